@@ -1,0 +1,3 @@
+-- The data column has taken their place.
+ALTER TABLE cluster_metadata DROP immutable_data;
+ALTER TABLE cluster_metadata DROP immutable_data_encoding;

@@ -1,0 +1,8 @@
+-- Changes to executions that wait to be written to the visibility store.
+CREATE TABLE visibility_tasks (
+  shard_id       INT          NOT NULL,
+  task_id        BIGINT       NOT NULL,
+  data           MEDIUMBLOB   NOT NULL,
+  data_encoding  VARCHAR(16)  NOT NULL,
+  PRIMARY KEY (shard_id, task_id)
+);

@@ -1,0 +1,2 @@
+-- The database for the main store, under the name that Temporal uses by default.
+CREATE DATABASE temporal;

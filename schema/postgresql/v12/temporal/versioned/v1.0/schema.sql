@@ -1,0 +1,265 @@
+-- Temporal's main store on PostgreSQL, as it was at version 1.0.
+
+-- One row for each namespace, with its configuration and replication settings.
+CREATE TABLE namespaces (
+  partition_id          INTEGER       NOT NULL,  -- always 54321
+  id                    BYTEA         NOT NULL,
+  name                  VARCHAR(255)  NOT NULL UNIQUE,
+  notification_version  BIGINT        NOT NULL,  -- the value of the change counter when this row last changed
+  data                  BYTEA         NOT NULL,
+  data_encoding         VARCHAR(16)   NOT NULL,
+  is_global             BOOLEAN       NOT NULL,  -- replicated to other clusters
+  PRIMARY KEY (partition_id, id)
+);
+
+-- A single counter that rises with every namespace change, so that caches know when to refresh.
+CREATE TABLE namespace_metadata (
+  partition_id          INTEGER  NOT NULL,  -- always 54321
+  notification_version  BIGINT   NOT NULL,
+  PRIMARY KEY (partition_id)
+);
+
+-- The server reads and updates this row, but never creates it.
+INSERT INTO namespace_metadata (partition_id, notification_version) VALUES (54321, 1);
+
+-- One row for each history shard: which host owns it and how far its task queues have been processed.
+CREATE TABLE shards (
+  shard_id       INTEGER      NOT NULL,
+  range_id       BIGINT       NOT NULL,  -- raised by each new owner, which fences off the last one
+  data           BYTEA        NOT NULL,
+  data_encoding  VARCHAR(16)  NOT NULL,
+  PRIMARY KEY (shard_id)
+);
+
+-- The mutable state of every run, open or closed, until its retention period has passed.
+CREATE TABLE executions (
+  shard_id            INTEGER       NOT NULL,
+  namespace_id        BYTEA         NOT NULL,
+  workflow_id         VARCHAR(255)  NOT NULL,
+  run_id              BYTEA         NOT NULL,
+  next_event_id       BIGINT        NOT NULL,  -- the id that the next history event will get
+  last_write_version  BIGINT        NOT NULL,  -- failover version of the cluster that wrote last
+  data                BYTEA         NOT NULL,  -- execution info
+  data_encoding       VARCHAR(16)   NOT NULL,
+  state               BYTEA         NOT NULL,  -- execution state and status
+  state_encoding      VARCHAR(16)   NOT NULL,
+  PRIMARY KEY (shard_id, namespace_id, workflow_id, run_id)
+);
+
+-- Points from a workflow id to its latest run, which keeps two runs of one id from being open at once.
+CREATE TABLE current_executions (
+  shard_id            INTEGER       NOT NULL,
+  namespace_id        BYTEA         NOT NULL,
+  workflow_id         VARCHAR(255)  NOT NULL,
+  run_id              BYTEA         NOT NULL,
+  create_request_id   VARCHAR(64)   NOT NULL,  -- recognises a retried start request
+  state               INTEGER       NOT NULL,  -- internal life cycle: created, running, completed and so on
+  status              INTEGER       NOT NULL,  -- as users see it: running, completed, failed and so on
+  start_version       BIGINT        NOT NULL,  -- failover version at the start of the run
+  last_write_version  BIGINT        NOT NULL,  -- failover version of the cluster that wrote last
+  PRIMARY KEY (shard_id, namespace_id, workflow_id)
+);
+
+-- Events that arrived while a workflow task was running and are not yet part of the history.
+CREATE TABLE buffered_events (
+  shard_id       INTEGER       NOT NULL,
+  namespace_id   BYTEA         NOT NULL,
+  workflow_id    VARCHAR(255)  NOT NULL,
+  run_id         BYTEA         NOT NULL,
+  id             BIGSERIAL     NOT NULL UNIQUE,  -- keeps the order of arrival
+  data           BYTEA         NOT NULL,
+  data_encoding  VARCHAR(16)   NOT NULL,
+  PRIMARY KEY (shard_id, namespace_id, workflow_id, run_id, id)
+);
+
+-- The backlog of workflow and activity tasks that wait for a worker to poll.
+CREATE TABLE tasks (
+  range_hash     BIGINT       NOT NULL,  -- hash of task_queue_id, to spread the queues
+  task_queue_id  BYTEA        NOT NULL,  -- namespace id, queue name and task type
+  task_id        BIGINT       NOT NULL,
+  data           BYTEA        NOT NULL,
+  data_encoding  VARCHAR(16)  NOT NULL,
+  PRIMARY KEY (range_hash, task_queue_id, task_id)
+);
+
+-- One row for each task queue partition: the lease on it and how far its backlog has been acknowledged.
+CREATE TABLE task_queues (
+  range_hash     BIGINT       NOT NULL,  -- hash of task_queue_id, to spread the queues
+  task_queue_id  BYTEA        NOT NULL,  -- namespace id, queue name and task type
+  range_id       BIGINT       NOT NULL,  -- raised by each new owner, which fences off the last one
+  data           BYTEA        NOT NULL,
+  data_encoding  VARCHAR(16)  NOT NULL,
+  PRIMARY KEY (range_hash, task_queue_id)
+);
+
+-- Work that a shard must hand on at once, such as sending a task to a task queue or starting a child.
+CREATE TABLE transfer_tasks (
+  shard_id       INTEGER      NOT NULL,
+  task_id        BIGINT       NOT NULL,
+  data           BYTEA        NOT NULL,
+  data_encoding  VARCHAR(16)  NOT NULL,
+  PRIMARY KEY (shard_id, task_id)
+);
+
+-- Work that a shard must do at a set time: user timers, timeouts, retries and retention.
+CREATE TABLE timer_tasks (
+  shard_id              INTEGER      NOT NULL,
+  visibility_timestamp  TIMESTAMP    NOT NULL,  -- when the task is due, in UTC
+  task_id               BIGINT       NOT NULL,
+  data                  BYTEA        NOT NULL,
+  data_encoding         VARCHAR(16)  NOT NULL,
+  PRIMARY KEY (shard_id, visibility_timestamp, task_id)
+);
+
+-- Changes to executions that wait to be sent to other clusters.
+CREATE TABLE replication_tasks (
+  shard_id       INTEGER      NOT NULL,
+  task_id        BIGINT       NOT NULL,
+  data           BYTEA        NOT NULL,
+  data_encoding  VARCHAR(16)  NOT NULL,
+  PRIMARY KEY (shard_id, task_id)
+);
+
+-- Replication tasks from other clusters that could not be applied, kept for an operator to retry.
+CREATE TABLE replication_tasks_dlq (
+  source_cluster_name  VARCHAR(255)  NOT NULL,
+  shard_id             INTEGER       NOT NULL,
+  task_id              BIGINT        NOT NULL,
+  data                 BYTEA         NOT NULL,
+  data_encoding        VARCHAR(16)   NOT NULL,
+  PRIMARY KEY (source_cluster_name, shard_id, task_id)
+);
+
+-- The activities of a run that are scheduled or running.
+CREATE TABLE activity_info_maps (
+  shard_id       INTEGER       NOT NULL,
+  namespace_id   BYTEA         NOT NULL,
+  workflow_id    VARCHAR(255)  NOT NULL,
+  run_id         BYTEA         NOT NULL,
+  schedule_id    BIGINT        NOT NULL,  -- id of the event that scheduled the activity
+  data           BYTEA         NOT NULL,
+  data_encoding  VARCHAR(16),
+  PRIMARY KEY (shard_id, namespace_id, workflow_id, run_id, schedule_id)
+);
+
+-- The timers of a run that have not fired yet.
+CREATE TABLE timer_info_maps (
+  shard_id       INTEGER       NOT NULL,
+  namespace_id   BYTEA         NOT NULL,
+  workflow_id    VARCHAR(255)  NOT NULL,
+  run_id         BYTEA         NOT NULL,
+  timer_id       VARCHAR(255)  NOT NULL,  -- chosen by the workflow
+  data           BYTEA         NOT NULL,
+  data_encoding  VARCHAR(16),
+  PRIMARY KEY (shard_id, namespace_id, workflow_id, run_id, timer_id)
+);
+
+-- The child workflows of a run that have not closed yet.
+CREATE TABLE child_execution_info_maps (
+  shard_id       INTEGER       NOT NULL,
+  namespace_id   BYTEA         NOT NULL,
+  workflow_id    VARCHAR(255)  NOT NULL,
+  run_id         BYTEA         NOT NULL,
+  initiated_id   BIGINT        NOT NULL,  -- id of the event that made the request
+  data           BYTEA         NOT NULL,
+  data_encoding  VARCHAR(16),
+  PRIMARY KEY (shard_id, namespace_id, workflow_id, run_id, initiated_id)
+);
+
+-- Requests from a run to cancel other workflows that are still being delivered.
+CREATE TABLE request_cancel_info_maps (
+  shard_id       INTEGER       NOT NULL,
+  namespace_id   BYTEA         NOT NULL,
+  workflow_id    VARCHAR(255)  NOT NULL,
+  run_id         BYTEA         NOT NULL,
+  initiated_id   BIGINT        NOT NULL,  -- id of the event that made the request
+  data           BYTEA         NOT NULL,
+  data_encoding  VARCHAR(16),
+  PRIMARY KEY (shard_id, namespace_id, workflow_id, run_id, initiated_id)
+);
+
+-- Signals from a run to other workflows that are still being delivered.
+CREATE TABLE signal_info_maps (
+  shard_id       INTEGER       NOT NULL,
+  namespace_id   BYTEA         NOT NULL,
+  workflow_id    VARCHAR(255)  NOT NULL,
+  run_id         BYTEA         NOT NULL,
+  initiated_id   BIGINT        NOT NULL,  -- id of the event that made the request
+  data           BYTEA         NOT NULL,
+  data_encoding  VARCHAR(16),
+  PRIMARY KEY (shard_id, namespace_id, workflow_id, run_id, initiated_id)
+);
+
+-- The request ids of signals that a run has received, so that a retried signal counts once.
+CREATE TABLE signals_requested_sets (
+  shard_id      INTEGER       NOT NULL,
+  namespace_id  BYTEA         NOT NULL,
+  workflow_id   VARCHAR(255)  NOT NULL,
+  run_id        BYTEA         NOT NULL,
+  signal_id     VARCHAR(64)   NOT NULL,  -- request id of the signal
+  PRIMARY KEY (shard_id, namespace_id, workflow_id, run_id, signal_id)
+);
+
+-- The event history of every run, appended one batch of events at a time.
+CREATE TABLE history_node (
+  shard_id       INTEGER      NOT NULL,
+  tree_id        BYTEA        NOT NULL,
+  branch_id      BYTEA        NOT NULL,
+  node_id        BIGINT       NOT NULL,  -- id of the first event in the batch
+  txn_id         BIGINT       NOT NULL,  -- settles which of several writes of one node counts
+  data           BYTEA        NOT NULL,
+  data_encoding  VARCHAR(16)  NOT NULL,
+  PRIMARY KEY (shard_id, tree_id, branch_id, node_id, txn_id)
+);
+
+-- The branches of each event history. A reset or a conflict between clusters starts a new branch.
+CREATE TABLE history_tree (
+  shard_id       INTEGER      NOT NULL,
+  tree_id        BYTEA        NOT NULL,
+  branch_id      BYTEA        NOT NULL,
+  data           BYTEA        NOT NULL,
+  data_encoding  VARCHAR(16)  NOT NULL,
+  PRIMARY KEY (shard_id, tree_id, branch_id)
+);
+
+-- Messages of the cluster-wide queues: namespace replication and its dead letters.
+CREATE TABLE queue (
+  queue_type       INTEGER  NOT NULL,  -- negative for the dead letters of a queue
+  message_id       BIGINT   NOT NULL,
+  message_payload  BYTEA    NOT NULL,
+  PRIMARY KEY (queue_type, message_id)
+);
+
+-- How far each cluster has read each of the queues in the queue table.
+CREATE TABLE queue_metadata (
+  queue_type  INTEGER  NOT NULL,
+  data        BYTEA    NOT NULL,
+  PRIMARY KEY (queue_type)
+);
+
+-- The identity of this cluster and the settings that it was created with.
+CREATE TABLE cluster_metadata (
+  metadata_partition       INTEGER      NOT NULL,  -- always 0
+  immutable_data           BYTEA        NOT NULL,
+  immutable_data_encoding  VARCHAR(16)  NOT NULL,
+  PRIMARY KEY (metadata_partition)
+);
+
+-- Heartbeats of the running server processes, through which a new one finds its peers.
+CREATE TABLE cluster_membership (
+  membership_partition  INTEGER      NOT NULL,                       -- always 0
+  host_id               BYTEA        NOT NULL,
+  rpc_address           VARCHAR(15)  NOT NULL,
+  rpc_port              SMALLINT     NOT NULL,
+  role                  SMALLINT     NOT NULL,                       -- frontend, history, matching or worker
+  session_start         TIMESTAMP    DEFAULT '1970-01-01 00:00:01',
+  last_heartbeat        TIMESTAMP    DEFAULT '1970-01-01 00:00:01',
+  record_expiry         TIMESTAMP    DEFAULT '1970-01-01 00:00:01',  -- the row may be pruned after this
+  PRIMARY KEY (membership_partition, host_id)
+);
+
+CREATE INDEX cm_idx_rpchost ON cluster_membership (rpc_address, role);
+CREATE UNIQUE INDEX cm_idx_rolehost ON cluster_membership (role, host_id);
+CREATE INDEX cm_idx_rolelasthb ON cluster_membership (role, last_heartbeat);
+CREATE INDEX cm_idx_lasthb ON cluster_membership (last_heartbeat);
+CREATE INDEX cm_idx_recordexpiry ON cluster_membership (record_expiry);

@@ -1,0 +1,31 @@
+-- Temporal's visibility store on PostgreSQL, as it was at version 1.0.
+
+-- One row for each run, open or closed, from which list and count queries are answered.
+CREATE TABLE executions_visibility (
+  namespace_id        CHAR(64)      NOT NULL,
+  run_id              CHAR(64)      NOT NULL,
+  start_time          TIMESTAMP     NOT NULL,
+  execution_time      TIMESTAMP     NOT NULL,  -- start time plus any delay, such as a cron schedule or retry backoff
+  workflow_id         VARCHAR(255)  NOT NULL,
+  workflow_type_name  VARCHAR(255)  NOT NULL,
+  status              INTEGER       NOT NULL,  -- as users see it: running, completed, failed and so on
+  close_time          TIMESTAMP,               -- null while the run is open
+  history_length      BIGINT,                  -- number of events
+  memo                BYTEA,
+  encoding            VARCHAR(64)   NOT NULL,  -- of memo
+  task_queue          VARCHAR(255)  NOT NULL DEFAULT '',
+  PRIMARY KEY (namespace_id, run_id)
+);
+
+CREATE INDEX by_workflow_id_close_time ON executions_visibility
+  (namespace_id, workflow_id, status, close_time DESC, run_id);
+CREATE INDEX by_workflow_id_start_time ON executions_visibility
+  (namespace_id, workflow_id, status, start_time DESC, run_id);
+CREATE INDEX by_type_close_time ON executions_visibility
+  (namespace_id, workflow_type_name, status, close_time DESC, run_id);
+CREATE INDEX by_type_start_time ON executions_visibility
+  (namespace_id, workflow_type_name, status, start_time DESC, run_id);
+CREATE INDEX by_status_by_close_time ON executions_visibility
+  (namespace_id, status, close_time DESC, run_id);
+CREATE INDEX by_status_by_start_time ON executions_visibility
+  (namespace_id, status, start_time DESC, run_id);

@@ -1,0 +1,3 @@
+-- The execution state of the current run. Null in rows written before this version.
+ALTER TABLE current_executions ADD COLUMN data MEDIUMBLOB;
+ALTER TABLE current_executions ADD COLUMN data_encoding VARCHAR(16);
