@@ -7,9 +7,9 @@
 CREATE TABLE executions_visibility (
   namespace_id            CHAR(64)      NOT NULL,
   run_id                  CHAR(64)      NOT NULL,
-  _version                BIGINT        NOT NULL DEFAULT 0,   -- lets the server ignore a write that arrives out of order
+  _version                BIGINT        NOT NULL DEFAULT 0,   -- lets the server ignore writes that come late
   start_time              DATETIME(6)   NOT NULL,
-  execution_time          DATETIME(6)   NOT NULL,             -- start time plus any delay, such as a cron schedule or retry backoff
+  execution_time          DATETIME(6)   NOT NULL,             -- start time plus any cron delay or retry backoff
   workflow_id             VARCHAR(255)  NOT NULL,
   workflow_type_name      VARCHAR(255)  NOT NULL,
   status                  INT           NOT NULL,             -- as users see it: running, completed, failed and so on
@@ -19,9 +19,9 @@ CREATE TABLE executions_visibility (
   execution_duration      BIGINT,                             -- in nanoseconds
   state_transition_count  BIGINT,
   memo                    BLOB,
-  encoding                VARCHAR(64)   NOT NULL,             -- of memo
+  encoding                VARCHAR(64)   NOT NULL,             -- encoding of memo
   task_queue              VARCHAR(255)  NOT NULL DEFAULT '',
-  search_attributes       JSON,                               -- JSON object from which the generated columns are read
+  search_attributes       JSON,                               -- JSON object that feeds the generated columns
   parent_workflow_id      VARCHAR(255),
   parent_run_id           VARCHAR(255),
   root_workflow_id        VARCHAR(255)  NOT NULL DEFAULT '',  -- the top of the chain of parents
@@ -120,7 +120,7 @@ CREATE INDEX by_temporal_external_payload_count ON executions_visibility
 CREATE TABLE custom_search_attributes (
   namespace_id       CHAR(64)  NOT NULL,
   run_id             CHAR(64)  NOT NULL,
-  _version           BIGINT    NOT NULL DEFAULT 0,  -- lets the server ignore a write that arrives out of order
+  _version           BIGINT    NOT NULL DEFAULT 0,  -- lets the server ignore writes that come late
   search_attributes  JSON,                          -- the generated columns are read from this
 
   -- Slots for custom search attributes. Each namespace maps its own names to them.
@@ -201,7 +201,7 @@ CREATE INDEX by_keyword_list_03 ON custom_search_attributes (namespace_id, (CAST
 CREATE TABLE chasm_search_attributes (
   namespace_id       CHAR(64)  NOT NULL,
   run_id             CHAR(64)  NOT NULL,
-  _version           BIGINT    NOT NULL DEFAULT 0,  -- lets the server ignore a write that arrives out of order
+  _version           BIGINT    NOT NULL DEFAULT 0,  -- lets the server ignore writes that come late
   search_attributes  JSON,                          -- the generated columns are read from this
 
   -- Slots for the search attributes of CHASM components.

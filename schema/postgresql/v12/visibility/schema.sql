@@ -24,9 +24,9 @@ $$;
 CREATE TABLE executions_visibility (
   namespace_id            CHAR(64)      NOT NULL,
   run_id                  CHAR(64)      NOT NULL,
-  _version                BIGINT        NOT NULL DEFAULT 0,   -- lets the server ignore a write that arrives out of order
+  _version                BIGINT        NOT NULL DEFAULT 0,   -- lets the server ignore writes that come late
   start_time              TIMESTAMP     NOT NULL,
-  execution_time          TIMESTAMP     NOT NULL,             -- start time plus any delay, such as a cron schedule or retry backoff
+  execution_time          TIMESTAMP     NOT NULL,             -- start time plus any cron delay or retry backoff
   workflow_id             VARCHAR(255)  NOT NULL,
   workflow_type_name      VARCHAR(255)  NOT NULL,
   status                  INTEGER       NOT NULL,             -- as users see it: running, completed, failed and so on
@@ -36,9 +36,9 @@ CREATE TABLE executions_visibility (
   execution_duration      BIGINT,                             -- in nanoseconds
   state_transition_count  BIGINT,
   memo                    BYTEA,
-  encoding                VARCHAR(64)   NOT NULL,             -- of memo
+  encoding                VARCHAR(64)   NOT NULL,             -- encoding of memo
   task_queue              VARCHAR(255)  NOT NULL DEFAULT '',
-  search_attributes       JSONB,                              -- JSON object from which the generated columns are read
+  search_attributes       JSONB,                              -- JSON object that feeds the generated columns
   parent_workflow_id      VARCHAR(255),
   parent_run_id           VARCHAR(255),
   root_workflow_id        VARCHAR(255)  NOT NULL DEFAULT '',  -- the top of the chain of parents

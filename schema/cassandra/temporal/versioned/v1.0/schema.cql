@@ -30,7 +30,7 @@ CREATE TABLE namespaces_by_id (
 -- They share one partition so that a single conditional batch can change them together.
 CREATE TABLE executions (
   shard_id                       int,
-  type                           int,                                   -- the kind of row, which decides the columns that it uses
+  type                           int,                                   -- the kind of row, and so which columns it uses
   namespace_id                   uuid,
   workflow_id                    text,
   run_id                         uuid,
@@ -38,9 +38,9 @@ CREATE TABLE executions (
   task_id                        bigint,
   shard                          blob,                                  -- in the shard row, its owner and queue positions
   shard_encoding                 text,
-  range_id                       bigint,                                -- raised by each new shard owner, which fences off the last one
-  current_run_id                 uuid,                                  -- in a current-run row, the latest run of the workflow id
-  workflow_last_write_version    bigint,                                -- failover version of the cluster that wrote last
+  range_id                       bigint,                                -- raised by each new owner to fence off the last
+  current_run_id                 uuid,                                  -- in a current-run row, the latest run
+  workflow_last_write_version    bigint,                                -- failover version of the last writer
   workflow_state                 int,
   execution                      blob,
   execution_encoding             text,
@@ -61,7 +61,7 @@ CREATE TABLE executions (
   signal_map_encoding            text,
   signal_requested               set<uuid>,                             -- request ids of the signals received
   buffered_events_list           list<frozen<serialized_event_batch>>,  -- events not yet part of the history
-  checksum                       blob,                                  -- of the mutable state
+  checksum                       blob,                                  -- detects corrupt mutable state
   checksum_encoding              text,
   transfer                       blob,
   transfer_encoding              text,

@@ -5,14 +5,14 @@ CREATE TABLE executions_visibility (
   namespace_id        CHAR(64)      NOT NULL,
   run_id              CHAR(64)      NOT NULL,
   start_time          DATETIME(6)   NOT NULL,
-  execution_time      DATETIME(6)   NOT NULL,  -- start time plus any delay, such as a cron schedule or retry backoff
+  execution_time      DATETIME(6)   NOT NULL,  -- start time plus any cron delay or retry backoff
   workflow_id         VARCHAR(255)  NOT NULL,
   workflow_type_name  VARCHAR(255)  NOT NULL,
   status              INT           NOT NULL,  -- as users see it: running, completed, failed and so on
   close_time          DATETIME(6),             -- null while the run is open
   history_length      BIGINT,                  -- number of events
   memo                BLOB,
-  encoding            VARCHAR(64)   NOT NULL,  -- of memo
+  encoding            VARCHAR(64)   NOT NULL,  -- encoding of memo
   task_queue          VARCHAR(255)  NOT NULL DEFAULT '',
   PRIMARY KEY (namespace_id, run_id)
 );

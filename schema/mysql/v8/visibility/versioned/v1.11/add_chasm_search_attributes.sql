@@ -2,7 +2,7 @@
 CREATE TABLE chasm_search_attributes (
   namespace_id       CHAR(64)  NOT NULL,
   run_id             CHAR(64)  NOT NULL,
-  _version           BIGINT    NOT NULL DEFAULT 0,  -- lets the server ignore a write that arrives out of order
+  _version           BIGINT    NOT NULL DEFAULT 0,  -- lets the server ignore writes that come late
   search_attributes  JSON,                          -- the generated columns are read from this
 
   -- Slots for the search attributes of CHASM components.

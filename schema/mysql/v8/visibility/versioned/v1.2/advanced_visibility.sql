@@ -1,6 +1,6 @@
 -- The search attributes of a run as one JSON object, and a typed column for each that Temporal defines.
 ALTER TABLE executions_visibility
-  ADD COLUMN search_attributes           JSON,  -- JSON object from which the generated columns are read
+  ADD COLUMN search_attributes           JSON,  -- JSON object that feeds the generated columns
   ADD COLUMN TemporalChangeVersion       JSON          GENERATED ALWAYS AS (search_attributes->'$.TemporalChangeVersion'),
   ADD COLUMN BinaryChecksums             JSON          GENERATED ALWAYS AS (search_attributes->'$.BinaryChecksums'),
   ADD COLUMN BatcherUser                 VARCHAR(255)  GENERATED ALWAYS AS (search_attributes->>'$.BatcherUser'),

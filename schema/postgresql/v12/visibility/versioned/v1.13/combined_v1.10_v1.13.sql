@@ -3,7 +3,7 @@
 
 -- One statement adds all seventeen columns, so the table is rewritten once.
 ALTER TABLE executions_visibility
-  ADD COLUMN IF NOT EXISTS TemporalReportedProblems  JSONB  GENERATED ALWAYS AS (search_attributes->'TemporalReportedProblems') STORED,
+  ADD COLUMN IF NOT EXISTS TemporalReportedProblems              JSONB           GENERATED ALWAYS AS (search_attributes->'TemporalReportedProblems') STORED,
   ADD COLUMN IF NOT EXISTS TemporalBool01                        BOOLEAN         GENERATED ALWAYS AS ((search_attributes->'TemporalBool01')::BOOLEAN) STORED,
   ADD COLUMN IF NOT EXISTS TemporalBool02                        BOOLEAN         GENERATED ALWAYS AS ((search_attributes->'TemporalBool02')::BOOLEAN) STORED,
   ADD COLUMN IF NOT EXISTS TemporalDatetime01                    TIMESTAMP       GENERATED ALWAYS AS (convert_ts(search_attributes->>'TemporalDatetime01')) STORED,
