@@ -35,7 +35,6 @@ PROPERTIES = {
     "cassandra.ring_delay_ms": 0,
     "cassandra.superuser_setup_delay_ms": 0,
     "cassandra.size_recorder_interval": 0,
-    "cassandra.test.flush_local_schema_changes": "false",
     "org.apache.cassandra.disable_mbean_registration": "true",
     "jdk.attach.allowAttachSelf": "true",
 }
@@ -200,6 +199,7 @@ class Cassandra(Process, CassandraServer):
             "cassandra.storagedir": self.directory,
             "cassandra.triggers_dir": triggers,
             "cassandra.unsafesystem": "false" if self.durable else "true",
+            "cassandra.test.flush_local_schema_changes": "true" if self.durable else "false",
             "logback.configurationFile": self.write("logback.xml", LOGBACK),
         }
         opens = [f"{module}/{package}" for module, packages in OPENED_PACKAGES.items() for package in packages.split()]
@@ -207,7 +207,7 @@ class Cassandra(Process, CassandraServer):
             self.java,
             *LIGHT_JVM,
             "-Xms512m",
-            "-Xmx1g",
+            "-Xmx2g",
             f"-javaagent:{next(self.jars.glob('jamm-*.jar'))}",
             *(f"--add-opens={package}=ALL-UNNAMED" for package in opens),
             *(f"-D{name}={value}" for name, value in (PROPERTIES | own | self.properties).items()),
