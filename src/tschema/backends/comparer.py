@@ -1,0 +1,36 @@
+"""What a diff must ask a backend. The defaults suit a server that keeps definitions as they were written."""
+
+from tschema.model.action import Kind
+from tschema.model.difference import Difference
+from tschema.model.schema import Schema
+from tschema.model.table import Table
+
+
+class Comparer:
+    """Made anew for each pair of schemas. It may replace `expected` and `actual` with adjusted copies.
+
+    That is the place to fill in what a file leaves to the server, such as an inherited collation.
+    """
+
+    #: Kinds of object that the model does not hold, named in a note so that nobody takes them for checked.
+    not_compared: tuple[str, ...] = ()
+
+    def __init__(self, expected: Schema, actual: Schema) -> None:
+        self.expected = expected
+        self.actual = actual
+
+    def same_sql(self, expected: str, actual: str, *, attribute: str, table: Table | None, name: str) -> bool | None:
+        """Whether two pieces of SQL with different text mean the same; None if that cannot be decided.
+
+        `attribute` is the model's field that holds them (`default`, `generated`, `expression`, `predicate`, `query`,
+        `body`, `partition_by`...), `name` the object that has the field, and `table` the expected table around it.
+        """
+        return False
+
+    def has_own_name(self, kind: Kind, name: str) -> bool:
+        """False for a name that stands in for none, or that says nothing. Such objects are paired by definition."""
+        return True
+
+    def harmless(self, difference: Difference) -> str | None:
+        """Why this difference is a note and not drift, if it is."""
+        return None

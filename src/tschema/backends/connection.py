@@ -1,0 +1,45 @@
+"""An open connection, as every backend's `connect` gives it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from tschema.backends.target import Target
+
+Row = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Server:
+    #: The product as it calls itself: `PostgreSQL`, `MariaDB`, `OpenSearch`.
+    flavour: str
+    version: str
+    #: It only speaks the backend's protocol, so it may treat DDL differently.
+    lookalike: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.flavour} {self.version}"
+
+
+class Connection(ABC):
+    """Each statement commits by itself unless a transaction is open. A driver's errors come out as ServerError."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+
+    @abstractmethod
+    def server(self) -> Server: ...
+
+    @abstractmethod
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
+        """Runs one statement and gives its rows, if any. `%s` stands for a parameter; with none, `%` is plain text."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

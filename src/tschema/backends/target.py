@@ -1,0 +1,29 @@
+"""Where a database is and how to log in, whether that came from a URL or from flags."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Target:
+    backend: str
+    #: The database, keyspace or index; for SQLite, the path as typed.
+    database: str
+    hosts: tuple[str, ...] = ()
+    port: int | None = None
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+    #: The URL's query: settings that the backend's `connect` understands.
+    options: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def address(self) -> str:
+        hosts = ",".join(f"[{host}]" if ":" in host else host for host in self.hosts)
+        return f"{hosts}:{self.port}" if self.port else hosts
+
+    def __str__(self) -> str:
+        """Names it in messages. It holds no secret."""
+        if self.backend == "sqlite":
+            return f"sqlite:{self.database}"
+        user = f"{self.user}@" if self.user else ""
+        return f"{self.backend}://{user}{self.address}/{self.database}"

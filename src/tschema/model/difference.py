@@ -1,0 +1,32 @@
+"""How two schemas differ, and the statements that would close the gap."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tschema.model.action import Kind, SchemaObject
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """One object that is missing, extra or changed. A missing table is one difference, whatever it holds."""
+
+    change: Literal["missing", "extra", "changed"]
+    kind: Kind
+    #: The table or view that is, or holds, the object.
+    table: str | None
+    name: str
+    expected: SchemaObject | None = None
+    actual: SchemaObject | None = None
+    #: For a changed object, the fields that differ: `type`, `keys`, `options.engine`, `column_order`.
+    attributes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Repair:
+    """One step from the actual schema towards the expected one."""
+
+    #: The statement, with no delimiter; None where no statement can do it, and `remark` says why.
+    sql: str | None
+    #: It drops something or can lose data, so a script shows it commented out.
+    destructive: bool = False
+    remark: str = ""

@@ -1,0 +1,138 @@
+"""A whole schema, as a parser or an inspection of a live database gives it. See `table.py` for the conventions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from tschema.model.statement import Location
+from tschema.model.table import Check, Column, Index, Table, Trigger, no_options
+
+VERSION_TABLES = ("schema_version", "schema_update_history")
+
+
+def is_bookkeeping(table: str) -> bool:
+    """Whether a table holds the record of migrations. Those are never compared, linted or reported."""
+    name = table.rpartition(".")[2]
+    return name in VERSION_TABLES or name.startswith("tschema_")
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    name: str
+    query: str
+    materialized: bool = False
+    #: The names of its columns, where they are known.
+    columns: tuple[str, ...] = ()
+    indexes: Mapping[str, Index] = field(default_factory=dict)
+    triggers: Mapping[str, Trigger] = field(default_factory=dict)
+    comment: str | None = None
+    options: Mapping[str, str] = field(default_factory=no_options)
+    description: str = field(default="", compare=False)
+    location: Location | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Sequence:
+    name: str
+    type: str = "bigint"
+    #: The table and column that own it.
+    owner: tuple[str, str] | None = None
+    comment: str | None = None
+    options: Mapping[str, str] = field(default_factory=no_options)
+    location: Location | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Type:
+    """A type that the schema defines. Cassandra's user types are composites."""
+
+    name: str
+    kind: Literal["enum", "domain", "composite", "range"]
+    labels: tuple[str, ...] = ()
+    fields: tuple[Column, ...] = ()
+    #: What a domain or a range is built on.
+    base: str | None = None
+    nullable: bool = True
+    default: str | None = None
+    checks: tuple[Check, ...] = ()
+    comment: str | None = None
+    options: Mapping[str, str] = field(default_factory=no_options)
+    description: str = field(default="", compare=False)
+    location: Location | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    """A routine. Where names can be overloaded, `name` ends in the argument types: `convert_ts(character varying)`."""
+
+    name: str
+    body: str
+    kind: Literal["function", "procedure", "aggregate", "event"] = "function"
+    #: The parameter list as it would be declared, without its parentheses.
+    arguments: str = ""
+    returns: str | None = None
+    language: str = "sql"
+    volatility: str | None = None
+    security_definer: bool = False
+    comment: str | None = None
+    #: A setting that the routine pins is under `set NAME`, as in `set search_path`.
+    options: Mapping[str, str] = field(default_factory=no_options)
+    location: Location | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Extension:
+    name: str
+    location: Location | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Unchecked:
+    """An object or a statement about which nothing can be said: neither equal nor different."""
+
+    #: `statement`, or the kind of object.
+    kind: str
+    reason: str
+    table: str | None = None
+    #: The object's name, or the opening words of the statement.
+    name: str | None = None
+    location: Location | None = None
+    #: It is not valid in its dialect, as opposed to valid but beyond the model.
+    unparsable: bool = False
+
+
+@dataclass(slots=True)
+class Schema:
+    """Names are qualified only outside the default schema. Each dictionary is in order of declaration."""
+
+    dialect: str
+    tables: dict[str, Table] = field(default_factory=dict)
+    views: dict[str, View] = field(default_factory=dict)
+    sequences: dict[str, Sequence] = field(default_factory=dict)
+    types: dict[str, Type] = field(default_factory=dict)
+    functions: dict[str, Function] = field(default_factory=dict)
+    extensions: dict[str, Extension] = field(default_factory=dict)
+    #: PostgreSQL's schemas other than the default one.
+    namespaces: list[str] = field(default_factory=list)
+    #: What unqualified names belong to: PostgreSQL's current schema, MySQL's database, Cassandra's keyspace.
+    default_namespace: str | None = None
+    #: Facts about the database as a whole, such as `server_version`, `collation` or `replication`. Never compared.
+    options: dict[str, str] = field(default_factory=dict)
+    unchecked: list[Unchecked] = field(default_factory=list)
+    #: It was read from a server, not from files.
+    live: bool = False
+
+    def copy(self) -> "Schema":
+        """A schema that later changes to this one leave alone."""
+        return replace(
+            self,
+            tables={name: table.copy() for name, table in self.tables.items()},
+            views=dict(self.views),
+            sequences=dict(self.sequences),
+            types=dict(self.types),
+            functions=dict(self.functions),
+            extensions=dict(self.extensions),
+            namespaces=list(self.namespaces),
+            options=dict(self.options),
+            unchecked=list(self.unchecked),
+        )

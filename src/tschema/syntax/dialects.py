@@ -1,0 +1,78 @@
+"""What each dialect's quotes and comments look like. The lexer and the splitter are built from these pieces."""
+
+from dataclasses import dataclass
+
+WORD_START = r"A-Za-z_\x80-\U0010ffff"
+WORD_PART = WORD_START + r"0-9$"
+
+_STRING = r"'(?:[^']++|'')*+'"
+_ESCAPED_STRING = r"'(?:[^'\\]++|''|\\.)*+'"
+_DOUBLE_QUOTED = r'"(?:[^"]++|"")*+"'
+_ESCAPED_DOUBLE_QUOTED = r'"(?:[^"\\]++|""|\\.)*+"'
+_BACKTICKED = r"`(?:[^`]++|``)*+`"
+_DOLLAR_TAG = rf"\$(?:[{WORD_START}][{WORD_START}0-9]*+)?\$"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """Regular expressions for the pieces in which a semicolon means nothing, and which statements hold others."""
+
+    string: str
+    quoted_name: str
+    line_comment: str
+    #: The start of a string or a name. Where it matches and the whole does not, the quote is never closed.
+    opening: str
+    #: The opening words of a statement whose body may hold semicolons.
+    compound: str
+    #: Every character that can begin one of the pieces above.
+    special: str
+    nested_comments: bool = False
+    #: `/*!50003 ... */` is code, and `DELIMITER` lines are instructions, as in MySQL's client.
+    mysql_client: bool = False
+    #: Backslash commands and the rows after `COPY ... FROM stdin`, as in psql.
+    psql: bool = False
+
+
+DIALECTS = {
+    "postgresql": Dialect(
+        string=(
+            rf"(?<![{WORD_PART}])[eE]{_ESCAPED_STRING}|(?<!(?<![{WORD_PART}])[eE]){_STRING}"
+            rf"|(?<![{WORD_PART}])(?P<tag>{_DOLLAR_TAG}).*?(?P=tag)"
+        ),
+        quoted_name=_DOUBLE_QUOTED,
+        line_comment=r"--[^\n]*",
+        opening=rf"""['"]|(?<![{WORD_PART}]){_DOLLAR_TAG}""",
+        compound=r"CREATE (?:OR REPLACE )?(?:FUNCTION|PROCEDURE|RULE) ",
+        special="'\"$eE-/\\",
+        nested_comments=True,
+        psql=True,
+    ),
+    "mysql": Dialect(
+        string=f"{_ESCAPED_STRING}|{_ESCAPED_DOUBLE_QUOTED}",
+        quoted_name=_BACKTICKED,
+        line_comment=r"(?:--(?=\s|\Z)|\#)[^\n]*",
+        opening="['\"`]",
+        compound=(
+            r"(?:CREATE|ALTER) (?:OR REPLACE )?(?:DEFINER = (?:\S+ ){1,6}?)?(?:AGGREGATE )?"
+            r"(?:FUNCTION|PROCEDURE|TRIGGER|EVENT) "
+        ),
+        special="'\"`#-/",
+        mysql_client=True,
+    ),
+    "sqlite": Dialect(
+        string=_STRING,
+        quoted_name=rf"{_DOUBLE_QUOTED}|{_BACKTICKED}|\[[^\]]*+\]",
+        line_comment=r"--[^\n]*",
+        opening=r"""['"`\[]""",
+        compound=r"CREATE (?:TEMP |TEMPORARY )?TRIGGER ",
+        special="'\"`[-/",
+    ),
+    "cassandra": Dialect(
+        string=rf"{_STRING}|\$\$.*?\$\$",
+        quoted_name=_DOUBLE_QUOTED,
+        line_comment=r"(?:--|//)[^\n]*",
+        opening=r"""['"]|\$\$""",
+        compound=r"BEGIN (?:UNLOGGED |LOGGED |COUNTER )?BATCH ",
+        special="'\"$-/",
+    ),
+}

@@ -1,0 +1,189 @@
+"""Cuts a file into statements, as the dialect's own client would.
+
+Most of a file is passed over with one regular expression that stops only at quotes, comments and delimiters.
+A statement that can hold others is followed token by token instead.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from tschema.errors import FileError
+from tschema.model.statement import Statement
+from tschema.syntax.comments import comment_text
+from tschema.syntax.compound import end_of_compound
+from tschema.syntax.dialects import DIALECTS
+from tschema.syntax.lexer import (
+    CODE_COMMENT,
+    SyntaxProblem,
+    check_nesting,
+    end_of_comment,
+    opening_words,
+    unclosed_quote,
+)
+
+_SPACE = re.compile(r"\s*")
+_REST_OF_LINE = re.compile(r"[^\n]*")
+_CODE_COMMENT = re.compile(CODE_COMMENT)
+_DELIMITER_LINE = re.compile(r"delimiter(?=\s|\Z)[ \t]*(\S*)[^\n]*", re.IGNORECASE)
+_BACKSLASH_COMMAND = re.compile(r"\\(\w*)[^\n]*")
+_COPY_FROM_STDIN = re.compile(r"COPY\s.*\sFROM\s+STDIN\b", re.IGNORECASE | re.DOTALL)
+_END_OF_ROWS = re.compile(r"^\\\.\r?$", re.MULTILINE)
+_PLAINLY_SIMPLE = re.compile(
+    r"(?:CREATE\s+(?:TABLE|INDEX|UNIQUE|SEQUENCE)|ALTER\s+(?:TABLE|SEQUENCE)|INSERT|DROP|SET|COMMENT)\s", re.IGNORECASE
+)
+
+
+def split(text: str, dialect: str, file: str = "") -> Iterator[Statement]:
+    """The statements in order. At text that cannot be split it raises FileError, after yielding all before it."""
+    try:
+        yield from _Splitter(text, dialect, file).statements()
+    except SyntaxProblem as problem:
+        raise FileError(str(problem), file, text.count("\n", 0, problem.offset) + 1) from None
+
+
+class _Splitter:
+    def __init__(self, text: str, dialect: str, file: str) -> None:
+        self.text = text
+        self.dialect = dialect
+        self.rules = DIALECTS[dialect]
+        self.file = file
+        self.position = 0
+        self.delimiter = ";"
+        # Between statements MySQL's client takes `--` as a comment even with no space after it.
+        self.line_comment = re.compile(rf"--[^\n]*|{self.rules.line_comment}")
+
+    def statements(self) -> Iterator[Statement]:
+        line, counted = 1, 0
+        while True:
+            above = self._skip_to_statement()
+            start = self.position
+            if start >= len(self.text):
+                return
+            line += self.text.count("\n", counted, start)
+            counted = start
+            sql = self.text[start : self._read_statement()]
+            try:
+                check_nesting(sql, self.dialect)
+            except SyntaxProblem as problem:
+                problem.offset += start
+                raise
+            beside = self._read_comment_beside()
+            data = self._read_rows(start) if self.rules.psql and _COPY_FROM_STDIN.match(sql) else None
+            yield Statement(sql, self.file, line, above, beside, data)
+
+    def _skip_to_statement(self) -> str:
+        """Moves past comments, empty statements and the client's own commands. Gives the comments directly above."""
+        above: list[str] = []
+        while True:
+            space = self._take(_SPACE)
+            if space and space[0].count("\n") > 1:
+                above.clear()
+            if comment := self._read_comment():
+                above.append(comment)
+            elif self.text.startswith(self.delimiter, self.position):
+                self.position += len(self.delimiter)
+            elif not self._obey_client_command():
+                return comment_text("\n".join(above)) if above else ""
+
+    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if match := pattern.match(self.text, self.position):
+            self.position = match.end()
+        return match
+
+    def _read_comment(self) -> str:
+        start = self.position
+        if self.text.startswith("/*", start):
+            if not (self.rules.mysql_client and _CODE_COMMENT.match(self.text, start)):
+                self.position = end_of_comment(self.text, start, self.rules)
+        else:
+            self._take(self.line_comment)
+        return self.text[start : self.position]
+
+    def _read_comment_beside(self) -> str:
+        while self.text.startswith((" ", "\t"), self.position):
+            self.position += 1
+        comment = self._read_comment()
+        return comment and comment_text(comment)
+
+    def _obey_client_command(self) -> bool:
+        if self.rules.mysql_client and (line := self._take(_DELIMITER_LINE)):
+            if not line[1]:
+                raise SyntaxProblem("DELIMITER needs the new delimiter after it, as in DELIMITER ;;", line.start())
+            self.delimiter = line[1]
+            return True
+        if self.rules.psql and (command := self._take(_BACKSLASH_COMMAND)):
+            if command[1] not in ("restrict", "unrestrict"):
+                raise _psql_command(command)
+            return True
+        return False
+
+    def _read_statement(self) -> int:
+        """Moves past the statement and its delimiter. Gives the offset just after its last token."""
+        text, start = self.text, self.position
+        earliest_end = end_of_compound(text, start, self.dialect) if self._is_compound() else start
+        pattern = _stops(self.dialect, self.delimiter)
+        code_end, code_comment = start, None
+        while True:
+            stop = pattern.search(text, self.position)
+            begin = stop.start() if stop else len(text)
+            if plain := text[self.position : begin].rstrip():
+                code_end = self.position + len(plain)
+            if stop is None:
+                if code_comment is not None:
+                    raise SyntaxProblem("the comment that opens here is never closed with */", code_comment)
+                self.position = len(text)
+                return code_end
+            self.position = stop.end()
+            match stop.lastgroup:
+                case "delimiter" if begin >= earliest_end and code_comment is None:
+                    return code_end
+                case "line_comment":
+                    continue
+                case "block_comment":
+                    self.position = end_of_comment(text, begin, self.rules)
+                    continue
+                case "unclosed":
+                    raise unclosed_quote(stop[0], begin)
+                case "backslash":
+                    raise _psql_command(stop)
+                case "code_comment" | "code_comment_end":
+                    code_comment = begin if stop.lastgroup == "code_comment" else None
+            code_end = self.position
+
+    def _is_compound(self) -> bool:
+        if self.delimiter != ";" or _PLAINLY_SIMPLE.match(self.text, self.position):
+            return False
+        return re.match(self.rules.compound, opening_words(self.text, self.dialect, self.position)) is not None
+
+    def _read_rows(self, statement_start: int) -> str:
+        self._take(_REST_OF_LINE)
+        end = _END_OF_ROWS.search(self.text, self.position)
+        if end is None:
+            raise SyntaxProblem("the rows of this COPY do not end with a line that holds only \\.", statement_start)
+        rows = self.text[self.position + 1 : end.start()]
+        self.position = end.end()
+        return rows
+
+
+def _psql_command(command: re.Match[str]) -> SyntaxProblem:
+    name = command[0].split()[0]
+    return SyntaxProblem(f"{name} is a psql command, which a server cannot run: take the line out", command.start())
+
+
+@cache
+def _stops(dialect: str, delimiter: str) -> re.Pattern[str]:
+    """Matches the next piece of text that bears on where a statement ends."""
+    rules = DIALECTS[dialect]
+    pieces = {
+        "delimiter": re.escape(delimiter),
+        "quoted": f"{rules.string}|{rules.quoted_name}",
+        "unclosed": rules.opening,
+        "line_comment": rules.line_comment,
+        **({"code_comment": CODE_COMMENT, "code_comment_end": r"\*/(?!\*)"} if rules.mysql_client else {}),
+        "block_comment": r"/\*",
+        **({"backslash": r"\\\S*"} if rules.psql else {}),
+    }
+    alternatives = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in pieces.items())
+    # The lookahead lets the engine reject most characters without trying each alternative.
+    return re.compile(rf"(?=[{re.escape(rules.special + '*' + delimiter[0])}])(?:{alternatives})", re.DOTALL)
