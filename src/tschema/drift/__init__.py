@@ -1,0 +1,1 @@
+"""Comparing two schemas, and showing how they differ."""
