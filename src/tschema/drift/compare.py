@@ -91,9 +91,7 @@ def _in_doubt(difference: Difference, cause: Unchecked) -> list[Unchecked]:
     if cause.kind == "statement":
         place = f" at {cause.location}" if cause.location else ""
         reason = f"it looks {difference.change}, but the unchecked statement{place} may account for that"
-    elif cause.name is None and cause.kind == difference.kind and cause.kind not in ("table", "view"):
-        reason = cause.reason
-    elif is_whole_kind(cause):
+    elif is_whole_kind(cause) or (cause.name is None and cause.kind not in ("table", "view")):
         reason = cause.reason
     else:
         return []  # The cause names the object already.

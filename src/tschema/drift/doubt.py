@@ -41,6 +41,8 @@ class _Doubt:
     def covers(self, difference: Difference) -> bool:
         if self.entry.kind == "statement":
             return self._statement_covers(difference)
+        if self.entry.kind == "file":
+            return True  # The part that was not read may have done anything.
         return self._object_covers(difference)
 
     def _object_covers(self, difference: Difference) -> bool:

@@ -49,6 +49,8 @@ Flag = Literal[
     "unbounded", "upsert",
     # Running it twice does no harm: a procedural block so declared.
     "repeatable",
+    # The statement is opaque, and this is the effect that the configuration declares for it.
+    "declared",
     # The server will refuse it: `options["reason"]` says why. The model is left as it was.
     "refused",
 ]  # fmt: skip

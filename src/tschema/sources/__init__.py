@@ -1,0 +1,1 @@
+"""Where schemas come from: files, directories, the bundle, and the configuration beside them."""

@@ -1,0 +1,84 @@
+"""Follows statements in memory, to learn the schema that they leave and what each one does."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from tschema.backends import get_backend
+from tschema.errors import FileError
+from tschema.model.action import Action, Flag
+from tschema.model.schema import Schema, Unchecked, is_bookkeeping
+from tschema.model.statement import Location, Statement
+from tschema.sources.blocks import Block, block_key, bundled_blocks
+from tschema.syntax.splitter import split
+
+
+class Replay:
+    """Starts from nothing, or from a copy of `start`. `blocks` adds to the bundled declarations."""
+
+    def __init__(self, dialect: str, start: Schema | None = None, blocks: Mapping[str, Block] | None = None) -> None:
+        self._dialect = dialect
+        self._blocks = blocks or {}
+        self._parser = get_backend(dialect).parser(start.copy() if start else Schema(dialect))
+        #: The statements that the server would refuse, and why. They left the schema as it was.
+        self.refused: list[tuple[Statement, str]] = []
+
+    @property
+    def schema(self) -> Schema:
+        """The schema so far, which each statement changes in place. It may hold the bookkeeping tables."""
+        return self._parser.schema
+
+    def apply(self, statement: Statement) -> list[Action]:
+        """What the statement does. One that cannot be followed is opaque, unless its effect is declared."""
+        known = len(self.schema.unchecked)
+        actions = self._parser.apply(statement)
+        if len(self.schema.unchecked) > known or any(action.verb == "opaque" for action in actions):
+            return self._apply_opaque(statement, actions, known)
+        if refusal := next((action for action in actions if "refused" in action.flags), None):
+            self.refused.append((statement, refusal.options.get("reason", "it does not fit the schema")))
+        return actions
+
+    def run(self, statements: Iterable[Statement]) -> "Replay":
+        """Applies them all. Where a file stops splitting, what came before is kept and the rest is unchecked."""
+        try:
+            for statement in statements:
+                self.apply(statement)
+        except FileError as error:
+            if error.line is None:
+                raise
+            reason = f"{error.problem}; the rest of the file was not read"
+            location = Location(error.file, error.line)
+            self.schema.unchecked.append(Unchecked("file", reason, None, error.file, location, unparsable=True))
+        return self
+
+    def result(self) -> Schema:
+        """A copy of the schema so far, without the bookkeeping tables. The replay can go on."""
+        schema = self.schema.copy()
+        for name in [name for name in schema.tables if is_bookkeeping(name)]:
+            del schema.tables[name]
+        for name, sequence in list(schema.sequences.items()):
+            if sequence.owner and is_bookkeeping(sequence.owner[0]):
+                del schema.sequences[name]
+        schema.unchecked = [entry for entry in schema.unchecked if not is_bookkeeping(entry.table or "")]
+        return schema
+
+    def _apply_opaque(self, statement: Statement, actions: list[Action], known: int) -> list[Action]:
+        unchecked = self.schema.unchecked
+        key = block_key(statement.sql, self._dialect)
+        if block := self._blocks.get(key) or bundled_blocks().get(key):
+            del unchecked[known:]
+            return self._apply_declared(statement, key, block)
+        for position, entry in enumerate(unchecked[known:], known):
+            if entry.kind == "statement":
+                hint = "" if entry.unparsable else f" (tschema.yaml can declare its effect, as {key})"
+                unchecked[position] = replace(entry, reason=entry.reason + hint, sql=statement.sql)
+        return actions
+
+    def _apply_declared(self, statement: Statement, key: str, block: Block) -> list[Action]:
+        known = len(self.schema.unchecked)
+        actions = []
+        for part in split(block.effect, self._dialect, f"the declared effect of {key}"):
+            actions += self._parser.apply(replace(part, file=statement.file, line=statement.line))
+        for position, entry in enumerate(self.schema.unchecked[known:], known):
+            self.schema.unchecked[position] = replace(entry, reason=f"in the declared effect of {key}: {entry.reason}")
+        flags: set[Flag] = {"declared", "repeatable"} if block.repeatable else {"declared"}
+        return [replace(action, flags=action.flags | flags) for action in actions or [Action("other")]]
