@@ -11,6 +11,8 @@ _WORD = re.compile(r"[\w$]+")
 _BUILDS_SQL = re.compile(r"\b(?:execute(?!\s+(?:function|procedure|on)\b)|prepare)\b", re.IGNORECASE)
 _CHANGES_SCHEMA = frozenset({"create", "alter", "drop", "rename"})
 _REMOVES = frozenset({"drop", "rename", "schema"})
+#: With one of these, a statement on a table can add or change columns that it does not name.
+_ANY_COLUMN = frozenset({"create", "like", "inherit", "of", "select", "convert", "cascade", "primary"})
 #: The server names these when a statement does not.
 _MAY_BE_UNNAMED = frozenset({"index", "foreign_key", "check"})
 
@@ -63,7 +65,7 @@ class _Doubt:
             # Its side has the object and the other does not, which only its removal would explain.
             return bool(self._words & _REMOVES) and self._mentions(difference.name)
         if difference.table is not None and difference.table == self.entry.table:
-            return True
+            return difference.kind != "column" or self._may_reach_column(difference.name)
         if self._is_dynamic and difference.change == self._lacks:
             return True
         if not is_member or difference.table is None:
@@ -72,6 +74,9 @@ class _Doubt:
             return True
         named = difference.kind in _MAY_BE_UNNAMED or self._mentions(difference.name)
         return named and self._changes_schema and self._mentions(difference.table)
+
+    def _may_reach_column(self, name: str) -> bool:
+        return not self.entry.sql or self.entry.unparsable or self._mentions(name) or bool(self._words & _ANY_COLUMN)
 
     @cached_property
     def _words(self) -> frozenset[str]:

@@ -8,7 +8,8 @@ from tschema.errors import FileError
 from tschema.model.action import Action, Flag
 from tschema.model.schema import Schema, Unchecked, is_bookkeeping
 from tschema.model.statement import Location, Statement
-from tschema.sources.blocks import Block, block_key, bundled_blocks
+from tschema.sources.blocks import block_key, bundled_blocks
+from tschema.sources.config import Block
 from tschema.syntax.splitter import split
 
 
@@ -31,10 +32,20 @@ class Replay:
         """What the statement does. One that cannot be followed is opaque, unless its effect is declared."""
         known = len(self.schema.unchecked)
         actions = self._parser.apply(statement)
-        if len(self.schema.unchecked) > known or any(action.verb == "opaque" for action in actions):
-            return self._apply_opaque(statement, actions, known)
+        if any(action.verb == "opaque" for action in actions):
+            key = block_key(statement.sql, self._dialect)
+            if block := self._blocks.get(key) or bundled_blocks().get(key):
+                del self.schema.unchecked[known:]
+                return self._apply_declared(statement, key, block)
+            self._complete(known, statement, f" (tschema.yaml can declare its effect, as {key})")
+            return actions
         if refusal := next((action for action in actions if "refused" in action.flags), None):
-            self.refused.append((statement, refusal.options.get("reason", "it does not fit the schema")))
+            reason = refusal.options.get("reason", "it does not fit the schema")
+            self.refused.append((statement, reason))
+            if len(self.schema.unchecked) == known:
+                entry = Unchecked("statement", f"the server would refuse it: {reason}", refusal.table)
+                self.schema.unchecked.append(replace(entry, name=opening(statement), location=statement.location))
+        self._complete(known, statement)
         return actions
 
     def run(self, statements: Iterable[Statement]) -> "Replay":
@@ -61,24 +72,25 @@ class Replay:
         schema.unchecked = [entry for entry in schema.unchecked if not is_bookkeeping(entry.table or "")]
         return schema
 
-    def _apply_opaque(self, statement: Statement, actions: list[Action], known: int) -> list[Action]:
+    def _complete(self, known: int, statement: Statement, hint: str = "") -> None:
+        """Gives the statement's own unchecked entries its text, from which a diff tells what it may have touched."""
         unchecked = self.schema.unchecked
-        key = block_key(statement.sql, self._dialect)
-        if block := self._blocks.get(key) or bundled_blocks().get(key):
-            del unchecked[known:]
-            return self._apply_declared(statement, key, block)
         for position, entry in enumerate(unchecked[known:], known):
             if entry.kind == "statement":
-                hint = "" if entry.unparsable else f" (tschema.yaml can declare its effect, as {key})"
-                unchecked[position] = replace(entry, reason=entry.reason + hint, sql=statement.sql)
-        return actions
+                reason = entry.reason if entry.unparsable else entry.reason + hint
+                unchecked[position] = replace(entry, reason=reason, sql=statement.sql)
 
     def _apply_declared(self, statement: Statement, key: str, block: Block) -> list[Action]:
         known = len(self.schema.unchecked)
         actions = []
-        for part in split(block.effect, self._dialect, f"the declared effect of {key}"):
+        for part in split(block.effect or "", self._dialect, f"the declared effect of {key}"):
             actions += self._parser.apply(replace(part, file=statement.file, line=statement.line))
         for position, entry in enumerate(self.schema.unchecked[known:], known):
             self.schema.unchecked[position] = replace(entry, reason=f"in the declared effect of {key}: {entry.reason}")
         flags: set[Flag] = {"declared", "repeatable"} if block.repeatable else {"declared"}
         return [replace(action, flags=action.flags | flags) for action in actions or [Action("other")]]
+
+
+def opening(statement: Statement) -> str:
+    """The first words of a statement, on one line, to name it in a message."""
+    return " ".join(statement.sql[:200].split())[:60]

@@ -1,0 +1,62 @@
+"""Keeps names, comments and SQL as plain text in Markdown, in GitHub's annotations and on a terminal."""
+
+import re
+
+from tschema.model.statement import Location
+
+#: Control characters, line separators, and the marks that make text run in another direction.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+#: An underscore inside a word starts no emphasis, so the usual names stay readable as source.
+_MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|~&$#!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
+_BACKTICKS = re.compile("`+")
+
+
+def printable(text: str) -> str:
+    """On one line, with anything that a terminal would obey shown as an escape such as `\\x1b`."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def markdown_text(text: str) -> str:
+    """Prose on one line, safe in a paragraph, a heading or a table cell."""
+    escaped = _MARKDOWN_MARKS.sub(lambda found: "\\" + found[0], printable(" ".join(text.split())))
+    # GitHub would notify whoever `@name` names; a zero-width space stops that.
+    return re.sub(r"(?<!\w)@(?=\w)", "@&#8203;", escaped)
+
+
+def markdown_code(text: str, *, in_table: bool = False) -> str:
+    """An inline code span. In a table cell a bar must be escaped, even inside code."""
+    text = printable(text)
+    if in_table:
+        text = text.replace("|", "\\|")
+    if not text:
+        return ""
+    fence = "`" * (_longest_backticks(text) + 1)
+    padding = " " if text[0] in "` " or text[-1] in "` " else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def markdown_block(text: str, language: str = "") -> str:
+    """A fenced block that nothing in the text can close."""
+    fence = "`" * max(3, _longest_backticks(text) + 1)
+    return "\n".join([fence + language, *map(printable, text.splitlines()), fence])
+
+
+def github_annotation(level: str, message: str, title: str = "", location: Location | None = None) -> str:
+    """One workflow command. `level` is `error`, `warning` or `notice`."""
+    properties = {"file": location.file, "line": str(location.line)} if location and location.file else {}
+    if title:
+        properties["title"] = title
+    listed = ",".join(f"{key}={_github_property(value)}" for key, value in properties.items())
+    return f"::{level}{' ' if listed else ''}{listed}::{_github_data(message)}"
+
+
+def _github_data(text: str) -> str:
+    return printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
+
+
+def _github_property(text: str) -> str:
+    return _github_data(text).replace(":", "%3A").replace(",", "%2C")
+
+
+def _longest_backticks(text: str) -> int:
+    return max(map(len, _BACKTICKS.findall(text)), default=0)
