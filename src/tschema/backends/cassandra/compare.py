@@ -1,0 +1,71 @@
+"""Which differences between two Cassandra schemas are drift."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from tschema.backends.cassandra.keyspaces import keyspace_of
+from tschema.backends.cassandra.options import NOT_TUNING
+from tschema.backends.comparer import Comparer
+from tschema.model.difference import Difference
+from tschema.model.schema import Function, Schema, Type, Unchecked, View
+from tschema.model.table import Table
+
+Named = TypeVar("Named", Table, View, Type, Function)
+
+
+def make_comparer(expected: Schema, actual: Schema) -> Comparer:
+    return CassandraComparer(_comparable(expected, actual), _comparable(actual, expected))
+
+
+class CassandraComparer(Comparer):
+    not_compared = ("roles and permissions", "the keyspace's replication")
+
+    def same_sql(self, expected: str, actual: str, *, attribute: str, table: Table | None, name: str) -> bool | None:
+        """Queries are already in one spelling. A function's Java may be indented differently."""
+        return attribute == "body" and _lines(expected) == _lines(actual)
+
+    def harmless(self, difference: Difference) -> str | None:
+        if difference.change != "changed" or difference.kind not in ("table", "view"):
+            return None
+        if all(is_tuning(attribute) for attribute in difference.attributes):
+            return "these options tune the server, and do not change what the table holds"
+        return None
+
+
+def is_tuning(attribute: str) -> bool:
+    return attribute.startswith("options.") and attribute.removeprefix("options.") not in NOT_TUNING
+
+
+def _lines(body: str) -> list[str]:
+    return [line.strip() for line in body.splitlines() if line.strip()]
+
+
+def _comparable(schema: Schema, other: Schema) -> Schema:
+    schema = schema.copy()
+    # A view's columns follow from its query and its table, so a difference in them is reported there.
+    schema.views = {name: replace(view, columns=()) for name, view in schema.views.items()}
+    if other.live and not schema.live:
+        _narrow(schema, other.default_namespace)
+    return schema
+
+
+def _narrow(schema: Schema, live_keyspace: str | None) -> None:
+    """Keeps one keyspace of a file that holds several: the live one's namesake, or else the file's first."""
+    held = {keyspace_of(name) for name in (*schema.tables, *schema.types, *schema.functions)}
+    kept = live_keyspace if live_keyspace in held else None
+    for keyspace in sorted(name or schema.default_namespace or "" for name in held - {kept}):
+        schema.unchecked.append(Unchecked("keyspace", f"only keyspace {live_keyspace} was read", name=keyspace))
+    schema.tables = _within(schema.tables, kept)
+    schema.views = _within(schema.views, kept)
+    schema.types = _within(schema.types, kept)
+    schema.functions = _within(schema.functions, kept)
+
+
+def _within(objects: Mapping[str, Named], keyspace: str | None) -> dict[str, Named]:
+    prefix = f"{keyspace}." if keyspace else ""
+    return {
+        name.removeprefix(prefix): replace(held, name=name.removeprefix(prefix))
+        for name, held in objects.items()
+        if keyspace_of(name) == keyspace
+    }
