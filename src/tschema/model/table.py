@@ -71,6 +71,8 @@ class Index:
     comment: str | None = None
     options: Mapping[str, str] = field(default_factory=no_options)
     location: Location | None = field(default=None, compare=False)
+    #: MySQL made it for a foreign key, and drops it unasked once another index can serve that key.
+    implicit: bool = field(default=False, compare=False)
 
     @property
     def columns(self) -> tuple[str, ...]:
