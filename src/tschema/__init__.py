@@ -1,1 +1,27 @@
+"""Installs, upgrades, diffs, lints and documents database schemas.
+
+There is one function for each command. Each is imported when it is first used, so the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import Any
+
 __version__ = "0.1.0"
+
+_EXPORTS = {
+    "tschema.errors": ("TschemaError",),
+    "tschema.model.events": ("Event",),
+    "tschema.api.apply": ("migrate", "update_schema", "setup_schema"),
+    "tschema.api.databases": ("create_database", "drop_database", "validate_health"),
+    "tschema.api.status": ("status",),
+    "tschema.api.results": ("MigrateResult", "Status", "Health"),
+}
+
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -4,6 +4,7 @@ Each is a package with the same file names, and each file is imported only when 
 
 - `connect`: open a connection; create and drop a database
 - `records`: the version tables
+- `session`, `lock`: run a migration's statements, one run at a time
 - `parse`: statements to the model
 - `inspect`: a live database to the model
 - `compare`: which differences are real
@@ -19,8 +20,9 @@ from tschema.errors import TschemaError
 
 if TYPE_CHECKING:
     from tschema.backends.comparer import Comparer
-    from tschema.backends.connection import Connection
+    from tschema.backends.connection import Connection, Server
     from tschema.backends.parser import Parser
+    from tschema.backends.records import Records
     from tschema.backends.target import Target
     from tschema.model.difference import Difference, Repair
     from tschema.model.schema import Schema
@@ -56,6 +58,20 @@ class Backend:
     def connect(self, target: "Target", *, writable: bool = False) -> "Connection":
         """Connects to a database that exists, or raises DatabaseMissingError."""
         return cast("Connection", self.part("connect").connect(target, writable=writable))
+
+    def check_server(self, target: "Target") -> "Server":
+        return cast("Server", self.part("connect").check_server(target))
+
+    def create_database(self, target: "Target", **options: str | None) -> bool:
+        """False if it was there already."""
+        return bool(self.part("connect").create_database(target, **options))
+
+    def drop_database(self, target: "Target", **options: str | None) -> bool:
+        """False if it was not there."""
+        return bool(self.part("connect").drop_database(target, **options))
+
+    def records(self, connection: "Connection") -> "Records":
+        return cast("Records", self.part("records").make_records(connection))
 
     def parser(self, schema: "Schema") -> "Parser":
         return cast("Parser", self.part("parse").make_parser(schema))

@@ -14,7 +14,8 @@ _SUFFIXED = re.compile(r"([0-9]{1,18}(?:\.[0-9]{1,18}){2})(?:-([0-9A-Za-z.-]{1,6
 class Version:
     """Ordered as semantic versions are, with missing parts as 0: 1.9 < 1.10, and 1 = 1.0. The text is never padded."""
 
-    _order: tuple[object, ...] = field(repr=False)
+    numbers: tuple[int, ...]
+    _prerelease_order: tuple[object, ...] = field(repr=False)
     text: str = field(compare=False)
 
     def __str__(self) -> str:
@@ -37,7 +38,14 @@ class Version:
             return None
         parts = [*map(int, numbers.split(".")), 0, 0][:3]
         tags = tuple((0, int(tag)) if tag.isdigit() else (1, tag) for tag in (prerelease or "").split("."))
-        return cls((*parts, prerelease is None, tags), text)
+        return cls(tuple(parts), (prerelease is None, tags), text)
+
+    def follows(self, earlier: "Version") -> bool:
+        """Whether no number is skipped between the two: 1.9 is followed by 1.9.1, 1.10 or 2.0."""
+        for position, (old, new) in enumerate(zip(earlier.numbers, self.numbers, strict=True)):
+            if old != new:
+                return new == old + 1 and not any(self.numbers[position + 1 :])
+        return True
 
 
 ZERO = Version.parse("0.0")

@@ -1,1 +1,1 @@
-"""Where schemas come from: files, directories, the bundle, and the configuration beside them."""
+"""Where schemas come from: files, versioned directories, the bundle, and configuration."""

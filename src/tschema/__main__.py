@@ -1,0 +1,3 @@
+from tschema.cli.main import main
+
+main()

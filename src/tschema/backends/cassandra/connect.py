@@ -1,0 +1,180 @@
+"""Connecting to Cassandra."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from cassandra import ConsistencyLevel, DriverException, OperationTimedOut, UnresolvableContactPoints
+from cassandra.auth import PlainTextAuthProvider
+from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile, NoHostAvailable
+from cassandra.connection import ConnectionException
+from cassandra.policies import DCAwareRoundRobinPolicy, WhiteListRoundRobinPolicy
+from cassandra.protocol import ErrorMessage
+from cassandra.query import SimpleStatement, tuple_factory
+
+from tschema.backends import BACKENDS
+from tschema.backends.connection import Connection, Row, Server
+from tschema.backends.options import DEFAULT_CONNECT_SECONDS, flag, refuse_unknown, seconds
+from tschema.backends.secrets import PASSWORD_OPTIONS, password_for, redact
+from tschema.backends.target import Target
+from tschema.backends.tls import TLS_OPTIONS, tls_for
+from tschema.errors import DatabaseMissingError, ServerError, TschemaError
+
+quote = BACKENDS["cassandra"].quote
+
+#: The code of an error after which the statement may or may not have taken effect.
+UNCERTAIN = "uncertain"
+
+_OPTIONS = (
+    *TLS_OPTIONS, *PASSWORD_OPTIONS,
+    "connect_timeout", "timeout", "agreement_timeout", "consistency", "datacenter", "discover_peers",
+)  # fmt: skip
+_DEFAULT_REQUEST_SECONDS = 30.0
+_DRIVER_ERRORS = (DriverException, ErrorMessage, NoHostAvailable, ConnectionException, OSError)
+
+# The driver logs what it also raises.
+logging.getLogger("cassandra").addHandler(logging.NullHandler())
+
+
+class CassandraConnection(Connection):
+    """With no keyspace in the target, it is connected to the cluster alone."""
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self.timeout = seconds(target, "timeout", _DEFAULT_REQUEST_SECONDS)
+        try:
+            self.cluster = _cluster(target, self.timeout)
+            self.driver = self.cluster.connect()
+        except (*_DRIVER_ERRORS, UnresolvableContactPoints) as error:
+            raise ServerError(f"cannot connect to Cassandra at {target.address}: {_reason(error)}") from None
+        #: As the cluster stores it.
+        self.keyspace = ""
+        if target.database:
+            self._use_keyspace()
+
+    def server(self) -> Server:
+        ((version, cluster_name),) = self.query("SELECT release_version, cluster_name FROM system.local")
+        if cluster_name == "Amazon Keyspaces":
+            return Server(cluster_name, version, lookalike=True)
+        if self.query("SELECT table_name FROM system_schema.tables WHERE keyspace_name = 'system' "
+                      "AND table_name = 'scylla_local'"):  # fmt: skip
+            return Server("ScyllaDB", version, lookalike=True)
+        return Server("Cassandra", version)
+
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
+        result = self.request(sql, parameters)
+        try:
+            return list(result)
+        except _DRIVER_ERRORS as error:
+            raise server_error(error) from None
+
+    def request(self, sql: str, parameters: Sequence[object] = (), **options: Any) -> Any:
+        """The driver's own result, for callers that need more than the rows."""
+        try:
+            return self.driver.execute(SimpleStatement(sql), tuple(parameters) or None, **options)
+        except _DRIVER_ERRORS as error:
+            raise server_error(error) from None
+
+    def close(self) -> None:
+        self.cluster.shutdown()
+
+    def find_keyspace(self, name: str) -> str | None:
+        """A name stands for itself if there is such a keyspace, and otherwise for its lower case, as in CQL."""
+        if not re.fullmatch(r"\w{1,222}", name, re.ASCII):
+            raise TschemaError(f"{name!r} cannot be a keyspace's name: use letters, digits and underscores")
+        existing = {keyspace for (keyspace,) in self.query("SELECT keyspace_name FROM system_schema.keyspaces")}
+        return next((candidate for candidate in (name, name.lower()) if candidate in existing), None)
+
+    def _use_keyspace(self) -> None:
+        try:
+            self.keyspace = self.find_keyspace(self.target.database) or ""
+            if not self.keyspace:
+                raise DatabaseMissingError(
+                    f"the keyspace {self.target.database} does not exist on {self.target.address}"
+                )
+            self.query(f"USE {quote(self.keyspace)}")
+        except TschemaError:
+            self.close()
+            raise
+
+
+def connect(target: Target, *, writable: bool = False) -> CassandraConnection:
+    return CassandraConnection(target)
+
+
+def create_database(target: Target, replication: str | None = None, datacenter: str | None = None, **_: object) -> bool:
+    from tschema.backends.cassandra.keyspace import create_keyspace
+
+    with connect(replace(target, database="")) as connection:
+        return create_keyspace(connection, target.database, replication, datacenter)
+
+
+def drop_database(target: Target, **_: object) -> bool:
+    from tschema.backends.cassandra.keyspace import drop_keyspace
+
+    with connect(replace(target, database="")) as connection:
+        return drop_keyspace(connection, target.database)
+
+
+def check_server(target: Target) -> Server:
+    """Logs in, whether or not the keyspace exists yet."""
+    with connect(replace(target, database="")) as connection:
+        return connection.server()
+
+
+def server_error(error: BaseException) -> ServerError:
+    timed_out = isinstance(error, (OperationTimedOut, NoHostAvailable, ConnectionException, OSError))
+    uncertain = timed_out or type(error).__name__ in ("WriteTimeout", "WriteFailure", "ServerError")
+    return ServerError(_reason(error), UNCERTAIN if uncertain else type(error).__name__)
+
+
+def _cluster(target: Target, timeout: float) -> Any:
+    refuse_unknown(target, _OPTIONS)
+    hosts = list(target.hosts) or ["127.0.0.1"]
+    level = target.options.get("consistency", "LOCAL_QUORUM").upper()
+    if level not in ("ONE", "TWO", "THREE", "LOCAL_ONE", "QUORUM", "LOCAL_QUORUM", "EACH_QUORUM", "ALL"):
+        raise TschemaError(f"{level!r} is not a consistency level: try LOCAL_QUORUM, QUORUM, ONE or ALL")
+    discover = flag(target, "discover_peers", default=True)
+    profile = ExecutionProfile(
+        load_balancing_policy=(
+            DCAwareRoundRobinPolicy(target.options.get("datacenter", ""))
+            if discover
+            else WhiteListRoundRobinPolicy(hosts)
+        ),
+        consistency_level=ConsistencyLevel.name_to_value[level],
+        serial_consistency_level=ConsistencyLevel.LOCAL_SERIAL if "LOCAL" in level else ConsistencyLevel.SERIAL,
+        request_timeout=timeout,
+        row_factory=tuple_factory,
+    )
+    password, tls = password_for(target), tls_for(target)
+    connect_seconds = seconds(target, "connect_timeout", DEFAULT_CONNECT_SECONDS)
+    return Cluster(
+        hosts,
+        port=target.port or BACKENDS["cassandra"].default_port,
+        auth_provider=PlainTextAuthProvider(target.user, password) if target.user and password else None,
+        ssl_context=tls.context() if tls else None,
+        ssl_options={"server_hostname": tls.server_name} if tls and tls.server_name else None,
+        execution_profiles={EXEC_PROFILE_DEFAULT: profile},
+        protocol_version=4,
+        connect_timeout=connect_seconds,
+        control_connection_timeout=connect_seconds,
+        # tschema reads the schema and waits for agreement itself, and can say which nodes differ.
+        schema_metadata_enabled=False,
+        token_metadata_enabled=False,
+        max_schema_agreement_wait=0,
+    )
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, NoHostAvailable) and error.errors:
+        return "; ".join(dict.fromkeys(_reason(cause) for cause in error.errors.values()))
+    if isinstance(error, UnresolvableContactPoints):
+        return "the host name cannot be resolved"
+    if isinstance(error, OperationTimedOut):
+        return "the server did not answer in time"
+    text = str(error)
+    # The server's own words come wrapped in the driver's.
+    wrapped = re.search(r'message="(.*)"', text, re.DOTALL)
+    return redact(wrapped[1] if wrapped else text.rpartition("Last error: ")[2] or type(error).__name__)

@@ -1,0 +1,26 @@
+"""Bookkeeping on MySQL."""
+
+from tschema.backends.mysql.connect import quote
+from tschema.backends.records import SqlRecords
+
+
+class MysqlRecords(SqlRecords):
+    text_type = "LONGTEXT"
+
+    def tables(self) -> set[str]:
+        rows = self.connection.query(f"SHOW FULL TABLES FROM {quote(self.connection.target.database)}")
+        return {name for name, kind in rows if kind == "BASE TABLE"}
+
+    def qualified(self, table: str) -> str:
+        return f"{quote(self.connection.target.database)}.{quote(table)}"
+
+    def own_name(self, names: list[str]) -> str:
+        """The column's collation ignores case, for Temporal's server too."""
+        return next((name for name in names if name.lower() == self.name.lower()), self.name)
+
+    def upsert(self, table: str, key: dict[str, object], values: dict[str, object]) -> None:
+        assignments = ", ".join(f"{column} = VALUES({column})" for column in values)
+        self.insert(table, key | values, f" ON DUPLICATE KEY UPDATE {assignments}")
+
+
+make_records = MysqlRecords

@@ -1,0 +1,72 @@
+"""Finds the password for a connection, and keeps it out of messages."""
+
+import re
+from pathlib import Path
+from urllib.parse import quote, quote_plus
+
+from tschema.backends.target import Target
+from tschema.errors import TschemaError
+
+PASSWORD_OPTIONS = ("password_file", "password_command")
+HIDDEN = "***"
+
+_COMMAND_SECONDS = 60
+_SHORTEST_SECRET = 4
+_URL_PASSWORD = re.compile(r"(://[^/\s:]*:).+(@)")
+_NAMED_PASSWORD = re.compile(r"(?i)(password=)[^&\s]+")
+
+_secrets: set[str] = set()
+
+
+def password_for(target: Target) -> str | None:
+    """Call it for each new connection: a command may hand out short-lived tokens."""
+    file, command = (target.options.get(option) for option in PASSWORD_OPTIONS)
+    if sum(map(bool, (target.password, file, command))) > 1:
+        raise TschemaError("give only one of a password, a password file and a password command")
+    password = _from_file(file) if file else _from_command(command) if command else target.password
+    # Hiding a password that is also the user's or the database's name would give it away, and garble the message.
+    if password and password not in str(target):
+        keep_secret(password)
+    return password
+
+
+def keep_secret(secret: str) -> None:
+    if len(secret) >= _SHORTEST_SECRET:
+        _secrets.update((secret, quote(secret, safe=""), quote_plus(secret), repr(secret)[1:-1]))
+
+
+def redact(text: str) -> str:
+    """For text that tschema did not write: a driver's message, or an argument that is quoted back."""
+    for secret in sorted(_secrets, key=len, reverse=True):
+        text = text.replace(secret, HIDDEN)
+    return _NAMED_PASSWORD.sub(rf"\1{HIDDEN}", _URL_PASSWORD.sub(rf"\1{HIDDEN}\2", text))
+
+
+def _from_file(path: str) -> str:
+    try:
+        return _without_newline(Path(path).read_bytes().decode("utf-8-sig"))
+    except OSError as error:
+        raise TschemaError(f"cannot read the password file {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise TschemaError(f"the password file {path} is not UTF-8 text: save it as that") from None
+
+
+def _from_command(command: str) -> str:
+    """Neither the command nor its output is shown: both may hold secrets."""
+    import subprocess
+
+    try:
+        result = subprocess.run(
+            command, shell=True, stdin=subprocess.DEVNULL, capture_output=True, timeout=_COMMAND_SECONDS, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise TschemaError(f"the password command did not finish within {_COMMAND_SECONDS} s") from None
+    if result.returncode != 0:
+        raise TschemaError(f"the password command failed with exit status {result.returncode}: run it to see why")
+    if password := _without_newline(result.stdout.decode(errors="replace")):
+        return password
+    raise TschemaError("the password command printed nothing")
+
+
+def _without_newline(text: str) -> str:
+    return text.removesuffix("\n").removesuffix("\r") if text.endswith("\n") else text

@@ -1,0 +1,110 @@
+"""Reads a database URL. No message made here repeats any part of one, since any part might be a password."""
+
+import re
+from urllib.parse import unquote
+
+from tschema.backends import BACKENDS
+from tschema.backends.target import Target
+from tschema.errors import TschemaError
+
+_SCHEMES = {
+    "postgresql": "postgresql",
+    "postgres": "postgresql",
+    "mysql": "mysql",
+    "cassandra": "cassandra",
+    "http": "elasticsearch",
+    "https": "elasticsearch",
+}
+_SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+_SQLITE_HEADER = b"SQLite format 3\0"
+_EXAMPLES = (
+    "postgresql://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, cassandra://HOST/KEYSPACE, "
+    "https://HOST:9200/INDEX or sqlite:FILE"
+)
+
+_HOST = r"(?:\[[0-9A-Za-z:.%]+\]|[\w.%~-]*)(?::[0-9]{1,5})?"
+_AFTER_LOGIN = re.compile(
+    rf"(?P<hosts>{_HOST}(?:, ?{_HOST})*)(?:/(?P<path>[^?@]*))?(?:\?(?P<query>(?:[\w.-]+=[^&]*(?:&|\Z))*))?", re.DOTALL
+)
+
+
+def is_url(text: str) -> bool:
+    return text.lower().startswith("sqlite:") or re.match(r"[A-Za-z][\w+.:-]*://", text) is not None
+
+
+def is_sqlite_file(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:  # noqa: PTH123
+            # Looking at the start of a pipe would use it up.
+            return file.seekable() and file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+    except (OSError, ValueError):
+        return False
+
+
+def parse_url(url: str) -> Target:
+    """The path of a SQLite file will do as well."""
+    url = url.strip()
+    if url.lower().startswith("sqlite:"):
+        return _sqlite_target(url[len("sqlite:") :])
+    if not is_url(url) and (is_sqlite_file(url) or url.lower().endswith(_SQLITE_SUFFIXES)):
+        return Target("sqlite", url)
+    scheme, separator, rest = url.partition("://")
+    backend = _SCHEMES.get(scheme.lower())
+    if not (backend and separator):
+        raise TschemaError(f"the URL is not of a kind that tschema knows. Write it as {_EXAMPLES}")
+    login, parts = _split_login(rest)
+    user, has_password, password = login.partition(":")
+    hosts, port = _hosts(parts["hosts"])
+    options = _options(parts["query"] or "")
+    if scheme.lower() == "https":
+        options.setdefault("tls", "true")
+    if backend == "elasticsearch" and port is None:
+        port = 443 if scheme.lower() == "https" else 80
+    return Target(
+        backend,
+        unquote((parts["path"] or "").strip("/")),
+        hosts,
+        port or (BACKENDS[backend].default_port if hosts else None),
+        unquote(user) or options.pop("user", None),
+        unquote(password) if has_password else options.pop("password", None),
+        options,
+    )
+
+
+def _split_login(rest: str) -> tuple[str, re.Match[str]]:
+    """A generated password is often pasted in unescaped, so the login ends at the first `@` that an address follows."""
+    for end in (-1, *(match.start() for match in re.finditer("@", rest))):
+        parts = _AFTER_LOGIN.fullmatch(rest, end + 1)
+        if parts and not re.search(r"@[^/\s&]*/", parts["query"] or ""):
+            return rest[: max(end, 0)], parts
+    if parts := _AFTER_LOGIN.fullmatch(rest):
+        return "", parts
+    raise TschemaError(f"the URL is malformed; check its host, port and ?name=value options. Write it as {_EXAMPLES}")
+
+
+def _hosts(text: str) -> tuple[tuple[str, ...], int | None]:
+    hosts, ports = [], set()
+    for entry in filter(None, map(str.strip, text.split(","))):
+        host, port = re.fullmatch(r"\[?(.*?)\]?(?::([0-9]+))?", entry).groups()  # type: ignore[union-attr]
+        if host:
+            hosts.append(unquote(host))
+        if port:
+            ports.add(int(port))
+    if len(ports) > 1:
+        raise TschemaError("the URL gives its hosts different ports; they must all use the same one")
+    if any(not 0 < port < 65536 for port in ports):
+        raise TschemaError("the URL's port must be between 1 and 65535")
+    return tuple(hosts), next(iter(ports), None)
+
+
+def _options(query: str) -> dict[str, str]:
+    pairs = (pair.partition("=") for pair in query.split("&") if pair)
+    return {unquote(key): unquote(value) for key, _, value in pairs}
+
+
+def _sqlite_target(rest: str) -> Target:
+    path, _, query = rest.partition("?")
+    path = unquote(path.removeprefix("//"))
+    if not path:
+        raise TschemaError("the URL names no file. Write it as sqlite:dev.db or sqlite:///absolute/dev.db")
+    return Target("sqlite", path, options=_options(query))

@@ -1,0 +1,1 @@
+"""The command line: it parses options, calls one function of the API, and prints."""

@@ -1,0 +1,75 @@
+"""The Typer application, and the table of its commands."""
+
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import tschema
+from tschema.cli.options import Globals, Url
+
+#: Name, then the module under `commands` and the function in it, in the order of the help.
+COMMANDS = {
+    "migrate": "apply.migrate",
+    "status": "status.status",
+    "setup-schema": "apply.setup_schema",
+    "update-schema": "apply.update_schema",
+    "create-database": "databases.create_database",
+    "drop-database": "databases.drop_database",
+    "create-keyspace": "databases.create_keyspace",
+    "drop-keyspace": "databases.drop_keyspace",
+    "validate-health": "databases.validate_health",
+    "ping": "databases.validate_health",
+}
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    """With the name of a command, the others are left out: Typer takes a while to build each."""
+    app = typer.Typer(
+        name="tschema",
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        # Typer's tracebacks can show local variables, passwords among them.
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    )
+    app.callback()(_before_command)
+    for name, path in COMMANDS.items():
+        if only in (None, name):
+            module, _, function = path.partition(".")
+            app.command(name)(getattr(import_module(f"tschema.cli.commands.{module}"), function))
+    return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"tschema {tschema.__version__}")
+        raise typer.Exit
+
+
+def _before_command(
+    context: typer.Context,
+    url: Url = None,
+    password_file: Annotated[
+        str | None, typer.Option(metavar="FILE", envvar="TSCHEMA_PASSWORD_FILE", help="Read the password from a file.")
+    ] = None,
+    password_command: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COMMAND",
+            envvar="TSCHEMA_PASSWORD_COMMAND",
+            help="Run a shell command for the password, anew for each connection.",
+        ),
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print tschema's version.")
+    ] = False,
+) -> None:
+    """Install, upgrade, diff, lint and document database schemas, Temporal's or anyone's.
+
+    \b
+    Example:
+      tschema migrate --url sqlite:dev.db
+    """
+    given = context.ensure_object(Globals)
+    given.url, given.password_file, given.password_command = url, password_file, password_command

@@ -1,0 +1,81 @@
+"""Runs the application, and turns every failure into one message and an exit status."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from tschema.cli.app import COMMANDS, build_app
+from tschema.cli.options import Globals
+from tschema.cli.output import EXIT_FAILED, EXIT_UNKNOWN_COMMAND, say, say_error
+from tschema.errors import TschemaError
+
+_GLOBALS_WITH_VALUE = ("--url", "--password-file", "--password-command")
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str], given: Globals | None = None, program: str = "tschema") -> int:
+    # A stopped job is told by SIGTERM, and must clean up as after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    name = _command_name(arguments)
+    if name is not None and name not in COMMANDS:
+        return _unknown_command(name, program)
+    try:
+        app = build_app(only="--version" if arguments[:1] == ["--version"] else name)
+        command = typer.main.get_command(app)
+        status = command.main(list(arguments) or ["--help"], program, standalone_mode=False, obj=given or Globals())
+    except TschemaError as error:
+        say_error(str(error))
+    except BrokenPipeError:
+        # The reader, such as `head`, has gone. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        _report_other(error, program, name)
+    else:
+        return status if isinstance(status, int) else 0
+    return EXIT_FAILED
+
+
+def _command_name(arguments: Sequence[str]) -> str | None:
+    """The first word that is not an option; None if there is none, or help or an unknown option comes first."""
+    words = iter(arguments)
+    for word in words:
+        if word in _GLOBALS_WITH_VALUE:
+            next(words, None)
+        elif word.partition("=")[0] not in _GLOBALS_WITH_VALUE:
+            return None if word.startswith("-") else word
+    return None
+
+
+def _unknown_command(name: str, program: str) -> int:
+    from difflib import get_close_matches
+
+    from tschema.backends.secrets import redact
+
+    nearest = get_close_matches(name, COMMANDS, n=1)
+    advice = f"Did you mean {nearest[0]}?" if nearest else f"`{program} --help` lists them."
+    say_error(f"there is no command {redact(name)!r}. {advice}")
+    return EXIT_UNKNOWN_COMMAND
+
+
+def _report_other(error: Exception, program: str, command: str | None) -> None:
+    from tschema.backends.secrets import redact
+
+    # Typer does not export the class of its usage errors.
+    if describe := getattr(error, "format_message", None):
+        say_error(redact(describe()))
+        say(f"`{' '.join(filter(None, (program, command)))} --help` lists the options.")
+    elif isinstance(error, OSError):
+        say_error(redact(f"{error.filename}: {error.strerror}" if error.filename else str(error)))
+    elif os.environ.get("TSCHEMA_DEBUG"):
+        import traceback
+
+        say(redact("".join(traceback.format_exception(error))))
+    else:
+        say_error(redact(f"a fault in tschema: {type(error).__name__}: {error}"))
+        say("Please report it. TSCHEMA_DEBUG=1 shows where it happened.")

@@ -1,0 +1,51 @@
+"""What a database remembers about its own migrations."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from tschema.model.version import Version
+
+
+@dataclass(frozen=True, slots=True)
+class HistoryEntry:
+    """A row of `schema_update_history`. The time is UTC."""
+
+    time: datetime
+    old_version: str
+    new_version: str
+    description: str
+    manifest_md5: str
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """How far a run got inside a version that is not recorded yet."""
+
+    #: The version being applied, and the recorded one that it started from.
+    version: str
+    base: str
+    #: The first `done` statements have run, and `checksum` is theirs.
+    done: int
+    total: int
+    checksum: str
+    #: This many statements after those had been sent, and may or may not have taken effect.
+    in_doubt: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Ledger:
+    """Everything recorded in a database, read at one moment."""
+
+    #: The application's tables.
+    tables: frozenset[str] = frozenset()
+    has_version_tables: bool = False
+    #: This database's row.
+    version: Version | None = None
+    #: Rows under other names, as after a rename or a restore.
+    other_versions: dict[str, str] = field(default_factory=dict)
+    #: Set only if the recorded version has not moved since.
+    progress: Progress | None = None
+    #: Of each version that tschema applied.
+    checksums: dict[str, str] = field(default_factory=dict)
+    #: Every entry of `tschema_state`, decoded.
+    state: dict[str, object] = field(default_factory=dict)

@@ -1,0 +1,87 @@
+"""Reads text files however people saved them, within the size limits."""
+
+import codecs
+import sys
+from pathlib import Path
+
+from tschema.errors import FileError
+from tschema.model.statement import Statement
+from tschema.syntax.splitter import split
+
+MEBIBYTE = 1024 * 1024
+SCHEMA_LIMIT = 100 * MEBIBYTE
+#: For manifests and configuration.
+SETTINGS_LIMIT = 5 * MEBIBYTE
+
+# UTF-32 first: its little-endian mark starts with UTF-16's.
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_bytes(path: Path | str, limit: int = SCHEMA_LIMIT) -> bytes:
+    """The file's content; `-` is standard input."""
+    try:
+        if path == "-":
+            content = sys.stdin.buffer.read(limit + 1)
+        else:
+            if Path(path).stat().st_size > limit:
+                raise _too_large(path, limit)
+            with Path(path).open("rb") as file:
+                content = file.read(limit + 1)
+    except FileNotFoundError:
+        raise FileError(f"there is no such file (looked for {Path(path).absolute()})", str(path)) from None
+    except IsADirectoryError:
+        raise FileError("this is a directory, and a file is needed here", str(path)) from None
+    except (OSError, ValueError) as error:
+        raise FileError(f"cannot be read: {getattr(error, 'strerror', error)}", str(path)) from None
+    if len(content) > limit:
+        raise _too_large(path, limit)
+    return content
+
+
+def decode(content: bytes, file: str) -> str:
+    """The text, with no byte order mark and with Unix line endings."""
+    encoding = _encoding_of(content)
+    try:
+        text = content.decode(encoding).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        problem = f"byte 0x{content[error.start]:02X} is not {encoding.upper()} text: save the file as UTF-8"
+        raise FileError(problem, file, line) from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise FileError("holds a NUL character, so it is not a text file", file, line)
+    # In a file of mixed endings, a CRLF may be data inside a string. It is left alone: to the lexer it is white space.
+    if "\r" in text and text.count("\r\n") == text.count("\n"):
+        text = text.replace("\r\n" if "\n" in text else "\r", "\n")
+    # DOS programs end a file with Ctrl-Z.
+    return text.removesuffix("\x1a")
+
+
+def read_text(path: Path | str, limit: int = SCHEMA_LIMIT) -> str:
+    return decode(read_bytes(path, limit), str(path))
+
+
+def read_statements(path: Path | str, dialect: str) -> list[Statement]:
+    return list(split(read_text(path), dialect, str(path)))
+
+
+def _encoding_of(content: bytes) -> str:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if content.startswith(mark):
+            return encoding
+    # UTF-16 with no mark: every other byte of the opening ASCII text is zero.
+    even, odd = content[0:8:2], content[1:8:2]
+    if len(content) >= 8 and all(even) and not any(odd):
+        return "utf-16-le"
+    if len(content) >= 8 and all(odd) and not any(even):
+        return "utf-16-be"
+    return "utf-8"
+
+
+def _too_large(path: Path | str, limit: int) -> FileError:
+    return FileError(f"is larger than {limit // MEBIBYTE} MiB, which is the limit for such a file", str(path))
