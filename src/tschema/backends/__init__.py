@@ -47,6 +47,8 @@ class Backend:
     embedded: bool = False
     #: Columns stay in the order in which they were declared.
     ordered_columns: bool = True
+    #: An integer type's name says how large a number it holds.
+    sized_integers: bool = True
 
     def part(self, name: str) -> Any:
         """One of the backend's modules."""
@@ -97,7 +99,7 @@ BACKENDS = {
     for backend in (
         Backend("postgresql", "PostgreSQL", default_port=5432, transactional_ddl=True),
         Backend("mysql", "MySQL", default_port=3306, quote_mark="`"),
-        Backend("sqlite", "SQLite", transactional_ddl=True, embedded=True),
+        Backend("sqlite", "SQLite", transactional_ddl=True, embedded=True, sized_integers=False),
         Backend("cassandra", "Cassandra", "keyspace", 9042, ".cql", ordered_columns=False),
         Backend("elasticsearch", "Elasticsearch", "index", 9200, ".json", has_statements=False, ordered_columns=False),
     )
