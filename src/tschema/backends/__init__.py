@@ -49,6 +49,8 @@ class Backend:
     ordered_columns: bool = True
     #: An integer type's name says how large a number it holds.
     sized_integers: bool = True
+    #: Where a database holds several schemas: the one that unqualified names belong to, unless told otherwise.
+    default_namespace: str | None = None
 
     def part(self, name: str) -> Any:
         """One of the backend's modules."""
@@ -97,7 +99,7 @@ class Backend:
 BACKENDS = {
     backend.name: backend
     for backend in (
-        Backend("postgresql", "PostgreSQL", default_port=5432, transactional_ddl=True),
+        Backend("postgresql", "PostgreSQL", default_port=5432, transactional_ddl=True, default_namespace="public"),
         Backend("mysql", "MySQL", default_port=3306, quote_mark="`"),
         Backend("sqlite", "SQLite", transactional_ddl=True, embedded=True, sized_integers=False),
         Backend("cassandra", "Cassandra", "keyspace", 9042, ".cql", ordered_columns=False),
