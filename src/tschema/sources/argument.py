@@ -1,0 +1,167 @@
+"""Works out what an argument that names a schema is: a database, a file, a directory or a bundled name."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+
+from tschema.backends import BACKENDS, get_backend
+from tschema.backends.secrets import redact
+from tschema.backends.target import Target
+from tschema.backends.url import is_sqlite_file, is_url, parse_url
+from tschema.errors import FileError, TschemaError
+from tschema.model.version import Version
+from tschema.sources.bundle import Store, all_stores, stores
+from tschema.sources.directory import SchemaDirectory, find_entry
+from tschema.sources.files import read_text
+from tschema.sources.manifest import MANIFEST
+from tschema.syntax.detect import SUFFIXES, likely_dialects
+
+STDIN = "-"
+_DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+#: How many versions of a directory are read to tell its dialect.
+_SAMPLED_VERSIONS = 20
+
+
+@dataclass
+class Argument:
+    """Exactly one of `target`, `file`, `directory` and `stores` is set."""
+
+    #: As the user wrote it, less any password.
+    text: str
+    target: Target | None = None
+    file: str | None = None
+    directory: SchemaDirectory | None = None
+    stores: tuple[Store, ...] = ()
+    #: From `@VERSION`.
+    version: Version | None = None
+
+    @cached_property
+    def content(self) -> str:
+        """A file's text. Standard input and pipes can be read only once."""
+        return read_text(self.file or "")
+
+    @cached_property
+    def dialect(self) -> str | None:
+        """Its dialect, where there can be no doubt."""
+        if self.target:
+            return self.target.backend
+        if self.stores:
+            return self.stores[0].backend
+        file = self.directory and _telling_file(self.directory)
+        return SUFFIXES.get(Path(file or self.file or "").suffix.lower())
+
+    def guess(self) -> list[str]:
+        """The dialects that its path and text point to most."""
+        if self.directory:
+            return likely_dialects(_sample(self.directory), self.directory.path.resolve())
+        return likely_dialects(self.content, None if self.file == STDIN else Path(self.file or "").absolute())
+
+
+def classify(argument: str | os.PathLike[str] | Target) -> Argument:
+    """An existing path wins over a bundled name. Nothing is connected to or created."""
+    if isinstance(argument, Target):
+        return Argument(str(argument), target=argument)
+    text = os.fspath(argument)
+    if is_url(text):
+        return classify(parse_url(text))
+    if text == STDIN:
+        return Argument("standard input", file=STDIN)
+    if not text:
+        raise TschemaError("a source is empty: if it comes from a variable, check that the variable is set")
+    if os.path.exists(text) and not os.path.isdir(text):  # noqa: PTH110, PTH112 - Path raises on a very long name
+        if is_sqlite_file(text) or (text.lower().endswith(_DATABASE_SUFFIXES) and Path(text).stat().st_size == 0):
+            return Argument(text, target=parse_url(text))
+        return Argument(text, file=text)
+    name, _, suffix = text.rpartition("@")
+    if found := _versioned(text) or (name and _versioned(name, suffix)):
+        return found
+    raise _unknown(text)
+
+
+def choose_dialect(arguments: Sequence[Argument], given: str | None = None, otherwise: str | None = None) -> str:
+    """The one dialect of arguments that are read together. `otherwise` comes before any guess."""
+    fixed = {argument.dialect: argument for argument in arguments if argument.dialect and not argument.file}
+    if len(fixed) > 1:
+        sides = " and ".join(f"{argument.text} is {get_backend(name).title}" for name, argument in fixed.items())
+        raise TschemaError(f"sources that are read as one schema must be of one backend, but {sides}")
+    named = get_backend(given).name if given else None
+    if certain := next(iter(fixed), None) or named or next((a.dialect for a in arguments if a.dialect), otherwise):
+        return certain
+    return guess_dialect(arguments)
+
+
+def guess_dialect(arguments: Sequence[Argument]) -> str:
+    guesses = [set(guess) for argument in arguments if (guess := argument.guess())]
+    agreed = set.intersection(*guesses) if guesses else set()
+    if len(agreed) == 1:
+        return agreed.pop()
+    possible = agreed or set().union(*guesses) or {name for name, backend in BACKENDS.items() if backend.has_statements}
+    *others, last = (name for name in BACKENDS if name in possible)
+    subject = " and ".join(argument.text for argument in arguments[:2])
+    raise TschemaError(f"cannot tell the dialect of {subject}: pass --dialect with {', '.join(others)} or {last}")
+
+
+def template_in(folder: Path) -> Path | None:
+    """A folder's index template. Of several, each for one major version of the server, the newest."""
+    return max(folder.glob("index_template*.json"), default=None)
+
+
+def _versioned(name: str, version: str | None = None) -> Argument | None:
+    if os.path.isdir(name):  # noqa: PTH112
+        directory = SchemaDirectory(name)
+        return Argument(name, directory=directory, version=_version_in(directory, name, version))
+    bare = name.replace("\\", "/").rstrip("/").lower()
+    named = tuple(stores(bare) or (store for store in all_stores() if store.bundled_name == bare))
+    if not named:
+        if os.path.isfile(name):  # noqa: PTH113
+            raise FileError(f"is a file, which has no versions: leave out @{version}, or name a directory", name)
+        return None
+    if version is not None and len(named) > 1:
+        raise TschemaError(
+            f"each store of {bare} has its own versions: name one, as in {named[0].bundled_name}@{version}"
+        )
+    return Argument(bare, stores=named, version=_version_in(named[0].directory, bare, version))
+
+
+def _version_in(directory: SchemaDirectory, name: str, text: str | None) -> Version | None:
+    if text is None:
+        return None
+    version = directory.latest if text.lower() == "latest" else Version.parse(text)
+    if version not in directory.folders:
+        span = f"{directory.versions[0]} to {directory.latest}"
+        raise TschemaError(f"{name} has no version {version}: its versions run from {span}")
+    return directory.versions[directory.versions.index(version)]
+
+
+def _unknown(text: str) -> TschemaError:
+    if "@" in text and ":" in text.rpartition("@")[0][2:]:
+        return TschemaError("a source looks like a URL with no scheme. Write it as postgresql://USER@HOST/DATABASE")
+    names = [*BACKENDS, *(store.bundled_name for store in all_stores())]
+    nearest = get_close_matches(text[:200].partition("@")[0].lower(), names, n=1, cutoff=0.7)
+    advice = f"Did you mean {nearest[0]}?" if nearest else f"A bundled name looks like {names[-1]}."
+    if Path(text).suffix[1:].isalpha() and not nearest:
+        return FileError(f"there is no such file (looked in {Path.cwd()})", redact(text))
+    return TschemaError(f"{redact(text)} is not a file, a directory, a URL or a bundled schema. {advice}")
+
+
+def _telling_file(directory: SchemaDirectory) -> Path | None:
+    """A file whose ending may settle the dialect."""
+    newest = directory.folders[directory.latest]
+    if not find_entry(newest, MANIFEST).exists() and (template := template_in(newest)):
+        return template
+    return directory.full_file or next(newest.glob("*.cql"), None)
+
+
+def _sample(directory: SchemaDirectory) -> str:
+    folders = [directory.folders[version] for version in directory.versions[:_SAMPLED_VERSIONS]]
+    files = [directory.full_file, *(file for folder in folders for file in sorted(folder.glob("*.[sScC][qQ][lL]")))]
+    texts = []
+    for file in filter(None, files):
+        try:
+            texts.append(read_text(file))
+        except FileError:
+            continue  # Whoever reads the directory reports it, if the file is used at all.
+    return "\n".join(texts)

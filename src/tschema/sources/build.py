@@ -1,0 +1,88 @@
+"""Builds one schema from files, directories, bundled stores and inspected databases, in order."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from tschema.backends import get_backend
+from tschema.errors import FileError
+from tschema.model.schema import Schema
+from tschema.model.version import Version
+from tschema.sources.argument import template_in
+from tschema.sources.bundle import BUNDLE, Store, Variant
+from tschema.sources.config import Block
+from tschema.sources.directory import SchemaDirectory
+from tschema.sources.files import read_text
+from tschema.sources.replay import Replay
+from tschema.syntax.splitter import split
+
+
+class Builder:
+    """Each `add` returns the builder, and `result` gives the schema so far."""
+
+    def __init__(self, dialect: str, blocks: Mapping[str, Block] | None = None) -> None:
+        self._backend = get_backend(dialect)
+        self._blocks = blocks
+        self._schema: Schema | None = None
+        self._replay: Replay | None = None
+        #: The files that were read, in order, as output names them.
+        self.files: list[str] = []
+
+    def result(self) -> Schema:
+        return self._replay.result() if self._replay else self._schema or Schema(self._backend.name)
+
+    def add_schema(self, schema: Schema) -> "Builder":
+        if self._replay or self._schema:
+            schema = _merged(self.result(), schema)
+        self._schema, self._replay = schema, None
+        return self
+
+    def add_text(self, text: str, file: str) -> "Builder":
+        self.files.append(file)
+        if not self._backend.has_statements:
+            return self.add_schema(self._backend.part("parse").read_document(text, file))
+        self._replay = self._replay or Replay(self._backend.name, self._schema, self._blocks)
+        self._replay.run(split(text, self._backend.name, file))
+        return self
+
+    def add_file(self, path: Path, *, bundled: bool = False) -> "Builder":
+        return self.add_text(read_text(path), path.relative_to(BUNDLE).as_posix() if bundled else str(path))
+
+    def add_versions(self, directory: SchemaDirectory, last: Version | None = None, bundled: bool = False) -> "Builder":
+        versions = [version for version in directory.versions if last is None or version <= last]
+        if not self._backend.has_statements:
+            # Each version's template is the whole schema.
+            files = [_template(directory.folders[version]) for version in versions[-1:]]
+        else:
+            files = [file for version in versions for file in directory.files(directory.manifest(version))]
+        for file in files:
+            self.add_file(file, bundled=bundled)
+        return self
+
+    def add_store(self, store: Store, version: Version | None = None) -> "Builder":
+        """Its versions up to `version`; with none, its full file."""
+        if version is None and store.directory.full_file:
+            return self.add_file(store.directory.full_file, bundled=True)
+        return self.add_versions(store.directory, version, bundled=True)
+
+    def add_variant(self, store: Store, variant: Variant) -> "Builder":
+        if base := next((other for other in store.variants if other.name == variant.base), None):
+            self.add_variant(store, base)
+        elif variant.base:
+            self.add_store(store, Version.parse(variant.base))
+        return self.add_file(variant.file, bundled=True)
+
+
+def _template(folder: Path) -> Path:
+    if template := template_in(folder):
+        return template
+    raise FileError("holds no index template: its name must be like index_template_v7.json", str(folder))
+
+
+def _merged(first: Schema, second: Schema) -> Schema:
+    merged = first.copy()
+    for part in ("tables", "views", "sequences", "types", "functions", "extensions", "options"):
+        getattr(merged, part).update(getattr(second, part))
+    merged.namespaces += [name for name in second.namespaces if name not in first.namespaces]
+    merged.unchecked += second.unchecked
+    merged.live = first.live and second.live
+    return merged

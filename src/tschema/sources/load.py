@@ -1,0 +1,140 @@
+"""Any source, or several as one, to a schema."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from tschema.backends import get_backend
+from tschema.backends.target import Target
+from tschema.errors import TschemaError
+from tschema.model.events import warn
+from tschema.model.records import Ledger
+from tschema.model.schema import Schema
+from tschema.model.version import Version
+from tschema.sources.argument import STDIN, Argument, choose_dialect, classify
+from tschema.sources.build import Builder
+from tschema.sources.bundle import Store
+from tschema.sources.config import Config, load_config
+from tschema.sources.directory import SchemaDirectory
+from tschema.sources.namespaces import limited, namespaces_of
+
+Named = str | os.PathLike[str] | Target
+
+
+@dataclass(frozen=True)
+class Source:
+    schema: Schema
+    config: Config
+    #: What each argument was taken to be, as in `dump.sql (PostgreSQL file)`. It holds no secret.
+    labels: tuple[str, ...]
+    #: The live database, if there is exactly one among the arguments.
+    target: Target | None = None
+    #: Its record of versions, or why that could not be read.
+    record: Ledger | TschemaError | None = None
+    #: The directory of versions, if exactly one was replayed, and the last version that was.
+    directory: SchemaDirectory | None = None
+    version: Version | None = None
+    #: The bundled stores that were named.
+    stores: tuple[Store, ...] = ()
+    #: The files that were read, in order.
+    files: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return ", ".join(self.labels)
+
+
+def load(
+    arguments: Sequence[Named],
+    *,
+    dialect: str | None = None,
+    namespaces: Sequence[str] = (),
+    config: str | os.PathLike[str] | None = None,
+) -> Source:
+    """Reads the arguments in order, as one schema. It never writes to a database, nor creates one."""
+    if not arguments:
+        raise TschemaError("no schema was named: give a file, a directory, a URL or a bundled name such as postgresql")
+    classified = [classify(argument) for argument in arguments]
+    source = read(classified, choose_dialect(classified, dialect), user_config(config, classified), namespaces)
+    require_namespaces(source, namespaces)
+    return replace(source, config=source.config.for_schema(source.schema))
+
+
+def user_config(path: str | os.PathLike[str] | None, arguments: Sequence[Argument]) -> Config:
+    """The named file, else the one beside a source, else the one in the working directory."""
+    near = [argument.text for argument in arguments if argument.directory or argument.file not in (None, STDIN)]
+    return load_config(path and os.fspath(path), near)
+
+
+def read(arguments: Sequence[Argument], dialect: str, config: Config, namespaces: Sequence[str] = ()) -> Source:
+    """As `load`, for a caller that has settled the dialect and the configuration."""
+    backend = get_backend(dialect)
+    if namespaces and not backend.default_namespace:
+        raise TschemaError(
+            f"--schema picks among PostgreSQL's schemas, and this source is {backend.title}: leave it out"
+        )
+    builder = Builder(dialect, config.blocks)
+    labels, records, replays = [], [], []
+    for argument in arguments:
+        if argument.target:
+            schema, server, record = _inspect(argument.target, namespaces)
+            builder.add_schema(schema)
+            labels.append(f"{argument.text} (live, {server})")
+            records.append((argument.target, record))
+        else:
+            labels.append(_add(builder, argument, backend.title))
+            replays += _replayed(argument)
+    schema = limited(builder.result(), namespaces) if namespaces else builder.result()
+    return Source(
+        schema,
+        config,
+        tuple(labels),
+        *(records[0] if len(records) == 1 else (None, None)),
+        *(replays[0] if len(replays) == 1 else (None, None)),
+        stores=tuple(store for argument in arguments for store in argument.stores),
+        files=tuple(builder.files),
+    )
+
+
+def require_namespaces(source: Source, namespaces: Sequence[str]) -> None:
+    """A misspelt schema would otherwise pass every check, by holding nothing."""
+    if absent := [name for name in namespaces if name not in namespaces_of(source.schema)]:
+        default = namespaces_of(source.schema)[0]
+        raise TschemaError(
+            f"{source.label} has no schema {absent[0]!r}: check --schema, and its letter case. "
+            f"Names with no schema before them count as {default}'s"
+        )
+
+
+def _inspect(target: Target, namespaces: Sequence[str]) -> tuple[Schema, str, Ledger | TschemaError]:
+    backend = get_backend(target.backend)
+    with backend.connect(target) as connection:
+        schema = backend.inspect(connection, namespaces)
+        try:
+            # After the schema, so that a migration that began meanwhile shows in the record.
+            record: Ledger | TschemaError = backend.records(connection).read()
+        except TschemaError as error:
+            record = error
+        return schema, str(connection.server()), record
+
+
+def _add(builder: Builder, argument: Argument, title: str) -> str:
+    """Adds what is not a database, and gives its label."""
+    if directory := argument.directory:
+        for warning in directory.warnings:
+            warn(warning)
+        builder.add_versions(directory, argument.version)
+        return f"{argument.text} ({title} directory, at version {argument.version or directory.latest})"
+    for store in argument.stores:
+        builder.add_store(store, argument.version)
+    if argument.stores:
+        names = " and ".join(store.bundled_name for store in argument.stores)
+        return f"{names}@{argument.version} (bundled)" if argument.version else f"{names} (bundled, latest)"
+    builder.add_text(argument.content, "<stdin>" if argument.file == STDIN else argument.text)
+    return f"{argument.text} ({title}{'' if argument.file == STDIN else ' file'})"
+
+
+def _replayed(argument: Argument) -> list[tuple[SchemaDirectory, Version]]:
+    if argument.directory:
+        return [(argument.directory, argument.version or argument.directory.latest)]
+    return [(store.directory, argument.version) for store in argument.stores if argument.version]

@@ -1,0 +1,42 @@
+"""Limits a schema to some of PostgreSQL's schemas."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import TypeVar
+
+from tschema.backends import get_backend
+from tschema.model.schema import Schema
+
+_Object = TypeVar("_Object")
+
+
+def namespaces_of(schema: Schema) -> list[str]:
+    """The default one first."""
+    default = schema.default_namespace or get_backend(schema.dialect).default_namespace or ""
+    qualifiers = (name.partition(".")[0] for name in (*schema.tables, *schema.views) if "." in name)
+    return list(dict.fromkeys([default, *schema.namespaces, *qualifiers]))
+
+
+def limited(schema: Schema, wanted: Collection[str]) -> Schema:
+    """Only the objects in those schemas. Extensions belong to the whole database, so none is kept."""
+    default, *others = namespaces_of(schema)
+    known = {*others, *wanted}
+
+    def is_wanted(name: str) -> bool:
+        qualifier, dot, _ = name.partition("(")[0].partition(".")
+        return (qualifier if dot and qualifier in known else default) in wanted
+
+    def kept(objects: dict[str, _Object]) -> dict[str, _Object]:
+        return {name: thing for name, thing in objects.items() if is_wanted(name)}
+
+    return replace(
+        schema,
+        tables=kept(schema.tables),
+        views=kept(schema.views),
+        sequences=kept(schema.sequences),
+        types=kept(schema.types),
+        functions=kept(schema.functions),
+        extensions={},
+        namespaces=[name for name in schema.namespaces if name in wanted],
+        unchecked=[entry for entry in schema.unchecked if entry.table is None or is_wanted(entry.table)],
+    )
