@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tschema.backends.cassandra import definitions, options
 from tschema.backends.cassandra.alter import dropped_key
@@ -15,6 +15,9 @@ from tschema.backends.connection import Connection
 from tschema.errors import DatabaseMissingError
 from tschema.model.schema import Function, Schema, Type, View, is_bookkeeping
 from tschema.model.table import Column, Index, IndexKey, Size, Table, Trigger
+
+if TYPE_CHECKING:
+    from tschema.backends.cassandra.connect import CassandraConnection
 
 Record = dict[str, Any]
 
@@ -29,7 +32,7 @@ _QUOTED_ARGUMENTS = frozenset({"ascii", "text", "date", "time", "timestamp", "in
 class _Catalog:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
-        self.keyspace = connection.target.database
+        self.keyspace = _keyspace(connection)
         listing = "SELECT table_name FROM system_schema.tables WHERE keyspace_name = 'system_schema'"
         self._present = {name for (name,) in connection.query(listing)}
 
@@ -75,7 +78,7 @@ def inspect(connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
 
 def sizes(connection: Connection) -> dict[str, Size]:
     """The answering node's estimate for its own token ranges, with partitions counted as rows."""
-    keyspace = [connection.target.database]
+    keyspace = [_keyspace(connection)]
     tables = connection.query("SELECT table_name FROM system_schema.tables WHERE keyspace_name = %s", keyspace)
     found = {name: Size() for (name,) in tables if not is_bookkeeping(name)}
     query = (
@@ -85,6 +88,11 @@ def sizes(connection: Connection) -> dict[str, Size]:
         if name in found:
             found[name] = Size((found[name].rows or 0) + count, (found[name].bytes or 0) + count * mean)
     return found
+
+
+def _keyspace(connection: Connection) -> str:
+    """The name as the cluster stores it, which may be the target's in lower case."""
+    return cast("CassandraConnection", connection).keyspace
 
 
 def _stated(record: Record) -> dict[str, options.Value]:
