@@ -14,6 +14,8 @@ _EXPORTS = {
     "tschema.api.apply": ("migrate", "update_schema", "setup_schema"),
     "tschema.api.databases": ("create_database", "drop_database", "validate_health"),
     "tschema.api.status": ("status",),
+    "tschema.api.diff": ("diff", "DiffResult"),
+    "tschema.api.author": ("verify", "new_version", "VerifyResult", "NewVersionResult"),
     "tschema.api.results": ("MigrateResult", "Status", "Health"),
 }
 

@@ -12,6 +12,9 @@ from tschema.cli.options import Globals, Url
 COMMANDS = {
     "migrate": "apply.migrate",
     "status": "status.status",
+    "diff": "diff.diff",
+    "verify": "author.verify",
+    "new-version": "author.new_version",
     "setup-schema": "apply.setup_schema",
     "update-schema": "apply.update_schema",
     "create-database": "databases.create_database",

@@ -99,6 +99,8 @@ class Unchecked:
     location: Location | None = None
     #: It is not valid in its dialect, as opposed to valid but beyond the model.
     unparsable: bool = False
+    #: The server would refuse it, given the schema before it.
+    refused: bool = field(default=False, kw_only=True)
     #: A statement's whole text, which tells what it may have touched.
     sql: str = field(default="", compare=False, repr=False)
 

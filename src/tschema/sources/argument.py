@@ -38,6 +38,11 @@ class Argument:
     #: From `@VERSION`.
     version: Version | None = None
 
+    @property
+    def file_name(self) -> str:
+        """What a location in the file calls it."""
+        return "<stdin>" if self.file == STDIN else self.text
+
     @cached_property
     def content(self) -> str:
         """A file's text. Standard input and pipes can be read only once."""

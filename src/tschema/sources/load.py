@@ -1,8 +1,8 @@
 """Any source, or several as one, to a schema."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from tschema.backends import get_backend
 from tschema.backends.target import Target
@@ -27,9 +27,9 @@ class Source:
     config: Config
     #: What each argument was taken to be, as in `dump.sql (PostgreSQL file)`. It holds no secret.
     labels: tuple[str, ...]
-    #: The live database, if there is exactly one among the arguments.
-    target: Target | None = None
-    #: Its record of versions, or why that could not be read.
+    #: The live databases among the arguments.
+    targets: tuple[Target, ...] = ()
+    #: If there is exactly one: its record of versions, or why that could not be read.
     record: Ledger | TschemaError | None = None
     #: The directory of versions, if exactly one was replayed, and the last version that was.
     directory: SchemaDirectory | None = None
@@ -38,6 +38,13 @@ class Source:
     stores: tuple[Store, ...] = ()
     #: The files that were read, in order.
     files: tuple[str, ...] = ()
+    #: The text of each file that was named by itself. Standard input cannot be read again.
+    texts: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def target(self) -> Target | None:
+        """The live database, if there is exactly one."""
+        return self.targets[0] if len(self.targets) == 1 else None
 
     @property
     def label(self) -> str:
@@ -80,7 +87,7 @@ def read(arguments: Sequence[Argument], dialect: str, config: Config, namespaces
             schema, server, record = _inspect(argument.target, namespaces)
             builder.add_schema(schema)
             labels.append(f"{argument.text} (live, {server})")
-            records.append((argument.target, record))
+            records.append(record)
         else:
             labels.append(_add(builder, argument, backend.title))
             replays += _replayed(argument)
@@ -89,10 +96,12 @@ def read(arguments: Sequence[Argument], dialect: str, config: Config, namespaces
         schema,
         config,
         tuple(labels),
-        *(records[0] if len(records) == 1 else (None, None)),
+        tuple(argument.target for argument in arguments if argument.target),
+        records[0] if len(records) == 1 else None,
         *(replays[0] if len(replays) == 1 else (None, None)),
         stores=tuple(store for argument in arguments for store in argument.stores),
         files=tuple(builder.files),
+        texts={argument.file_name: argument.content for argument in arguments if argument.file},
     )
 
 
@@ -130,7 +139,7 @@ def _add(builder: Builder, argument: Argument, title: str) -> str:
     if argument.stores:
         names = " and ".join(store.bundled_name for store in argument.stores)
         return f"{names}@{argument.version} (bundled)" if argument.version else f"{names} (bundled, latest)"
-    builder.add_text(argument.content, "<stdin>" if argument.file == STDIN else argument.text)
+    builder.add_text(argument.content, argument.file_name)
     return f"{argument.text} ({title}{'' if argument.file == STDIN else ' file'})"
 
 

@@ -45,7 +45,7 @@ class Replay:
             if len(self.schema.unchecked) == known:
                 entry = Unchecked("statement", f"the server would refuse it: {reason}", refusal.table)
                 self.schema.unchecked.append(replace(entry, name=opening(statement), location=statement.location))
-        self._complete(known, statement)
+        self._complete(known, statement, refused=refusal is not None)
         return actions
 
     def run(self, statements: Iterable[Statement]) -> "Replay":
@@ -72,13 +72,13 @@ class Replay:
         schema.unchecked = [entry for entry in schema.unchecked if not is_bookkeeping(entry.table or "")]
         return schema
 
-    def _complete(self, known: int, statement: Statement, hint: str = "") -> None:
+    def _complete(self, known: int, statement: Statement, hint: str = "", refused: bool = False) -> None:
         """Gives the statement's own unchecked entries its text, from which a diff tells what it may have touched."""
         unchecked = self.schema.unchecked
         for position, entry in enumerate(unchecked[known:], known):
             if entry.kind == "statement":
                 reason = entry.reason if entry.unparsable else entry.reason + hint
-                unchecked[position] = replace(entry, reason=reason, sql=statement.sql)
+                unchecked[position] = replace(entry, reason=reason, refused=refused, sql=statement.sql)
 
     def _apply_declared(self, statement: Statement, key: str, block: Block) -> list[Action]:
         known = len(self.schema.unchecked)

@@ -22,34 +22,46 @@ _DUMP_HEADINGS = {
     "sqlite": r"\APRAGMA foreign_keys=OFF;",
 }
 
-#: Spellings that only some dialects have. They are looked for outside comments and strings, in lower case.
-_MARKS = {
+#: Syntax that only some dialects accept. It is looked for outside comments and strings, in lower case.
+_SYNTAX = {
     ("postgresql",): (
-        r"\b(?:big|small)serial\b", r"\bbytea\b", r"\bjsonb\b", r"\btimestamptz\b", r"\bwith(?:out)? time zone\b",
-        r"::\w", r"\bcreate (?:extension|domain|sequence|policy)\b", r"\bas enum\b", r"\bplpgsql\b", r"\bpublic\.",
-        r"\busing (?:gin|gist|brin)\b", r"\bconcurrently\b", r"\bas identity\b", r"\bcomment on\b", r"\w\[\]",
-        r"\balter table only\b", r"\bowner to\b", r"\bpartition of\b", r"\brow level security\b", r"\bnot valid\b",
-        r"\b(?:set|drop) not null\b", r"\balter column \S+ type\b", r"\bcharacter varying\b", r"\w serial\b",
-        r"\bgen_random_uuid\b", r"\bexecute (?:function|procedure)\b", r"\binclude ?\(", r"\bcitext\b|\btsvector\b",
+        r"::\w", r"\bcreate (?:extension|domain|sequence|policy)\b", r"\bas enum\b", r"\bplpgsql\b", r"\w\[\]",
+        r"\busing (?:gin|gist|brin)\b", r"\bconcurrently\b", r"\bas identity\b", r"\bcomment on\b", r"\bnot valid\b",
+        r"\balter table only\b", r"\bowner to\b", r"\bpartition of\b", r"\brow level security\b", r"\binclude ?\(",
+        r"\b(?:set|drop) not null\b", r"\balter column \S+ type\b", r"\bexecute (?:function|procedure)\b",
     ),
     ("mysql",): (
-        r"\bauto_increment\b", r"\bengine ?=", r"\b(?:charset|character set)\b", r"\bunsigned\b", r"\bdelimiter\b",
-        r"\b(?:tiny|medium|long)(?:blob|text)\b", r"\b(?:tiny|medium|small|big)?int ?\(\d", r"\w enum ?\(", r"/\*!",
-        r", ?(?:unique |fulltext )?(?:key|index) (?:\S+ ?)?\(", r"\bon update current_timestamp\b", r"\bvarbinary\b",
-        r"\bmodify (?:column )?\w", r"\badd (?:unique )?(?:index|key)\b", r"\bcomment ?=? ?''", r"\bdatetime ?\(\d",
+        r"\bengine ?=", r"\b(?:charset ?=|character set\b)", r"\bdelimiter [;/$]", r"\w enum ?\(", r"/\*!",
+        r", ?(?:unique |fulltext )?(?:key|index) (?:\w+_\w+ ?|`\w+` ?)?\(", r"\bon update current_timestamp\b",
+        r"\bmodify (?:column )?\w", r"\badd (?:unique )?(?:index|key)\b", r"\bcomment ?=? ?''",
     ),
     ("sqlite",): (
-        r"\bautoincrement\b", r"\bwithout rowid\b", r"\bpragma \w", r"\bcreate virtual table\b", r"\) ?strict\b",
-        r"\bcollate nocase\b", r"\b(?:datetime|date|strftime) ?\( ?''", r"\braise ?\( ?(?:abort|fail|ignore)\b",
-        r"\bsqlite_\w",
+        r"\bautoincrement\b", r"\bwithout rowid\b", r"\bpragma \w", r"\bcreate virtual table\b", r"\) ?strict ?;",
+        r"\bcollate nocase\b", r"\b(?:datetime|strftime) ?\( ?''", r"\braise ?\( ?(?:abort|fail|ignore)\b",
     ),
     ("cassandra",): (
-        r"\bkeyspace\b", r"\bclustering order\b", r"\b(?:frozen|map|set|list) ?<", r"\btimeuuid\b",
+        r"\b(?:create|alter) keyspace\b", r"\bclustering order\b", r"\b(?:frozen|map|set|list) ?<\w",
         r"\bprimary key ?\( ?\(", r"\b(?:with|and) (?:compaction|gc_grace_seconds|default_time_to_live) ?=",
     ),
-    ("mysql", "sqlite"): (r"`", r"[\w`\"] datetime\b"),
-    ("postgresql", "cassandra"): (r"\w uuid\b(?! ?\()", r"\$\w*\$", r"\bcreate type\b"),
-    ("postgresql", "mysql"): (r"\bnow ?\( ?\)", r"\badd constraint\b"),
+    ("mysql", "sqlite"): (r"`",),
+    ("postgresql", "cassandra"): (r"\$\w*\$", r"\bcreate type\b"),
+    ("postgresql", "mysql"): (r"\bdefault now ?\( ?\)", r"\badd constraint\b"),
+}  # fmt: skip
+_SYNTAX_WEIGHT = 3
+
+#: Weaker signs, mostly the names of types: SQLite takes any words for one.
+_HABITS = {
+    ("postgresql",): (
+        r"\w (?:big|small)?serial\b", r"\bbytea\b", r"\bjsonb\b", r"\btimestamptz\b", r"\bwith(?:out)? time zone\b",
+        r"\bpublic\.", r"\bcharacter varying\b", r"\bgen_random_uuid\b", r"\bcitext\b", r"\btsvector\b",
+    ),
+    ("mysql",): (
+        r"\bauto_increment\b", r"\bunsigned\b", r"\b(?:tiny|medium|long)(?:blob|text)\b", r"\bvarbinary\b",
+        r"\b(?:tiny|medium|small|big)?int ?\(\d", r"\bdatetime ?\(\d",
+    ),
+    ("cassandra",): (r"\btimeuuid\b", r"\bvarint\b"),
+    ("mysql", "sqlite"): (r"[\w`\"] datetime\b",),
+    ("postgresql", "cassandra"): (r"\w uuid\b(?! ?\()",),
 }  # fmt: skip
 
 _COMMENT_OR_STRING = re.compile(
@@ -64,21 +76,26 @@ def likely_dialects(text: str, path: PurePath | None = None) -> list[str]:
     text = text[:_SAMPLE]
     if text.lstrip().startswith("{"):
         return [SUFFIXES[".json"]]
-    scores: Counter[str] = Counter()
     for dialect, heading in _DUMP_HEADINGS.items():
         if re.search(heading, text[:2000], re.MULTILINE):
             return [dialect]
     code = " ".join(_COMMENT_OR_STRING.sub(lambda found: "''" if found[1] else " ", text).lower().split())
-    for dialects, marks in _MARKS.items():
-        scores.update(dict.fromkeys(dialects, sum(1 for mark in marks if re.search(mark, code))))
-    if path and (named := dialect_in_path(path)):
-        scores[named] += 2
-    best = max(scores.values())
-    leaders = [dialect for dialect, score in scores.items() if score == best > 0]
-    return [named] if path and named in leaders and named else leaders
+    syntax, habits = _count(_SYNTAX, code), _count(_HABITS, code)
+    named = path and _dialect_in_path(path)
+    if named and syntax[named] == max(syntax.values()):
+        return [named]
+    scores = {dialect: syntax[dialect] * _SYNTAX_WEIGHT + habits[dialect] for dialect in syntax}
+    return [dialect for dialect, score in scores.items() if score == max(scores.values()) > 0]
 
 
-def dialect_in_path(path: PurePath) -> str | None:
+def _count(signs: dict[tuple[str, ...], tuple[str, ...]], code: str) -> Counter[str]:
+    seen: Counter[str] = Counter()
+    for dialects, patterns in signs.items():
+        seen.update(dict.fromkeys(dialects, sum(1 for pattern in patterns if re.search(pattern, code))))
+    return seen
+
+
+def _dialect_in_path(path: PurePath) -> str | None:
     """The dialect that the nearest part of the path names, as `mysql/v8/schema.sql` and `schema.pg.sql` do."""
     for part in reversed(path.parts):
         named = [name for name, words in _PATH_WORDS.items() if re.search(rf"(?i)(?<![a-z])({words})(?![a-z])", part)]

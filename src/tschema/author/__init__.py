@@ -1,0 +1,1 @@
+"""For those who write a schema: checking its directory, and starting its next version."""

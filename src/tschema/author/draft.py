@@ -1,0 +1,176 @@
+"""Starts a schema directory's next version, from what its full file has and its versions lack."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from tschema.author.history import History, full_file_of, read_history
+from tschema.author.results import DraftedStatement, NewVersionResult
+from tschema.author.verify import verify_directory
+from tschema.backends import get_backend
+from tschema.drift.describe import noun
+from tschema.drift.formats.sql import terminated
+from tschema.drift.outcome import object_path
+from tschema.errors import FileError, TschemaError
+from tschema.model.difference import Difference, Repair
+from tschema.model.version import Version
+from tschema.sources.config import Config
+from tschema.sources.directory import SchemaDirectory
+from tschema.sources.files import read_text
+from tschema.sources.manifest import MANIFEST
+from tschema.syntax.markup import printable
+
+FIRST_VERSION = Version.parse("1.0")
+#: The width of the history table's column.
+_MAX_DESCRIPTION = 255
+_VERBS = {"missing": "add", "extra": "drop", "changed": "change"}
+
+
+def first_version(full: Path, version: Version | None, description: str | None) -> NewVersionResult:
+    """With no version yet, the first is the full file itself."""
+    version = version or FIRST_VERSION
+    manifest = _manifest(version, version.text, description or "The first version", [full.name])
+    folder = full.parent / "versioned" / f"v{version}"
+    return NewVersionResult(version.text, _write(folder, {full.name: read_text(full), MANIFEST: manifest}))
+
+
+def next_version(
+    directory: SchemaDirectory,
+    dialect: str,
+    config: Config,
+    *,
+    version: Version | None,
+    description: str | None,
+    allow_empty: bool,
+) -> NewVersionResult:
+    backend, full = get_backend(dialect), full_file_of(directory, dialect)
+    if version and version <= directory.latest:
+        raise TschemaError(f"{directory.path} already goes to {directory.latest}: a new version must come after that")
+    if full is None:
+        raise FileError(
+            f"has no full file, schema{backend.suffix}, to draft the next version from", str(directory.root)
+        )
+    history = read_history(directory, dialect, config)
+    _require_readable(history)
+    comparison = history.compare()
+    differences = [part for d in comparison.differences for part, reason in history.split_accepted(d) if reason is None]
+    if not differences and not allow_empty:
+        return NewVersionResult(None, warnings=tuple(_undrafted(history)))
+
+    version = version or _successor(directory.latest)
+    steps: list[Repair] = []
+    if backend.has_statements:
+        assert comparison.expected and comparison.actual
+        steps = backend.repair(differences, comparison.expected, comparison.actual) if differences else []
+        name = _slug(description or "changes") + backend.suffix
+        min_compatible = directory.manifest(directory.latest).min_compatible
+        manifest = _manifest(
+            version, min_compatible, description or _summary(differences), [name], empty=not differences
+        )
+        files = {name: _script(steps, dialect), MANIFEST: manifest}
+    else:
+        files = {full.name: read_text(full)}
+    written = _write(directory.path / f"v{version}", files)
+    warnings = (*_cautions(steps, differences), *_undrafted(history), *_left_to_do(directory, dialect, config, version))
+    statements = tuple(DraftedStatement(step.sql, step.destructive, step.remark) for step in steps)
+    return NewVersionResult(version.text, written, statements, warnings)
+
+
+def _require_readable(history: History) -> None:
+    """A table whose statement has a typing mistake would otherwise be taken for one to drop."""
+    entries = [*history.replayed.unchecked, *(history.full.unchecked if history.full else ())]
+    for entry in entries:
+        in_full = entry not in history.replayed.unchecked
+        if entry.location and (entry.unparsable or (entry.refused and in_full)):
+            raise FileError(f"{entry.reason}. Nothing was drafted", entry.location.file, entry.location.line)
+
+
+def _successor(latest: Version) -> Version:
+    *leading, last = re.split(r"[-+]", latest.text)[0].split(".")
+    return Version.parse(".".join([*leading, str(int(last) + 1).zfill(len(last))]))
+
+
+def _summary(differences: Sequence[Difference]) -> str:
+    changes = [f"{_VERBS[d.change]} {noun(d)} {object_path(d.kind, d.table, d.name)}" for d in differences]
+    for shown in range(min(len(changes), 5), 0, -1):
+        text = ", ".join(changes[:shown]) + (f" and {len(changes) - shown} more" if shown < len(changes) else "")
+        if len(text) <= _MAX_DESCRIPTION:
+            return printable(text[0].upper() + text[1:])[:_MAX_DESCRIPTION]
+    return ""
+
+
+def _slug(description: str) -> str:
+    return "_".join(re.findall(r"[a-z0-9]+", description.lower())[:8])[:60] or "changes"
+
+
+def _manifest(version: Version, min_compatible: str, description: str, files: list[str], empty: bool = False) -> str:
+    if len(description) > _MAX_DESCRIPTION:
+        raise TschemaError(f"the description has {len(description)} characters; the history holds {_MAX_DESCRIPTION}")
+    manifest: dict[str, object] = {
+        "CurrVersion": version.text,
+        "MinCompatibleVersion": min_compatible,
+        "Description": printable(description),
+        "SchemaUpdateCqlFiles": files,
+    }
+    return json.dumps(manifest | ({"AllowNoCqlFiles": True} if empty else {}), indent=2, ensure_ascii=False) + "\n"
+
+
+def _script(steps: Sequence[Repair], dialect: str) -> str:
+    """Destructive steps are marked but live: the full file asks for them, and the author reviews before it ships."""
+    blocks = []
+    for step in steps:
+        mark = "TO DO" if step.sql is None else "DESTRUCTIVE" if step.destructive else ""
+        comment = ": ".join(filter(None, (mark, printable(step.remark))))
+        blocks.append(
+            "\n".join(filter(None, (comment and f"-- {comment}", step.sql and terminated(step.sql, dialect))))
+        )
+    return "\n\n".join(blocks or ["-- This version's statements go here."]) + "\n"
+
+
+def _write(folder: Path, files: dict[str, str]) -> tuple[str, ...]:
+    """All of them or none, and only into a directory that is new."""
+    try:
+        folder.mkdir(parents=True)
+    except OSError as error:
+        raise FileError(f"cannot be created: {error.strerror}", str(folder)) from None
+    try:
+        for name, text in files.items():
+            (folder / name).write_text(text, encoding="utf-8", newline="\n")
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    return tuple(str(folder / name) for name in files)
+
+
+def _cautions(steps: Sequence[Repair], differences: Sequence[Difference]) -> Iterator[str]:
+    if marked := sum(step.destructive and step.sql is not None for step in steps):
+        verb = "statement drops" if marked == 1 else "statements drop"
+        yield f"{marked} {verb} something or can lose data, and will run as drafted: look for DESTRUCTIVE"
+    changes: dict[tuple[str, str | None], dict[str, list[str]]] = {}
+    for d in differences:
+        if d.kind in ("table", "column"):
+            key = (d.kind, d.table if d.kind == "column" else None)
+            changes.setdefault(key, {}).setdefault(d.change, []).append(object_path(d.kind, d.table, d.name))
+    for (kind, _), names in changes.items():
+        if "missing" in names and "extra" in names:
+            dropped, added = ", ".join(names["extra"]), ", ".join(names["missing"])
+            yield f"it drops {dropped} and adds {added}. If a {kind} was renamed, write a RENAME instead, to keep its data"
+
+
+def _undrafted(history: History) -> Iterator[str]:
+    in_versions = {entry.sql for entry in history.replayed.unchecked}
+    for entry in history.full.unchecked if history.full else ():
+        if entry.sql not in in_versions:
+            yield f"{entry.location}: not drafted, so copy it into the version if it is new: {entry.reason}"
+
+
+def _left_to_do(before: SchemaDirectory, dialect: str, config: Config, version: Version) -> Iterator[str]:
+    """What `verify` now says of the new version."""
+    directory = SchemaDirectory(before.path)
+    for problem in verify_directory(directory, dialect, config).problems:
+        in_draft = problem.location and Path(problem.location.file).is_relative_to(directory.folders[version])
+        if problem.check == "drift" or in_draft:
+            place = f"{problem.place}: " if in_draft else ""
+            yield f"verify will fail until this is dealt with: {place}{problem.message}"

@@ -1,0 +1,103 @@
+"""Checks on a schema directory's entries and manifests, and on what Temporal's own tools would make of them."""
+
+import os
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from tschema.author.results import Check, Problem
+from tschema.author.temporal_tool import refusals
+from tschema.errors import FileError
+from tschema.model.statement import Location
+from tschema.model.version import Version
+from tschema.sources.directory import SchemaDirectory
+from tschema.sources.files import read_bytes
+from tschema.sources.manifest import MANIFEST, Manifest
+
+_STATEMENT_SUFFIXES = (".sql", ".cql")
+#: A first number this large is a date or a timestamp, and those are not meant to follow one another.
+_DATE_LIKE = 100_000
+
+
+def problem_at(directory: SchemaDirectory, check: Check, path: Path | str, message: str, line: int = 0) -> Problem:
+    """Named for its file, by the path from the versions' directory, so that the name is the same from anywhere."""
+    inside = Path(os.path.relpath(path, directory.path)).as_posix()
+    return Problem(check, f"{check}:{inside.removeprefix('../')}", message, Location(str(path), line))
+
+
+def check_entries(directory: SchemaDirectory) -> Iterator[Problem]:
+    """Directories that would be passed over, and gaps in the numbering."""
+    versions = set(directory.folders.values())
+    for entry in sorted(directory.path.iterdir()):
+        if entry.is_dir() and entry not in versions and not entry.name.startswith("."):
+            yield problem_at(directory, "layout", entry, "is never run: a version's directory has a name like v1.2")
+    for earlier, later in pairwise(directory.versions):
+        if not later.follows(earlier) and int(later.text.split(".")[0]) < _DATE_LIKE:
+            message = f"follows {earlier}, so a version is missing between them. One added later may never be applied"
+            yield problem_at(directory, "gap", directory.folders[later], message)
+
+
+def check_versions(directory: SchemaDirectory, dialect: str) -> Iterator[Problem]:
+    listed: set[Path] = set()
+    readable = []
+    for version in directory.versions:
+        try:
+            manifest = directory.manifest(version)
+            files = directory.files(manifest)
+            listed.update(file.resolve() for file in files)
+            readable.append(directory.folders[version])
+            directory.load(version, dialect)
+        except FileError as error:
+            check: Check = "manifest" if error.file.lower().endswith(MANIFEST) else "statement"
+            yield problem_at(directory, check, error.file, error.problem, error.line or 0)
+            continue
+        for message in _manifest_slips(manifest):
+            yield problem_at(directory, "manifest", manifest.path, message)
+        for message in _manifest_refusals(directory, manifest, files):
+            yield problem_at(directory, "temporal-tool", manifest.path, f"Temporal's tool would refuse it: {message}")
+        for file in files:
+            yield from check_for_temporal_tool(directory, file, dialect, is_update=True)
+    for file in (file for folder in readable for file in sorted(folder.rglob("*"))):
+        if file.suffix.lower() in _STATEMENT_SUFFIXES and file.resolve() not in listed and file.name[0] != ".":
+            yield problem_at(directory, "unlisted", file, f"is never run: list it in {MANIFEST}, or remove it")
+
+
+def check_for_temporal_tool(directory: SchemaDirectory, file: Path, dialect: str, is_update: bool) -> Iterator[Problem]:
+    content = read_bytes(file)
+    if _is_plain_utf8(content):
+        found = [(r.line, r.reason) for r in refusals(content.decode(), dialect, is_update=is_update)]
+    else:
+        found = [(1, "it reads only UTF-8 with no byte order mark")]
+    for line, reason in found:
+        yield problem_at(directory, "temporal-tool", file, f"Temporal's tool would refuse it: {reason}", line)
+
+
+def _manifest_slips(manifest: Manifest) -> Iterator[str]:
+    if Version.parse(manifest.min_compatible) > manifest.version:
+        yield f"MinCompatibleVersion {manifest.min_compatible} is later than CurrVersion {manifest.version}"
+    for name in sorted({name for name in manifest.files if manifest.files.count(name) > 1}):
+        yield f"lists {name} more than once, so it would run more than once"
+
+
+def _manifest_refusals(directory: SchemaDirectory, manifest: Manifest, files: list[Path]) -> Iterator[str]:
+    folder = manifest.path.parent
+    if folder.name != f"v{manifest.version}":
+        yield f"the directory must be spelled exactly v{manifest.version}, as CurrVersion is"
+    if manifest.path.name != MANIFEST:
+        yield f"the file must be spelled exactly {MANIFEST}"
+    if not _is_plain_utf8(read_bytes(manifest.path)):
+        yield "it reads only UTF-8 with no byte order mark"
+    if not files and not manifest.allow_no_files:
+        yield 'a version with no files needs "AllowNoCqlFiles": true'
+    for name, file in zip(manifest.files, files, strict=True):
+        if file != folder / name:
+            yield f"{name} must be spelled exactly as the file is, with / between directories"
+        elif os.path.normpath(Path(folder.name, name)).startswith(("..", "/")):
+            yield f"{name} is outside {directory.path.name}/"
+
+
+def _is_plain_utf8(content: bytes) -> bool:
+    try:
+        return not content.decode().startswith("\ufeff") and b"\0" not in content
+    except UnicodeDecodeError:
+        return False

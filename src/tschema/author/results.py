@@ -1,0 +1,98 @@
+"""What `verify` and `new-version` return."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from tschema.drift.outcome import place_json, unchecked_json
+from tschema.model.schema import Unchecked
+from tschema.model.statement import Location
+
+Check = Literal["layout", "gap", "manifest", "unlisted", "statement", "drift", "temporal-tool"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    check: Check
+    #: What the configuration calls it, to accept it.
+    name: str
+    message: str
+    location: Location | None = None
+    #: The reason that the configuration gives for letting it stay.
+    accepted: str | None = None
+
+    @property
+    def place(self) -> str:
+        """Its file, and its line if it has one."""
+        return str(self.location or "").removesuffix(":0")
+
+    def to_json(self) -> dict[str, Any]:
+        reason = {} if self.accepted is None else {"reason": self.accepted}
+        return {"check": self.check, "name": self.name, "message": self.message, **place_json(self.location), **reason}
+
+
+@dataclass(frozen=True)
+class VerifiedSchema:
+    path: str
+    #: None if the directory could not be read at all.
+    dialect: str | None = None
+    versions: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    accepted: tuple[Problem, ...] = ()
+    unchecked: tuple[Unchecked, ...] = ()
+    config_files: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class VerifyResult:
+    schemas: tuple[VerifiedSchema, ...]
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        return tuple(problem for schema in self.schemas for problem in schema.problems)
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "ok": self.ok,
+            "schemas": [
+                {
+                    "path": s.path,
+                    "dialect": s.dialect,
+                    "versions": list(s.versions),
+                    "config_files": list(s.config_files),
+                }
+                for s in self.schemas
+            ],
+            "problems": [{"schema": s.path, **problem.to_json()} for s in self.schemas for problem in s.problems],
+            "accepted": [{"schema": s.path, **problem.to_json()} for s in self.schemas for problem in s.accepted],
+            "unchecked": [{"schema": s.path, **unchecked_json(entry)} for s in self.schemas for entry in s.unchecked],
+        }
+
+
+@dataclass(frozen=True)
+class DraftedStatement:
+    #: None where no statement can make the change, and `remark` says why.
+    sql: str | None
+    destructive: bool
+    remark: str
+
+
+@dataclass(frozen=True)
+class NewVersionResult:
+    #: None if the versions already give the full file, so that nothing was made.
+    version: str | None
+    files: tuple[str, ...] = ()
+    statements: tuple[DraftedStatement, ...] = ()
+    #: What the author still has to look at.
+    warnings: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "version": self.version,
+            "files": list(self.files),
+            "statements": [{"sql": s.sql, "destructive": s.destructive, "remark": s.remark} for s in self.statements],
+            "warnings": list(self.warnings),
+        }

@@ -1,0 +1,141 @@
+"""Predicts what Temporal's own schema tools make of a file. Their splitter knows less SQL than a server does."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from tschema.errors import FileError
+from tschema.syntax.lexer import SyntaxProblem, tokenize
+from tschema.syntax.splitter import split
+
+ALLOWED_OPENINGS = ("CREATE", "ALTER", "INSERT", "DROP", "DO")
+
+# To those tools an underscore ends a word, so `end_time` holds the keyword END.
+_EDGE_BEFORE, _EDGE_AFTER = r"(?<![^\W_])", r"(?![^\W_])"
+_PIECES = re.compile(
+    rf"""(?P<skipped>'[^']*'|"[^"]*"|{_EDGE_BEFORE}
+        (?:create\s+(?:table|index(?:\s+concurrently)?)|add\s+column)\s+if{_EDGE_AFTER})
+    |(?P<comment>--[^\n]*)
+    |(?P<mark>[;()'"]|{_EDGE_BEFORE}(?:\$\$|begin|if|loop|end(?:\s+(?:if|loop))?){_EDGE_AFTER})""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_OPENER_OF = {")": "(", "END": "BEGIN", "END IF": "IF", "END LOOP": "LOOP"}
+
+
+@dataclass(frozen=True)
+class Refusal:
+    line: int
+    reason: str
+
+
+class _Unbalanced(Exception):
+    def __init__(self, mark: re.Match[str], problem: str) -> None:
+        super().__init__(problem)
+        self.mark = mark
+
+
+def refusals(text: str, dialect: str, *, is_update: bool) -> list[Refusal]:
+    """Why `update-schema`, or else `setup-schema`, would fail on this text."""
+    try:
+        pieces = list(_pieces(text))
+    except _Unbalanced as unbalanced:
+        return [Refusal(_line(text, unbalanced.mark.start()), _explain(unbalanced))]
+    found = [
+        Refusal(line, f"it runs only statements that start with {_openings()}, and this starts with {_start(sql)}")
+        for line, sql in pieces
+        if is_update and not sql.startswith(ALLOWED_OPENINGS)
+    ]
+    if "--" in (last_line := text.rpartition("\n")[2]) and _ends_in_comment(text) and last_line:
+        found.append(
+            Refusal(_line(text, len(text)), "it fails on a last line that is a comment: end it with a newline")
+        )
+    return found or _miscut(text, pieces, dialect)
+
+
+def _pieces(text: str) -> Iterator[tuple[int, str]]:
+    """The statements that those tools would send, each with its line."""
+    opened: list[tuple[str, re.Match[str]]] = []
+    kept, start, line = "", 0, 1
+    for found in _PIECES.finditer(text):
+        if found["comment"]:
+            kept, start = kept + text[start : found.start()], found.end()
+        elif found["mark"] == ";" and not opened:
+            kept, start = kept + text[start : found.end()], found.end()
+            yield line + _line(kept, len(kept) - len(kept.lstrip())) - 1, kept.strip()
+            kept, line = "", line + kept.count("\n")
+        elif found["mark"]:
+            _follow(opened, found)
+    if opened:
+        raise _Unbalanced(opened[-1][1], "is never closed")
+    if (kept := kept + text[start:]).strip():
+        yield line + _line(kept, len(kept) - len(kept.lstrip())) - 1, kept.strip()
+
+
+def _follow(opened: list[tuple[str, re.Match[str]]], found: re.Match[str]) -> None:
+    mark = " ".join(found[0].upper().split())
+    innermost = opened[-1][0] if opened else None
+    if mark in "'\"":
+        raise _Unbalanced(found, "is never closed")
+    if innermost is not None and innermost == _OPENER_OF.get(mark, "$$" if mark == "$$" else None):
+        opened.pop()
+    elif mark in _OPENER_OF:
+        if innermost in ("IF", "LOOP", "BEGIN"):
+            raise _Unbalanced(opened[-1][1], "is never closed")
+        raise _Unbalanced(found, "closes nothing")
+    elif mark != ";":
+        opened.append((mark, found))
+
+
+def _explain(unbalanced: _Unbalanced) -> str:
+    found = unbalanced.mark
+    mark = " ".join(found[0].upper().split())
+    before = re.search(r"\w*\Z", found.string[max(0, found.start() - 64) : found.start()])
+    after = re.match(r"\w*", found.string[found.end() : found.end() + 64])
+    word = f"{before[0] if before else ''}{found[0]}{after[0] if after else ''}"
+    if mark.isalpha() and word != found[0]:
+        return f"it takes part of the name {word} for the keyword {mark}: put the name in double quotes, or change it"
+    hints = {
+        "IF": "it allows IF [NOT] EXISTS only after CREATE TABLE, CREATE INDEX and ADD COLUMN",
+        "END": "it does not know CASE ... END",
+        "'": "it knows neither backslash escapes nor comments other than --",
+    }
+    return f"to its splitter, the {mark} here {unbalanced}" + (f": {hints[mark]}" if mark in hints else "")
+
+
+def _miscut(text: str, pieces: list[tuple[int, str]], dialect: str) -> list[Refusal]:
+    """The first statement that those tools would send in pieces, or together with the next."""
+    try:
+        statements = list(split(text, dialect))
+    except FileError:
+        return []  # Reported on its own account.
+    sent = [(line, words) for line, sql in pieces if (words := _words(sql, dialect)) != []]
+    for statement, piece in zip_longest(statements, sent):
+        if statement is None or piece is None or _words(statement.sql, dialect) != piece[1]:
+            reason = "its splitter would cut this statement wrongly: it knows only -- comments and ', \" and $$ quotes"
+            return [Refusal(statement.line if statement else piece[0], reason)]
+    return []
+
+
+def _words(sql: str, dialect: str) -> list[str] | None:
+    """The tokens that a server would see. Dollar-quoted bodies lose their comments on the way, which does no harm."""
+    try:
+        return [token.text[:1] if token.text[0] == "$" else token.text for token in tokenize(sql.rstrip(";"), dialect)]
+    except SyntaxProblem:
+        return None
+
+
+def _ends_in_comment(text: str) -> bool:
+    return any(found["comment"] and found.end() == len(text) for found in _PIECES.finditer(text))
+
+
+def _line(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def _openings() -> str:
+    return f"{', '.join(ALLOWED_OPENINGS[:-1])} or {ALLOWED_OPENINGS[-1]} in upper case"
+
+
+def _start(sql: str) -> str:
+    return "a comment other than --" if sql.startswith(("/*", "#", "//")) else sql.split()[0][:20]

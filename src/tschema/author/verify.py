@@ -1,0 +1,149 @@
+"""Checks schema directories without a database."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from tschema.author.history import History, full_file_of, read_history
+from tschema.author.layout import check_entries, check_for_temporal_tool, check_versions, problem_at
+from tschema.author.results import Problem, VerifiedSchema
+from tschema.backends import get_backend
+from tschema.drift.compare import Comparison
+from tschema.drift.formats.wording import label, one_line, shown
+from tschema.drift.outcome import Drift, drift_of
+from tschema.errors import FileError
+from tschema.model.schema import Schema, Unchecked
+from tschema.model.statement import Location
+from tschema.model.version import Version
+from tschema.sources.argument import Argument, choose_dialect
+from tschema.sources.build import Builder
+from tschema.sources.config import Config, load_config
+from tschema.sources.directory import SchemaDirectory, find_entry
+
+
+def find_schemas(top: Path) -> list[Path]:
+    """`top` if it is a schema directory, else every one beneath it."""
+    if not top.is_dir():
+        problem = "is a file: name the schema's directory" if top.exists() else "there is no such directory"
+        raise FileError(f"{problem} (looked for {top.absolute()})", str(top))
+    if any(entry.is_dir() and Version.try_parse(entry.name) and _is_version(entry) for entry in top.iterdir()):
+        return [top]
+    found = []
+    for folder, children, _ in os.walk(top):
+        children[:] = sorted(name for name in children if not name.startswith("."))
+        if any(name.lower() == "versioned" for name in children):
+            found.append(Path(folder))
+            children.clear()
+    if not found:
+        raise FileError("holds no schema: one has versioned/, with directories such as v1.0/ in it", str(top))
+    return found
+
+
+def verify_schema(path: Path, top: Path, dialect: str | None, config_file: str | None) -> VerifiedSchema:
+    config = load_config(config_file, [path, top])
+    try:
+        directory = SchemaDirectory(path)
+    except FileError as error:
+        return VerifiedSchema(
+            str(path), problems=(Problem("layout", "layout", error.problem, Location(error.file, 0)),)
+        )
+    dialect = choose_dialect([Argument(str(path), directory=directory)], dialect)
+    return verify_directory(directory, dialect, config)
+
+
+def verify_directory(directory: SchemaDirectory, dialect: str, config: Config) -> VerifiedSchema:
+    problems = [*check_entries(directory), *_check_files(directory, dialect)]
+    try:
+        history = read_history(directory, dialect, config)
+    except FileError as error:
+        history = History(Schema(dialect), None, config)
+        if not any(problem.location and problem.location.file == error.file for problem in problems):
+            problems.append(problem_at(directory, "statement", error.file, error.problem, error.line or 0))
+        unchecked = [Unchecked("file", "not compared with the versions, which cannot all be read", name="full file")]
+    else:
+        comparison = history.compare()
+        problems += [problem for problem in _invalid_statements(directory, history) if not _repeats(problem, problems)]
+        problems += _drift(history, comparison)
+        unchecked = [entry for entry in comparison.unchecked if not (entry.unparsable or entry.refused)]
+        if history.full is None:
+            reason = f"there is no schema{get_backend(dialect).suffix} to compare the versions with"
+            unchecked.append(Unchecked("file", reason, name="full file"))
+    problems = [_weighed(problem, history) for problem in problems]
+    return VerifiedSchema(
+        str(directory.root),
+        dialect,
+        tuple(map(str, directory.versions)),
+        tuple(problem for problem in problems if problem.accepted is None),
+        tuple(problem for problem in problems if problem.accepted is not None),
+        tuple(unchecked),
+        history.config.files,
+    )
+
+
+def _is_version(folder: Path) -> bool:
+    """`postgresql/v12/` is named like a version, but holds whole schemas."""
+    return not any(find_entry(child, "versioned").is_dir() for child in (folder, *folder.iterdir()))
+
+
+def _check_files(directory: SchemaDirectory, dialect: str) -> Iterator[Problem]:
+    if not get_backend(dialect).has_statements:
+        yield from _check_templates(directory, dialect)
+        return
+    yield from check_versions(directory, dialect)
+    if file := full_file_of(directory, dialect):
+        yield from check_for_temporal_tool(directory, file, dialect, is_update=False)
+
+
+def _check_templates(directory: SchemaDirectory, dialect: str) -> Iterator[Problem]:
+    """Each version is a whole template. An index that exists can gain fields, but keeps the type of those it has."""
+    types: dict[str, str] = {}
+    for version in directory.versions:
+        builder = Builder(dialect)
+        try:
+            tables = builder.add_versions(directory, version).result().tables.values()
+        except FileError as error:
+            yield problem_at(directory, "statement", error.file, error.problem, error.line or 0)
+            continue
+        before, types = types, {name: column.type for table in tables for name, column in table.columns.items()}
+        if changed := [name for name in types if before.get(name, types[name]) != types[name]]:
+            message = f"changes the type of {', '.join(changed)}, which an index that exists cannot follow"
+            yield problem_at(directory, "statement", builder.files[0], message)
+
+
+def _invalid_statements(directory: SchemaDirectory, history: History) -> Iterator[Problem]:
+    for schema in filter(None, (history.replayed, history.full)):
+        for entry in schema.unchecked:
+            if entry.location and (entry.unparsable or entry.refused):
+                yield problem_at(directory, "statement", entry.location.file, entry.reason, entry.location.line)
+
+
+def _repeats(problem: Problem, known: list[Problem]) -> bool:
+    return any((other.check, other.location) == (problem.check, problem.location) for other in known)
+
+
+def _drift(history: History, comparison: Comparison) -> Iterator[Problem]:
+    for found in comparison.differences:
+        for difference, reason in history.split_accepted(found):
+            drift = drift_of(difference, comparison)
+            yield Problem("drift", drift.path, _explain(drift), drift.location, reason)
+
+
+def _explain(drift: Drift) -> str:
+    subject = f"{drift.noun} {drift.path}"
+    if drift.change == "missing":
+        return f"{subject} is in the full file, but no version creates it"
+    if drift.change == "extra":
+        return f"{subject} is left by the versions, but is not in the full file"
+    parts = (
+        f"{label(a)} is {one_line(shown(a.expected))} in the full file, but {one_line(shown(a.actual))} after the versions"
+        for a in drift.attributes
+    )
+    return f"{subject}: {'; '.join(parts)}"
+
+
+def _weighed(problem: Problem, history: History) -> Problem:
+    """With the reason to accept it, if there is one. A manifest that cannot be followed is never accepted."""
+    if problem.check in ("drift", "manifest"):
+        return problem
+    return replace(problem, accepted=history.reason_to_accept(problem.name))

@@ -1,0 +1,86 @@
+"""Which differences between two mappings, or two indices' settings, are drift."""
+
+import json
+from dataclasses import replace
+
+from tschema.backends.comparer import Comparer
+from tschema.backends.elasticsearch import mappings, settings
+from tschema.backends.elasticsearch.parse import PATTERNS
+from tschema.model.action import Kind
+from tschema.model.difference import Difference
+from tschema.model.schema import Schema
+from tschema.model.table import Table
+
+#: In `Schema.options`: every field name that the application has used in any version, as a JSON list.
+#: It marks an index that its users are meant to add their own fields to, and to size as they see fit.
+OWN_FIELDS = "own_fields"
+
+_UPDATABLE_PARAMETERS = frozenset({
+    "boost", "coerce", "copy_to", "dynamic", "eager_global_ordinals", "fielddata", "fielddata_frequency_filter",
+    "ignore_above", "ignore_malformed", "meta", "path", "search_analyzer", "search_quote_analyzer",
+    "split_queries_on_whitespace",
+})  # fmt: skip
+_UPDATABLE_AT_ROOT = frozenset({
+    "dynamic", "date_detection", "numeric_detection", "dynamic_date_formats", "dynamic_templates", "_meta", "runtime",
+})  # fmt: skip
+
+
+def fixed_at_creation(attribute: str, kind: Kind) -> bool:
+    """Whether this attribute of a field (`column`) or of an index (`table`) can only be changed by reindexing."""
+    name = attribute.removeprefix("options.")
+    if kind == "column":
+        return name not in _UPDATABLE_PARAMETERS
+    return name not in _UPDATABLE_AT_ROOT if mappings.is_root_option(name) else settings.is_static(name)
+
+
+def make_comparer(expected: Schema, actual: Schema) -> Comparer:
+    expected, actual = expected.copy(), actual.copy()
+    if len(expected.tables) == 1:
+        # A template has no index's name, and an alias may stand for several indices.
+        (table,) = expected.tables.values()
+        expected.tables = {name: replace(table.copy(), name=name) for name in actual.tables}
+    for name in expected.tables.keys() & actual.tables.keys():
+        _leave_out_unstated(expected.tables[name], actual.tables[name])
+    return ElasticsearchComparer(expected, actual)
+
+
+def _leave_out_unstated(one: Table, other: Table) -> None:
+    for ours, theirs in ((one.options, other.options), (other.options, one.options)):
+        if PATTERNS not in theirs:
+            ours.pop(PATTERNS, None)
+        for name, default in settings.SHOWN_DEFAULTS.items():
+            if name not in theirs and ours.get(name) == default:
+                del ours[name]
+        # With replicas that expand by themselves, their number follows the size of the cluster.
+        if ours.get("auto_expand_replicas", "false") != "false":
+            ours.pop("number_of_replicas", None)
+            theirs.pop("number_of_replicas", None)
+
+
+class ElasticsearchComparer(Comparer):
+    not_compared = ("aliases", "the templates on the server", "cluster settings")
+
+    def __init__(self, expected: Schema, actual: Schema) -> None:
+        super().__init__(expected, actual)
+        self._own_fields = frozenset(json.loads(expected.options.get(OWN_FIELDS, "[]")))
+
+    def harmless(self, difference: Difference) -> str | None:
+        if difference.kind == "column" and self._is_custom(difference):
+            return "it is a custom search attribute"
+        table = difference.expected
+        if difference.change != "changed" or not isinstance(table, Table):
+            return None
+        names = [attribute.removeprefix("options.") for attribute in difference.attributes]
+        if all(self._is_local_tuning(name, table) for name in names):
+            return "these settings tune the index, and do not change what it holds"
+        return None
+
+    def _is_custom(self, difference: Difference) -> bool:
+        """A field that an expected file declares is wanted, whoever named it."""
+        declared = difference.change != "extra" and not self.expected.live
+        return bool(self._own_fields) and difference.name not in self._own_fields and not declared
+
+    def _is_local_tuning(self, name: str, expected: Table) -> bool:
+        if name == PATTERNS or mappings.is_root_option(name) or settings.is_essential(name):
+            return False
+        return bool(self._own_fields) or self.expected.live or name not in expected.options

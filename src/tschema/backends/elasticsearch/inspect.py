@@ -1,0 +1,57 @@
+"""Reads a live index, or every index behind an alias, in one request."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import cast
+
+from tschema.backends.connection import Connection
+from tschema.backends.elasticsearch.connect import ElasticsearchConnection, RequestRefused, missing_index
+from tschema.backends.elasticsearch.documents import Origin
+from tschema.backends.elasticsearch.parse import definitions_in
+from tschema.errors import TschemaError
+from tschema.model.schema import Schema
+from tschema.model.table import Size
+
+
+def read_indices(connection: ElasticsearchConnection) -> Schema | None:
+    """A table for each index that the target's name stands for; None if there is no such name."""
+    answer = connection.find(connection.index_path)
+    if answer is None:
+        return None
+    if not answer:
+        raise TschemaError(f"{connection.index} stands for no index that this user may see")
+    # One at a time, since an index may be called `settings` or `template`.
+    origin = Origin(str(connection.target))
+    tables = {name: definitions_in(origin.object_at(body, (name,)), origin)[0].table for name, body in answer.items()}
+    schema = Schema("elasticsearch", default_namespace=connection.index, live=True)
+    for name in sorted(tables):
+        tables[name].name = name
+        schema.tables[name] = tables[name]
+    return schema
+
+
+def inspect(connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
+    client = cast(ElasticsearchConnection, connection)
+    schema = read_indices(client)
+    if schema is None:
+        raise missing_index(client)
+    # Asking for the version needs a cluster privilege, which a role that only reads the index lacks.
+    with suppress(RequestRefused):
+        schema.options["server_version"] = client.server().version
+    return schema
+
+
+def sizes(connection: Connection) -> dict[str, Size]:
+    client = cast(ElasticsearchConnection, connection)
+    indices = client.request("GET", f"{client.index_path}/_stats/docs,store").get("indices", {})
+    primaries = {name: statistics.get("primaries", {}) for name, statistics in indices.items()}
+    return {
+        name: Size(own.get("docs", {}).get("count"), own.get("store", {}).get("size_in_bytes"))
+        for name, own in primaries.items()
+    }
+
+
+def has_documents(connection: ElasticsearchConnection) -> bool:
+    """A document that no refresh has made searchable yet shows only in the count of writes."""
+    statistics = connection.request("GET", f"{connection.index_path}/_stats/docs,indexing")["_all"]["primaries"]
+    return bool(statistics.get("docs", {}).get("count") or statistics.get("indexing", {}).get("index_total"))

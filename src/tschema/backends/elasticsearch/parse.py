@@ -1,0 +1,123 @@
+"""Reads an index template or a mapping, in any of the forms that a server takes or gives."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import PurePath
+from typing import Literal, NoReturn
+
+from tschema.backends.elasticsearch import mappings, settings
+from tschema.backends.elasticsearch.documents import Json, KeyPath, Origin, as_text, read_json
+from tschema.errors import FileError, TschemaError
+from tschema.model.schema import Schema, Unchecked
+from tschema.model.table import Table
+
+PATTERNS = "index_patterns"
+
+_INDEX_KEYS = frozenset({"mappings", "settings", "aliases", "template", PATTERNS})
+_COMPOSABLE_KEYS = frozenset({"composed_of", "priority", "data_stream"})
+
+
+@dataclass(frozen=True)
+class Definition:
+    """One template or index of a document."""
+
+    table: Table
+    #: `index` for an index or a bare mapping, which no template call takes.
+    form: Literal["legacy", "composable", "index"]
+    #: What a template is stored under: the name that the document gives, or one made from its first pattern.
+    name: str
+    patterns: tuple[str, ...]
+    #: The template as the server takes it.
+    body: Json
+    settings: dict[str, str]
+    mapping: Json
+
+    def matches(self, index: str) -> bool:
+        return any(_matches(pattern, index) for pattern in self.patterns)
+
+
+def _matches(pattern: str, name: str) -> bool:
+    # Only `*` is special to the server.
+    return fnmatchcase(name, re.sub(r"[\[?]", r"[\g<0>]", pattern))
+
+
+def make_parser(schema: Schema) -> NoReturn:
+    raise TschemaError("Elasticsearch takes no statements: give it an index template or a mapping, as JSON")
+
+
+def read_document(text: str, file: str) -> Schema:
+    """A schema with one table, or with one for each where a server's answer holds several indices or templates."""
+    return schema_of(read_definitions(text, file))
+
+
+def read_definitions(text: str, file: str) -> list[Definition]:
+    try:
+        return definitions_in(*read_json(text, file))
+    except RecursionError:
+        raise FileError("is nested too deeply to be a mapping", file) from None
+
+
+def schema_of(definitions: list[Definition]) -> Schema:
+    schema = Schema("elasticsearch", {each.table.name: each.table.copy() for each in definitions})
+    for definition in definitions:
+        if components := definition.body.get("composed_of"):
+            reason = f"the template takes more fields from component templates, which were not read: {components}"
+            schema.unchecked.append(Unchecked("column", reason))
+    return schema
+
+
+def definitions_in(document: Json, origin: Origin) -> list[Definition]:
+    found = [_definition(name, body, origin, path) for name, body, path in _bodies(document, origin)]
+    if not found:
+        problem = "is not an index template or a mapping: it has no index_patterns, mappings, settings or properties"
+        raise FileError(problem, origin.name)
+    return found
+
+
+def _bodies(document: Json, origin: Origin) -> Iterator[tuple[str, Json, KeyPath]]:
+    if document.keys() & {*_INDEX_KEYS, "properties", "dynamic", "dynamic_templates"}:
+        parts = [part for part in origin.request.split("/") if not part.startswith("_")]
+        yield "".join(parts[:1]), document, ()
+    elif isinstance(listed := document.get("index_templates"), list):
+        path = ("index_templates", "index_template")
+        for entry in (origin.object_at(item, path[:1]) for item in listed):
+            yield str(entry.get("name", "")), origin.object_at(entry.get("index_template"), path), path
+    elif all(isinstance(body, dict) and body.keys() & _INDEX_KEYS for body in document.values()):
+        yield from ((name, body, (name,)) for name, body in document.items())
+
+
+def _definition(name: str, body: Json, origin: Origin, path: KeyPath) -> Definition:
+    composable = isinstance(body.get("template"), dict) or bool(body.keys() & _COMPOSABLE_KEYS)
+    # Before Elasticsearch 6, `template` was the pattern.
+    patterns = body.get(PATTERNS) or ([] if composable else body.get("template", []))
+    patterns = [patterns] if isinstance(patterns, str) else patterns
+    if not (isinstance(patterns, list) and all(isinstance(pattern, str) for pattern in patterns)):
+        raise origin.error(f"{PATTERNS} must be a list of names, such as logs-*", (*path, PATTERNS))
+    inner_path = (*path, "template") if composable else path
+    inner = origin.object_at(body.get("template"), inner_path) if composable else body
+    mapping, mapping_path = _mapping_in(inner, origin, inner_path)
+    flat = settings.flatten(origin.object_at(inner.get("settings"), (*inner_path, "settings")))
+    stem = patterns[0].replace("*", "").strip("._-") if patterns else ""
+    table = Table(name or stem or PurePath(origin.name).stem, options=dict(flat), location=origin.locate(path))
+    if patterns:
+        table.options[PATTERNS] = as_text(sorted(patterns))
+    mappings.read_mapping(table, mapping, origin, mapping_path)
+    form: Literal["legacy", "composable", "index"] = "index" if not patterns else "composable" if composable else "legacy"
+    return Definition(table, form, name or f"{stem or 'index'}_template", tuple(patterns), body, flat, mapping)
+
+
+def _mapping_in(holder: Json, origin: Origin, path: KeyPath) -> tuple[Json, KeyPath]:
+    if not holder.keys() & _INDEX_KEYS:
+        return holder, path
+    if "properties" in holder:
+        raise origin.error("properties must be inside mappings", (*path, "properties"))
+    path = (*path, "mappings")
+    mapping = origin.object_at(holder.get("mappings"), path)
+    if len(mapping) == 1:
+        # Before Elasticsearch 7, a mapping stood under the name of a type.
+        ((key, value),) = mapping.items()
+        if isinstance(value, dict) and (key == "_doc" or not mappings.is_root_option(key)):
+            return value, (*path, key)
+    return mapping, path

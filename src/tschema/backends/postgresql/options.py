@@ -1,0 +1,87 @@
+"""The `options` of the model's objects, in the one spelling that parsing and inspection must share."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from tschema.model.table import NO_OPTIONS
+
+#: A name as it was written, where the server shortens it. It is there for lint, and is never compared.
+WRITTEN_NAME = "written_name"
+#: On a partition's index: the index of the parent table that it belongs to.
+PARENT_INDEX = "parent"
+#: Every other option of a table, an index or a view is a storage parameter, as in `WITH (fillfactor = 70)`.
+NOT_PARAMETERS = frozenset({
+    WRITTEN_NAME, PARENT_INDEX, "unlogged", "inherits", "force_row_security", "replica_identity", "access_method",
+    "nulls_not_distinct", "deferrable", "operators", "without_overlaps",
+})  # fmt: skip
+
+ACTIONS = {"a": "no action", "r": "restrict", "c": "cascade", "n": "set null", "d": "set default"}
+IDENTITIES = {"a": "always", "d": "by default"}
+SEQUENCE_LIMITS = {"smallint": 2**15 - 1, "integer": 2**31 - 1, "bigint": 2**63 - 1}
+_BOOLEANS = {"on": "true", "yes": "true", "t": "true", "off": "false", "no": "false", "f": "false"}
+_TRIGGER_EVENTS = ((8, "delete"), (4, "insert"), (32, "truncate"), (16, "update"))
+
+Part = TypeVar("Part", bound=Any)
+
+
+def present(**options: str | bool | None) -> Mapping[str, str]:
+    """The options that are set."""
+    return {key: "true" if value is True else value for key, value in options.items() if value} or NO_OPTIONS
+
+
+def with_options(part: Part, changes: Mapping[str, str | None]) -> Part:
+    """A copy of a frozen object with these options set, or removed where the value is None."""
+    merged = {key: value for key, value in {**part.options, **changes}.items() if value is not None}
+    changed: Part = replace(part, options=merged or NO_OPTIONS)
+    return changed
+
+
+def parameter_value(text: str) -> str:
+    return _BOOLEANS.get(text.lower(), text.lower())
+
+
+def storage_parameters(options: Mapping[str, str]) -> dict[str, str]:
+    return {key: value for key, value in options.items() if key not in NOT_PARAMETERS}
+
+
+def parents_of(options: Mapping[str, str]) -> list[str]:
+    """The tables that a table INHERITS from."""
+    return options["inherits"].split(", ") if "inherits" in options else []
+
+
+def deferral(deferrable: object, deferred: object) -> str | None:
+    return "deferred" if deferred else "immediate" if deferrable else None
+
+
+def trigger_timing(bits: int) -> str:
+    return "before" if bits & 2 else "instead of" if bits & 64 else "after"
+
+
+def trigger_events(bits: int, columns: tuple[str, ...]) -> tuple[str, ...]:
+    update = f"update of {', '.join(sorted(columns))}" if columns else "update"
+    return tuple(update if event == "update" else event for bit, event in _TRIGGER_EVENTS if bits & bit)
+
+
+def sequence_settings(type_name: str, options: Mapping[str, str]) -> dict[str, str]:
+    """All of a sequence's settings, with the defaults filled in."""
+    limit = SEQUENCE_LIMITS.get(type_name, SEQUENCE_LIMITS["bigint"])
+    rising = not options.get("increment", "1").startswith("-")
+    low, high = (1, limit) if rising else (-limit - 1, -1)
+    settings = {"increment": "1", "minvalue": str(low), "maxvalue": str(high), "cache": "1", "cycle": "false"}
+    settings.update(options)
+    settings.setdefault("start", settings["minvalue" if rising else "maxvalue"])
+    return settings
+
+
+def sequence_options(type_name: str, settings: Mapping[str, str]) -> Mapping[str, str]:
+    """Those of a sequence's settings that are not defaults."""
+    defaults = sequence_settings(type_name, {"increment": settings["increment"]})
+    defaults["increment"] = "1"
+    defaults["start"] = settings["maxvalue" if settings["increment"].startswith("-") else "minvalue"]
+    return {key: value for key, value in settings.items() if value != defaults.get(key)} or NO_OPTIONS
+
+
+def routine_setting(name: str, values: list[str]) -> tuple[str, str]:
+    """The option for a setting that a routine pins."""
+    return f"set {name.lower()}", ", ".join(values)

@@ -1,0 +1,90 @@
+"""Cuts expressions and clauses out of a statement's text, since the tree tells only where things start."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from tschema.backends.postgresql.grammar import Node
+from tschema.backends.postgresql.names import MAX_NAME_BYTES, clip, token_name
+from tschema.backends.postgresql.options import WRITTEN_NAME
+from tschema.model.statement import Location, Statement
+from tschema.model.table import NO_OPTIONS
+from tschema.syntax.cursor import Cursor
+from tschema.syntax.lexer import Token, tokenize
+
+_NAME = r'(?:\w++|"[^"]++")'
+_PLAIN_RELATION = re.compile(rf"{_NAME}(?:\.{_NAME})?\s+(?=[A-Za-z])")
+_LONG_NAME = re.compile(rf'[\w$]{{{MAX_NAME_BYTES + 1}}}|"[^"]{{{MAX_NAME_BYTES + 1}}}')
+
+
+class Source:
+    def __init__(self, statement: Statement) -> None:
+        self.statement = statement
+        self.sql = statement.sql
+        self._bytes = None if self.sql.isascii() else self.sql.encode(errors="replace")
+        self._long_names: dict[str, str] | None = None
+
+    def offset(self, node: Node) -> int:
+        """Where a node starts in the text."""
+        location = max(int(node.get("location", 0)), 0)
+        return location if self._bytes is None else len(self._bytes[:location].decode(errors="ignore"))
+
+    def locate(self, node: Node) -> Location:
+        return self.statement.locate(self.offset(node))
+
+    def tokens(self, start: int = 0) -> Iterator[Token]:
+        return tokenize(self.sql, "postgresql", start)
+
+    def cursor(self, start: int = 0) -> Cursor:
+        return Cursor(self.sql, list(self.tokens(start)), len(self.sql))
+
+    def element(self, start: int, end: int | None = None) -> Cursor:
+        """The tokens from `start` to `end`, or to the comma or the bracket that ends this member of a list."""
+        taken, depth = [], 0
+        for token in self.tokens(start):
+            text = token.text
+            if (depth == 0 and text in (",", ")")) or (end is not None and token.start >= end):
+                break
+            depth += (text in ("(", "[")) - (text in (")", "]"))
+            taken.append(token)
+        return Cursor(self.sql, taken, len(self.sql))
+
+    def bracketed(self, start: int) -> str:
+        """The text inside the first parentheses from `start` on."""
+        opening = next(token for token in self.tokens(start) if token.text == "(")
+        return self.element(opening.end).source()
+
+    def clauses(self, relation: Node, count: int) -> list[str]:
+        """The clauses of an ALTER TABLE."""
+        start = self.offset(relation)
+        if count == 1 and (plain := _PLAIN_RELATION.match(self.sql, start)):
+            return [self.sql[plain.end() :]]
+        cursor = self.cursor(start)
+        cursor.take()
+        while cursor.accept("."):
+            cursor.take()
+        cursor.accept("*", ")")
+        if count == 1:
+            return [cursor.until().source()]
+        return [clause.source() for clause in cursor.items()]
+
+    def written(self, name: str) -> Mapping[str, str]:
+        """The option that keeps a name as written, if the server shortens it."""
+        if len(name.encode()) < MAX_NAME_BYTES - 3:
+            return NO_OPTIONS
+        if self._long_names is None:
+            tokens = self.tokens() if self._bytes or _LONG_NAME.search(self.sql) else ()
+            names = (token_name(token) for token in tokens if token.kind in ("word", "quoted"))
+            self._long_names = {clip(long): long for long in names if clip(long) != long}
+        return {WRITTEN_NAME: self._long_names[name]} if name in self._long_names else NO_OPTIONS
+
+
+def after(cursor: Cursor, keyword: str) -> Cursor:
+    """Moves the cursor past the first such keyword outside brackets."""
+    cursor.until(keyword)
+    cursor.expect(keyword)
+    return cursor
+
+
+def rest(cursor: Cursor) -> str:
+    """The text from the cursor's position on."""
+    return cursor.until().source()

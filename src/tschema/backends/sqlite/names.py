@@ -1,0 +1,53 @@
+"""How SQLite's names are written, and which of its tables are its own."""
+
+import re
+
+from tschema.backends.editing import find
+from tschema.model.schema import Schema
+
+_PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_KEYWORDS = """
+    abort action add after all alter always analyze and as asc attach autoincrement before begin between by cascade
+    case cast check collate column commit conflict constraint create cross current current_date current_time
+    current_timestamp database default deferrable deferred delete desc detach distinct do drop each else end escape
+    except exclude exclusive exists explain fail false filter first following for foreign from full generated glob
+    group groups having if ignore immediate in index indexed initially inner insert instead intersect into is isnull
+    join key last left like limit match materialized natural no not nothing notnull null nulls of offset on or order
+    others outer over partition plan pragma preceding primary query raise range recursive references regexp reindex
+    release rename replace restrict returning right rollback row rows savepoint select set table temp temporary then
+    ties to transaction trigger true unbounded union unique update using vacuum values view virtual when where window
+    with without
+"""
+KEYWORDS = frozenset(_KEYWORDS.split())
+
+_FTS3_SHADOWS = ("content", "segments", "segdir", "docsize", "stat")
+_RTREE_SHADOWS = ("node", "parent", "rowid")
+_SHADOWS = {
+    "fts3": _FTS3_SHADOWS,
+    "fts4": _FTS3_SHADOWS,
+    "fts5": ("data", "idx", "content", "docsize", "config"),
+    "rtree": _RTREE_SHADOWS,
+    "rtree_i32": _RTREE_SHADOWS,
+    "geopoly": _RTREE_SHADOWS,
+}
+
+
+def quote(name: str) -> str:
+    """A name as SQL, in quotes only where it needs them."""
+    if _PLAIN.fullmatch(name) and name.lower() not in KEYWORDS:
+        return name
+    return '"' + name.replace('"', '""') + '"'
+
+
+def is_internal(schema: Schema, name: str) -> bool:
+    """Whether SQLite keeps this table for itself, or for the contents of one of the schema's virtual tables."""
+    if name.lower().startswith("sqlite_"):
+        return True
+    stem, _, suffix = name.rpartition("_")
+    if not any(suffix in suffixes for suffixes in _SHADOWS.values()):
+        return False
+    owner = schema.tables.get(find(schema.tables, stem) or "")
+    if owner is None or suffix not in _SHADOWS.get(owner.module or "", ()):
+        return False
+    # With its rows kept elsewhere, a full-text table leaves this name free.
+    return not (suffix == "content" and "content" in owner.options)

@@ -1,0 +1,131 @@
+"""`verify` and `new-version`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tschema.cli.options import Format, TextOrJson
+from tschema.cli.output import EXIT_CHECK_FAILED, printable, say_warning, show, show_json
+
+if TYPE_CHECKING:
+    from tschema.author.results import NewVersionResult, VerifiedSchema, VerifyResult
+
+Dialect = Annotated[str | None, typer.Option("--dialect", metavar="NAME", help="The dialect, where it cannot be told.")]
+ConfigFile = Annotated[
+    str | None, typer.Option("--config", metavar="FILE", help="Default: tschema.yaml, beside the schema or here.")
+]
+
+
+def verify(
+    directory: Annotated[str, typer.Argument(metavar="DIR", help="A schema directory, or a tree of them.")],
+    dialect: Dialect = None,
+    config: ConfigFile = None,
+    output: Format = TextOrJson.text,
+) -> None:
+    """Check a schema directory before it ships. It needs no database.
+
+    It checks the manifests, the numbering, that every file is listed, that the versions add up to the full schema file,
+    and that Temporal's own tools would accept them. Exits with 2 if there is a problem.
+
+    \b
+    Example:
+      tschema verify schema
+    """
+    from tschema.api.author import verify as run
+
+    result = run(directory, dialect=dialect, config=config)
+    if output == TextOrJson.json:
+        show_json(result.to_json())
+    else:
+        _show_verified(result)
+    if not result.ok:
+        raise typer.Exit(EXIT_CHECK_FAILED)
+
+
+def new_version(
+    directory: Annotated[str, typer.Argument(metavar="DIR", help="The directory that holds the full schema file.")],
+    version: Annotated[
+        str | None, typer.Option("--version", "-v", metavar="VERSION", help="Its number. Default: the next.")
+    ] = None,
+    description: Annotated[
+        str | None, typer.Option("--description", "-m", metavar="TEXT", help="For the manifest. Default: a summary.")
+    ] = None,
+    allow_empty: Annotated[
+        bool, typer.Option("--allow-empty", help="Make it even with nothing to draft, as for a change to rows.")
+    ] = False,
+    dialect: Dialect = None,
+    config: ConfigFile = None,
+    output: Format = TextOrJson.text,
+) -> None:
+    """Start the next version from your edits to the full schema file. It needs no database.
+
+    \b
+    Example:
+      tschema new-version schema/sqlite/v3/temporal -m "Add a note to shards"
+    """
+    from tschema.api.author import new_version as run
+
+    result = run(
+        directory, version=version, description=description, allow_empty=allow_empty, dialect=dialect, config=config
+    )
+    if output == TextOrJson.json:
+        show_json(result.to_json())
+    else:
+        _show_draft(result)
+    for warning in result.warnings:
+        say_warning(warning)
+
+
+def _show_verified(result: "VerifyResult") -> None:
+    from tschema.drift.describe import count
+
+    width = max(len(schema.path) for schema in result.schemas)
+    for schema in result.schemas:
+        mark = typer.style("FAILED", fg="red", bold=True) if schema.problems else typer.style("ok    ", fg="green")
+        show(f"{mark}  {printable(schema.path).ljust(width)}  {typer.style(_outline(schema), dim=True)}".rstrip())
+        _show_findings(schema)
+    if result.ok:
+        return
+    show(typer.style(f"{count(len(result.problems), 'problem')}.", fg="red", bold=True))
+    if any(problem.check == "drift" for problem in result.problems):
+        show("`tschema new-version DIR` drafts the version that closes a difference from the full file.")
+    if any(problem.check != "manifest" for problem in result.problems):
+        show("To let one stay, put its [name] and a reason under verify.accepted in tschema.yaml.")
+
+
+def _outline(schema: "VerifiedSchema") -> str:
+    from tschema.backends import get_backend
+
+    if schema.dialect is None:
+        return ""
+    span = " to ".join(dict.fromkeys((schema.versions[0], schema.versions[-1])))
+    accepted = f", {len(schema.accepted)} accepted by {' and '.join(schema.config_files)}" if schema.accepted else ""
+    return printable(f"{get_backend(schema.dialect).title}, {span}{accepted}")
+
+
+def _show_findings(schema: "VerifiedSchema") -> None:
+    for problem in schema.problems:
+        show(f"\n  {printable(problem.place)}  {typer.style(printable(f'[{problem.name}]'), dim=True)}")
+        show(f"    {printable(problem.message)}")
+    for entry in schema.unchecked:
+        show(f"\n  {printable(str(entry.location or entry.name))}  {typer.style('unchecked', fg='yellow')}")
+        show(f"    {printable(entry.reason)}")
+    if schema.problems or schema.unchecked:
+        show()
+
+
+def _show_draft(result: "NewVersionResult") -> None:
+    if result.version is None:
+        show("Nothing to draft: the versions already give the full file. Edit that first, or pass --allow-empty.")
+        return
+    show(typer.style(f"Made version {result.version}:", bold=True))
+    for file in result.files:
+        show(f"  {printable(file)}")
+    for statement in result.statements:
+        show()
+        if statement.sql is None:
+            show(typer.style(f"-- TO DO: {printable(statement.remark)}", fg="yellow"))
+            continue
+        if statement.destructive:
+            show(typer.style(f"-- DESTRUCTIVE: {printable(statement.remark)}".removesuffix(": "), fg="red"))
+        show(f"{printable(statement.sql)};")

@@ -1,0 +1,108 @@
+"""`diff`."""
+
+import sys
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tschema.cli.options import SchemaDir, StoreName, Url, optional_target
+from tschema.cli.output import EXIT_CHECK_FAILED, EXIT_FAILED, has_colour, say_error, show, show_json
+
+if TYPE_CHECKING:
+    from tschema.backends.target import Target
+    from tschema.drift.outcome import DiffResult
+
+
+class DiffFormat(StrEnum):
+    text = "text"
+    json = "json"
+    markdown = "markdown"
+    github = "github"
+    sql = "sql"
+
+
+def diff(
+    context: typer.Context,
+    expected: Annotated[
+        str | None, typer.Argument(help="What there should be. Default: the version that the database records.")
+    ] = None,
+    actual: Annotated[str | None, typer.Argument(help="What there is. Default: the database at --url.")] = None,
+    url: Url = None,
+    schema_dir: SchemaDir = None,
+    store: StoreName = None,
+    dialect: Annotated[
+        str | None, typer.Option("--dialect", metavar="NAME", help="The dialect of files, where it cannot be told.")
+    ] = None,
+    schemas: Annotated[
+        list[str] | None, typer.Option("--schema", metavar="NAME", help="Only this PostgreSQL schema. Repeatable.")
+    ] = None,
+    config: Annotated[
+        str | None, typer.Option("--config", metavar="FILE", help="Default: tschema.yaml, beside the schema or here.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option("--ignore", metavar="PATTERN", help="Hide objects: tmp_*, orders.note, index:*_old. Repeatable."),
+    ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail if anything is unchecked, too.")] = False,
+    column_order: Annotated[bool, typer.Option("--column-order", help="Count the order of columns as drift.")] = False,
+    output: Annotated[
+        DiffFormat, typer.Option("--format", case_sensitive=False, help="sql prints a repair script.")
+    ] = DiffFormat.text,
+) -> None:
+    """Show how a schema has drifted from what it should be. It only reads.
+
+    A source is a URL, a DDL file or dump, - for standard input, a directory of versions with an optional @VERSION, or a
+    bundled name. Exits with 0 if there is no drift, 2 if there is, and 1 if it could not tell.
+
+    \b
+    Example:
+      tschema diff sqlite/v3/temporal@0.11 sqlite/v3/temporal
+    """
+    from tschema.api.diff import diff as run
+    from tschema.cli.progress import show_progress
+
+    with show_progress():
+        result = run(
+            _with_login(context, expected),
+            _with_login(context, actual),
+            url=optional_target(context, url) if actual is None else None,
+            schema_dir=schema_dir,
+            store=store,
+            dialect=dialect,
+            schemas=schemas or (),
+            config=config,
+            ignore=ignore or (),
+            column_order=column_order,
+        )
+    if output == DiffFormat.json:
+        show_json(result.to_json())
+    else:
+        show(_render(result, output, strict).removesuffix("\n"))
+    for error in result.errors:
+        say_error(error)
+    if result.errors:
+        raise typer.Exit(EXIT_FAILED)
+    if result.differences or (strict and result.unchecked):
+        raise typer.Exit(EXIT_CHECK_FAILED)
+
+
+def _with_login(context: typer.Context, source: str | None) -> "str | Target | None":
+    """A URL among the sources gets the password options, as the one at --url does."""
+    from tschema.backends.url import is_url
+
+    return optional_target(context, source) if source and is_url(source) else source
+
+
+def _render(result: "DiffResult", output: DiffFormat, strict: bool) -> str:
+    from tschema.drift.formats import github, markdown, text
+
+    match output:
+        case DiffFormat.sql:
+            return result.repair_script()
+        case DiffFormat.markdown:
+            return markdown.render(result)
+        case DiffFormat.github:
+            return github.render(result, strict)
+        case _:
+            return text.render(result, has_colour(sys.stdout))

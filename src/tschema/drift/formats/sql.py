@@ -1,0 +1,56 @@
+"""A repair script. As printed it loses no data: each line of a step that could is a comment."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from tschema.drift.formats import wording
+from tschema.drift.outcome import DiffResult
+from tschema.model.difference import Repair
+from tschema.syntax.dialects import DIALECTS
+from tschema.syntax.lexer import tokenize
+from tschema.syntax.markup import printable
+
+#: Where a server or its client takes a `--` comment to end.
+_LINE_START = re.compile(r"^|(?<=\r)(?!\n)", re.MULTILINE)
+
+
+def render(result: DiffResult, steps: Sequence[Repair], dialect: str) -> str:
+    has_disabled = any(step.destructive and step.sql for step in steps)
+    # Prose then gets two marks, so that it stays a comment when one is taken off every line.
+    prose = "-- -- " if has_disabled else "-- "
+    blocks = ["\n".join(prose + printable(line) for line in _preamble(result, has_disabled))]
+    for step in steps:
+        lines = [prose + printable(step.remark)] if step.remark else []
+        if step.sql:
+            sql = _with_delimiter(step.sql, dialect)
+            lines.append(_LINE_START.sub("-- ", sql) if step.destructive else sql)
+        blocks.append("\n".join(lines))
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def terminated(sql: str, dialect: str, delimiter: str = ";") -> str:
+    """With its delimiter, on a new line if a comment would swallow it."""
+    *_, last = tokenize(sql, dialect, comments=True)
+    return sql + ("\n" if last.kind == "comment" else "") + delimiter
+
+
+def _with_delimiter(sql: str, dialect: str) -> str:
+    """MySQL's client cuts at every semicolon, so a body that holds one needs another delimiter."""
+    if not (DIALECTS[dialect].mysql_client and any(token.text == ";" for token in tokenize(sql, dialect))):
+        return terminated(sql, dialect)
+    delimiter = ";;"
+    while delimiter in sql:
+        delimiter += ";"
+    return f"DELIMITER {delimiter}\n{terminated(sql, dialect, delimiter)}\nDELIMITER ;"
+
+
+def _preamble(result: DiffResult, has_disabled: bool) -> Iterator[str]:
+    yield f"Expected: {result.expected}"
+    yield f"Actual:   {result.actual}"
+    yield wording.verdict(result)
+    yield from (f"Error: {error}" for error in result.errors)
+    for entry in result.unchecked:
+        place = f" at {entry.location}" if entry.location else ""
+        yield f"Unchecked, so not repaired: {' '.join(wording.unchecked_subject(entry))}{place}"
+    if has_disabled:
+        yield "Steps that drop something or can lose data are commented out. Later steps may depend on them."

@@ -1,0 +1,139 @@
+"""A healthy Temporal database can have several shapes under one version number. Between those, nothing is drift.
+
+Its full file and its versions never quite agreed, and some versions changed between releases. Both facts are read from
+the bundled schemas, and only once a comparison has found a difference.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+
+from tschema.backends import get_backend
+from tschema.drift.compare import Comparison, Note, compare
+from tschema.model.difference import Difference
+from tschema.model.schema import Schema
+from tschema.model.version import Version
+from tschema.sources.build import Builder
+from tschema.sources.bundle import Store, Variant, stores, stores_held
+
+#: An object, and one attribute in which two schemas differ; an empty one if only one of them has the object.
+_Fact = tuple[str, str | None, str, str]
+
+_BUILT_DIFFERENTLY = "Temporal's full schema file and its versioned files differ here, and a database may follow either"
+
+
+def stores_in(schema: Schema) -> list[Store]:
+    """The bundled stores that a schema holds, even if it has lost one of the tables that a store is known by."""
+    held = stores_held(schema.dialect, schema.tables)
+    damaged = [s for s in stores(schema.dialect) if s not in held and not schema.tables.keys().isdisjoint(s.shown_by)]
+    held += [s for s in damaged if len(_full(s).tables.keys() & schema.tables) * 2 > len(_full(s).tables)]
+    return [store for store in stores(schema.dialect) if store in held]
+
+
+def compare_allowing_shapes(
+    expected: Schema, actual: Schema, version: Version | None = None, *, column_order: bool = False
+) -> Comparison:
+    """As `compare`. `version` is that of the expected schema's main store; by default, the latest."""
+    held = stores_in(expected)
+    actual, notes = _without_other_stores(actual, held)
+    comparison = first = _compare(expected, actual, held, column_order)
+    for store in held:
+        if not comparison.differences:
+            break
+        own_version = version if version and store is held[0] else store.directory.latest
+        if closer := _closer_shape(store, own_version, expected, actual):
+            shape, reason = closer
+            others = {name: table for name, table in expected.tables.items() if name not in _tables_of(store)}
+            expected = replace(expected, tables=others | shape.tables)
+            before, comparison = comparison, _compare(expected, actual, held, column_order)
+            left = _facts(comparison.differences)
+            notes += [Note(reason, gone) for gone in before.differences if left.isdisjoint(_facts([gone]))]
+    return first if comparison is first and not notes else replace(comparison, notes=(*notes, *comparison.notes))
+
+
+def _without_other_stores(actual: Schema, wanted: list[Store]) -> tuple[Schema, list[Note]]:
+    """A file holds all of Temporal's stores, so beside the one that was asked for, the others are not extra."""
+    if not (wanted and get_backend(actual.dialect).embedded):
+        return actual, []
+    others = [store for store in stores_in(actual) if store not in wanted]
+    tables = {name: table for name, table in actual.tables.items() if all(name not in _tables_of(s) for s in others)}
+    notes = [Note(f"the file also holds the {store.name} store, which was not compared") for store in others]
+    return replace(actual, tables=tables), notes
+
+
+def _compare(expected: Schema, actual: Schema, held: list[Store], column_order: bool = False) -> Comparison:
+    """With the places where the full file and the versions disagree as notes, if each side follows one or the other."""
+    comparison = compare(expected, actual, column_order=column_order)
+    if not (comparison.differences and held):
+        return comparison
+    found, excused = _facts(comparison.differences), set[_Fact]()
+    for store in held:
+        if suspects := found & _disagreements(store):
+            excused |= suspects - _follows_neither(store, expected) - _follows_neither(store, actual)
+    differences, notes = [], []
+    for difference in comparison.differences:
+        differences += _part_of(difference, found - excused)
+        notes += [Note(_BUILT_DIFFERENTLY, part) for part in _part_of(difference, excused)]
+    return replace(comparison, differences=tuple(differences), notes=(*notes, *comparison.notes))
+
+
+def _closer_shape(store: Store, version: Version, expected: Schema, actual: Schema) -> tuple[Schema, str] | None:
+    """The known shape that `actual` is nearest to, if `expected` is another one. Shapes are never mixed."""
+    variants = [variant for variant in store.variants if variant.version == version]
+    if not variants:
+        return None
+    shapes = [(_replayed(store, version), f"this is {store.name} {version} as Temporal's latest releases make it")]
+    for variant in variants:
+        reason = f"this is {store.name} {version} as Temporal {variant.releases} made it. {variant.summary}"
+        shapes.append((_variant(store, variant), reason))
+
+    def distance(shape: Schema, other: Schema) -> int:
+        return sum(difference.table in _tables_of(store) for difference in _compare(shape, other, [store]).differences)
+
+    if all(distance(shape, expected) for shape, _ in shapes):
+        return None
+    nearest = min(shapes, key=lambda entry: distance(entry[0], actual))
+    return nearest if distance(nearest[0], actual) < distance(expected, actual) else None
+
+
+def _facts(differences: Iterable[Difference]) -> set[_Fact]:
+    return {(d.kind, d.table, d.name, attribute) for d in differences for attribute in d.attributes or ("",)}
+
+
+def _part_of(difference: Difference, facts: set[_Fact]) -> Iterator[Difference]:
+    subject = (difference.kind, difference.table, difference.name)
+    if attributes := [name for name in difference.attributes or ("",) if (*subject, name) in facts]:
+        yield replace(difference, attributes=tuple(filter(None, attributes)))
+
+
+def _follows_neither(store: Store, schema: Schema) -> set[_Fact]:
+    from_full, from_versions = (
+        _facts(compare(shape, schema, column_order=True).differences)
+        for shape in (_full(store), _replayed(store, store.directory.latest))
+    )
+    return from_full & from_versions
+
+
+@cache
+def _disagreements(store: Store) -> set[_Fact]:
+    return _facts(compare(_full(store), _replayed(store, store.directory.latest), column_order=True).differences)
+
+
+@cache
+def _tables_of(store: Store) -> frozenset[str]:
+    return frozenset({*_full(store).tables, *_replayed(store, store.directory.latest).tables})
+
+
+@cache
+def _full(store: Store) -> Schema:
+    return Builder(store.backend).add_store(store).result()
+
+
+@cache
+def _replayed(store: Store, version: Version) -> Schema:
+    return Builder(store.backend).add_store(store, version).result()
+
+
+@cache
+def _variant(store: Store, variant: Variant) -> Schema:
+    return Builder(store.backend).add_variant(store, variant).result()

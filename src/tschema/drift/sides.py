@@ -1,0 +1,171 @@
+"""Settles what the two sides of a diff are, and reads them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from threading import Thread
+
+from tschema.backends import get_backend
+from tschema.drift.shapes import stores_in
+from tschema.errors import TschemaError
+from tschema.model.version import Version
+from tschema.sources.argument import STDIN, Argument, choose_dialect, guess_dialect
+from tschema.sources.bundle import Store, store_named, stores
+from tschema.sources.config import Config
+from tschema.sources.directory import SchemaDirectory
+from tschema.sources.load import Source, read
+
+
+@dataclass(frozen=True)
+class Reader:
+    """What both sides are read with."""
+
+    config: Config
+    dialect: str | None = None
+    namespaces: Sequence[str] = ()
+    store: str | None = None
+
+    def read(self, arguments: Sequence[Argument], dialect: str) -> Source:
+        return read(arguments, dialect, self.config, self.namespaces)
+
+    def pair(self, expected: Argument, actual: Argument) -> tuple[Source, Source]:
+        if expected.file == actual.file == STDIN:
+            raise TschemaError("standard input can be only one of the two sides")
+        expected_dialect, actual_dialect = dialects_of(expected, actual, self.dialect)
+        if expected.target and actual.target:
+            wait = _in_background(lambda: self.read([actual], actual_dialect))
+            return self.read([expected], expected_dialect), wait()
+        if len(expected.stores) > 1:
+            found = self.read([self._narrowed(actual)], actual_dialect)
+            return self.read([self._narrowed(expected, found)], expected_dialect), found
+        wanted = self.read([expected], expected_dialect)
+        return wanted, self.read([self._narrowed(actual, wanted)], actual_dialect)
+
+    def against_record(self, live: Argument, directory: SchemaDirectory | None) -> tuple[Source, Source]:
+        """The schema of the version that the database records, and the database."""
+        assert live.target is not None
+        dialect = live.target.backend
+        actual = self.read([live], dialect)
+        version = _recorded_version(actual)
+        if directory:
+            _require_version(directory, version, str(directory.path), "check out the files that were deployed")
+            arguments = [Argument(str(directory.path), directory=directory, version=version)]
+        else:
+            arguments = self._recorded_stores(actual, version)
+        expected = self.read(arguments, dialect)
+        name = f"{arguments[0].text}@{arguments[0].version}"
+        beside = "".join(f" and {argument.text}" for argument in arguments[1:])
+        origin = "" if directory else "bundled, "
+        label = f"{name}{beside} ({origin}the version that the {get_backend(dialect).container} is at)"
+        return replace(expected, labels=(label,), version=arguments[0].version), actual
+
+    def _recorded_stores(self, actual: Source, version: Version) -> list[Argument]:
+        """The record belongs to the main store. Any other in the same file has no record, and only one version."""
+        backend, held = get_backend(actual.schema.dialect), stores_in(actual.schema)
+        chosen = [store_named(backend.name, self.store)] if self.store else held or _implied_store(actual)
+        recorded = held[0] if held and backend.embedded else chosen[0]
+        if recorded in chosen:
+            advice = "upgrade tschema, or pass that version's schema directory with -d"
+            _require_version(recorded.directory, version, f"the bundled {recorded.bundled_name}", advice)
+        return [
+            Argument(
+                store.bundled_name, stores=(store,), version=version if store == recorded else store.directory.latest
+            )
+            for store in (chosen if backend.embedded else chosen[:1])
+        ]
+
+    def _narrowed(self, argument: Argument, other: Source | None = None) -> Argument:
+        """A backend's name alone stands for the stores that the other side holds."""
+        if len(argument.stores) < 2:
+            return argument
+        if self.store:
+            return replace(argument, stores=(store_named(argument.stores[0].backend, self.store),))
+        names = [store.name for store in stores_in(other.schema) or _named_store(other)] if other else []
+        return replace(argument, stores=tuple(s for s in argument.stores if s.name in names) or argument.stores)
+
+
+def dialects_of(expected: Argument, actual: Argument, given: str | None) -> tuple[str, str]:
+    """A side that does not tell its dialect takes the given one, else the other side's, else the likeliest."""
+    if expected.dialect and actual.dialect:
+        return expected.dialect, actual.dialect
+    if not (expected.dialect or actual.dialect):
+        shared = get_backend(given).name if given else guess_dialect([expected, actual])
+        return shared, shared
+    certain, unknown = (expected, actual) if expected.dialect else (actual, expected)
+    assert certain.dialect is not None
+    dialect = choose_dialect([unknown], given, otherwise=_borrowed(certain.dialect, unknown))
+    return (certain.dialect, dialect) if certain is expected else (dialect, certain.dialect)
+
+
+def _borrowed(dialect: str, unknown: Argument) -> str | None:
+    """The other side's dialect, unless this side's files end as another dialect's do and do not read as that one."""
+    file = unknown.file or (unknown.directory and unknown.directory.full_file)
+    if str(file).lower().endswith(".sql") and get_backend(dialect).suffix != ".sql":
+        return dialect if dialect in unknown.guess() else None
+    return dialect
+
+
+def _in_background(work: Callable[[], Source]) -> Callable[[], Source]:
+    """Starts the work, and gives the function that waits for it. Two servers can then answer at the same time."""
+    outcome: list[Source | Exception] = []
+
+    def run() -> None:
+        try:
+            outcome.append(work())
+        except Exception as error:
+            outcome.append(error)
+
+    def wait() -> Source:
+        thread.join()
+        if isinstance(outcome[0], Exception):
+            raise outcome[0]
+        return outcome[0]
+
+    # A daemon, so that a failure of the other side, or Ctrl-C, need not wait for it.
+    thread = Thread(target=run, daemon=True)
+    thread.start()
+    return wait
+
+
+def _recorded_version(actual: Source) -> Version:
+    record, target = actual.record, actual.target
+    if isinstance(record, TschemaError):
+        raise record
+    assert record is not None
+    if record.progress:
+        raise TschemaError(
+            f"{target} is part-way through the upgrade to {record.progress.version}, so no one version describes it. "
+            "If a migration is running, wait for it; if it was interrupted, run it again"
+        )
+    if record.version is not None:
+        return record.version
+    advice = "record its version with `tschema adopt`" if record.tables else "set it up with `tschema migrate`"
+    others = f" (it has one for {', '.join(record.other_versions)})" if record.other_versions else ""
+    raise TschemaError(
+        f"{target} has no recorded version{others}, so there is no schema to expect. "
+        f"Name one, as in `tschema diff SOURCE --url URL`, or {advice}"
+    )
+
+
+def _require_version(directory: SchemaDirectory, version: Version, name: str, advice: str) -> None:
+    if version > directory.latest:
+        raise TschemaError(f"the recorded version is {version}, and {name} goes only to {directory.latest}: {advice}")
+    if version not in directory.folders:
+        raise TschemaError(
+            f"the recorded version is {version}, which {name} does not have, so there is no schema to expect. "
+            "Run `tschema migrate` if the setup is unfinished, or name the expected schema: `tschema diff SOURCE`"
+        )
+
+
+def _named_store(source: Source) -> list[Store]:
+    database = source.target and source.target.database
+    return [store for store in stores(source.schema.dialect) if store.database == database]
+
+
+def _implied_store(actual: Source) -> list[Store]:
+    backend = get_backend(actual.schema.dialect)
+    if implied := _named_store(actual) if backend.has_statements else stores(backend.name):
+        return implied
+    raise TschemaError(
+        f"the tables of {actual.target} are not Temporal's. Pass its schema directory with -d, "
+        "or --store if it is meant to hold one of Temporal's stores"
+    )

@@ -1,0 +1,141 @@
+"""Runs rules, numbers what they find, and sums up."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from tschema.backends import get_backend
+from tschema.linter.baseline import without_known
+from tschema.linter.dismissal import Dismissals
+from tschema.linter.finding import Dismissed, Finding, Key, LintResult, Skipped, Summary, display_order
+from tschema.linter.rule import Group, Problem, Rule
+from tschema.linter.rules import RULES
+from tschema.linter.rules.inputs import accepted_entry
+from tschema.linter.selection import Selection
+from tschema.linter.subject import Subject
+from tschema.model.schema import is_bookkeeping
+from tschema.model.statement import Location
+
+_MANAGED = (
+    "{owner} manages this table. Changing it here is drift and may break the next upgrade, so leave it as it is. "
+    "To stop seeing this, list it under `accepted` in tschema.yaml."
+)
+
+
+class Engine:
+    """Collects the findings of one run, in the order in which the rules raise them."""
+
+    def __init__(self, subject: Subject, selection: Selection) -> None:
+        self.subject = subject
+        self.selection = selection
+        self.findings: list[Finding] = []
+        self.skipped: list[Skipped] = []
+        #: The rules that ran, and those of them that saw everything they could report on.
+        self.ran: set[str] = set()
+        self.exhaustive: set[str] = set()
+        commented = subject.dialect if get_backend(subject.dialect).has_statements else None
+        self.dismissals = Dismissals(subject.config.accepted, subject.text, commented)
+
+    def rules(self, group: Group) -> list[Rule]:
+        rules = self.selection.rules(group, self.subject.dialect)
+        usable = (rule for rule in rules if self.subject.whole or not rule.needs_whole_schema)
+        return [rule for rule in usable if rule is not accepted_entry]
+
+    def check_schema(self, group: Group) -> None:
+        start = len(self.findings)
+        for rule in self.rules(group):
+            if not rule.shares_pass:
+                start = len(self.findings)
+            self.run(rule, self.subject)
+            if rule.shares_pass:
+                order = {name: position for position, name in enumerate(self.subject.schema.tables)}
+                self.findings[start:] = sorted(self.findings[start:], key=lambda found: order[found.table or ""])
+            if self.subject.whole:
+                self.exhaustive.add(rule.id)
+
+    def run(self, rule: Rule, argument: object) -> None:
+        self.subject.thresholds = self.selection.thresholds(rule)
+        self.add(rule, rule.check(argument))
+
+    def add(
+        self, rule: Rule, problems: Iterable[Problem], location: Location | None = None, version: str | None = None
+    ) -> None:
+        """`location` and `version` are those of the statement that a migration rule was judging."""
+        self.ran.add(rule.id)
+        severity = self.selection.setting(rule).severity
+        for problem in problems:
+            if self._is_hidden(rule, problem):
+                continue
+            fix, sql = problem.fix or rule.fix, problem.sql
+            owner = self.subject.config.notes_on(problem.table or "").managed_by
+            if owner and rule.group == "design" and rule.changes_table:
+                fix, sql = _MANAGED.format(owner=owner), None
+            self.subject.raised.add((rule.id, problem.table))
+            self.findings.append(
+                Finding(
+                    "", rule.id, severity or problem.severity or rule.severity, rule.title, problem.detail, rule.why,
+                    fix, problem.table, problem.columns, problem.name, sql,
+                    problem.location or location or self._locate(problem), version,
+                )
+            )  # fmt: skip
+
+    def _is_hidden(self, rule: Rule, problem: Problem) -> bool:
+        config, table = self.subject.config, problem.table
+        if rule.group == "input":
+            return False
+        if table and is_bookkeeping(table):
+            return True
+        if not config.ignore:
+            return False
+        if problem.columns and all(config.ignores(table, column, "column") for column in problem.columns):
+            return True
+        kinds = ("index", "foreign_key", "check", "trigger") if table else ("view", "function", "type", "sequence")
+        return any(config.ignores(table, problem.name, kind) for kind in kinds)
+
+    def _locate(self, problem: Problem) -> Location | None:
+        table = self.subject.schema.tables.get(problem.table or "")
+        if table is None:
+            return None
+        column = table.columns.get(problem.columns[0]) if problem.columns else None
+        return (column and column.location) or table.location
+
+    def result(self, baseline: Counter[Key] | None = None, files: Iterable[str] = ()) -> LintResult:
+        """Ends the run. The comments in `files` are checked even if nothing was found there."""
+        dismissals = [self.dismissals.of(finding) for finding in self.findings]
+        if self.selection.runs(accepted_entry):
+            for file in files:
+                self.dismissals.directives(file)
+            self.run(accepted_entry, self.dismissals.faults(set(self.ran), self.exhaustive))
+            dismissals += [None] * (len(self.findings) - len(dismissals))
+        standing: list[Finding] = []
+        accepted: list[Dismissed] = []
+        for number, (raised, dismissal) in enumerate(zip(self.findings, dismissals, strict=True), 1):
+            line = self.subject.text.lines(raised.location) or None
+            finding = replace(raised, id=f"F{number:03}", source_line=line)
+            if dismissal:
+                accepted.append(replace(dismissal, finding=finding))
+            else:
+                standing.append(finding)
+        new, known = without_known(standing, baseline or Counter())
+        unmatched = (baseline or Counter()) - Counter(finding.key for finding in known)
+        return LintResult(
+            summary=self._summary(new),
+            findings=tuple(sorted(new, key=display_order)),
+            accepted=tuple(sorted(accepted, key=lambda entry: display_order(entry.finding))),
+            baselined=tuple(sorted(known, key=display_order)),
+            stale_baseline=sum(n for key, n in unmatched.items() if key[0] in self.exhaustive or key[0] not in RULES),
+            skipped=tuple(self.skipped),
+            config_files=self.subject.config.files,
+        )
+
+    def _summary(self, findings: list[Finding]) -> Summary:
+        tables, severities = self.subject.all_tables, Counter(finding.severity for finding in findings)
+        return Summary(
+            tables=len(tables),
+            columns=sum(len(table.columns) for table in tables),
+            foreign_keys=sum(len(table.foreign_keys) for table in tables),
+            domains=len(self.subject.config.domains),
+            errors=severities["error"],
+            warnings=severities["warning"],
+            notes=severities["note"],
+        )

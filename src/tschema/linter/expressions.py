@@ -1,0 +1,99 @@
+"""The few questions that rules ask about an expression. They are answered from its tokens."""
+
+from functools import lru_cache
+
+from tschema.model.table import Index, Table
+from tschema.syntax.lexer import SyntaxProblem, Token, names_in, tokenize
+
+
+@lru_cache(maxsize=8192)
+def names(expression: str | None, dialect: str) -> frozenset[str]:
+    """The names in it, in lower case."""
+    try:
+        return frozenset(name.lower() for name in names_in(expression or "", dialect))
+    except SyntaxProblem:
+        return frozenset()
+
+
+def columns_in(expression: str | None, table: Table, dialect: str) -> set[str]:
+    used = names(expression, dialect)
+    return {column for column in table.columns if column.lower() in used} if used else set()
+
+
+def key_columns(index: Index, table: Table, dialect: str) -> set[str]:
+    """The columns that an index's keys are, or are computed from."""
+    return set(index.columns).union(*(columns_in(key.expression, table, dialect) for key in index.keys))
+
+
+def same(first: str | None, second: str | None, dialect: str) -> bool:
+    """Whether two expressions differ only in spacing, letter case and brackets around the whole."""
+    if first is None or second is None or first == second:
+        return first == second
+    return _unwrapped(first, dialect) == _unwrapped(second, dialect)
+
+
+def required_columns(expression: str, dialect: str) -> set[str] | None:
+    """For `a IS NOT NULL AND b IS NOT NULL`, those names in lower case. None for any other expression."""
+    words = [*map(_word, _without_brackets(expression, dialect)), "and"]
+    tests = [words[start : start + 5] for start in range(0, len(words), 5)]
+    if all(test[1:] == ["is", "not", "null", "and"] for test in tests):
+        return {test[0] for test in tests}
+    return None
+
+
+def pinned_column(expression: str, dialect: str) -> str | None:
+    """For `id = 1`, `1 = id`, `id IN (1)`, `id IS TRUE` or a lone boolean, that name in lower case."""
+    tokens = _without_brackets(expression, dialect)
+    if any(token.key in ("AND", "OR", "NOT", ",") for token in tokens):
+        return None
+    signs = [position for position, token in enumerate(tokens) if token.key in ("=", "==", "IN", "IS")]
+    if len(signs) != 1:
+        return _lone_name(tokens)
+    left, right = tokens[: signs[0]], tokens[signs[0] + 1 :]
+    return _lone_name(left) if _is_constant(right) else _lone_name(right) if _is_constant(left) else None
+
+
+def _lone_name(tokens: list[Token]) -> str | None:
+    operand = _before_cast(tokens)
+    return _word(operand[0]) if len(operand) == 1 and operand[0].kind in ("word", "quoted") else None
+
+
+def _is_constant(tokens: list[Token]) -> bool:
+    # MySQL shows a string with its character set in front, as in _utf8mb4'x'.
+    operand = [token for token in _before_cast(tokens) if token.text != "-" and not token.text.startswith("_")]
+    return len(operand) == 1 and (operand[0].kind in ("number", "string") or operand[0].key in ("TRUE", "FALSE"))
+
+
+def _before_cast(tokens: list[Token]) -> list[Token]:
+    return tokens[: next((position for position, token in enumerate(tokens) if token.text == "::"), None)]
+
+
+def _tokens(expression: str, dialect: str) -> list[Token]:
+    try:
+        return list(tokenize(expression, dialect))
+    except SyntaxProblem:
+        return [Token("string", expression, 0)]
+
+
+def _without_brackets(expression: str, dialect: str) -> list[Token]:
+    return [token for token in _tokens(expression, dialect) if token.text not in ("(", ")")]
+
+
+def _unwrapped(expression: str, dialect: str) -> list[str]:
+    words = [_word(token) for token in _tokens(expression, dialect)]
+    while words[:1] == ["("] and _closing(words) == len(words) - 1:
+        words = words[1:-1]
+    return words
+
+
+def _closing(words: list[str]) -> int:
+    depth = 0
+    for position, word in enumerate(words):
+        depth += (word == "(") - (word == ")")
+        if depth == 0:
+            return position
+    return -1
+
+
+def _word(token: Token) -> str:
+    return token.value.lower() if token.kind in ("word", "quoted") else token.text

@@ -1,0 +1,65 @@
+"""What lint could not read, and what is wrong with the dismissals. Silence must never pass for approval."""
+
+from collections.abc import Iterator
+
+from tschema.linter.rule import ALL, Example, Problem, Rule
+from tschema.linter.subject import Subject
+from tschema.model.schema import Unchecked
+
+
+def unread(entry: Unchecked) -> Problem:
+    opening = f"{entry.name}: " if entry.kind == "statement" and entry.name else ""
+    return Problem(f"{opening}{entry.reason.rstrip('.')}.", entry.table, name=entry.name, location=entry.location)
+
+
+@Rule(
+    "syntax-error",
+    "Statement cannot be parsed",
+    ALL,
+    "error",
+    why="The server would refuse it, and no rule has checked it. Findings on what it should have defined may be wrong.",
+    fix="Correct the statement. If the server does accept it, check that --dialect is right.",
+    quiet="Every statement parses. `--select` never turns this rule off.",
+    example=Example("CREATE TABLE users (id bigint PRIMARY KEY,);", "CREATE TABLE users (id bigint PRIMARY KEY);"),
+    group="input",
+)
+def syntax_error(subject: Subject) -> Iterator[Problem]:
+    """A statement is not valid in its dialect. The statements after it are still checked."""
+    return (unread(entry) for entry in subject.schema.unchecked if entry.unparsable)
+
+
+@Rule(
+    "unchecked-statement",
+    "Statement was not followed",
+    ALL,
+    "note",
+    why="Whatever it does to the schema is missing from what the other rules saw.",
+    fix="Review it yourself. For a procedural block, declare its effect under `blocks` in tschema.yaml.",
+    quiet="Its effect is declared, or it has no bearing on the schema, as with GRANT.",
+    example=Example("DO $$ BEGIN EXECUTE 'CREATE TABLE users (id bigint)'; END $$;", "CREATE TABLE users (id bigint);"),
+    group="input",
+)
+def unchecked_statement(subject: Subject) -> Iterator[Problem]:
+    """A statement is valid, but its effect is not known: a procedural block, or a change to something undefined."""
+    return (unread(entry) for entry in subject.schema.unchecked if entry.location and not entry.unparsable)
+
+
+@Rule(
+    "accepted-entry",
+    "Dismissal has no effect",
+    ALL,
+    "warning",
+    why="A dismissal with no reason cannot be reviewed, and one that matches nothing may later hide a real finding.",
+    fix="Delete the entry, or correct it. Without `columns` or `name` it matches only findings on a whole table.",
+    quiet="The entry's rule did not run, or saw only part of the schema or of its history.",
+    example=Example(
+        "CREATE TABLE logs (id bigint PRIMARY KEY);",
+        "CREATE TABLE logs (line text);",
+        config="accepted:\n  - {rule: primary-key, table: logs, reason: It is only ever appended to.}",
+    ),
+    group="input",
+)
+def accepted_entry(faults: Iterator[Problem]) -> Iterator[Problem]:
+    """An `accepted` entry has no reason or matches no finding, or a comment names a rule that does not exist. It runs
+    after every other rule."""
+    return faults

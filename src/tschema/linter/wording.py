@@ -1,0 +1,21 @@
+"""Small pieces of English that findings share."""
+
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: Iterable[str], limit: int = 6) -> str:
+    """`a`, `a and b`, `a, b and c`, or the first few and how many more."""
+    shown = list(names)
+    if len(shown) > limit:
+        shown[limit - 1 :] = [f"{len(shown) - limit + 1} more"]
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
+def columns_of(table: str | None, columns: Iterable[str]) -> str:
+    """`orders.total`, or `orders (a, b)`."""
+    names = list(columns)
+    return f"{table}.{names[0]}" if len(names) == 1 else f"{table} ({', '.join(names)})"

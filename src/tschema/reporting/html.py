@@ -1,0 +1,110 @@
+"""The report as one HTML file that loads nothing."""
+
+import base64
+import hashlib
+import re
+from typing import Any
+
+from markupsafe import Markup, escape
+
+from tschema.reporting import figures, views
+from tschema.reporting.diagram import shapes
+from tschema.reporting.document import Document, TableEntry
+from tschema.reporting.outline import Outline
+from tschema.reporting.templating import asset, render
+from tschema.reporting.wording import key_mark, referential_actions, short_type
+
+STYLES = ("theme", "base", "frame", "pages", "diagram", "search", "explorer", "print")
+#: They run as one module, in this order, so each sees what the earlier ones declare.
+SCRIPTS = (
+    "common",
+    "pages",
+    "theme",
+    "sidebar",
+    "search",
+    "findings",
+    "diagrams",
+    "explorer-world",
+    "explorer-camera",
+    "explorer-paint",
+    "explorer-labels",
+    "explorer-panel",
+    "explorer-input",
+    "explorer",
+)
+_CODE_SPAN = re.compile(r"`([^`\n]+)`")
+#: Shorter names fit on a line anywhere.
+_LONG_NAME = 24
+
+
+def render_html(document: Document) -> str:
+    outline = Outline(document)
+    early = asset("scripts/early.js")
+    script = "\n".join(asset(f"scripts/{name}.js") for name in SCRIPTS)
+    return render(
+        "html/report.html",
+        outline,
+        {"breakable": _breakable, "prose": _prose},
+        figures=figures,
+        views=views,
+        shapes=shapes,
+        style=Markup("\n".join(asset(f"styles/{name}.css") for name in STYLES)),
+        early_script=Markup(early),
+        script=Markup(script),
+        script_hashes=Markup(" ".join(map(_script_hash, (early, script)))),
+        script_data=_script_data(outline),
+    )
+
+
+def _script_hash(script: str) -> str:
+    """By which the page's security policy lets this script run, and no other."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
+
+
+def _breakable(name: str) -> Markup:
+    """A long name may wrap after an underscore or a dot."""
+    text = str(escape(name))
+    return Markup(text.replace("_", "_<wbr>").replace(".", ".<wbr>") if len(name) > _LONG_NAME else text)
+
+
+def _prose(text: str) -> Markup:
+    """Text, with what stands between backticks set as code."""
+    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", str(escape(text))))
+
+
+def _script_data(outline: Outline) -> dict[str, Any]:
+    """What the search and the explorer need. Tables and domains are referred to by position."""
+    document = outline.document
+    numbers = {table.name: number for number, table in enumerate(document.tables)}
+    return {
+        "domains": [
+            {"name": domain.name, "anchor": outline.domain_anchors[domain.name], "hue": outline.hue(domain.name)}
+            for domain in document.domains
+        ],
+        "tables": [_table_data(outline, table) for table in document.tables],
+        "relationships": [
+            {
+                "kind": one.kind,
+                "child": numbers[one.child],
+                "parent": numbers[one.parent],
+                "columns": one.columns,
+                "parentColumns": one.parent_columns,
+                "facts": [fact for fact in (one.cardinality, one.name, *referential_actions(one)) if fact],
+                "note": one.note,
+            }
+            for one in document.relationships
+            if one.parent in numbers
+        ],
+    }
+
+
+def _table_data(outline: Outline, table: TableEntry) -> dict[str, Any]:
+    return {
+        "name": table.name,
+        "anchor": outline.anchor(table.name),
+        "domain": outline.domain_numbers[table.domain],
+        "about": table.purpose or table.description,
+        "columns": [(column.name, short_type(column.type), key_mark(column)) for column in table.columns],
+        "findings": len(outline.findings_on.get(table.name, ())),
+        "severity": outline.gravest(table.name),
+    }

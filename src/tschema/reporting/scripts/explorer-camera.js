@@ -1,0 +1,54 @@
+// A camera that circles a target. A pose is { yaw, pitch, distance, x, y, z }, the last three being the target.
+
+const HOME_ANGLES = { yaw: -0.42, pitch: 0.78 };
+const NEAREST = 0.5;
+/** Pixels for each unit at distance 1, as a multiple of the stage's height. */
+const LENS = 1.9;
+
+/** Gives a function from a point to its place on the stage, its depth and its scale; null if it is behind the camera. */
+function projection(pose, width, height) {
+  const [sinYaw, cosYaw] = [Math.sin(pose.yaw), Math.cos(pose.yaw)];
+  const [sinPitch, cosPitch] = [Math.sin(pose.pitch), Math.cos(pose.pitch)];
+  return (point) => {
+    const x = point[0] - pose.x;
+    const y = point[1] - pose.y;
+    const z = point[2] - pose.z;
+    const towards = x * sinYaw + z * cosYaw;
+    const depth = pose.distance - towards * cosPitch - y * sinPitch;
+    if (depth < NEAREST) return null;
+    const scale = (LENS * height) / depth;
+    return {
+      x: width / 2 + (x * cosYaw - z * sinYaw) * scale,
+      y: height / 2 + (towards * sinPitch - y * cosPitch) * scale,
+      depth,
+      scale,
+    };
+  };
+}
+
+/** The nearest pose from which all of the points are well inside the stage. */
+function poseShowing(pose, points, width, height) {
+  const fits = (distance) =>
+    points
+      .map(projection({ ...pose, distance }, width, height))
+      .every((at) => at && Math.abs(at.x / width - 0.5) < 0.46 && Math.abs(at.y / height - 0.5) < 0.42);
+  let distance = 22;
+  while (distance < 1e4 && !fits(distance)) distance *= 1.04;
+  return { ...pose, distance };
+}
+
+function turned(pose, right, down) {
+  return { ...pose, yaw: pose.yaw - right * 0.006, pitch: clamp(pose.pitch + down * 0.006, 0.12, Math.PI / 2) };
+}
+
+/** Slides the target over the ground, so that the ground follows the pointer. */
+function moved(pose, right, down, height) {
+  const unit = pose.distance / (LENS * height);
+  const [across, along] = [right * unit, (down * unit) / Math.max(0.4, Math.sin(pose.pitch))];
+  const [sinYaw, cosYaw] = [Math.sin(pose.yaw), Math.cos(pose.yaw)];
+  return { ...pose, x: pose.x - across * cosYaw - along * sinYaw, z: pose.z + across * sinYaw - along * cosYaw };
+}
+
+function between(from, to, share) {
+  return Object.fromEntries(Object.keys(from).map((key) => [key, from[key] + (to[key] - from[key]) * share]));
+}

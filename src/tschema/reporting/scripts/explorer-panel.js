@@ -1,0 +1,74 @@
+// The details of the chosen table or relationship, as elements for the explorer's panel.
+
+const KIND_TITLES = {
+  foreign_key: "Foreign key",
+  declared: "Declared in tschema.yaml, not enforced",
+  inferred: "Inferred from names and types, not enforced",
+};
+
+/** A block's address is its table's anchor, and an arc's is its position among the relationships. */
+function explorerAddress(thing) {
+  if (!thing) return "#explorer";
+  return `#explorer/${thing.table?.anchor ?? schema.relationships.indexOf(thing.relationship)}`;
+}
+
+function captionOf(thing) {
+  return thing.table?.name ?? `${thing.child.table.name} → ${thing.parent.table.name}`;
+}
+
+function panelRow(left, right) {
+  return element("div", { className: "row" }, left, element("code", { className: "quiet" }, right));
+}
+
+function panelSection(title, rows) {
+  return rows.length ? [element("h3", {}, title), ...rows] : [];
+}
+
+function arcRows(arcs, end) {
+  return arcs.map((arc) => {
+    const className = `name stroke ${arc.relationship.kind}`;
+    const link = element("a", { className, href: explorerAddress(arc) }, arc[end].table.name);
+    return panelRow(link, arc.relationship.columns.join(", "));
+  });
+}
+
+function blockDetails(block) {
+  const { table } = block;
+  const { name, hue, anchor } = block.island.domain;
+  const findings = table.findings && element("span", { className: `badge ${table.severity}` }, counted(table.findings, "finding"));
+  const columns = table.columns.map(([column, type, mark]) =>
+    panelRow(element("code", {}, column, " ", mark && element("abbr", {}, mark)), type),
+  );
+  return [
+    element("p", { className: "eyebrow" }, element("a", { className: `dot ${hue}`, href: `#${anchor}` }, name)),
+    element("h2", {}, table.name, " ", findings),
+    element("p", { className: "quiet" }, table.about),
+    element("a", { className: "button", href: `#${table.anchor}` }, "Open the table's page"),
+    ...panelSection(counted(columns.length, "column"), columns),
+    ...panelSection("References", arcRows(block.arcs.filter((arc) => arc.child === block), "parent")),
+    ...panelSection("Referenced by", arcRows(block.arcs.filter((arc) => arc.parent === block), "child")),
+  ];
+}
+
+function arcDetails(arc) {
+  const { kind, columns, parentColumns, facts, note } = arc.relationship;
+  const end = (block, names) =>
+    panelRow(element("a", { className: "name", href: explorerAddress(block) }, block.table.name), names.join(", "));
+  return [
+    element("p", { className: "eyebrow" }, KIND_TITLES[kind]),
+    element("h2", {}, captionOf(arc)),
+    element("p", { className: "quiet" }, facts.join(" · ")),
+    element("p", {}, note),
+    ...panelSection("From", [end(arc.child, columns)]),
+    ...panelSection("To", [end(arc.parent, parentColumns)]),
+    element("a", { className: "button", href: `#${arc.child.table.anchor}` }, "Open the table's page"),
+  ];
+}
+
+function showDetails(panel, thing) {
+  panel.hidden = !thing;
+  if (!thing) return;
+  const close = element("a", { className: "button close", href: explorerAddress(null), ariaLabel: "Close" }, "×");
+  panel.replaceChildren(close, ...(thing.table ? blockDetails(thing) : arcDetails(thing)));
+  panel.scrollTop = 0;
+}

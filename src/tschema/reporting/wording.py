@@ -1,0 +1,57 @@
+"""Short forms and counted phrases that the HTML and Markdown reports share."""
+
+import re
+
+from tschema.reporting.document import ColumnEntry, Relationship
+
+KEY_MARKS = {"primary": "PK", "partition": "PK", "clustering": "CK", "unique": "UK", "foreign": "FK"}
+KIND_NAMES = {"foreign_key": "foreign key", "declared": "declared", "inferred": "inferred"}
+
+_SHORT_TYPES = (
+    (re.compile(r"^(time(?:stamp)?)(\(\d+\))? with time zone"), r"\1tz\2"),
+    (re.compile(r" without time zone"), ""),
+    (re.compile(r"^character varying"), "varchar"),
+    (re.compile(r"^character\b"), "char"),
+)
+_LONG_TYPE = 24
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 table`, `2,000 tables`."""
+    return f"{number:,} {noun if number == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    return noun + ("es" if noun.endswith("x") else "s")
+
+
+def byte_size(size: int) -> str:
+    amount = float(size)
+    for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
+        if amount < 1024 or unit == "TiB":
+            break
+        amount /= 1024
+    return f"{amount:.1f} {unit}" if amount < 10 and unit != "B" else f"{amount:,.0f} {unit}"
+
+
+def short_type(type_name: str) -> str:
+    """For a diagram: the usual abbreviation, and of a long type such as an enum's list, the first word."""
+    for pattern, replacement in _SHORT_TYPES:
+        type_name = pattern.sub(replacement, type_name)
+    return re.split(r"[(<]", type_name)[0] if len(type_name) > _LONG_TYPE else type_name
+
+
+def key_mark(column: ColumnEntry) -> str:
+    """The mark of the column's most telling role in a key; empty if it has none."""
+    return KEY_MARKS[column.keys[0]] if column.keys else ""
+
+
+def sentence(one: Relationship) -> str:
+    ends = f"{one.child} ({', '.join(one.columns)}) → {one.parent} ({', '.join(one.parent_columns)})"
+    return f"{ends}: {KIND_NAMES[one.kind]}, {one.cardinality}"
+
+
+def referential_actions(one: Relationship) -> list[str]:
+    """What a foreign key does to its rows, where that is not the default."""
+    actions = (("delete", one.on_delete), ("update", one.on_update))
+    return [f"on {event} {action}" for event, action in actions if action not in (None, "no action")]
