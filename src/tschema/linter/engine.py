@@ -12,6 +12,7 @@ from tschema.linter.rule import Group, Problem, Rule
 from tschema.linter.rules import RULES
 from tschema.linter.rules.inputs import accepted_entry
 from tschema.linter.selection import Selection
+from tschema.linter.steps import Change, Step
 from tschema.linter.subject import Subject
 from tschema.model.schema import is_bookkeeping
 from tschema.model.statement import Location
@@ -30,11 +31,14 @@ class Engine:
         self.selection = selection
         self.findings: list[Finding] = []
         self.skipped: list[Skipped] = []
+        #: What the rules find in the schema that the changes start from.
+        self.inherited: Counter[Key] = Counter()
         #: The rules that ran, and those of them that saw everything they could report on.
         self.ran: set[str] = set()
         self.exhaustive: set[str] = set()
         commented = subject.dialect if get_backend(subject.dialect).has_statements else None
         self.dismissals = Dismissals(subject.config.accepted, subject.text, commented)
+        self._migration_rules = self.rules("migration")
 
     def rules(self, group: Group) -> list[Rule]:
         rules = self.selection.rules(group, self.subject.dialect)
@@ -52,6 +56,17 @@ class Engine:
                 self.findings[start:] = sorted(self.findings[start:], key=lambda found: order[found.table or ""])
             if self.subject.whole:
                 self.exhaustive.add(rule.id)
+
+    def check_changes(self, changes: Iterable[Change]) -> None:
+        for change in changes:
+            for step in change.steps():
+                self.check_step(step)
+
+    def check_step(self, step: Step) -> list[Finding]:
+        start = len(self.findings)
+        for rule in self._migration_rules:
+            self.add(rule, rule.check(step), step.statement.location, step.change.name)
+        return self.findings[start:]
 
     def run(self, rule: Rule, argument: object) -> None:
         self.subject.thresholds = self.selection.thresholds(rule)
@@ -110,19 +125,20 @@ class Engine:
         standing: list[Finding] = []
         accepted: list[Dismissed] = []
         for number, (raised, dismissal) in enumerate(zip(self.findings, dismissals, strict=True), 1):
-            line = self.subject.text.lines(raised.location) or None
-            finding = replace(raised, id=f"F{number:03}", source_line=line)
+            finding = replace(raised, id=f"F{number:03}", source_line=self.subject.text.line(raised.location))
             if dismissal:
                 accepted.append(replace(dismissal, finding=finding))
             else:
                 standing.append(finding)
         new, known = without_known(standing, baseline or Counter())
         unmatched = (baseline or Counter()) - Counter(finding.key for finding in known)
+        new, older = without_known(new, self.inherited)
         return LintResult(
             summary=self._summary(new),
             findings=tuple(sorted(new, key=display_order)),
             accepted=tuple(sorted(accepted, key=lambda entry: display_order(entry.finding))),
             baselined=tuple(sorted(known, key=display_order)),
+            inherited=len(older),
             stale_baseline=sum(n for key, n in unmatched.items() if key[0] in self.exhaustive or key[0] not in RULES),
             skipped=tuple(self.skipped),
             config_files=self.subject.config.files,

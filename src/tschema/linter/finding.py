@@ -106,6 +106,8 @@ class LintResult:
     #: Findings that the baseline holds, and how many of its entries match nothing any more.
     baselined: tuple[Finding, ...] = ()
     stale_baseline: int = 0
+    #: How many findings were left out because the schema had them before the versions that were checked.
+    inherited: int = 0
     skipped: tuple[Skipped, ...] = ()
     #: What was linted, in words, and the configuration files that applied.
     source: str = ""
@@ -127,5 +129,6 @@ class LintResult:
             "findings": [finding.to_json() for finding in self.findings],
             "accepted": [entry.finding.to_json() | {"reason": entry.reason} for entry in self.accepted],
             "baselined": len(self.baselined),
+            "inherited": self.inherited,
             "skipped": [{"what": entry.what, "reason": entry.reason} for entry in self.skipped],
         }

@@ -1,30 +1,37 @@
 """The text of the files that a schema came from, for showing a line and for reading suppression comments."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from pathlib import Path
 
 from tschema.errors import TschemaError
 from tschema.model.statement import Location
+from tschema.sources.bundle import BUNDLE
+from tschema.sources.files import read_text
 
 
 class SourceText:
     """Reads each file once, when it is first needed. One that cannot be read again counts as empty."""
 
-    def __init__(self, read: Callable[[str], str] = lambda _: "") -> None:
-        self._read = read
-        self._texts: dict[str, str] = {}
+    def __init__(self, known: Mapping[str, str] | None = None) -> None:
+        self._texts = dict(known or {})
         self._lines: dict[str, list[str]] = {}
 
     def text(self, file: str) -> str:
         if file not in self._texts:
-            try:
-                self._texts[file] = self._read(file) if file else ""
-            except TschemaError:
-                self._texts[file] = ""
+            self._texts[file] = _read(file)
         return self._texts[file]
 
-    def lines(self, start: Location | None, count: int = 1) -> str:
-        if start is None:
-            return ""
-        if start.file not in self._lines:
-            self._lines[start.file] = self.text(start.file).split("\n")
-        return "\n".join(self._lines[start.file][start.line - 1 : start.line - 1 + count])
+    def line(self, location: Location | None) -> str | None:
+        if location is None:
+            return None
+        if location.file not in self._lines:
+            self._lines[location.file] = self.text(location.file).split("\n")
+        return "".join(self._lines[location.file][location.line - 1 : location.line]).rstrip() or None
+
+
+def _read(file: str) -> str:
+    """A bundled file is named by its path in the bundle. A pipe is never opened a second time."""
+    try:
+        return next((read_text(path) for path in (Path(file), BUNDLE / file) if path.is_file()), "")
+    except (TschemaError, OSError):
+        return ""

@@ -1,0 +1,31 @@
+"""For Temporal's schemas: where each SQL table lives in the canonical Cassandra schema, and the reverse."""
+
+from collections.abc import Collection
+
+from tschema.reporting.document import Alias, Canonical, Placement
+from tschema.sources.bundle import Store
+from tschema.sources.mapping import load_mapping
+
+
+def find_canonical(stores: Collection[Store], tables: Collection[str]) -> Canonical | None:
+    """None unless these are tables of one of Temporal's main stores, or of a SQL visibility store."""
+    if not stores:
+        return None
+    mapping = load_mapping()
+    if all(store.backend == mapping.backend for store in stores):
+        side, own = "cassandra", [one for one in mapping.sql.values() if one.table in tables]
+    else:
+        side, own = "sql", [one for one in mapping.sql.values() if one.name in tables]
+    if not any(one.table for one in own):
+        return None
+    names = {one.name for one in own}
+    return Canonical(
+        "cassandra" if side == "cassandra" else "sql",
+        tuple(Placement(one.name, one.table, one.rows, one.cassandra_columns, one.note) for one in own),
+        {one.name: one.unmirrored for one in mapping.cassandra.values() if one.unmirrored},
+        tuple(
+            Alias(one.name, one.sql_table, one.sql_rows, one.table, one.rows)
+            for one in mapping.other_names.values()
+            if one.sql_table in names
+        ),
+    )
