@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tschema.cli.options import SchemaDir, StoreName, Url, optional_target
-from tschema.cli.output import EXIT_CHECK_FAILED, EXIT_FAILED, has_colour, say_error, show, show_json
+from tschema.cli.output import EXIT_CHECK_FAILED, EXIT_FAILED, has_colour, say_error, say_warning, show, show_json
+from tschema.model.events import listening
 
 if TYPE_CHECKING:
     from tschema.backends.target import Target
@@ -60,9 +61,8 @@ def diff(
       tschema diff sqlite/v3/temporal@0.11 sqlite/v3/temporal
     """
     from tschema.api.diff import diff as run
-    from tschema.cli.progress import show_progress
 
-    with show_progress():
+    with listening(lambda event: say_warning(event.message)):
         result = run(
             _with_login(context, expected),
             _with_login(context, actual),
