@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from tschema.backends.cassandra.keyspaces import keyspace_of
 from tschema.backends.cassandra.options import NOT_TUNING
+from tschema.backends.cassandra.scope import keyspace_of
 from tschema.backends.comparer import Comparer
 from tschema.model.difference import Difference
 from tschema.model.schema import Function, Schema, Type, Unchecked, View

@@ -9,10 +9,10 @@ from tschema.backends.cassandra.alter import TableChange, alter_type, dropped_ke
 from tschema.backends.cassandra.datatypes import cursor_over, parse_type
 from tschema.backends.cassandra.definitions import Source
 from tschema.backends.cassandra.keys import ordered
-from tschema.backends.cassandra.keyspaces import Keyspaces, keyspace_of
 from tschema.backends.cassandra.names import read_name, read_qualified, read_string
 from tschema.backends.cassandra.outcomes import already_there, flagged, not_there, refused
 from tschema.backends.cassandra.rows import read_writes
+from tschema.backends.cassandra.scope import Keyspaces, keyspace_of
 from tschema.backends.parser import NotUnderstood, Parser
 from tschema.model.action import Action
 from tschema.model.schema import Schema, Type, View
