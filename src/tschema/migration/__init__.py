@@ -1,0 +1,1 @@
+"""Changing a database: deciding what it needs, and running the plan."""

@@ -1,0 +1,112 @@
+"""What the commands that apply or look at versions give back."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tschema.model.records import HistoryEntry
+from tschema.plan.steps import Plan, Stage, Step
+
+State = Literal["not-set-up", "untracked", "behind", "current", "ahead", "interrupted"]
+
+
+@dataclass(frozen=True)
+class MigrateResult:
+    """What a run did, or in a dry run would do."""
+
+    #: The database, with no secret.
+    target: str
+    #: `temporal` or `visibility`; None for anyone else's schema.
+    store: str | None
+    #: None where no version is recorded.
+    from_version: str | None
+    to_version: str | None
+    dry_run: bool = False
+    plan: Plan = field(default_factory=Plan, repr=False)
+
+    @property
+    def versions(self) -> list[str]:
+        """The versions that were applied, or would be."""
+        return [str(migration.version) for stage in self.plan.stages for migration in stage.migrations]
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "target": self.target,
+            "store": self.store,
+            "dry_run": self.dry_run,
+            "from": self.from_version,
+            "to": self.to_version,
+            "versions": [entry for stage in self.plan.stages for entry in self._stage_json(stage)],
+        }
+
+    def _stage_json(self, stage: Stage) -> list[dict[str, object]]:
+        """The statements of merged versions all stand under the last of them."""
+        merged: list[dict[str, object]] = [
+            {"version": str(migration.version), "statements": [], "merged_into": stage.name}
+            for migration in stage.migrations[:-1]
+        ]
+        statements = [entry for step in stage.steps for entry in self._step_json(step)]
+        return [*merged, {"version": stage.name, "statements": statements}]
+
+    def _step_json(self, step: Step) -> list[dict[str, object]]:
+        hazards = [{"rule": hazard.rule, "table": hazard.table} for hazard in step.hazards]
+        place = {"file": step.statement.file, "line": step.statement.line}
+        return [
+            {"sql": sql, **place, "hazards": hazards, "skipped": step.skip}
+            for sql in step.instead or (step.statement.sql,)
+        ]
+
+
+@dataclass(frozen=True)
+class Status:
+    target: str
+    state: State
+    store: str | None
+    version: str | None
+    #: The newest version that the schema has, or the one that was asked about.
+    latest: str | None
+    pending: tuple[str, ...] = ()
+    #: The Temporal releases whose server starts on this version, oldest first.
+    releases: tuple[str, ...] = ()
+    #: More about the state, such as where a run was interrupted, and what to do next.
+    detail: str = ""
+    server: str | None = None
+    history: tuple[HistoryEntry, ...] | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.state in ("current", "ahead")
+
+    def to_json(self) -> dict[str, object]:
+        document: dict[str, object] = {
+            "target": self.target,
+            "state": self.state,
+            "store": self.store,
+            "version": self.version,
+            "latest": self.latest,
+            "pending": list(self.pending),
+            "releases": list(self.releases),
+            "detail": self.detail,
+            "server": self.server,
+        }
+        if self.history is not None:
+            document["history"] = [
+                {
+                    "time": entry.time.isoformat(),
+                    "old_version": entry.old_version,
+                    "new_version": entry.new_version,
+                    "description": entry.description,
+                    "manifest_md5": entry.manifest_md5,
+                }
+                for entry in self.history
+            ]
+        return document
+
+
+@dataclass(frozen=True)
+class Health:
+    target: str
+    #: The product and its version, as it reports them.
+    server: str
+
+    def to_json(self) -> dict[str, object]:
+        return {"target": self.target, "server": self.server}

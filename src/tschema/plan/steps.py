@@ -1,0 +1,70 @@
+"""A plan. A dry run prints it, and the runner executes it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from tschema.model.statement import Statement
+from tschema.model.version import Migration
+
+if TYPE_CHECKING:
+    from tschema.model.action import Action
+    from tschema.model.cost import Cost
+    from tschema.model.table import Size
+
+
+@dataclass(frozen=True, slots=True)
+class Hazard:
+    """A migration safety rule that a statement trips."""
+
+    rule: str
+    table: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One statement, and what is to be done with it."""
+
+    statement: Statement
+    #: Why it is passed over, if it is.
+    skip: str | None = None
+    #: What is sent in its place when only a part of it is left to do, and why.
+    instead: tuple[str, ...] = ()
+    remark: str = ""
+    #: Known only if the plan was checked against the live schema.
+    actions: "tuple[Action, ...]" = ()
+    costs: "tuple[Cost, ...]" = ()
+    hazards: tuple[Hazard, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """Steps to run, then the versions to record: one, or several that were merged."""
+
+    migrations: tuple[Migration, ...]
+    steps: tuple[Step, ...]
+    #: It should be one transaction, if the backend and its statements allow that.
+    atomic: bool = True
+    #: What to call a stage that is not a version, and records none.
+    title: str = ""
+
+    @classmethod
+    def of(cls, migration: Migration) -> "Stage":
+        return cls((migration,), tuple(map(Step, migration.statements)))
+
+    @property
+    def name(self) -> str:
+        return self.title or str(self.migrations[-1].version)
+
+    @property
+    def statements(self) -> list[Statement]:
+        return [step.statement for step in self.steps]
+
+
+@dataclass(frozen=True)
+class Plan:
+    stages: tuple[Stage, ...] = ()
+    #: The catalog's estimate for each table that has rows and that the plan touches.
+    sizes: "Mapping[str, Size]" = field(default_factory=dict)
+    #: It was compared with the live schema.
+    checked: bool = False
