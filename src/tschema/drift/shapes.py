@@ -35,8 +35,8 @@ def compare_allowing_shapes(
 ) -> Comparison:
     """As `compare`. `version` is that of the expected schema's main store; by default, the latest."""
     held = stores_in(expected)
-    actual, notes = _without_other_stores(actual, held)
-    comparison = first = _compare(expected, actual, held, column_order)
+    actual, notes = without_other_stores(actual, held)
+    comparison = first = compare_either_way(expected, actual, held, column_order)
     for store in held:
         if not comparison.differences:
             break
@@ -45,13 +45,13 @@ def compare_allowing_shapes(
             shape, reason = closer
             others = {name: table for name, table in expected.tables.items() if name not in _tables_of(store)}
             expected = replace(expected, tables=others | shape.tables)
-            before, comparison = comparison, _compare(expected, actual, held, column_order)
+            before, comparison = comparison, compare_either_way(expected, actual, held, column_order)
             left = _facts(comparison.differences)
             notes += [Note(reason, gone) for gone in before.differences if left.isdisjoint(_facts([gone]))]
     return first if comparison is first and not notes else replace(comparison, notes=(*notes, *comparison.notes))
 
 
-def _without_other_stores(actual: Schema, wanted: list[Store]) -> tuple[Schema, list[Note]]:
+def without_other_stores(actual: Schema, wanted: list[Store]) -> tuple[Schema, list[Note]]:
     """A file holds all of Temporal's stores, so beside the one that was asked for, the others are not extra."""
     if not (wanted and get_backend(actual.dialect).embedded):
         return actual, []
@@ -61,7 +61,7 @@ def _without_other_stores(actual: Schema, wanted: list[Store]) -> tuple[Schema, 
     return replace(actual, tables=tables), notes
 
 
-def _compare(expected: Schema, actual: Schema, held: list[Store], column_order: bool = False) -> Comparison:
+def compare_either_way(expected: Schema, actual: Schema, held: list[Store], column_order: bool = False) -> Comparison:
     """With the places where the full file and the versions disagree as notes, if each side follows one or the other."""
     comparison = compare(expected, actual, column_order=column_order)
     if not (comparison.differences and held):
@@ -85,10 +85,13 @@ def _closer_shape(store: Store, version: Version, expected: Schema, actual: Sche
     shapes = [(_replayed(store, version), f"this is {store.name} {version} as Temporal's latest releases make it")]
     for variant in variants:
         reason = f"this is {store.name} {version} as Temporal {variant.releases} made it. {variant.summary}"
-        shapes.append((_variant(store, variant), reason))
+        shapes.append((variant_shape(store, variant), reason))
 
     def distance(shape: Schema, other: Schema) -> int:
-        return sum(difference.table in _tables_of(store) for difference in _compare(shape, other, [store]).differences)
+        return sum(
+            difference.table in _tables_of(store)
+            for difference in compare_either_way(shape, other, [store]).differences
+        )
 
     if all(distance(shape, expected) for shape, _ in shapes):
         return None
@@ -121,7 +124,8 @@ def _disagreements(store: Store) -> set[_Fact]:
 
 @cache
 def _tables_of(store: Store) -> frozenset[str]:
-    return frozenset({*_full(store).tables, *_replayed(store, store.directory.latest).tables})
+    shapes = [_full(store), _replayed(store, store.directory.latest)]
+    return frozenset(name for shape in shapes for name in shape.tables)
 
 
 @cache
@@ -135,5 +139,5 @@ def _replayed(store: Store, version: Version) -> Schema:
 
 
 @cache
-def _variant(store: Store, variant: Variant) -> Schema:
+def variant_shape(store: Store, variant: Variant) -> Schema:
     return Builder(store.backend).add_variant(store, variant).result()

@@ -49,12 +49,16 @@ class Builder:
 
     def add_versions(self, directory: SchemaDirectory, last: Version | None = None, bundled: bool = False) -> "Builder":
         versions = [version for version in directory.versions if last is None or version <= last]
+        for version in versions if self._backend.has_statements else versions[-1:]:
+            self.add_version(directory, version, bundled)
+        return self
+
+    def add_version(self, directory: SchemaDirectory, version: Version, bundled: bool = False) -> "Builder":
+        """One step. A version's template is the whole schema, so it takes the place of what came before."""
         if not self._backend.has_statements:
-            # Each version's template is the whole schema.
-            files = [_template(directory.folders[version]) for version in versions[-1:]]
-        else:
-            files = [file for version in versions for file in directory.files(directory.manifest(version))]
-        for file in files:
+            self._schema = None
+            return self.add_file(_template(directory.folders[version]), bundled=bundled)
+        for file in directory.files(directory.manifest(version)):
             self.add_file(file, bundled=bundled)
         return self
 

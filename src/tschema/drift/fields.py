@@ -1,0 +1,40 @@
+"""A search index keeps no record of its version, and its users add fields of their own. Its fields tell both."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+
+from tschema.backends import get_backend
+from tschema.model.schema import Schema
+from tschema.model.version import Version
+from tschema.sources.build import Builder
+from tschema.sources.directory import SchemaDirectory
+
+
+def fields_by_version(directory: SchemaDirectory, dialect: str) -> dict[Version, set[str]]:
+    return {v: _fields(Builder(dialect).add_version(directory, v).result()) for v in directory.versions}
+
+
+def version_of(actual: Schema, versions: dict[Version, set[str]]) -> Version | None:
+    """The version that brought the newest field present, so that a gap below that field shows as drift.
+
+    None if it has no field of any version.
+    """
+    present, seen, found = _fields(actual), set[str](), None
+    for version, names in versions.items():
+        # A version that only takes fields away shows by their absence.
+        only_removes = found is not None and names < versions[found] and not (versions[found] - names) & present
+        if (names - seen) & present or only_removes:
+            found = version
+        seen |= names
+    return found
+
+
+def with_own_fields(expected: Schema, names: Iterable[str]) -> Schema:
+    """Tells the backend that any other field is one of the user's."""
+    key = get_backend(expected.dialect).part("compare").OWN_FIELDS
+    return replace(expected, options=expected.options | {key: json.dumps(sorted(names))})
+
+
+def _fields(schema: Schema) -> set[str]:
+    return {name for table in schema.tables.values() for name in table.columns}
