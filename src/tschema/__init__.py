@@ -15,6 +15,7 @@ _EXPORTS = {
     "tschema.api.databases": ("create_database", "drop_database", "validate_health"),
     "tschema.api.status": ("status",),
     "tschema.api.diff": ("diff", "DiffResult"),
+    "tschema.api.lint": ("lint", "LintResult", "Finding"),
     "tschema.api.author": ("verify", "new_version", "VerifyResult", "NewVersionResult"),
     "tschema.api.results": ("MigrateResult", "Status", "Health"),
 }

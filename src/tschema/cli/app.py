@@ -13,6 +13,7 @@ COMMANDS = {
     "migrate": "apply.migrate",
     "status": "status.status",
     "diff": "diff.diff",
+    "lint": "lint.lint",
     "verify": "author.verify",
     "new-version": "author.new_version",
     "setup-schema": "apply.setup_schema",

@@ -38,7 +38,11 @@ def read_baseline(path: Path | str) -> Counter[Key]:
 def _is_entry(entry: Any) -> bool:
     if not isinstance(entry, dict) or not isinstance(entry.get("columns", []), list):
         return False
-    texts = [entry.get("rule"), *entry.get("columns", ()), *(entry.get(key, "") for key in ("table", "name", "version"))]
+    texts = [
+        entry.get("rule"),
+        *entry.get("columns", ()),
+        *(entry.get(key, "") for key in ("table", "name", "version")),
+    ]
     return all(isinstance(text, str) for text in texts)
 
 
@@ -59,6 +63,10 @@ def _is_replaceable(path: Path) -> bool:
     """Judged loosely, since a baseline with a merge conflict in it is just what needs to be written again."""
     text = read_text(path)
     return not text.strip() or ('"format"' in text[:200] and '"findings"' in text[:200])
+
+
+def keys_of(findings: Iterable[Finding]) -> Counter[Key]:
+    return Counter(finding.key for finding in findings)
 
 
 def without_known(findings: Iterable[Finding], known: Counter[Key]) -> tuple[list[Finding], list[Finding]]:

@@ -57,7 +57,9 @@ class Dismissals:
                 for rule in (rule for rule in directive.rules if rule not in RULES):
                     problem = f"{rule!r}, which is not a rule: {suggest(rule, RULES)}" if rule else "no rule."
                     fix = "Write it as: tschema:ignore RULE, RULE reason"
-                    yield Problem(f"A tschema:ignore comment names {problem}", None, (), rule, directive.location, fix=fix)
+                    yield Problem(
+                        f"A tschema:ignore comment names {problem}", None, (), rule, directive.location, fix=fix
+                    )
 
 
 def _matches(entry: Accepted, finding: Finding) -> bool:

@@ -1,64 +1,65 @@
 """A whole run of the rules over sources that have been read."""
 
+import glob
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
 from tschema.backends import get_backend
 from tschema.linter.engine import Engine
-from tschema.linter.finding import Finding, Key, LintResult, Skipped
+from tschema.linter.finding import Key, LintResult, Skipped
 from tschema.linter.live import Live
+from tschema.linter.scope import Scope
 from tschema.linter.selection import Selection
 from tschema.linter.source_text import SourceText
-from tschema.linter.steps import Change
 from tschema.linter.subject import Subject
 from tschema.model.schema import Schema
-from tschema.model.statement import Statement
-from tschema.sources.config import Config
 from tschema.sources.load import Source
+from tschema.sources.namespaces import namespaces_of
 
 
-def lint_source(
-    source: Source,
+def lint_source(source: Source, select: Sequence[str] = (), ignore: Sequence[str] = ()) -> LintResult:
+    """Checks the design of a source, and the health of any database in it."""
+    return lint_scope(Scope(source), select, ignore)
+
+
+def lint_scope(
+    scope: Scope,
     select: Sequence[str] = (),
     ignore: Sequence[str] = (),
-    *,
-    changes: Sequence[Change] = (),
     baseline: Counter[Key] | None = None,
-    whole: bool = True,
+    namespaces: Sequence[str] = (),
 ) -> LintResult:
-    """Checks the design of a source, and the health of any database in it.
-
-    With `changes`, the source is the schema that they start from. They are judged statement by statement, and the
-    design of the schema that they leave is reported only where it is worse than before.
-    """
+    """Changes are judged statement by statement, and the design that they leave only where it is worse than before."""
+    source, changes = scope.source, scope.changes
     text = SourceText(source.texts)
     schema = changes[-1].end if changes else source.schema
     config = source.config.for_schema(schema)
+    if namespaces and changes is not None:
+        # Changes are replayed on the whole schema, so what lies outside is hidden instead of left unread.
+        outside = {*changes[0].start.tables, *schema.tables} if changes else set(schema.tables)
+        outside = {name for name in outside if _namespace(name, schema) not in namespaces}
+        config = replace(config, ignore=(*config.ignore, *(f"table:{glob.escape(name)}" for name in outside)))
     selection = Selection(config, select, ignore)
-    engine = Engine(Subject(schema, config, text, whole), selection)
+    engine = Engine(Subject(schema, config, text, scope.whole), selection)
     engine.check_schema("design")
-    engine.check_changes(changes)
+    engine.check_changes(changes or ())
     if source.targets:
         _check_health(engine, source, schema if changes else None)
     engine.check_schema("input")
-    if changes:
-        earlier = Engine(Subject(changes[0].start, config, text, whole), selection)
+    files = list(source.texts or source.files)
+    if changes is not None:
+        earlier = Engine(Subject(changes[0].start if changes else schema, config, text, scope.whole), selection)
         earlier.check_schema("design")
         earlier.check_schema("input")
         engine.inherited.update(finding.key for finding in earlier.findings)
-    files = {effect.statement.file: None for change in changes for effect in change.effects} or source.texts
+        files = list({effect.statement.file: None for change in changes for effect in change.effects})
     return replace(engine.result(baseline, files), source=source.label)
 
 
-def hazards(change: Change, config: Config | None = None) -> Iterator[tuple[Statement, list[Finding]]]:
-    """Each statement with what the migration rules find in it, less what is accepted or dismissed by a comment."""
-    config = config or Config()
-    engine = Engine(Subject(change.end, config), Selection(config))
-    for step in change.steps():
-        found = engine.check_step(step)
-        yield step.statement, [finding for finding in found if not engine.dismissals.of(finding)]
+def _namespace(table: str, schema: Schema) -> str:
+    return table.partition(".")[0] if "." in table else namespaces_of(schema)[0]
 
 
 def _check_health(engine: Engine, source: Source, planned: Schema | None) -> None:

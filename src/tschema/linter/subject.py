@@ -64,7 +64,10 @@ class Subject:
             return any((other.columns, other.parent) == (key.columns, key.parent) for other in theirs)
 
         return [
-            (table, key) for table in self.all_tables for key in table.foreign_keys.values() if not inherited(table, key)
+            (table, key)
+            for table in self.all_tables
+            for key in table.foreign_keys.values()
+            if not inherited(table, key)
         ]
 
     @cached_property

@@ -123,10 +123,18 @@ def cql_unbounded_partition(subject: Subject) -> Iterator[Problem]:
     """The first clustering column is a timestamp or a timeuuid, and rows do not expire."""
     for table in subject.tables:
         first = table.clustering_key[0].column if table.clustering_key else None
-        if not first or _type_of(table, first) not in ("timestamp", "timeuuid") or _seconds(table, "default_time_to_live"):
+        if (
+            not first
+            or _type_of(table, first) not in ("timestamp", "timeuuid")
+            or _seconds(table, "default_time_to_live")
+        ):
             continue
-        if not any(_type_of(table, name) in ("date", "timestamp") or _BUCKET.search(name) for name in table.partition_key):
-            yield Problem(f"Each partition of {table.name} gains rows by {first}, and none expire.", table.name, (first,))
+        if not any(
+            _type_of(table, name) in ("date", "timestamp") or _BUCKET.search(name) for name in table.partition_key
+        ):
+            yield Problem(
+                f"Each partition of {table.name} gains rows by {first}, and none expire.", table.name, (first,)
+            )
 
 
 @Rule(
@@ -154,4 +162,6 @@ def cql_expiry_settings(subject: Subject) -> Iterator[Problem]:
             yield Problem(detail, table.name, name="gc_grace_seconds")
         if "TimeWindowCompactionStrategy" in table.options.get("compaction", ""):
             detail = f"{table.name} uses time-window compaction, and has no default TTL."
-            yield Problem(detail, table.name, name="compaction", fix="Set default_time_to_live, or use another strategy.")
+            yield Problem(
+                detail, table.name, name="compaction", fix="Set default_time_to_live, or use another strategy."
+            )

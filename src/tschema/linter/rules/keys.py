@@ -189,7 +189,9 @@ def _serves(cover: Index, index: Index, dialect: str) -> bool:
 
 
 def _enforcement(index: Index) -> dict[str, str]:
-    return {key: index.options[key] for key in ("deferrable", "nulls_not_distinct", "on_conflict") if key in index.options}
+    return {
+        key: index.options[key] for key in ("deferrable", "nulls_not_distinct", "on_conflict") if key in index.options
+    }
 
 
 def _same_key(first: IndexKey, second: IndexKey, dialect: str) -> bool:
@@ -245,7 +247,9 @@ def narrow_serial_key(subject: Subject) -> Iterator[Problem]:
     why="SQLite lets such a key be NULL, in any number of rows, and no look-up by key finds them.",
     fix="Declare the columns NOT NULL. An existing table has to be rebuilt for that.",
     quiet="The key is an INTEGER PRIMARY KEY, or the table is WITHOUT ROWID or STRICT.",
-    example=Example("CREATE TABLE tags (name text PRIMARY KEY);", "CREATE TABLE tags (name text NOT NULL PRIMARY KEY);"),
+    example=Example(
+        "CREATE TABLE tags (name text PRIMARY KEY);", "CREATE TABLE tags (name text NOT NULL PRIMARY KEY);"
+    ),
 )
 def sqlite_nullable_key(subject: Subject) -> Iterator[Problem]:
     """A primary key column is not declared NOT NULL."""

@@ -30,7 +30,10 @@ def invalid_index(live: Live) -> Iterator[Problem]:
         for index in table.indexes.values():
             if index.valid or table.partition_by or table.name in building:
                 continue
-            name, detail = live.subject.quote.beside(table.name, index.name), f"{index.name} on {table.name} is invalid."
+            name, detail = (
+                live.subject.quote.beside(table.name, index.name),
+                f"{index.name} on {table.name} is invalid.",
+            )
             fix, sql = None, f"REINDEX INDEX CONCURRENTLY {name};"
             if _LEFT_BY_REINDEX.search(index.name):
                 fix, sql = "Drop it: an interrupted REINDEX left it behind.", f"DROP INDEX CONCURRENTLY {name};"
@@ -142,7 +145,9 @@ def unused_index(live: Live) -> Iterator[Problem]:
         if idle.days < needed:
             live.gaps.append(f"the statistics cover {age}, and min_days is {needed}")
         else:
-            yield Problem(f"{index.name} on {table.name} has had no scan in {age}.", table.name, index.columns, index.name)
+            yield Problem(
+                f"{index.name} on {table.name} has had no scan in {age}.", table.name, index.columns, index.name
+            )
 
 
 @Rule(

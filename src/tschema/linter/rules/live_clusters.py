@@ -95,4 +95,6 @@ def es_index_health(live: Live) -> Iterator[Problem]:
             yield Problem(detail, state.name, name="shards", severity="error" if state.status == "red" else None)
         if state.blocks:
             fix = "Free disk space if it is low. Then, unless the block is meant, set that setting to null."
-            yield Problem(f"{state.name} refuses writes: {listed(state.blocks)} is set.", state.name, name="block", fix=fix)
+            yield Problem(
+                f"{state.name} refuses writes: {listed(state.blocks)} is set.", state.name, name="block", fix=fix
+            )

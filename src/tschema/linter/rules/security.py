@@ -231,6 +231,8 @@ def pg_definer_search_path(subject: Subject) -> Iterator[Problem]:
         if routine.security_definer and "set search_path" not in routine.options:
             name, bracket, arguments = routine.name.partition("(")
             path = dict.fromkeys(filter(None, (quote.split(name)[0], subject.schema.default_namespace or "public")))
-            sql = f"ALTER ROUTINE {quote.table(name)}{bracket}{arguments} SET search_path = {quote.names(path)}, pg_temp;"
+            sql = (
+                f"ALTER ROUTINE {quote.table(name)}{bracket}{arguments} SET search_path = {quote.names(path)}, pg_temp;"
+            )
             detail = f"{routine.name} runs with its owner's rights and its caller's search_path."
             yield Problem(detail, name=routine.name, location=routine.location, sql=sql)

@@ -10,7 +10,9 @@ from tschema.linter.wording import listed
 from tschema.model.table import Column, Table
 
 #: Defaults that are an instant, and so still mean the same on a timestamptz column.
-_INSTANT = re.compile(r"null|current_timestamp(\(\d\))?|(now|(clock|statement|transaction)_timestamp)\(\)", re.IGNORECASE)
+_INSTANT = re.compile(
+    r"null|current_timestamp(\(\d\))?|(now|(clock|statement|transaction)_timestamp)\(\)", re.IGNORECASE
+)
 _SUCCESSORS = {"money": "numeric", "time with time zone": "timestamptz"}
 
 
@@ -95,7 +97,9 @@ def pg_legacy_type(subject: Subject) -> Iterator[Problem]:
         elif base_type(column.type) in FIXED_TEXT and (length_of(column.type) or 1) > 1:
             successor = "varchar or text"
         if successor:
-            yield Problem(f"{table.name}.{column.name} is {type_}.", table.name, (column.name,), fix=f"Use {successor}.")
+            yield Problem(
+                f"{table.name}.{column.name} is {type_}.", table.name, (column.name,), fix=f"Use {successor}."
+            )
 
 
 def _is_three_byte(collation: str | None) -> bool:

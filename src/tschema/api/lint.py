@@ -1,0 +1,111 @@
+"""`lint`: findings on a schema's design, on the safety of its migrations, and on a live database's health."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tschema.backends.target import Target
+from tschema.backends.url import parse_url
+from tschema.errors import TschemaError
+from tschema.linter import baseline as baselines
+from tschema.linter import scope as scopes
+from tschema.linter.finding import Finding, LintResult
+from tschema.linter.run import lint_scope
+from tschema.linter.scope import Scope
+from tschema.linter.selection import Selection
+from tschema.model.version import Version
+from tschema.sources.argument import Argument, choose_dialect, classify
+from tschema.sources.config import SEVERITIES, Config, Severity
+from tschema.sources.load import Named, read, require_namespaces, user_config
+
+__all__ = ["Finding", "LintResult", "lint"]
+
+Path = str | os.PathLike[str]
+
+
+def lint(
+    *sources: Named,
+    url: str | Target | None = None,
+    dialect: str | None = None,
+    schemas: Sequence[str] = (),
+    config: Path | None = None,
+    select: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    fail_on: Severity | None = "warning",
+    since: str | None = None,
+    pending: bool = False,
+    store: str | None = None,
+    migration: bool | None = None,
+    against: Named | None = None,
+    baseline: Path | None = None,
+    write_baseline: Path | None = None,
+) -> LintResult:
+    """Lints the sources, read in order as one schema; with none, the database at `url`. It never writes to a database.
+
+    The migration rules run on the versions after `since`, on those that the database at `url` has `pending`, or on
+    files that are a `migration`. One file alone is taken for a migration if it changes what it does not define.
+    """
+    if fail_on not in (*SEVERITIES, None):
+        raise TschemaError(f"there is no severity {fail_on!r}: choose from {', '.join(SEVERITIES)}")
+    if (since is not None) + pending + bool(migration or against) > 1:
+        raise TschemaError("--since, --pending and --migration each say which changes to check: give only one")
+    arguments = [classify(source) for source in sources]
+    live = classify(parse_url(url) if isinstance(url, str) else url) if url else None
+    base = [] if against is None else [classify(against)]
+    settings = user_config(config, [*arguments, *base])
+    select, ignore, schemas = _listed(select), _listed(ignore), _listed(schemas)
+    # A misspelt rule or a damaged baseline is reported before a large schema is read.
+    Selection(settings, select, ignore)
+    known = None if baseline is None or write_baseline else baselines.read_baseline(baseline)
+    if pending:
+        scope = _pending(arguments, live, settings, schemas, store)
+    elif not (arguments := arguments or ([live] if live else [])):
+        raise TschemaError("there is nothing to lint: name a file, a directory or a URL, or set TSCHEMA_URL")
+    else:
+        chosen = choose_dialect([*base, *arguments], dialect)
+        scope = _scope(arguments, base, chosen, settings, schemas, since, migration)
+    result = lint_scope(scope, select, ignore, known, schemas)
+    if write_baseline is not None:
+        baselines.write_baseline(os.fspath(write_baseline), result.findings)
+        result = lint_scope(scope, select, ignore, baselines.keys_of(result.findings), schemas)
+    return replace(result, fail_on=fail_on)
+
+
+def _listed(names: Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _scope(
+    arguments: list[Argument],
+    base: list[Argument],
+    dialect: str,
+    config: Config,
+    schemas: Sequence[str],
+    since: str | None,
+    migration: bool | None,
+) -> Scope:
+    if since is not None:
+        if len(arguments) > 1:
+            raise TschemaError("--since takes one directory of versions: run it once for each")
+        return scopes.since(arguments[0], Version.parse(since), dialect, config)
+    if migration or base:
+        return scopes.migration_files(arguments, read(base, dialect, config) if base else None, dialect, config)
+    if migration is None and len(arguments) == 1 and arguments[0].file and not schemas:
+        return scopes.one_file(arguments[0], dialect, config)
+    source = read(arguments, dialect, config, schemas)
+    require_namespaces(source, schemas)
+    return Scope(source)
+
+
+def _pending(
+    arguments: list[Argument], live: Argument | None, config: Config, schemas: Sequence[str], store: str | None
+) -> Scope:
+    databases = [argument for argument in arguments if argument.target] or ([live] if live else [])
+    directories = [argument for argument in arguments if not argument.target]
+    if len(databases) != 1 or len(directories) > 1:
+        raise TschemaError(
+            "--pending takes one database, from --url URL or TSCHEMA_URL, and at most one directory of versions"
+        )
+    source = read(databases, choose_dialect([*databases, *directories]), config)
+    require_namespaces(source, schemas)
+    return scopes.pending(source, next(iter(directories), None), store)

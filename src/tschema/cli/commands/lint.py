@@ -1,0 +1,163 @@
+"""`lint`."""
+
+import shutil
+import sys
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tschema.cli.options import SchemaDir, StoreName, Url, optional_target
+from tschema.cli.output import EXIT_CHECK_FAILED, has_colour, say, show, show_json, show_table
+
+if TYPE_CHECKING:
+    from tschema.linter.finding import LintResult
+
+
+class LintFormat(StrEnum):
+    text = "text"
+    json = "json"
+    markdown = "markdown"
+    sarif = "sarif"
+    github = "github"
+
+
+class FailOn(StrEnum):
+    error = "error"
+    warning = "warning"
+    note = "note"
+    never = "never"
+
+
+def lint(
+    context: typer.Context,
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SOURCE]...", help="Read in order as one schema. Default: the database at --url."),
+    ] = None,
+    url: Url = None,
+    dialect: Annotated[
+        str | None, typer.Option("--dialect", metavar="NAME", help="The dialect of files, where it cannot be told.")
+    ] = None,
+    schemas: Annotated[
+        list[str] | None, typer.Option("--schema", metavar="NAME", help="Only this PostgreSQL schema. Repeatable.")
+    ] = None,
+    config: Annotated[
+        str | None, typer.Option("--config", metavar="FILE", help="Default: tschema.yaml, beside the schema or here.")
+    ] = None,
+    select: Annotated[
+        list[str] | None,
+        typer.Option("--select", metavar="RULES", help="Run only these: ids, patterns (fk-*), groups, default or all."),
+    ] = None,
+    ignore: Annotated[list[str] | None, typer.Option("--ignore", metavar="RULES", help="Do not run these.")] = None,
+    fail_on: Annotated[
+        FailOn, typer.Option("--fail-on", case_sensitive=False, help="The least severity that gives exit status 2.")
+    ] = FailOn.warning,
+    since: Annotated[
+        str | None, typer.Option("--since", metavar="VERSION", help="Check a directory's versions after this one.")
+    ] = None,
+    pending: Annotated[
+        bool, typer.Option("--pending", help="Check the versions that the database has yet to apply.")
+    ] = False,
+    schema_dir: SchemaDir = None,
+    store: StoreName = None,
+    migration: Annotated[
+        bool | None,
+        typer.Option(
+            "--migration/--no-migration", show_default=False, help="Whether files are migrations. Default: a guess."
+        ),
+    ] = None,
+    against: Annotated[
+        str | None, typer.Option("--against", metavar="SOURCE", help="The schema that migration files start from.")
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option("--baseline", metavar="FILE", help="Report only findings that this file lacks.")
+    ] = None,
+    write_baseline: Annotated[
+        str | None, typer.Option("--write-baseline", metavar="FILE", help="Record today's findings as the baseline.")
+    ] = None,
+    output: Annotated[
+        LintFormat, typer.Option("--format", case_sensitive=False, help="How to print the result.")
+    ] = LintFormat.text,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show every note in full.")] = False,
+    list_rules: Annotated[bool, typer.Option("--list-rules", help="List the rules, and exit.")] = False,
+    explain: Annotated[str | None, typer.Option("--explain", metavar="RULE", help="Describe a rule, and exit.")] = None,
+) -> None:
+    """Check a schema's design, the safety of its migrations and a live database's health. It only reads.
+
+    A source is a URL, a DDL file or dump, - for standard input, a directory of versions with an optional @VERSION, or a
+    bundled name. Exits with 2 if a finding is at or above --fail-on, and with 1 if it could not check.
+
+    \b
+    Example:
+      tschema lint postgresql
+    """
+    if list_rules or explain is not None:
+        _describe_rules(explain, output)
+        return
+    from tschema.api.lint import lint as run
+    from tschema.backends.url import is_url
+    from tschema.cli.progress import show_progress
+
+    named = [*(sources or ()), *([schema_dir] if schema_dir is not None else ())]
+    # A URL among the sources gets the password options, as the one at --url does.
+    logins = {source: optional_target(context, source) for source in (*named, against) if source and is_url(source)}
+    with show_progress():
+        result = run(
+            *(logins.get(source) or source for source in named),
+            url=optional_target(context, url) if pending or not named else None,
+            dialect=dialect,
+            schemas=schemas or (),
+            config=config,
+            select=select or (),
+            ignore=ignore or (),
+            fail_on=None if fail_on == FailOn.never else fail_on.value,
+            since=since,
+            pending=pending,
+            store=store,
+            migration=migration,
+            against=logins.get(against or "") or against,
+            baseline=baseline,
+            write_baseline=write_baseline,
+        )
+    _show(result, output, verbose)
+    if write_baseline is not None:
+        say(f"Wrote the baseline. Pass --baseline {write_baseline} to see only new findings.")
+    if not result.ok:
+        raise typer.Exit(EXIT_CHECK_FAILED)
+
+
+def _width() -> int:
+    return max(60, min(shutil.get_terminal_size().columns, 120)) if sys.stdout.isatty() else 120
+
+
+def _show(result: "LintResult", output: LintFormat, verbose: bool) -> None:
+    from tschema.linter.formats import github, markdown, sarif, text
+
+    match output:
+        case LintFormat.json:
+            show_json(result.to_json())
+        case LintFormat.sarif:
+            show_json(sarif.document(result))
+        case LintFormat.markdown:
+            show(markdown.render(result))
+        case LintFormat.github:
+            show(github.render(result))
+        case _:
+            show(text.render(result, has_colour(sys.stdout), _width(), verbose))
+
+
+def _describe_rules(name: str | None, output: LintFormat) -> None:
+    from tschema.linter.formats import reference
+    from tschema.linter.rules import RULES
+    from tschema.linter.selection import find_rule
+
+    rule = None if name is None else find_rule(name)
+    if output == LintFormat.json:
+        show_json(reference.to_json(rule) if rule else {"rules": list(map(reference.to_json, RULES.values()))})
+    elif output == LintFormat.markdown:
+        show(reference.section(rule) if rule else reference.page())
+    elif rule:
+        show(reference.explanation(rule, _width()))
+    else:
+        show_table(reference.rows(), heading=True)

@@ -1,0 +1,57 @@
+"""What the formats share: the grouping of findings, and the sentences that sum a run up."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tschema.linter.finding import Finding, LintResult
+from tschema.linter.wording import count
+from tschema.model.statement import Location
+
+
+def groups(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """The findings of one rule at one severity, in the order in which each group first appears."""
+    found: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        found.setdefault((finding.severity, finding.rule), []).append(finding)
+    return list(found.values())
+
+
+def shared_fix(group: list[Finding]) -> str:
+    """The commonest fix of a group, which is said once for all."""
+    return Counter(finding.fix for finding in group).most_common(1)[0][0]
+
+
+def totals(result: LintResult) -> str:
+    summary = result.summary
+    return ", ".join((count(summary.errors, "error"), count(summary.warnings, "warning"), count(summary.notes, "note")))
+
+
+def extent(result: LintResult) -> str:
+    summary = result.summary
+    parts = [
+        count(summary.tables, "table"),
+        count(summary.columns, "column"),
+        count(summary.foreign_keys, "foreign key"),
+    ]
+    return ", ".join([*parts, count(summary.domains, "domain")] if summary.domains else parts)
+
+
+def left_out(result: LintResult) -> Iterator[str]:
+    if result.baselined:
+        yield f"Not shown: {count(len(result.baselined), 'finding')} in the baseline."
+    if result.stale_baseline:
+        gone = count(result.stale_baseline, "finding")
+        yield f"Gone since the baseline was written: {gone}. --write-baseline brings it up to date."
+    if result.inherited:
+        yield f"Not shown: {count(result.inherited, 'finding')} that the schema had before these changes."
+
+
+def in_tree(location: Location | None) -> Location | None:
+    """A code host can only mark a file of the checkout, by its path from there."""
+    if location is None:
+        return None
+    path, here = Path(location.file).resolve(), Path.cwd().resolve()
+    if path.is_relative_to(here) and path.is_file():
+        return Location(path.relative_to(here).as_posix(), location.line)
+    return None

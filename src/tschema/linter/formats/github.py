@@ -1,0 +1,19 @@
+"""Workflow commands, which GitHub Actions shows on the run and beside the lines of a pull request."""
+
+from tschema.linter.finding import LintResult
+from tschema.linter.formats import common
+from tschema.syntax.markup import github_annotation
+
+_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
+
+
+def render(result: LintResult) -> str:
+    lines = []
+    for finding in result.findings:
+        message = "\n".join(filter(None, (finding.detail, finding.why, f"Fix: {finding.fix}", finding.sql)))
+        location = common.in_tree(finding.location) or finding.location
+        lines.append(
+            github_annotation(_LEVELS[finding.severity], message, f"{finding.rule}: {finding.title}", location)
+        )
+    lines += [github_annotation("warning", f"{entry.what}: {entry.reason}", "Skipped") for entry in result.skipped]
+    return "\n".join([*lines, *common.left_out(result), f"{common.totals(result)} in {common.extent(result)}"])

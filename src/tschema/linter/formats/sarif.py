@@ -1,0 +1,76 @@
+"""SARIF 2.1.0, for code scanning services."""
+
+import hashlib
+import json
+from collections import Counter
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import tschema
+from tschema.linter.finding import Dismissed, Finding, Key, LintResult
+from tschema.linter.formats import common
+from tschema.linter.rule import Rule
+from tschema.linter.rules import RULES
+from tschema.model.statement import Location
+
+
+def document(result: LintResult) -> dict[str, Any]:
+    """Accepted findings are results with a suppression. Those in the baseline are left out."""
+    entries: list[tuple[Finding, Dismissed | None]] = [(finding, None) for finding in result.findings]
+    entries += [(entry.finding, entry) for entry in result.accepted]
+    rules = list(dict.fromkeys(finding.rule for finding, _ in entries))
+    seen: Counter[Key] = Counter()
+    uri = cache(_uri)
+    results = []
+    for finding, dismissal in entries:
+        seen[finding.key] += 1
+        identity = json.dumps([*finding.key, seen[finding.key]]).encode()
+        entry = {
+            "ruleId": finding.rule,
+            "ruleIndex": rules.index(finding.rule),
+            "level": finding.severity,
+            "message": {"text": "\n".join(filter(None, (finding.detail, f"Fix: {finding.fix}", finding.sql)))},
+            "locations": _locations(finding, finding.location and uri(finding.location.file)),
+            "partialFingerprints": {"subject/v1": hashlib.sha256(identity).hexdigest()[:32]},
+        }
+        if dismissal:
+            kind = "inSource" if dismissal.in_source else "external"
+            entry["suppressions"] = [{"kind": kind, "justification": dismissal.reason}]
+        results.append(entry)
+    skipped = [{"level": "warning", "message": {"text": f"Skipped {s.what}: {s.reason}"}} for s in result.skipped]
+    driver = {"name": "tschema", "version": tschema.__version__, "rules": [_rule(RULES[rule]) for rule in rules]}
+    invocation = {"executionSuccessful": True, "toolExecutionNotifications": skipped}
+    return {
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": driver}, "invocations": [invocation], "results": results}],
+    }
+
+
+def _rule(rule: Rule) -> dict[str, Any]:
+    return {
+        "id": rule.id,
+        "shortDescription": {"text": rule.title},
+        "fullDescription": {"text": f"{rule.fires} {rule.why}"},
+        "help": {"text": rule.fix},
+        "defaultConfiguration": {"level": rule.severity},
+        "properties": {"tags": [rule.group]},
+    }
+
+
+def _uri(file: str) -> str:
+    inside, path = common.in_tree(Location(file, 1)), Path(file)
+    if inside is None and path.is_file():
+        return path.resolve().as_uri()
+    return quote(inside.file if inside else file, errors="replace")
+
+
+def _locations(finding: Finding, uri: str | None) -> list[dict[str, Any]]:
+    place: dict[str, Any] = {}
+    if finding.location:
+        place["physicalLocation"] = {"artifactLocation": {"uri": uri}, "region": {"startLine": finding.location.line}}
+    if finding.subject:
+        place["logicalLocations"] = [{"fullyQualifiedName": finding.subject}]
+    return [place] if place else []

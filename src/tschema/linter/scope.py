@@ -1,0 +1,212 @@
+"""Settles what a run looks at: a schema as it stands, or a starting schema and the changes to judge against it."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tschema.backends import get_backend
+from tschema.errors import FileError, TschemaError
+from tschema.linter.steps import Change, Effect
+from tschema.model.records import Ledger
+from tschema.model.schema import Schema, is_bookkeeping
+from tschema.model.statement import Statement
+from tschema.model.table import Table
+from tschema.model.version import Version
+from tschema.sources.argument import STDIN, Argument
+from tschema.sources.build import Builder
+from tschema.sources.bundle import BUNDLE, store_named, stores, stores_held
+from tschema.sources.config import Config
+from tschema.sources.directory import SchemaDirectory, find_entry
+from tschema.sources.files import read_text
+from tschema.sources.load import Source, read
+from tschema.sources.manifest import MANIFEST
+from tschema.syntax.splitter import split
+
+#: A file that creates this many tables for each foreign object that it touches is a schema, not a migration.
+_TABLES_PER_STRAY = 10
+
+
+@dataclass(frozen=True)
+class Scope:
+    #: With `changes`, its schema is the one that they start from.
+    source: Source
+    #: None for a schema as it stands. With none to judge, nothing about the design is new.
+    changes: Sequence[Change] | None = None
+    #: False where the changes build on tables that were not read.
+    whole: bool = True
+
+
+def since(argument: Argument, version: Version, dialect: str, config: Config) -> Scope:
+    """The versions of a directory or a bundled store that come after `version`."""
+    directory = _directory_of(argument, "--since")
+    last = argument.version or directory.latest
+    if version > last:
+        raise TschemaError(f"{argument.text} goes only to version {last}, so --since {version} would check nothing")
+    later = [each for each in directory.versions if version < each <= last]
+    start = Builder(dialect, config.blocks).add_versions(directory, version, bool(argument.stores)).result()
+    label = f"{argument.text} ({get_backend(dialect).title}, {_span(later, f'after {version}')})"
+    return Scope(Source(start, config, (label,)), _versions(directory, later, start, config))
+
+
+def pending(live: Source, argument: Argument | None, store: str | None) -> Scope:
+    """The versions that a database has yet to apply, judged against the schema that it has."""
+    record, dialect = live.record, live.schema.dialect
+    if isinstance(record, TschemaError):
+        raise record
+    assert record is not None
+    if record.version is None and record.tables:
+        raise TschemaError(
+            f"{live.target} has no recorded version, so nothing is known to be pending: "
+            "record one with `tschema adopt`, or name one with --since"
+        )
+    if argument is None or len(argument.stores) > 1:
+        argument = _bundled(live, record, store)
+    directory = _directory_of(argument, "--pending")
+    last = argument.version or directory.latest
+    later = [each for each in directory.versions if each <= last and (not record.version or each > record.version)]
+    start = live.schema
+    if record.progress and record.version:
+        # The live schema holds part of the next version, whose statements would then seem to clash with it.
+        start = Builder(dialect, live.config.blocks).add_versions(directory, record.version).result()
+    label = f"{argument.text} ({_span(later, 'pending')})"
+    return Scope(replace(live, labels=(*live.labels, label)), _versions(directory, later, start, live.config))
+
+
+def migration_files(files: Sequence[Argument], base: Source | None, dialect: str, config: Config) -> Scope:
+    """Each file is one change. They start from `base`, or else from a schema about which nothing is known."""
+    if stray := next((argument for argument in files if not argument.file), None):
+        raise TschemaError(f"{stray.text} is not a file. For a directory of versions, use --since VERSION or --pending")
+    if base is None and (scope := _in_directory(files, dialect, config)):
+        return scope
+    changes: list[Change] = []
+    for file in files:
+        start = changes[-1].end if changes else base.schema if base else Schema(dialect)
+        changes.append(_file_change(file, start, config))
+    return _of_files(files, changes, base, config)
+
+
+def one_file(file: Argument, dialect: str, config: Config) -> Scope:
+    """A file alone is a migration if a manifest lists it, or if it changes what it does not define."""
+    if scope := _in_directory([file], dialect, config):
+        return scope
+    if not get_backend(dialect).has_statements:
+        return Scope(read([file], dialect, config))
+    change = _file_change(file, Schema(dialect), config)
+    if _is_migration(change):
+        return _of_files([file], [change], None, config)
+    label = f"{file.text} ({get_backend(dialect).title}{'' if file.file == STDIN else ' file'})"
+    return Scope(Source(change.end, config, (label,), texts={file.file_name: file.content}))
+
+
+def _of_files(files: Sequence[Argument], changes: list[Change], base: Source | None, config: Config) -> Scope:
+    title = get_backend(changes[0].start.dialect).title
+    labels = tuple(f"{file.text} ({title} migration)" for file in files)
+    texts = {file.file_name: file.content for file in files}
+    if base is None:
+        return Scope(Source(changes[0].start, config, labels, texts=texts), changes, whole=False)
+    return Scope(replace(base, labels=(*labels, f"against {base.label}"), texts={**base.texts, **texts}), changes)
+
+
+def _file_change(file: Argument, start: Schema, config: Config) -> Change:
+    name = Path(file.file_name).name
+    if not get_backend(start.dialect).has_statements:
+        end = Builder(start.dialect).add_text(file.content, file.file_name).result()
+        return Change(name, start, end, [Effect(Statement("", file.file_name), ())])
+    return Change.of(name, start, [split(file.content, start.dialect, file.file_name)], config.blocks)
+
+
+def _is_migration(change: Change) -> bool:
+    created: set[str | None] = set()
+    touched: set[str | None] = set()
+    for action in (action for effect in change.effects for action in effect.actions):
+        if action.verb in ("create", "rename") and action.kind in ("table", "view"):
+            created.add(action.after.name if action.after else action.table)
+            if isinstance(action.after, Table):
+                created.update(action.after.indexes, action.after.triggers)
+        elif action.verb == "create":
+            created.add(action.name)
+            touched.add(action.table)
+        if action.verb in ("alter", "rename", "drop", "update", "delete", "truncate", "maintain"):
+            touched.add(action.table or action.name)
+    # A table whose definition could not be read is not a sign that the file builds on another.
+    unread = " ".join(entry.name or "" for entry in change.end.unchecked if entry.unparsable).lower()
+    strays = [name for name in touched - created if name and not is_bookkeeping(name) and name.lower() not in unread]
+    return len(change.end.tables) < _TABLES_PER_STRAY * len(strays)
+
+
+def _in_directory(files: Sequence[Argument], dialect: str, config: Config) -> Scope | None:
+    """Files that the manifests of one directory list stand for their versions, and meet the versions before them."""
+    homes = [_home(file) for file in files]
+    if not all(homes) or len({home[0].path.resolve() for home in homes if home}) > 1:
+        return None
+    directory, versions = homes[0][0] if homes[0] else None, sorted({home[1] for home in homes if home})
+    assert directory is not None
+    span = [each for each in directory.versions if versions[0] <= each <= versions[-1]]
+    earlier = [each for each in directory.versions if each < versions[0]]
+    if not earlier and len(span) == 1:
+        return None  # The first version is a whole schema.
+    start = (
+        Builder(dialect, config.blocks).add_versions(directory, earlier[-1]).result() if earlier else Schema(dialect)
+    )
+    label = f"{directory.path} ({get_backend(dialect).title}, {_span(span, '')})"
+    return Scope(Source(start, config, (label,)), _versions(directory, span, start, config))
+
+
+def _home(file: Argument) -> tuple[SchemaDirectory, Version] | None:
+    path = Path(file.file or "")
+    folder = path.parent if path.parent.name else path.parent.absolute()
+    version = Version.try_parse(folder.name.lower()) if folder.name.lower().startswith("v") else None
+    if file.file == STDIN or version is None or not find_entry(folder, MANIFEST).is_file():
+        return None
+    with suppress(FileError):
+        directory = SchemaDirectory(folder.parent)
+        if path.resolve() in (listed.resolve() for listed in directory.files(directory.manifest(version))):
+            return directory, version
+    return None
+
+
+def _versions(directory: SchemaDirectory, versions: Iterable[Version], start: Schema, config: Config) -> list[Change]:
+    changes, dialect = [], start.dialect
+    for version in versions:
+        if get_backend(dialect).has_statements:
+            paths = directory.files(directory.manifest(version))
+            files = [split(read_text(path), dialect, _shown(path)) for path in paths]
+            changes.append(Change.of(str(version), start, files, config.blocks))
+        else:
+            builder = Builder(dialect).add_versions(directory, version, directory.path.is_relative_to(BUNDLE))
+            changes.append(Change(str(version), start, builder.result(), [Effect(Statement("", builder.files[0]), ())]))
+        start = changes[-1].end
+    return changes
+
+
+def _shown(path: Path) -> str:
+    return path.relative_to(BUNDLE).as_posix() if path.is_relative_to(BUNDLE) else str(path)
+
+
+def _directory_of(argument: Argument, option: str) -> SchemaDirectory:
+    if len(argument.stores) > 1:
+        example = argument.stores[0].bundled_name
+        raise TschemaError(f"each store of {argument.text} has its own versions: name one, as in {example}")
+    if directory := argument.directory or (argument.stores[0].directory if argument.stores else None):
+        return directory
+    raise TschemaError(f"{option} needs a directory of versions or a bundled name, and {argument.text} is neither")
+
+
+def _bundled(live: Source, record: Ledger, name: str | None) -> Argument:
+    dialect, database = live.schema.dialect, live.target and live.target.database
+    offered = stores(dialect)
+    held = [store_named(dialect, name)] if name else stores_held(dialect, record.tables)
+    chosen = held or [store for store in offered if store.database == database or len(offered) == 1]
+    if not chosen or (record.tables and not held and get_backend(dialect).has_statements):
+        raise TschemaError(
+            f"the tables of {live.target} are not Temporal's. Name its schema directory, as in "
+            "`tschema lint DIR --pending`, or pass --store if it is meant to hold one of Temporal's stores"
+        )
+    return Argument(chosen[0].bundled_name, stores=(chosen[0],))
+
+
+def _span(versions: Sequence[Version], which: str) -> str:
+    if not versions:
+        return f"no version {which}"
+    return f"version {versions[0]}" if len(versions) == 1 else f"versions {versions[0]} to {versions[-1]}"
