@@ -14,6 +14,7 @@ from tschema.drift.shapes import compare_allowing_shapes
 from tschema.drift.sides import Reader
 from tschema.errors import TschemaError
 from tschema.model.records import Ledger
+from tschema.model.version import Version
 from tschema.sources.argument import Argument, classify
 from tschema.sources.directory import SchemaDirectory
 from tschema.sources.load import Named, Source, require_namespaces, user_config
@@ -67,9 +68,8 @@ def _actual_side(actual: Named | None, url: str | Target | None) -> Argument:
 def _judge(expected: Source, actual: Source, reader: Reader, patterns: Sequence[str], column_order: bool) -> DiffResult:
     if expected.schema.dialect == actual.schema.dialect:
         require_namespaces(expected, reader.namespaces)
-        comparison = compare_allowing_shapes(
-            expected.schema, actual.schema, expected.version, column_order=column_order
-        )
+        version = _version_of(expected)
+        comparison = compare_allowing_shapes(expected.schema, actual.schema, version, column_order=column_order)
     else:
         from tschema.drift.across import compare_across
 
@@ -91,6 +91,12 @@ def _judge(expected: Source, actual: Source, reader: Reader, patterns: Sequence[
     )
 
 
+def _version_of(source: Source) -> Version | None:
+    if isinstance(source.record, Ledger):
+        return source.record.version
+    return source.version or (source.stores[0].directory.latest if source.stores else None)
+
+
 def _version_notes(comparison: Comparison, expected: Source, actual: Source) -> list[Note]:
     """A database that is only behind looks like drift, when it is held against a later version."""
     record = actual.record
@@ -98,9 +104,11 @@ def _version_notes(comparison: Comparison, expected: Source, actual: Source) -> 
         return []
     if record.progress:
         return [Note(f"the database is part-way through the upgrade to {record.progress.version}")]
-    version = expected.version or (expected.stores[0].directory.latest if expected.stores else None)
+    version = _version_of(expected)
     if not (version and record.version) or version == record.version:
         return []
+    if expected.targets:
+        return [Note(f"the two databases are at different versions, {version} and {record.version}")]
     command = "`tschema diff` with no source" if expected.stores else "`tschema diff -d DIR`"
     return [Note(f"the database is at version {record.version}, not {version}: {command} expects only that one")]
 

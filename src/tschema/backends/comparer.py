@@ -14,6 +14,8 @@ class Comparer:
 
     #: Kinds of object that the model does not hold, named in a note so that nobody takes them for checked.
     not_compared: tuple[str, ...] = ()
+    #: Where this is false, a view with no list of columns may have any.
+    knows_view_columns = False
 
     def __init__(self, expected: Schema, actual: Schema) -> None:
         self.expected = expected

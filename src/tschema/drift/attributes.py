@@ -64,7 +64,7 @@ class _Judge:
                 continue
             if attribute == "options":
                 yield from self._options(ours, theirs)
-            elif attribute == "columns" and not (ours and theirs):
+            elif attribute == "columns" and not ((ours and theirs) or self.comparer.knows_view_columns):
                 continue  # A file does not always tell a view's columns.
             else:
                 yield attribute, self._same(attribute, ours, theirs)

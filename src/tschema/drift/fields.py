@@ -30,6 +30,12 @@ def version_of(actual: Schema, versions: dict[Version, set[str]]) -> Version | N
     return found
 
 
+def is_laid_out_as(schema: Schema, versions: dict[Version, set[str]]) -> bool:
+    """Whether it has most of the fields of any one version."""
+    present = _fields(schema)
+    return any(len(names & present) * 2 > len(names) for names in versions.values())
+
+
 def with_own_fields(expected: Schema, names: Iterable[str]) -> Schema:
     """Tells the backend that any other field is one of the user's."""
     key = get_backend(expected.dialect).part("compare").OWN_FIELDS

@@ -10,6 +10,7 @@ from functools import cache
 
 from tschema.backends import get_backend
 from tschema.drift.compare import Comparison, Note, compare
+from tschema.drift.fields import fields_by_version, is_laid_out_as, with_own_fields
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema
 from tschema.model.version import Version
@@ -24,6 +25,8 @@ _BUILT_DIFFERENTLY = "Temporal's full schema file and its versioned files differ
 
 def stores_in(schema: Schema) -> list[Store]:
     """The bundled stores that a schema holds, even if it has lost one of the tables that a store is known by."""
+    if not get_backend(schema.dialect).has_statements:
+        return [store for store in stores(schema.dialect) if is_laid_out_as(schema, own_fields(store))]
     held = stores_held(schema.dialect, schema.tables)
     damaged = [s for s in stores(schema.dialect) if s not in held and not schema.tables.keys().isdisjoint(s.shown_by)]
     held += [s for s in damaged if len(_full(s).tables.keys() & schema.tables) * 2 > len(_full(s).tables)]
@@ -33,14 +36,19 @@ def stores_in(schema: Schema) -> list[Store]:
 def compare_allowing_shapes(
     expected: Schema, actual: Schema, version: Version | None = None, *, column_order: bool = False
 ) -> Comparison:
-    """As `compare`. `version` is that of the expected schema's main store; by default, the latest."""
+    """As `compare`. `version` is that of the expected schema's main store, and admits that version's other shapes.
+
+    A file has no version: it states one shape.
+    """
     held = stores_in(expected)
+    if held and not get_backend(expected.dialect).has_statements:
+        expected = with_own_fields(expected, set().union(*own_fields(held[0]).values()))
     actual, notes = without_other_stores(actual, held)
     comparison = first = compare_either_way(expected, actual, held, column_order)
     for store in held:
-        if not comparison.differences:
+        if version is None or not comparison.differences:
             break
-        own_version = version if version and store is held[0] else store.directory.latest
+        own_version = version if store is held[0] else store.directory.latest
         if closer := _closer_shape(store, own_version, expected, actual):
             shape, reason = closer
             others = {name: table for name, table in expected.tables.items() if name not in _tables_of(store)}
@@ -88,10 +96,7 @@ def _closer_shape(store: Store, version: Version, expected: Schema, actual: Sche
         shapes.append((variant_shape(store, variant), reason))
 
     def distance(shape: Schema, other: Schema) -> int:
-        return sum(
-            difference.table in _tables_of(store)
-            for difference in compare_either_way(shape, other, [store]).differences
-        )
+        return len(compare_either_way(shape, without_other_stores(other, [store])[0], [store]).differences)
 
     if all(distance(shape, expected) for shape, _ in shapes):
         return None
@@ -115,6 +120,11 @@ def _follows_neither(store: Store, schema: Schema) -> set[_Fact]:
         for shape in (_full(store), _replayed(store, store.directory.latest))
     )
     return from_full & from_versions
+
+
+@cache
+def own_fields(store: Store) -> dict[Version, set[str]]:
+    return fields_by_version(store.directory, store.backend)
 
 
 @cache

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from threading import Thread
 
 from tschema.backends import get_backend
-from tschema.drift.shapes import stores_in
+from tschema.drift.fields import fields_by_version, is_laid_out_as, version_of
+from tschema.drift.shapes import own_fields, stores_in
 from tschema.errors import TschemaError
 from tschema.model.version import Version
 from tschema.sources.argument import STDIN, Argument, choose_dialect, guess_dialect
@@ -45,7 +46,8 @@ class Reader:
         assert live.target is not None
         dialect = live.target.backend
         actual = self.read([live], dialect)
-        version = _recorded_version(actual)
+        has_record = get_backend(dialect).has_statements
+        version = _recorded_version(actual) if has_record else _shown_version(actual, directory)
         if directory:
             _require_version(directory, version, str(directory.path), "check out the files that were deployed")
             arguments = [Argument(str(directory.path), directory=directory, version=version)]
@@ -146,6 +148,19 @@ def _recorded_version(actual: Source) -> Version:
     )
 
 
+def _shown_version(actual: Source, directory: SchemaDirectory | None) -> Version:
+    """An index has no record, so its fields tell."""
+    dialect = actual.schema.dialect
+    versions = fields_by_version(directory, dialect) if directory else own_fields(stores(dialect)[0])
+    version = version_of(actual.schema, versions)
+    if version is None or not is_laid_out_as(actual.schema, versions):
+        raise TschemaError(
+            f"the fields of {actual.target} are not those of any version of {directory.path if directory else 'Temporal'}"
+            ", so there is no schema to expect. Name its template, as in `tschema diff template.json --url URL`"
+        )
+    return version
+
+
 def _require_version(directory: SchemaDirectory, version: Version, name: str, advice: str) -> None:
     if version > directory.latest:
         raise TschemaError(f"the recorded version is {version}, and {name} goes only to {directory.latest}: {advice}")
@@ -162,8 +177,7 @@ def _named_store(source: Source) -> list[Store]:
 
 
 def _implied_store(actual: Source) -> list[Store]:
-    backend = get_backend(actual.schema.dialect)
-    if implied := _named_store(actual) if backend.has_statements else stores(backend.name):
+    if implied := _named_store(actual):
         return implied
     raise TschemaError(
         f"the tables of {actual.target} are not Temporal's. Pass its schema directory with -d, "

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from tschema.backends import get_backend
 from tschema.backends.target import Target
-from tschema.errors import TschemaError
+from tschema.errors import ServerError, TschemaError
 from tschema.model.events import warn
 from tschema.model.records import Ledger
 from tschema.model.schema import Schema
@@ -115,16 +115,20 @@ def require_namespaces(source: Source, namespaces: Sequence[str]) -> None:
         )
 
 
-def _inspect(target: Target, namespaces: Sequence[str]) -> tuple[Schema, str, Ledger | TschemaError]:
+def _inspect(target: Target, namespaces: Sequence[str]) -> tuple[Schema, str, Ledger | TschemaError | None]:
     backend = get_backend(target.backend)
     with backend.connect(target) as connection:
         schema = backend.inspect(connection, namespaces)
+        record: Ledger | TschemaError | None = None
         try:
             # After the schema, so that a migration that began meanwhile shows in the record.
-            record: Ledger | TschemaError = backend.records(connection).read()
+            record = backend.records(connection).read() if backend.has_statements else None
         except TschemaError as error:
             record = error
-        return schema, str(connection.server()), record
+        try:
+            return schema, str(connection.server()), record
+        except ServerError:  # A role that may read an index need not be allowed to ask for the version.
+            return schema, backend.title, record
 
 
 def _add(builder: Builder, argument: Argument, title: str) -> str:

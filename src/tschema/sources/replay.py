@@ -5,12 +5,15 @@ from dataclasses import replace
 
 from tschema.backends import get_backend
 from tschema.errors import FileError
-from tschema.model.action import Action, Flag
+from tschema.model.action import Action, Flag, Verb
 from tschema.model.schema import Schema, Unchecked, is_bookkeeping
 from tschema.model.statement import Location, Statement
 from tschema.sources.blocks import block_key, bundled_blocks
 from tschema.sources.config import Block
+from tschema.syntax.lexer import tokenize
 from tschema.syntax.splitter import split
+
+_ROW_VERBS = frozenset({"insert", "update", "delete", "truncate"})
 
 
 class Replay:
@@ -19,7 +22,13 @@ class Replay:
     def __init__(self, dialect: str, start: Schema | None = None, blocks: Mapping[str, Block] | None = None) -> None:
         self._dialect = dialect
         self._blocks = blocks or {}
-        self._parser = get_backend(dialect).parser(start.copy() if start else Schema(dialect))
+        self._backend = get_backend(dialect)
+        self._start = start.copy() if start else Schema(dialect)
+        self._parser = self._backend.parser(self._start.copy())
+        #: A rollback is rare, so it replays what it keeps, where a copy of the schema at each BEGIN would be slow.
+        self._applied: list[Statement] = []
+        #: The open transaction and its savepoints, each with how many statements came before it.
+        self._marks: list[tuple[str, int]] = []
         #: The statements that the server would refuse, and why. They left the schema as it was.
         self.refused: list[tuple[Statement, str]] = []
 
@@ -30,6 +39,38 @@ class Replay:
 
     def apply(self, statement: Statement) -> list[Action]:
         """What the statement does. One that cannot be followed is opaque, unless its effect is declared."""
+        actions = self._follow(statement)
+        if self._backend.transactional_ddl:
+            self._track_transaction(statement, {action.verb for action in actions})
+        return actions
+
+    def _track_transaction(self, statement: Statement, verbs: set[Verb]) -> None:
+        start = statement.sql[:9].upper()
+        if "begin" in verbs and not any(name == "" for name, _ in self._marks):
+            self._marks = [("", len(self._applied))]
+        elif "commit" in verbs:
+            self._marks = []
+        elif start.startswith(("SAVEPOINT", "ROLLBACK", "ABORT")):
+            words = [token.value.lower() for token in tokenize(statement.sql, self._dialect)]
+            if start == "SAVEPOINT":
+                self._marks.append((words[-1], len(self._applied)))
+            elif "to" in words:
+                self._roll_back([count for name, count in self._marks if name == words[-1]][-1:])
+            else:
+                self._roll_back([count for _, count in self._marks[:1]])
+                self._marks = []
+        elif not verbs <= _ROW_VERBS:
+            self._applied.append(statement)
+
+    def _roll_back(self, marks: list[int]) -> None:
+        if not marks or marks[0] >= len(self._applied):
+            return
+        del self._applied[marks[0] :]
+        self._parser, self.refused = self._backend.parser(self._start.copy()), []
+        for statement in self._applied:
+            self._follow(statement)
+
+    def _follow(self, statement: Statement) -> list[Action]:
         known = len(self.schema.unchecked)
         actions = self._parser.apply(statement)
         if any(action.verb == "opaque" for action in actions):

@@ -1,13 +1,15 @@
 """SQLite keeps definitions as they were written, so two are the same when their tokens are."""
 
+from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 
 from tschema.backends.comparer import Comparer
 from tschema.backends.lettercase import adopt_spelling
 from tschema.backends.sqlite.definitions import AUTOINDEX, ROWID_KEY, UNNAMED
+from tschema.backends.sqlite.queries import result_columns
 from tschema.model.action import Kind
 from tschema.model.difference import Difference
-from tschema.model.schema import Schema
+from tschema.model.schema import Schema, View
 from tschema.model.table import Table
 from tschema.syntax.cursor import Cursor
 from tschema.syntax.lexer import SyntaxProblem, Token
@@ -18,11 +20,24 @@ _SYNONYMS = {"==": "=", "!=": "<>", "TRUE": "1", "FALSE": "0"}
 def make_comparer(expected: Schema, actual: Schema) -> Comparer:
     actual = actual.copy()
     adopt_spelling(expected, actual, relations=True)
+    for name in expected.views.keys() & actual.views.keys():
+        actual.views[name] = _with_comparable_columns(actual.views[name], expected.views[name], actual)
     return SQLiteComparer(expected, actual)
+
+
+def _with_comparable_columns(view: View, other: View, schema: Schema) -> View:
+    """A view that lists no columns has those of its query, which only the simplest query gives away."""
+
+    def names(of: View) -> list[str]:
+        listed = of.columns or [column.name for column in result_columns(schema, of.query) or ()]
+        return [name.lower() for name in listed]
+
+    return replace(view, columns=other.columns) if names(view) == names(other) else view
 
 
 class SQLiteComparer(Comparer):
     not_compared = ("pragmas",)
+    knows_view_columns = True
 
     def same_sql(self, expected: str, actual: str, *, attribute: str, table: Table | None, name: str) -> bool | None:
         if attribute.startswith("options.") and attribute != "options.arguments":

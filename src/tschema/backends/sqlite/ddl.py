@@ -1,6 +1,6 @@
 """The statements that turn one SQLite schema into another. What ALTER TABLE cannot do takes a copy of the table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -13,6 +13,7 @@ from tschema.backends.sqlite.names import quote
 from tschema.model.difference import Difference, Repair
 from tschema.model.schema import Schema, View
 from tschema.model.table import Check, Column, ForeignKey, Index, Table, Trigger
+from tschema.syntax.cursor import Cursor
 
 _PARTS = {
     "column": "columns",
@@ -181,10 +182,8 @@ class _Script:
                 f"INSERT INTO sqlite_sequence (name, seq) {counter} COLLATE NOCASE", True, "no id is used again"
             )
         # OR ABORT overrides a constraint's own ON CONFLICT clause, which could leave rows out in silence.
-        columns = ", ".join(_copied_columns(old, new))
-        into, selected = (f" ({columns})", columns) if new.columns else ("", "*")
-        if selected:
-            yield Repair(f"INSERT OR ABORT INTO {quote(interim)}{into}\nSELECT {selected} FROM {name}", True)
+        if columns := ", ".join(_copied_columns(old, new)):
+            yield Repair(f"INSERT OR ABORT INTO {quote(interim)} ({columns})\nSELECT {columns} FROM {name}", True)
         gone = [column for column in old.columns if column not in new.columns]
         yield Repair(f"DROP TABLE {name}", True, f"this loses the values of {', '.join(gone)}" if gone else "")
         yield Repair(f"ALTER TABLE {quote(interim)} RENAME TO {name}", True)
@@ -249,11 +248,19 @@ def _tables_read(trigger: Trigger) -> set[str]:
 
 def _copied_columns(old: Table, new: Table) -> list[str]:
     """With the rowid, by which a full-text index or the application may know the rows."""
+    if "arguments" in new.options:
+        return [quote(name) for name in _argument_names(new) if name in _argument_names(old)]
     names = [name for name, column in new.columns.items() if name in old.columns and not column.generated]
     is_copied = ROWID_KEY in new.indexes and new.primary_key[0] in names
     lacks = any("without_rowid" in t.options or editing.find(t.columns, "rowid") for t in (old, new))
     return [*([] if is_copied or lacks else ["rowid"]), *map(quote, names)]
 
 
-def _free(name: str, taken: Any) -> str:
+def _argument_names(table: Table) -> list[str]:
+    """The columns of a module such as rtree: each is an argument, and `+` marks one that is not indexed."""
+    items = Cursor.over(table.options.get("arguments", ""), "sqlite").items()
+    return [item.tokens[item.at("+")].value.lower() for item in items if item.tokens and item.peek(1) != "="]
+
+
+def _free(name: str, taken: Container[str]) -> str:
     return next(free for n in count(1) if (free := name if n == 1 else f"{name}_{n}") not in taken)

@@ -27,6 +27,7 @@ UNNAMED = "unnamed_"
 
 FULL_TEXT_MODULES = ("fts3", "fts4", "fts5")
 
+_STRICT_TYPES = ("int", "integer", "real", "text", "blob", "any")
 _TABLE_CONSTRAINTS = ("CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN")
 _AFTER_TYPE = (*_TABLE_CONSTRAINTS, "NOT", "NULL", "DEFAULT", "COLLATE", "REFERENCES", "GENERATED", "AS", "DEFERRABLE")
 
@@ -49,6 +50,7 @@ class TableBuilder:
             self.table.options[option.expect("WITHOUT ROWID", "STRICT").lower().replace(" ", "_")] = "true"
             option.finish()
         self._settle_primary_key()
+        self._check_options()
 
     def read_column(self, cursor: Cursor, alone: bool = False) -> Column:
         column = self.reading.describe(Column(read_name(cursor), _read_type(cursor)), cursor, alone)
@@ -136,7 +138,7 @@ class TableBuilder:
             self.reading.refuse("a table can have only one primary key", self.table.name)
         first = self.table.columns.get(keys[0].column or "")
         if constraint == "primary" and may_be_rowid and len(keys) == 1 and first and first.type == "integer":
-            self.table.indexes[ROWID_KEY] = replace(index, name=ROWID_KEY, keys=(IndexKey(first.name),))
+            self.table.indexes[ROWID_KEY] = replace(index, name=ROWID_KEY)
         else:
             self._add_autoindex(index)
 
@@ -174,10 +176,22 @@ class TableBuilder:
         table = self.table
         if "without_rowid" in table.options and ROWID_KEY in table.indexes:
             self._add_autoindex(table.indexes.pop(ROWID_KEY))
+        elif rowid := table.indexes.get(ROWID_KEY):
+            table.indexes[ROWID_KEY] = replace(rowid, keys=(IndexKey(rowid.columns[0]),))
         if ROWID_KEY in table.indexes or table.options:
             for name in table.primary_key:
                 if name in table.columns:
                     table.columns[name] = replace(table.columns[name], nullable=False)
+
+    def _check_options(self) -> None:
+        table = self.table
+        if "without_rowid" in table.options and not table.primary_key:
+            self.reading.refuse("a table WITHOUT ROWID needs a primary key", table.name)
+        for column in table.columns.values():
+            if column.identity and ROWID_KEY not in table.indexes:
+                self.reading.refuse("AUTOINCREMENT needs an INTEGER PRIMARY KEY that is the rowid", table.name)
+            if "strict" in table.options and column.type not in _STRICT_TYPES:
+                self.reading.refuse(f"{column.name} has a type that a STRICT table does not take", table.name)
 
 
 def _free_name(name: str | None, kind: str, taken: Container[str]) -> str:

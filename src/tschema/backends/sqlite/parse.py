@@ -8,6 +8,7 @@ from tschema.backends.replaying import GrammarParser, lookup, spelled_as
 from tschema.backends.sqlite.alter import alter_table
 from tschema.backends.sqlite.definitions import TableBuilder, read_key, read_module_arguments
 from tschema.backends.sqlite.names import is_internal
+from tschema.backends.sqlite.queries import result_columns
 from tschema.model.action import Action, Flag, Kind
 from tschema.model.schema import Schema, View
 from tschema.model.table import Index, Table, Trigger
@@ -74,6 +75,10 @@ class SQLiteParser(GrammarParser):
     def _owner(self, kind: Kind, name: str) -> Table | View | None:
         owner = self._owners.get((kind, name.lower()))
         return None if owner is None else self.schema.tables.get(owner) or self.schema.views.get(owner)
+
+    def _holds_index(self, name: str) -> bool:
+        owner = self._owner("index", name)
+        return owner is not None and find(owner.indexes, name) is not None
 
     def _link(self, table: Table) -> None:
         """Spells each foreign key's parent as it is declared, and fills in its primary key where no columns are named."""
@@ -154,6 +159,8 @@ class SQLiteParser(GrammarParser):
         action = Action("create", "view" if kind == "VIEW" else "table", name, name, after=relation, flags=flags)
         if existing := self.relation(name):
             return self.already_there(replace(action, table=existing.name, name=existing.name), existing)
+        if self._holds_index(name):
+            self.reading.refuse(f"an index is already called {name}", name)
         if self.reading.takes_effect:
             self.store(relation)
         if isinstance(relation, View):
@@ -171,8 +178,11 @@ class SQLiteParser(GrammarParser):
             table.module = read_name(cursor).lower()
             read_module_arguments(cursor, table, self.reading)
             cursor.finish()
-        elif cursor.at("AS"):
-            raise NotUnderstood("the columns of a table that is made from a query are not worked out", name)
+        elif cursor.accept("AS"):
+            columns = result_columns(self.schema, read_rest(cursor, "a query"))
+            if columns is None:
+                raise NotUnderstood("the columns of a table that is made from such a query are not worked out", name)
+            table.columns = {column.name: replace(column, location=table.location) for column in columns}
         else:
             TableBuilder(table, self.reading).read_body(cursor)
         return table
@@ -199,6 +209,8 @@ class SQLiteParser(GrammarParser):
         owner = self._owner("index", name)
         if existing := owner and lookup(owner.indexes, name):
             return self.already_there(action, existing)
+        if self.relation(name):
+            self.reading.refuse(f"a table or a view is already called {name}", table.name)
         for column in index.columns:
             if column not in table.columns:
                 self.reading.refuse(f"{table.name} has no column {column}", table.name)
