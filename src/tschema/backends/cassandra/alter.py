@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tschema.backends.cassandra import options
+from tschema.backends.cassandra import faults, options
 from tschema.backends.cassandra.datatypes import parse_type, read_type
 from tschema.backends.cassandra.definitions import Source, read_column, read_mask
 from tschema.backends.cassandra.names import read_name, read_names
@@ -111,7 +111,7 @@ class TableChange:
             column = replace(column, description=column.description or statement.beside or statement.above)
             clause = "ADD " + cursor.text[start : inside.tokens[inside.position - 1].end]
             actions.append(replace(self._add(column, guard), clause=clause))
-            if not inside.accept(","):
+            if inside is cursor or not inside.accept(","):
                 inside.finish()
                 return actions
 
@@ -124,8 +124,8 @@ class TableChange:
             return already_there(action)
         if reason := why_not_added(self.schema, self.name, column):
             return refused(action, reason, "unsupported")
-        if "static" in column.options and not self.table.clustering_key:
-            return refused(action, "only a table with clustering columns can have a static column")
+        if fault := faults.in_column(self.schema, self.table, column):
+            return refused(action, fault)
         self.table.columns[column.name] = column
         return action
 
@@ -151,7 +151,8 @@ class TableChange:
     def _rename(self, old: str, new: str, guard: frozenset[Flag]) -> Action:
         action = self._action(Action("rename", name=old, flags=guard, options={"to": new}))
         if not isinstance(action.before, Column):
-            return not_there(replace(action, after=self.table.columns.get(new)))
+            # The server takes IF EXISTS here, and refuses all the same.
+            return refused(replace(action, after=self.table.columns.get(new)), f"column {old} does not exist", "absent")
         renamed = replace(action.before, name=new)
         action = replace(action, after=renamed)
         table = self.table
@@ -204,6 +205,8 @@ def alter_type(schema: Schema, name: str, cursor: Cursor, source: Source, guard:
     if not takes_effect(action):
         return action
     after = replace(before, fields=tuple(fields))
+    if fault := faults.in_user_type(schema, after):
+        return refused(action, fault)
     schema.types[name] = after
     action = replace(action, after=after)
     return flagged(action, "no_effect") if after == before else action

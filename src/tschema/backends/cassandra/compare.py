@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from tschema.backends.cassandra.options import NOT_TUNING
+from tschema.backends.cassandra.options import CDC_HIDDEN, NOT_TUNING
 from tschema.backends.cassandra.scope import keyspace_of
 from tschema.backends.comparer import Comparer
 from tschema.model.difference import Difference
@@ -28,6 +28,8 @@ class CassandraComparer(Comparer):
     def harmless(self, difference: Difference) -> str | None:
         if difference.change != "changed" or difference.kind not in ("table", "view"):
             return None
+        if difference.attributes == ("options.cdc",) and CDC_HIDDEN in self.expected.options | self.actual.options:
+            return "a node with cdc_enabled off does not show this option"
         if all(is_tuning(attribute) for attribute in difference.attributes):
             return "these options tune the server, and do not change what the table holds"
         return None

@@ -6,6 +6,7 @@ from enum import IntEnum, auto
 from tschema.backends.cassandra import options, writing
 from tschema.backends.cassandra.alter import why_not_added
 from tschema.backends.cassandra.datatypes import parse_type
+from tschema.backends.cassandra.definitions import can_replace, functions_used
 from tschema.backends.cassandra.names import quote, quote_qualified, string
 from tschema.backends.cassandra.views import Selection, beside, views_on
 from tschema.model.difference import Difference, Repair
@@ -77,7 +78,7 @@ class _Script:
                 self._change_type(wanted, found)
             case View(), View() if wanted.query == found.query:
                 self._change_options("MATERIALIZED VIEW", wanted, difference.attributes)
-            case Function(), Function() if _replaceable(wanted, found):
+            case Function(), Function() if can_replace(wanted, found):
                 self._create_routine(wanted, replacing=True)
             case _:
                 self._drop(table, found)
@@ -125,6 +126,10 @@ class _Script:
             case Function():
                 phase = Phase.DROP_AGGREGATES if old.kind == "aggregate" else Phase.DROP_FUNCTIONS
                 self._add(phase, writing.drop_routine(old), True)
+                for aggregate in self.actual.functions.values():
+                    if old.name in functions_used(aggregate):
+                        self._drop("", aggregate)
+                        self._create("", self.expected.functions.get(aggregate.name), again=True)
 
     def _make_way(self, table: Table, column: str, views: bool) -> None:
         """Drops what stops a column from being dropped or renamed, and brings back what is wanted of it."""
@@ -200,11 +205,6 @@ class _Script:
             self._add(Phase.TYPES, f"{alter} RENAME {quote(old)} TO {quote(new)}", rank=rank)
         for field in wanted.fields[len(found.fields) :]:
             self._add(Phase.TYPES, f"{alter} ADD {writing.column_definition(field)}", rank=rank)
-
-
-def _replaceable(wanted: Function, found: Function) -> bool:
-    """OR REPLACE cannot change what a routine returns, or how it treats nulls."""
-    return (wanted.kind, wanted.returns, wanted.options) == (found.kind, found.returns, found.options)
 
 
 def _renamed_key_columns(wanted: Table, found: Table) -> list[tuple[str, str]]:

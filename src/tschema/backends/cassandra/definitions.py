@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from tschema.backends.cassandra import keys, options
-from tschema.backends.cassandra.datatypes import DataType, read_type
-from tschema.backends.cassandra.names import quote, read_name, read_qualified, read_string, tidy
+from tschema.backends.cassandra.datatypes import DataType, cursor_over, read_type
+from tschema.backends.cassandra.names import NEVER_NAMES, quote, read_name, read_qualified, read_string, tidy
+from tschema.backends.cassandra.views import beside
 from tschema.model.schema import Function
 from tschema.model.statement import Statement
 from tschema.model.table import Column, IndexKey, Table
@@ -39,6 +40,8 @@ class Source:
 
 def read_column(cursor: Cursor, source: Source) -> Column:
     offset = cursor.offset
+    if cursor.peek().lower() in NEVER_NAMES:
+        cursor.fail("a name (a reserved word needs double quotes)")
     name, data_type = read_name(cursor), read_type(cursor)
     particulars = {"static": "true"} if cursor.accept("STATIC") else {}
     if cursor.accept("MASKED WITH"):
@@ -164,12 +167,30 @@ def make_aggregate(name: str, types: list[str], step: str, state: str, final: st
     return Function(f"{name}({', '.join(types)})", body, "aggregate", ", ".join(types), language="cql")
 
 
+def functions_used(routine: Function) -> list[str]:
+    """The names, with argument types, of the functions that an aggregate calls."""
+    if routine.kind != "aggregate":
+        return []
+    step, state, final, _ = _read_aggregate_clauses(cursor_over(routine.body))
+    own = routine.name.partition("(")[0]
+    arguments = ", ".join(filter(None, (state, routine.arguments)))
+    return [f"{beside(step, own)}({arguments})", *([f"{beside(final, own)}({state})"] if final else [])]
+
+
+def can_replace(new: Function, old: Function) -> bool:
+    """OR REPLACE cannot change what a routine returns, or how it treats nulls."""
+    return (new.kind, new.returns, new.options) == (old.kind, old.returns, old.options)
+
+
 def read_aggregate(cursor: Cursor, name: str) -> Function:
-    types = read_argument_types(cursor)
+    return make_aggregate(name, read_argument_types(cursor), *_read_aggregate_clauses(cursor))
+
+
+def _read_aggregate_clauses(cursor: Cursor) -> tuple[str, str, str | None, str]:
     cursor.expect("SFUNC")
     step = read_name(cursor)
     cursor.expect("STYPE")
     state = routine_type(read_type(cursor))
     final = read_name(cursor) if cursor.accept("FINALFUNC") else None
     initial = tidy(cursor.until()) if cursor.accept("INITCOND") else ""
-    return make_aggregate(name, types, step, state, final, initial)
+    return step, state, final, initial

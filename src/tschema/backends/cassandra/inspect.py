@@ -13,8 +13,9 @@ from tschema.backends.cassandra.parse import TRIGGER_EVENTS
 from tschema.backends.cassandra.views import Selection
 from tschema.backends.connection import Connection
 from tschema.errors import DatabaseMissingError
-from tschema.model.schema import Function, Schema, Type, View, is_bookkeeping
+from tschema.model.schema import Function, Schema, Type, Unchecked, View, is_bookkeeping
 from tschema.model.table import Column, Index, IndexKey, Size, Table, Trigger
+from tschema.syntax.lexer import SyntaxProblem
 
 if TYPE_CHECKING:
     from tschema.backends.cassandra.connect import CassandraConnection
@@ -62,11 +63,19 @@ def inspect(connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
     indexes, triggers = catalog.by_table("indexes"), catalog.by_table("triggers")
     for record in catalog.read("tables"):
         name = record["table_name"]
+        if record.get("cdc") is None:
+            schema.options[options.CDC_HIDDEN] = "true"
         if not is_bookkeeping(name):
             table = schema.tables[name] = _table(record, columns[name], masks[name])
             table.indexes = {index.name: index for index in map(_index, indexes[name])}
             table.triggers = {trigger.name: trigger for trigger in map(_trigger, triggers[name])}
-    schema.views = {row["view_name"]: _view(row, columns[row["view_name"]]) for row in catalog.read("views")}
+    for record in catalog.read("views"):
+        name = record["view_name"]
+        try:
+            schema.views[name] = _view(record, columns[name])
+        except SyntaxProblem:
+            # Cassandra 5.0 stores 'It''s' as 'It's'.
+            schema.unchecked.append(Unchecked("view", "the server holds a condition that is not valid CQL", name, name))
     schema.types = {record["type_name"]: _type(record) for record in catalog.read("types")}
     routines = [*map(_function, catalog.read("functions")), *map(_aggregate, catalog.read("aggregates"))]
     schema.functions = {routine.name: routine for routine in routines}
@@ -120,8 +129,8 @@ def _key(columns: list[Record]) -> tuple[tuple[str, ...], tuple[IndexKey, ...]]:
 
 
 def _table(record: Record, columns: list[Record], masks: list[Record]) -> Table:
-    stated, flags = _stated(record), set(record.get("flags") or ["compound"])
-    if "dense" in flags or "compound" not in flags:
+    stated, flags = _stated(record), record.get("flags")
+    if flags is not None and ("dense" in flags or "compound" not in flags):
         stated[options.COMPACT_STORAGE] = "true"
         columns = _declared_columns(columns, dense="dense" in flags)
     mask_of = {mask["column_name"]: _mask(mask) for mask in masks}

@@ -12,6 +12,8 @@ _RESERVED_WORDS = """
     unset update use using view where with false true
 """
 RESERVED = frozenset(_RESERVED_WORDS.split())
+#: Those that no release takes as a column's name without quotes.
+NEVER_NAMES = RESERVED - {"default", "mbean", "mbeans", "replace", "unset"}
 _PLAIN = re.compile(r"[a-z][a-z0-9_]*")
 _UNQUOTED = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
@@ -88,4 +90,7 @@ def _spelling(token: Token) -> str:
         return string(token.value)
     if token.kind == "quoted":
         return quote(token.value)
+    if token.kind == "number":
+        # The server shows a floating-point 0 as 0.0.
+        return token.text.lower().removesuffix(".0")
     return token.key if token.text.lower() in RESERVED else token.text.lower()

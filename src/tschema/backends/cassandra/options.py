@@ -13,6 +13,8 @@ from tschema.syntax.cursor import Cursor
 Value = str | Mapping[str, str]
 
 COMPACT_STORAGE = "compact_storage"
+#: In `Schema.options`: the node has `cdc_enabled` off, and so its catalog does not say which tables have `cdc`.
+CDC_HIDDEN = "cdc_hidden"
 #: These change what a table keeps or gives out. Every other option only tunes how the server does it.
 NOT_TUNING = frozenset({"default_time_to_live", "cdc", COMPACT_STORAGE})
 
@@ -122,7 +124,9 @@ def canonical(name: str, value: Value) -> str:
         return map_literal(_canonical_map(name, value))
     if name in ("speculative_retry", "additional_write_policy"):
         policy = value.upper().replace(" ", "").replace("NONE", "NEVER")
-        return _RETRY.sub(lambda match: _number(match[1]) + ("ms" if match[2] == "MS" else "p"), policy)
+        policy = _RETRY.sub(lambda match: _number(match[1]) + ("ms" if match[2] == "MS" else "p"), policy)
+        # In MIN(...) and MAX(...), the server puts the percentile first.
+        return re.sub(r"\(([0-9.]+ms),([0-9.]+p)\)", r"(\2,\1)", policy)
     if name == "read_repair":
         return value.upper()
     if _NUMBER.fullmatch(value):
@@ -137,7 +141,7 @@ def _number(text: str) -> str:
 
 def _canonical_map(name: str, entries: Mapping[str, str]) -> dict[str, str]:
     if name == "caching":
-        return {"keys": "ALL", "rows_per_partition": "NONE"} | {key: value.upper() for key, value in entries.items()}
+        return {"keys": "NONE", "rows_per_partition": "NONE"} | {key: value.upper() for key, value in entries.items()}
     defaults = _DEFAULTS_IN_MAPS.get(name, {})
     found = {
         _OLD_SPELLINGS.get(key, key): value.lower() if value.lower() in ("true", "false") else value

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from tschema.backends.cassandra import definitions, options, views
+from tschema.backends.cassandra import definitions, faults, options, views
 from tschema.backends.cassandra.alter import TableChange, alter_type, dropped_key, read_guard
-from tschema.backends.cassandra.datatypes import cursor_over, parse_type
+from tschema.backends.cassandra.datatypes import cursor_over
 from tschema.backends.cassandra.definitions import Source
 from tschema.backends.cassandra.keys import ordered
 from tschema.backends.cassandra.names import read_name, read_qualified, read_string
@@ -89,7 +89,7 @@ class CassandraParser(Parser):
         action = Action("create", "table", name, name, before and before.copy(), table.copy(), guard)
         if before or name in self.schema.views:
             return already_there(action)
-        if fault:
+        if fault := fault or faults.in_table(self.schema, table):
             return refused(action, fault)
         self.schema.tables[name] = table
         return action
@@ -128,6 +128,8 @@ class CassandraParser(Parser):
         action = Action("create", "type", None, name, self.schema.types.get(name), new, guard)
         if action.before:
             return already_there(action)
+        if fault := faults.in_user_type(self.schema, new):
+            return refused(action, fault)
         self.schema.types[name] = new
         return action
 
@@ -142,11 +144,8 @@ class CassandraParser(Parser):
         action = Action("drop", "type", None, name, self.schema.types.get(name), flags=guard)
         if not action.before:
             return not_there(action)
-        holders = [(table.name, tuple(table.columns.values())) for table in self.schema.tables.values()]
-        holders += [(other.name, other.fields) for other in self.schema.types.values()]
-        for holder, columns in holders:
-            if any(views.beside(used, holder) == name for c in columns for used in parse_type(c.type).user_types()):
-                return refused(action, f"type {name} is still used by {holder}")
+        if holder := faults.user_of_type(self.schema, name):
+            return refused(action, f"type {name} is still used by {holder}")
         del self.schema.types[name]
         return action
 
@@ -172,6 +171,8 @@ class CassandraParser(Parser):
             return already_there(replace(action, name=twin.name, before=twin, after=replace(index, name=twin.name)))
         if unknown := [column for column in index.columns if column not in table.columns]:
             return not_there(action, f"column {unknown[0]}")
+        if fault := faults.in_index(table, index):
+            return refused(action, fault)
         table.indexes[name] = index
         return action
 
@@ -215,6 +216,8 @@ class CassandraParser(Parser):
             return already_there(action)
         if base not in self.schema.tables:
             return not_there(action, f"table {base}")
+        if fault := faults.in_view(table, selection):
+            return refused(action, fault)
         self.schema.views[name] = view
         return action
 
@@ -249,21 +252,29 @@ class CassandraParser(Parser):
         action = Action("create", "function", None, routine.name, before, routine, guard)
         if before and not replacing:
             return already_there(action)
+        if before and not definitions.can_replace(routine, before):
+            return refused(action, f"OR REPLACE cannot change what {before.name} returns, or how it treats nulls")
         self.schema.functions[routine.name] = routine
         return flagged(action, "or_replace") if replacing else action
 
     def _drop_routine(self, cursor: Cursor, source: Source) -> Action:
+        kind = cursor.peek(-1).lower()
         guard = read_guard(cursor, "IF EXISTS")
         name = self.keyspaces.read_object(cursor)
         wanted = f"{name}({', '.join(definitions.read_argument_types(cursor))})" if cursor.at("(") else f"{name}("
         cursor.finish()
-        found = [signature for signature in self.schema.functions if signature.startswith(wanted)]
+        routines = self.schema.functions.values()
+        found = [each.name for each in routines if each.kind == kind and each.name.startswith(wanted)]
         action = Action("drop", "function", None, name, flags=guard)
         if not found:
             return not_there(action)
         if len(found) > 1:
             return refused(action, f"several routines are named {name}: give the types of the arguments")
-        return replace(action, name=found[0], before=self.schema.functions.pop(found[0]))
+        action = replace(action, name=found[0], before=self.schema.functions[found[0]])
+        if aggregate := next((each for each in routines if found[0] in definitions.functions_used(each)), None):
+            return refused(action, f"aggregate {aggregate.name} uses {found[0]}: drop that first")
+        del self.schema.functions[found[0]]
+        return action
 
     def _read_trigger(self, cursor: Cursor) -> tuple[str, str]:
         name = read_name(cursor)
