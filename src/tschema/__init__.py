@@ -13,6 +13,7 @@ _EXPORTS = {
     "tschema.model.events": ("Event",),
     "tschema.api.apply": ("migrate", "update_schema", "setup_schema"),
     "tschema.api.databases": ("create_database", "drop_database", "validate_health"),
+    "tschema.api.index": ("create_index", "drop_index"),
     "tschema.api.status": ("status",),
     "tschema.api.diff": ("diff", "DiffResult"),
     "tschema.api.lint": ("lint", "LintResult", "Finding"),

@@ -22,6 +22,8 @@ COMMANDS = {
     "drop-database": "databases.drop_database",
     "create-keyspace": "databases.create_keyspace",
     "drop-keyspace": "databases.drop_keyspace",
+    "create-index": "index.create_index",
+    "drop-index": "index.drop_index",
     "validate-health": "databases.validate_health",
     "ping": "databases.validate_health",
 }

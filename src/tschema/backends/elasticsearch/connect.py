@@ -145,7 +145,9 @@ class ElasticsearchConnection(Connection):
             else:
                 stream.settimeout(self._request_seconds)
                 return host, stream
-        raise ServerError(f"cannot connect to Elasticsearch at {self.target.address}: {'; '.join(dict.fromkeys(reasons))}")
+        raise ServerError(
+            f"cannot connect to Elasticsearch at {self.target.address}: {'; '.join(dict.fromkeys(reasons))}"
+        )
 
 
 def connect(target: Target, *, writable: bool = False) -> ElasticsearchConnection:

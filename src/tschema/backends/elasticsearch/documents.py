@@ -13,7 +13,9 @@ Json = dict[str, Any]
 KeyPath = tuple[str, ...]
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
-_STRING_OR_COMMENT = re.compile(rf'{_STRING}|"[^\n]*|//[^\n]*|/\*.*?(?:\*/|\Z)|^[ \t]*+#[^\n]*', re.DOTALL | re.MULTILINE)
+_STRING_OR_COMMENT = re.compile(
+    rf'{_STRING}|"[^\n]*|//[^\n]*|/\*.*?(?:\*/|\Z)|^[ \t]*+#[^\n]*', re.DOTALL | re.MULTILINE
+)
 _STRUCTURE = re.compile(rf'({_STRING})(\s*+:)?|"[^\n]*|[\[\]{{}}]')
 _REQUEST_LINE = re.compile(r"\s*+(?:PUT|POST)[ \t]+/?([^\s?{]+)[^\n{]*", re.IGNORECASE)
 

@@ -104,7 +104,9 @@ def _definition(name: str, body: Json, origin: Origin, path: KeyPath) -> Definit
     if patterns:
         table.options[PATTERNS] = as_text(sorted(patterns))
     mappings.read_mapping(table, mapping, origin, mapping_path)
-    form: Literal["legacy", "composable", "index"] = "index" if not patterns else "composable" if composable else "legacy"
+    form: Literal["legacy", "composable", "index"] = (
+        "index" if not patterns else "composable" if composable else "legacy"
+    )
     return Definition(table, form, name or f"{stem or 'index'}_template", tuple(patterns), body, flat, mapping)
 
 

@@ -36,6 +36,11 @@ def templates_for(connection: ElasticsearchConnection, index: str) -> list[Defin
     return [each for each in _read(connection, _PATHS["legacy"]) if each.matches(index)]
 
 
+def outranks(one: Definition, composable: Definition) -> bool:
+    """Whether the server would choose `one` over a composable template that matches the same index."""
+    return one.form == "composable" and (one.body.get("priority") or 0) > (composable.body.get("priority") or 0)
+
+
 def put_template(template: Definition) -> Call:
     return Call("PUT", _path(template), {key: value for key, value in template.body.items() if key not in _SERVER_OWN})
 

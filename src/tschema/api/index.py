@@ -1,0 +1,43 @@
+"""`create-index` and `drop-index`."""
+
+from dataclasses import replace
+
+from tschema.backends import get_backend
+from tschema.backends.target import Target
+from tschema.backends.url import parse_url
+from tschema.errors import TschemaError
+from tschema.migration import index as indices
+
+
+def create_index(url: str | Target, index: str | None = None) -> bool:
+    """Creates Temporal's visibility index, and its template if there is none. False if the index was there already.
+
+    `index` names it, where the URL does not.
+    """
+    return indices.create_index(_target(url, index))
+
+
+def drop_index(url: str | Target, index: str | None = None) -> None:
+    """Deletes one index and its documents, without asking. A wildcard, an alias or a missing index is an error."""
+    indices.drop_index(_target(url, index))
+
+
+def _target(url: str | Target, index: str | None) -> Target:
+    target = parse_url(url) if isinstance(url, str) else url
+    backend = get_backend(target.backend)
+    if backend.has_statements:
+        raise TschemaError(
+            f"this command is for an Elasticsearch index, and the target is {backend.title}: "
+            f"use create-{backend.container} or drop-{backend.container}"
+        )
+    if index is None:
+        return target
+    if not index or "/" in index:
+        raise TschemaError(f"{index!r} cannot be the name of an index")
+    named = target.database.rpartition("/")[2]
+    if named not in ("", index):
+        raise TschemaError(
+            f"the URL names the index {named}, and --index names {index}: give only one. "
+            f"If {named} is a proxy's path, write it as ?path_prefix={target.database}"
+        )
+    return replace(target, database=target.database if named else target.database + index)

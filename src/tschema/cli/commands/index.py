@@ -1,0 +1,38 @@
+"""`create-index` and `drop-index`."""
+
+from typing import Annotated
+
+import typer
+
+from tschema.cli.options import Url, target_of
+from tschema.cli.progress import show_progress
+
+IndexName = Annotated[
+    str | None, typer.Option("--index", "-i", metavar="NAME", help="The index, if the URL does not end in its name.")
+]
+
+
+def create_index(context: typer.Context, url: Url = None, index: IndexName = None) -> None:
+    """Create Temporal's Elasticsearch index, unless it exists.
+
+    \b
+    Example:
+      tschema create-index --url http://localhost:9200/temporal_visibility_v1_dev
+    """
+    from tschema.api import index as api
+
+    with show_progress():
+        api.create_index(target_of(context, url), index)
+
+
+def drop_index(context: typer.Context, url: Url = None, index: IndexName = None) -> None:
+    """Delete one Elasticsearch index and its documents, without asking.
+
+    \b
+    Example:
+      tschema drop-index --url http://localhost:9200/temporal_visibility_v1_dev
+    """
+    from tschema.api import index as api
+
+    with show_progress():
+        api.drop_index(target_of(context, url), index)

@@ -1,0 +1,249 @@
+"""Sets up and upgrades a search index. There is no lock and no record: each call can be repeated, or raced, safely."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+
+from tschema.backends.elasticsearch.connect import ElasticsearchConnection, RequestRefused, missing_index
+from tschema.backends.elasticsearch.inspect import has_documents, read_indices
+from tschema.backends.elasticsearch.templates import stored_template
+from tschema.backends.target import Target
+from tschema.errors import DatabaseMissingError, TschemaError
+from tschema.migration import index_plan
+from tschema.migration.index_plan import Change, listed
+from tschema.migration.index_versions import Templates
+from tschema.migration.results import MigrateResult, State, Status
+from tschema.model.events import inform, warn
+from tschema.model.statement import Statement
+from tschema.model.table import Table
+from tschema.model.version import Migration, Version
+from tschema.plan.steps import Plan, Stage, Step
+from tschema.sources.releases import first_release_with, releases_that_run_on
+
+Directory = str | os.PathLike[str] | None
+
+
+def migrate(
+    target: Target,
+    *,
+    schema_dir: Directory = None,
+    version: str | None = None,
+    release: str | None = None,
+    dry_run: bool = False,
+) -> MigrateResult:
+    """Puts the template, then creates the index or adds the fields that it lacks."""
+    run = _Run(target, schema_dir, version, release, dry_run)
+    indices = run.indices()
+    if indices is None:
+        return run.create()
+    return run.upgrade(indices, named=bool(schema_dir is not None or version or release))
+
+
+def update_schema(
+    target: Target,
+    *,
+    schema_dir: Directory = None,
+    version: str | None = None,
+    release: str | None = None,
+    dry_run: bool = False,
+) -> MigrateResult:
+    """Puts the template and, if the target names an index, adds the fields that it lacks. That index must exist."""
+    run = _Run(target, schema_dir, version, release, dry_run)
+    if not run.connection.index:
+        return run.put_template()
+    indices = run.indices()
+    if indices is None:
+        raise DatabaseMissingError(f"{missing_index(run.connection)}: create it with create-index, or run migrate")
+    return run.upgrade(indices, named=True)
+
+
+def setup_schema(target: Target, *, skip_cluster_settings: bool = False, dry_run: bool = False) -> MigrateResult:
+    """Puts the cluster settings and the latest template. No index is touched."""
+    run = _Run(target, dry_run=dry_run)
+    first = [] if skip_cluster_settings else index_plan.plan_cluster_settings(run.connection, run.templates)
+    return run.put_template(first)
+
+
+def create_index(target: Target) -> bool:
+    """False if it was there already. Either way its mapping is read back, and what is wrong with it is said."""
+    run = _Run(target)
+    created = run.indices() is None and run.create_as_templated()
+    indices = run.indices() or []
+    if not created:
+        inform(f"the index {run.connection.index} exists already")
+    for index in indices:
+        if problem := index_plan.why_not_upgradable(run.templates, run.goal, index):
+            if created:
+                raise TschemaError(f"another template has spoilt the new index: {problem}")
+            warn(problem)
+        elif run.templates.version_of(index) is None:
+            warn(f"{index.name} lacks the template's fields: run update-schema on it before it is used")
+    return created
+
+
+def drop_index(target: Target) -> None:
+    connection = ElasticsearchConnection(target, writable=True)
+    schema = read_indices(connection)
+    if schema is None:
+        raise missing_index(connection)
+    if connection.index not in schema.tables:
+        raise TschemaError(f"{connection.index} stands for {listed(schema.tables)}: name the index itself to drop it")
+    connection.request("DELETE", connection.index_path)
+    inform(f"dropped the index {connection.index}")
+
+
+def status(
+    target: Target, *, schema_dir: Directory = None, version: str | None = None, release: str | None = None
+) -> Status:
+    run = _Run(target, schema_dir, version, release, dry_run=True)
+    templates, goal, indices = run.templates, run.goal, run.indices()
+    found = templates.oldest_of(indices or ())
+    state: State = "not-set-up" if indices is None else "untracked"
+    if found:
+        state = "behind" if found < goal else "ahead" if found > goal else "current"
+    server = None
+    # Asking for the server's version needs a cluster privilege, which a role that only reads the index lacks.
+    with suppress(RequestRefused):
+        server = str(run.connection.server())
+    return Status(
+        str(target),
+        state,
+        run.store,
+        found and str(found),
+        str(goal),
+        tuple(map(str, templates.between(found, goal))),
+        tuple(releases_that_run_on(templates.store, found)) if templates.store and found else (),
+        _detail(state, templates, goal, indices or []),
+        server,
+    )
+
+
+def _detail(state: State, templates: Templates, goal: Version, indices: Sequence[Table]) -> str:
+    if state == "not-set-up":
+        return "the index does not exist: `tschema migrate` creates it"
+    problems = (index_plan.why_not_upgradable(templates, goal, index) for index in indices)
+    if problem := next(filter(None, problems), None):
+        return problem
+    if state == "untracked":
+        return "the mapping does not have all the fields of any version: `tschema migrate` adds them"
+    if len(indices) > 1:
+        return ", ".join(f"{index.name} is at version {templates.version_of(index)}" for index in indices)
+    return ""
+
+
+class _Run:
+    def __init__(
+        self,
+        target: Target,
+        schema_dir: Directory = None,
+        version: str | None = None,
+        release: str | None = None,
+        dry_run: bool = False,
+    ) -> None:
+        self.templates = Templates(target.backend, schema_dir)
+        self.goal = self.templates.goal(version, release)
+        self.store = self.templates.store and self.templates.store.name
+        self.dry_run = dry_run
+        self.connection = ElasticsearchConnection(target, writable=not dry_run)
+
+    def indices(self) -> list[Table] | None:
+        """Those that the target's name stands for; None if there is no such name."""
+        schema = read_indices(self.connection)
+        return schema and list(schema.tables.values())
+
+    def put_template(self, first: Sequence[Change] = ()) -> MigrateResult:
+        plan = index_plan.plan_template(self.connection, self.templates, self.goal)
+        index_plan.templates_shaping(self.connection, plan.template, plan.template.patterns[0].replace("*", ""))
+        changes = [*first, *plan.changes]
+        self._send(changes)
+        return self._result(plan.before, plan.after, changes)
+
+    def create(self) -> MigrateResult:
+        name, plan = self.connection.index, index_plan.plan_template(self.connection, self.templates, self.goal)
+        shaping = index_plan.templates_shaping(self.connection, plan.template, name)
+        if not (plan.template.matches(name) or any(self.templates.resembles(each.table) for each in shaping)):
+            raise TschemaError(
+                f"the index {name} does not exist, and the template is only for {listed(plan.template.patterns)}. "
+                "Use such a name, or make this index with create-index first"
+            )
+        changes = [*plan.changes, index_plan.plan_creation(self.templates, self.goal, name, shaping)]
+        self._send(changes)
+        return self._result(None, self._read_back(), changes)
+
+    def create_as_templated(self) -> bool:
+        """At the version of the server's template; at the latest, if that has to be supplied."""
+        name, own, goal = self.connection.index, self.templates[self.goal], self.goal
+        first: Sequence[Change] = ()
+        try:
+            if stored := stored_template(self.connection, own):
+                own, goal = stored, self.templates.version_of(stored.table) or goal
+            elif own.matches(name):
+                first = index_plan.plan_template(self.connection, self.templates, goal).changes
+            shaping = index_plan.templates_shaping(self.connection, own, name)
+            self._send(first)
+        except RequestRefused as error:
+            if error.code != "403":
+                raise
+            warn(f"this user may not manage templates, so {name} is given the mapping of version {goal} directly")
+            return self._send([index_plan.plan_creation(self.templates, goal, name, None)])
+        if not own.matches(name):
+            warn(f"the template is only for {listed(own.patterns)}, so {name} is given its mapping directly")
+        return self._send([index_plan.plan_creation(self.templates, goal, name, shaping)])
+
+    def upgrade(self, indices: Sequence[Table], named: bool) -> MigrateResult:
+        """`named` says that the user chose the version, and it is not merely the newest that tschema has."""
+        before = self.templates.oldest_of(indices)
+        if before and before > self.goal:
+            warn(f"{self.connection.index} is at version {before}, beyond {self.goal}, and is left as it is")
+            return self._result(before, before, [])
+        upgrades = [each for index in indices for each in index_plan.plan_upgrade(self.templates, self.goal, index)]
+        if upgrades and not (named or self.dry_run) and has_documents(self.connection):
+            raise self._unnamed_version(before)
+        plan = index_plan.plan_template(self.connection, self.templates, self.goal)
+        index_plan.templates_shaping(self.connection, plan.template, self.connection.index)
+        changes = [*plan.changes, *upgrades]
+        self._send(changes)
+        return self._result(before, self._read_back() if upgrades else self.goal, changes)
+
+    def _unnamed_version(self, before: Version | None) -> TschemaError:
+        release = self.templates.store and first_release_with(self.templates.store, self.goal)
+        state = f"at version {before}" if before else "with no complete mapping"
+        return TschemaError(
+            f"{self.connection.index} is in use, {state}, so it is upgraded only to a version that you name. "
+            f"Pass the Temporal release that you run, as in --release {release or 'latest'}, or -v {self.goal}"
+        )
+
+    def _send(self, changes: Sequence[Change]) -> bool:
+        """False if the index that was to be created had been, by another run."""
+        sent = True
+        for change in () if self.dry_run else changes:
+            try:
+                self.connection.request(change.call.method, change.call.path, change.call.body)
+            except RequestRefused as error:
+                if error.kind != "resource_already_exists_exception":
+                    raise
+                sent = False
+            else:
+                inform(change.done)
+        return sent
+
+    def _read_back(self) -> Version:
+        if self.dry_run:
+            return self.goal
+        indices = self.indices() or []
+        version = self.templates.oldest_of(indices)
+        if version and version >= self.goal:
+            return version
+        problems = (index_plan.why_not_upgradable(self.templates, self.goal, index) for index in indices)
+        advice = next(filter(None, problems), "`tschema diff` shows what it lacks")
+        raise TschemaError(f"{self.connection.index} did not reach version {self.goal}: {advice}")
+
+    def _result(self, before: Version | None, after: Version, changes: Sequence[Change]) -> MigrateResult:
+        steps = tuple(Step(Statement(str(each.call), each.source.file, each.source.line)) for each in changes)
+        versions = self.templates.between(before, after)
+        migrations = tuple(
+            Migration(each, str(each), "", "", (self.templates.place(each).file,), ()) for each in versions
+        )
+        stages = (Stage(migrations, steps, atomic=False, title="" if migrations else "setup"),) if steps else ()
+        target = str(self.connection.target)
+        return MigrateResult(target, self.store, before and str(before), str(after), self.dry_run, Plan(stages))

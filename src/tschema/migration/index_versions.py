@@ -1,0 +1,108 @@
+"""A directory of index templates, one for each version. An index records no version: its mapping shows it."""
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+
+from tschema.backends.elasticsearch.documents import Json, read_json
+from tschema.backends.elasticsearch.parse import Definition, read_definitions
+from tschema.backends.elasticsearch.upgrade import conflicts, upgrade_calls
+from tschema.errors import FileError, TschemaError
+from tschema.model.events import warn
+from tschema.model.statement import Location
+from tschema.model.table import Table
+from tschema.model.version import ZERO, Version
+from tschema.sources.argument import template_in
+from tschema.sources.bundle import stores
+from tschema.sources.directory import SchemaDirectory
+from tschema.sources.files import read_text
+from tschema.sources.releases import version_for
+
+_CLUSTER_SETTINGS = "cluster_settings_v7.json"
+
+
+class Templates:
+    """The bundled ones, unless a directory is given."""
+
+    def __init__(self, backend: str, schema_dir: str | os.PathLike[str] | None = None) -> None:
+        (self._bundled,) = stores(backend)
+        self.directory = self._bundled.directory if schema_dir is None else SchemaDirectory(os.fspath(schema_dir))
+        for warning in self.directory.warnings:
+            warn(warning)
+        self._templates = {version: self._read(version) for version in self.directory.versions}
+        self.latest = self.directory.latest
+        is_temporal = schema_dir is None or Templates(backend).resembles(self[self.latest].table)
+        self.store = self._bundled if is_temporal else None
+
+    def __getitem__(self, version: Version) -> Definition:
+        return self._templates[version]
+
+    @property
+    def history(self) -> list[Definition]:
+        return list(self._templates.values())
+
+    @cached_property
+    def installable(self) -> list[Version]:
+        """Temporal's version 0 is kept only to be recognised: no index can be upgraded from it."""
+        return [version for version in self._templates if not (self.store and version == ZERO)]
+
+    def between(self, start: Version | None, end: Version) -> list[Version]:
+        return [version for version in self.installable if (start is None or start < version) and version <= end]
+
+    def goal(self, version: str | None, release: str | None) -> Version:
+        """The version that was asked for; by default the latest."""
+        if version and release:
+            raise TschemaError("-v and --release both name a version: give only one")
+        if release and not self.store:
+            raise TschemaError(f"--release is for Temporal's schema, and {self.directory.path} is another: use -v")
+        if release:
+            wanted = version_for(self._bundled, release)
+        else:
+            wanted = Version.parse(version) if version and version.lower() != "latest" else self.latest
+        if wanted in self.installable:
+            return self.installable[self.installable.index(wanted)]
+        span = f"choose from {self.installable[0]} to {self.latest}" if self.installable else "add a later one"
+        if wanted in self._templates:
+            raise TschemaError(f"version {wanted} cannot be installed, since only reindexing leads on from it: {span}")
+        source = "the bundled schema" if self.directory is self._bundled.directory else self.directory.path
+        raise TschemaError(f"{source} has no version {wanted}: {span}")
+
+    def version_of(self, found: Table) -> Version | None:
+        """The newest version whose fields it has, each with the right type."""
+        reached: Version | None = None
+        for version, template in self._templates.items():
+            wanted = template.table
+            if not wanted.columns.keys() <= found.columns.keys() or conflicts(wanted, found):
+                continue
+            # A version that adds no field shows only in the parameters and settings that it changes.
+            earlier = None if reached is None else self[reached].table
+            if not earlier or wanted.columns.keys() - earlier.columns or not upgrade_calls(earlier, wanted, found):
+                reached = version
+        return reached
+
+    def oldest_of(self, indices: Iterable[Table]) -> Version | None:
+        """An alias is only as far as the last of its indices."""
+        versions = [self.version_of(index) for index in indices]
+        return None if None in versions else min(filter(None, versions), default=None)
+
+    def resembles(self, found: Table) -> bool:
+        """Whether it has most of the fields of any one version."""
+        versions = (template.table.columns.keys() for template in self.history)
+        return any(len(names & found.columns.keys()) * 2 > len(names) for names in versions)
+
+    def place(self, version: Version) -> Location:
+        return self[version].table.location or Location(str(self.directory.folders[version]), 1)
+
+    def cluster_settings(self) -> tuple[Json, Location]:
+        path = self._bundled.path / _CLUSTER_SETTINGS
+        return read_json(read_text(path), str(path))[0], Location(str(path), 1)
+
+    def _read(self, version: Version) -> Definition:
+        folder = self.directory.folders[version]
+        path = template_in(folder)
+        if path is None:
+            raise FileError("holds no index template: its name must be like index_template_v7.json", str(folder))
+        first, *others = read_definitions(read_text(path), str(path))
+        if others or first.form == "index":
+            raise FileError("must hold exactly one index template, with its index_patterns", str(path))
+        return first
