@@ -82,7 +82,9 @@ def _judge(expected: Source, actual: Source, reader: Reader, patterns: Sequence[
         actual=actual.label,
         differences=tuple(drift_of(difference, comparison) for difference in comparison.differences),
         unchecked=comparison.unchecked,
-        notes=tuple(DiffNote(n.message, n.difference and drift_of(n.difference, comparison)) for n in comparison.notes),
+        notes=tuple(
+            DiffNote(n.message, drift_of(n.difference, comparison) if n.difference else None) for n in comparison.notes
+        ),
         # A pattern of the configuration may be there for another command, so one that hid nothing is not news.
         ignored={pattern: count for pattern, count in hidden.items() if count or pattern in patterns},
         config_files=config.files,

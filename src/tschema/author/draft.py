@@ -25,6 +25,8 @@ from tschema.syntax.markup import printable
 FIRST_VERSION = Version.parse("1.0")
 #: The width of the history table's column.
 _MAX_DESCRIPTION = 255
+#: A run opens its own transactions, on a connection with the server's default settings.
+_LEFT_TO_THE_RUN = ("BEGIN", "COMMIT", "PRAGMA ")
 _VERBS = {"missing": "add", "extra": "drop", "changed": "change"}
 
 
@@ -64,6 +66,7 @@ def next_version(
     if backend.has_statements:
         assert comparison.expected and comparison.actual
         steps = backend.repair(differences, comparison.expected, comparison.actual) if differences else []
+        steps = [step for step in steps if not (step.sql or "").startswith(_LEFT_TO_THE_RUN)]
         name = _slug(description or "changes") + backend.suffix
         min_compatible = directory.manifest(directory.latest).min_compatible
         manifest = _manifest(
@@ -156,7 +159,7 @@ def _cautions(steps: Sequence[Repair], differences: Sequence[Difference]) -> Ite
     for (kind, _), names in changes.items():
         if "missing" in names and "extra" in names:
             dropped, added = ", ".join(names["extra"]), ", ".join(names["missing"])
-            yield f"it drops {dropped} and adds {added}. If a {kind} was renamed, write a RENAME instead, to keep its data"
+            yield f"it drops {dropped} and adds {added}. To rename a {kind} and keep its data, write a RENAME instead"
 
 
 def _undrafted(history: History) -> Iterator[str]:

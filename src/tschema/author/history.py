@@ -8,11 +8,13 @@ from pathlib import Path
 from tschema.backends import get_backend
 from tschema.drift.compare import Comparison, compare
 from tschema.drift.outcome import object_path
+from tschema.drift.shapes import stores_in
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema
 from tschema.sources.argument import template_in
 from tschema.sources.build import Builder
-from tschema.sources.config import Config
+from tschema.sources.bundle import BUNDLE
+from tschema.sources.config import Config, read_config
 from tschema.sources.directory import SchemaDirectory
 
 
@@ -61,4 +63,9 @@ def read_history(directory: SchemaDirectory, dialect: str, config: Config) -> Hi
     replayed = Builder(dialect, config.blocks).add_versions(directory).result()
     file = full_file_of(directory, dialect)
     full = Builder(dialect, config.blocks).add_file(file).result() if file else None
-    return History(replayed, full, config.for_schema(replayed))
+    if stores_in(full or replayed):
+        known = read_config(BUNDLE / "drifts.yaml", "drifts.yaml (bundled)")
+        config = replace(
+            config, files=known.files + config.files, accepted_drifts=config.accepted_drifts + known.accepted_drifts
+        )
+    return History(replayed, full, config)

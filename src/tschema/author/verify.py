@@ -136,10 +136,10 @@ def _explain(drift: Drift) -> str:
     if drift.change == "extra":
         return f"{subject} is left by the versions, but is not in the full file"
     parts = (
-        f"{label(a)} is {one_line(shown(a.expected))} in the full file, but {one_line(shown(a.actual))} after the versions"
+        f"{label(a)}: {one_line(shown(a.expected))} in the full file, {one_line(shown(a.actual))} after the versions"
         for a in drift.attributes
     )
-    return f"{subject}: {'; '.join(parts)}"
+    return f"{subject} differs in {'; '.join(parts)}"
 
 
 def _weighed(problem: Problem, history: History) -> Problem:

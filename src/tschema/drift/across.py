@@ -44,7 +44,7 @@ def compare_across(expected: Source, actual: Source) -> tuple[Comparison, Source
         mirror = _bundled(mirror, mirrored, release)
     elif mirrored:
         release = _release_of(mirror, mirrored) or _release_of(canonical, store)
-    comparison = parity(canonical.schema, _main_store(mirror.schema), release and Version.parse(release.name))
+    comparison = parity(canonical.schema, _main_store(mirror.schema), Version.parse(release.name) if release else None)
     return replace(comparison, notes=(*notes, *comparison.notes)), canonical, mirror
 
 
@@ -64,7 +64,7 @@ def _release_of(source: Source, store: Store) -> Release | None:
 
 
 def _bundled(source: Source, store: Store, release: Release | None) -> Source:
-    version = release and release.needs(store)
+    version = release.needs(store) if release else None
     label = f"{store.bundled_name} (bundled, latest)"
     if release and version:
         label = f"{store.bundled_name}@{version} (bundled, as of Temporal {release.name})"

@@ -58,7 +58,7 @@ class _Judge:
 
     def attributes(self, expected: Any, actual: Any) -> Iterator[tuple[str, bool | None]]:
         """An answer for each attribute whose values are not plainly equal."""
-        for attribute in compared_fields(type(expected)):
+        for attribute in compared_fields(expected.__class__):
             ours, theirs = getattr(expected, attribute), getattr(actual, attribute)
             if ours == theirs:
                 continue

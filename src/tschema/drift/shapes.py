@@ -30,6 +30,8 @@ def stores_in(schema: Schema) -> list[Store]:
     held = stores_held(schema.dialect, schema.tables)
     damaged = [s for s in stores(schema.dialect) if s not in held and not schema.tables.keys().isdisjoint(s.shown_by)]
     held += [s for s in damaged if len(_full(s).tables.keys() & schema.tables) * 2 > len(_full(s).tables)]
+    if held and get_backend(schema.dialect).embedded:
+        held += [s for s in stores(schema.dialect) if s not in held and _full(s).tables.keys() & schema.tables]
     return [store for store in stores(schema.dialect) if store in held]
 
 
@@ -78,7 +80,8 @@ def compare_either_way(expected: Schema, actual: Schema, held: list[Store], colu
     for store in held:
         if suspects := found & _disagreements(store):
             excused |= suspects - _follows_neither(store, expected) - _follows_neither(store, actual)
-    differences, notes = [], []
+    differences: list[Difference] = []
+    notes: list[Note] = []
     for difference in comparison.differences:
         differences += _part_of(difference, found - excused)
         notes += [Note(_BUILT_DIFFERENTLY, part) for part in _part_of(difference, excused)]

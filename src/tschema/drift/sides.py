@@ -54,11 +54,23 @@ class Reader:
         else:
             arguments = self._recorded_stores(actual, version)
         expected = self.read(arguments, dialect)
+        if directory and version == directory.latest and (full := self._instead_of_versions(directory, expected)):
+            return replace(full, version=version), actual
         name = f"{arguments[0].text}@{arguments[0].version}"
         beside = "".join(f" and {argument.text}" for argument in arguments[1:])
         origin = "" if directory else "bundled, "
         label = f"{name}{beside} ({origin}the version that the {get_backend(dialect).container} is at)"
         return replace(expected, labels=(label,), version=arguments[0].version), actual
+
+    def _instead_of_versions(self, directory: SchemaDirectory, replayed: Source) -> Source | None:
+        """The full file, if the versions alter tables that only it creates: their history starts part-way."""
+        unknown = {entry.table for entry in replayed.schema.unchecked} - {None, *replayed.schema.tables}
+        if not (unknown and directory.full_file):
+            return None
+        file = str(directory.full_file)
+        full = self.read([Argument(file, file=file)], replayed.schema.dialect)
+        label = f"{file} (the full file, since the versions do not start from an empty database)"
+        return replace(full, labels=(label,)) if unknown & full.schema.tables.keys() else None
 
     def _recorded_stores(self, actual: Source, version: Version) -> list[Argument]:
         """The record belongs to the main store. Any other in the same file has no record, and only one version."""
@@ -155,8 +167,8 @@ def _shown_version(actual: Source, directory: SchemaDirectory | None) -> Version
     version = version_of(actual.schema, versions)
     if version is None or not is_laid_out_as(actual.schema, versions):
         raise TschemaError(
-            f"the fields of {actual.target} are not those of any version of {directory.path if directory else 'Temporal'}"
-            ", so there is no schema to expect. Name its template, as in `tschema diff template.json --url URL`"
+            f"the fields of {actual.target} match no version of {directory.path if directory else 'the bundle'}, "
+            "so there is no schema to expect. Name its template, as in `tschema diff template.json --url URL`"
         )
     return version
 

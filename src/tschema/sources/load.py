@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from tschema.backends import get_backend
+from tschema.backends.connection import Connection
 from tschema.backends.target import Target
 from tschema.errors import ServerError, TschemaError
 from tschema.model.events import warn
@@ -19,6 +20,7 @@ from tschema.sources.directory import SchemaDirectory
 from tschema.sources.namespaces import limited, namespaces_of
 
 Named = str | os.PathLike[str] | Target
+_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def load(
 def user_config(path: str | os.PathLike[str] | None, arguments: Sequence[Argument]) -> Config:
     """The named file, else the one beside a source, else the one in the working directory."""
     near = [argument.text for argument in arguments if argument.directory or argument.file not in (None, STDIN)]
-    return load_config(path and os.fspath(path), near)
+    return load_config(None if path is None else os.fspath(path), near)
 
 
 def read(arguments: Sequence[Argument], dialect: str, config: Config, namespaces: Sequence[str] = ()) -> Source:
@@ -98,7 +100,8 @@ def read(arguments: Sequence[Argument], dialect: str, config: Config, namespaces
         tuple(labels),
         tuple(argument.target for argument in arguments if argument.target),
         records[0] if len(records) == 1 else None,
-        *(replays[0] if len(replays) == 1 else (None, None)),
+        directory=replays[0][0] if len(replays) == 1 else None,
+        version=replays[0][1] if len(replays) == 1 else None,
         stores=tuple(store for argument in arguments for store in argument.stores),
         files=tuple(builder.files),
         texts={argument.file_name: argument.content for argument in arguments if argument.file},
@@ -118,17 +121,27 @@ def require_namespaces(source: Source, namespaces: Sequence[str]) -> None:
 def _inspect(target: Target, namespaces: Sequence[str]) -> tuple[Schema, str, Ledger | TschemaError | None]:
     backend = get_backend(target.backend)
     with backend.connect(target) as connection:
-        schema = backend.inspect(connection, namespaces)
-        record: Ledger | TschemaError | None = None
-        try:
-            # After the schema, so that a migration that began meanwhile shows in the record.
-            record = backend.records(connection).read() if backend.has_statements else None
-        except TschemaError as error:
-            record = error
+        record = _read_record(connection)
+        # A version that lands between the two reads would pair one version's schema with another's number.
+        for _ in range(_ATTEMPTS):
+            schema = backend.inspect(connection, namespaces)
+            before, record = record, _read_record(connection)
+            if getattr(before, "version", None) == getattr(record, "version", None):
+                break
+        else:
+            record = TschemaError(f"{target} is being upgraded: try again when that has ended")
         try:
             return schema, str(connection.server()), record
         except ServerError:  # A role that may read an index need not be allowed to ask for the version.
             return schema, backend.title, record
+
+
+def _read_record(connection: Connection) -> Ledger | TschemaError | None:
+    backend = get_backend(connection.target.backend)
+    try:
+        return backend.records(connection).read() if backend.has_statements else None
+    except TschemaError as error:
+        return error
 
 
 def _add(builder: Builder, argument: Argument, title: str) -> str:

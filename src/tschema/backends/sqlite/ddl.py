@@ -45,7 +45,7 @@ def _with_changes(actual: Schema, differences: Sequence[Difference], expected: S
             held[_free(difference.expected.name, held)] = difference.expected
     for difference in differences:
         _change_relation(goal, difference)
-    for name in {d.table for d in differences} & goal.tables.keys() & expected.tables.keys():
+    for name in {d.table or "" for d in differences} & goal.tables.keys() & expected.tables.keys():
         columns = goal.tables[name].columns
         goal.tables[name].columns = {n: columns[n] for n in (*expected.tables[name].columns, *columns) if n in columns}
     return goal

@@ -221,10 +221,10 @@ def _read_attribute(cursor: Cursor, column: Column) -> Column:
     if cursor.accept("COLLATE"):
         collation = read_name(cursor).lower()
         return replace(column, collation=None if collation == "binary" else collation)
-    if cursor.accept("GENERATED ALWAYS AS", "AS"):
-        generated = read_parenthesized(cursor)
-        return replace(column, generated=generated, stored=cursor.accept("STORED", "VIRTUAL") == "STORED")
-    cursor.fail("a column constraint, a comma or a closing parenthesis")
+    if not cursor.accept("GENERATED ALWAYS AS", "AS"):
+        cursor.fail("a column constraint, a comma or a closing parenthesis")
+    generated = read_parenthesized(cursor)
+    return replace(column, generated=generated, stored=cursor.accept("STORED", "VIRTUAL") == "STORED")
 
 
 def _read_default(cursor: Cursor) -> str | None:

@@ -56,7 +56,7 @@ def _placeless(parts: dict[str, Part]) -> dict[str, Part]:
 def sizes(connection: Connection) -> dict[str, Size]:
     """Row counts are those of the last ANALYZE. SQLite keeps no estimate of a table's bytes."""
     names = [name for (name,) in connection.query("SELECT name FROM sqlite_master WHERE type = 'table'")]
-    rows = {}
+    rows: dict[str, int] = {}
     if "sqlite_stat1" in names:
         rows = dict(connection.query("SELECT tbl, max(CAST(stat AS INTEGER)) FROM sqlite_stat1 GROUP BY tbl"))
     return {name: Size(rows.get(name)) for name in names if not (name.startswith("sqlite_") or is_bookkeeping(name))}

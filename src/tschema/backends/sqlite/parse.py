@@ -1,5 +1,6 @@
 """Replays SQLite's statements on the model."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from tschema.backends.editing import find, references_to
@@ -44,7 +45,8 @@ class SQLiteParser(GrammarParser):
         self._owners: dict[tuple[Kind, str], str] = {}
         #: The lower-case names of tables that foreign keys pointed at before they existed.
         self._awaited: set[str] = set()
-        for relation in (*schema.tables.values(), *schema.views.values()):
+        relations: list[Table | View] = [*schema.tables.values(), *schema.views.values()]
+        for relation in relations:
             self._register(relation)
 
     def is_on(self, pragma: str) -> bool:
@@ -81,7 +83,7 @@ class SQLiteParser(GrammarParser):
         return owner is not None and find(owner.indexes, name) is not None
 
     def _link(self, table: Table) -> None:
-        """Spells each foreign key's parent as it is declared, and fills in its primary key where no columns are named."""
+        """Spells each foreign key's parent as declared, and fills in its primary key where no columns are named."""
         for name, key in table.foreign_keys.items():
             parent = self.relation(key.parent)
             if isinstance(parent, Table):
@@ -119,9 +121,9 @@ class SQLiteParser(GrammarParser):
             return [Action("other" if "TO" in (cursor.peek(), cursor.peek(1)) else "rollback")]
         if command := cursor.accept("VACUUM", "REINDEX", "ANALYZE"):
             return [Action("maintain", name=command.lower())]
-        if cursor.accept(*_NO_BEARING):
-            return [Action("other")]
-        cursor.fail("a statement of SQLite's")
+        if not cursor.accept(*_NO_BEARING):
+            cursor.fail("a statement of SQLite's")
+        return [Action("other")]
 
     def _read_rows(self, cursor: Cursor) -> list[Action]:
         (action,) = self.read_rows(cursor)
@@ -274,7 +276,8 @@ class SQLiteParser(GrammarParser):
 
     def _drop_member(self, kind: Kind, name: str, flags: frozenset[Flag]) -> Action:
         owner = self._owner(kind, name)
-        member = owner and (lookup(owner.indexes, name) if kind == "index" else lookup(owner.triggers, name))
+        members: Mapping[str, Index | Trigger] = (owner.indexes if kind == "index" else owner.triggers) if owner else {}
+        member = lookup(members, name)
         if owner is None or member is None:
             return self.nothing_to_drop(kind, name, None, flags)
         if isinstance(member, Trigger):
