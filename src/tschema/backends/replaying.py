@@ -1,6 +1,8 @@
 """What the MySQL and SQLite parsers share: the statement being read, and how it ends if it cannot take effect."""
 
+import re
 from abc import abstractmethod
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -54,14 +56,21 @@ class Reading:
         self.obstacle = self.obstacle or _Obstacle(f"nothing before it creates {kind} {name}", table, certain=False)
 
     def locate(self, cursor: Cursor) -> Location:
-        return self.statement.locate(cursor.offset)
+        return self._location(cursor.offset)
+
+    def _location(self, offset: int) -> Location:
+        return Location(self.statement.file, self.statement.line + bisect_left(self._line_ends, offset))
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [end.start() for end in re.finditer("\n", self.statement.sql)]
 
     def describe(self, column: Column, definition: Cursor, alone: bool = False) -> Column:
         """Adds where a column is declared, and the comments above and beside it.
 
         If the statement is about this column `alone`, the comments around the statement count too.
         """
-        location = self.statement.locate(definition.tokens[0].start)
+        location = self._location(definition.tokens[0].start)
         lines = range(location.line, location.line + definition.source().count("\n") + 1)
         description = "\n".join(self._comments.pop(line) for line in lines if line in self._comments)
         if alone:
@@ -101,16 +110,22 @@ class GrammarParser(Parser):
         obstacle = self.reading.obstacle
         if obstacle is None:
             return actions
-        reason = f"the server would refuse it: {obstacle.reason}" if obstacle.certain else obstacle.reason
+        certain = obstacle.certain or self._is_complete()
+        reason = f"the server would refuse it: {obstacle.reason}" if certain else obstacle.reason
         opening = " ".join(statement.sql[:200].split())[:60]
         entry = Unchecked("statement", reason, obstacle.table, opening, statement.location, sql=statement.sql)
-        self.schema.unchecked.append(entry)
-        if not obstacle.certain:
+        self.schema.unchecked.append(replace(entry, refused=certain))
+        if not certain:
             return actions
         return [
             replace(action, flags=action.flags | {"refused"}, options={**action.options, "reason": obstacle.reason})
             for action in actions
         ]
+
+    def _is_complete(self) -> bool:
+        """Whether a table that the schema lacks does not exist: it came from a server, and all since was followed."""
+        doubts = (entry for entry in self.schema.unchecked if entry.kind in ("statement", "table"))
+        return self.schema.live and all(entry.refused for entry in doubts)
 
     def table_to_change(self, name: str) -> Table:
         """A copy of a table to work on; an empty one if the schema has none of that name."""
@@ -152,7 +167,9 @@ class GrammarParser(Parser):
         columns = self.schema.tables[name].columns if name in self.schema.tables else {}
         if listed:
             return [find(columns, column) or column for column in listed]
-        return [column.name for column in columns.values() if not column.generated and "invisible" not in column.options]
+        return [
+            column.name for column in columns.values() if not column.generated and "invisible" not in column.options
+        ]
 
 
 def lookup(entries: Mapping[str, T], name: str) -> T | None:

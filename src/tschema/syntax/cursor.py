@@ -38,13 +38,16 @@ class Cursor:
         return self._keys[index] if index < len(self._keys) else ""
 
     def at(self, phrase: str) -> bool:
+        if " " not in phrase:
+            return self.peek() == phrase
         words = phrase.split()
         return self._keys[self.position : self.position + len(words)] == words
 
     def accept(self, *phrases: str) -> str:
         """Moves past the first of these phrases that comes next, and gives it; empty if none does."""
+        key = self.peek()
         for phrase in phrases:
-            if self.at(phrase):
+            if phrase.startswith(key) and self.at(phrase):
                 self.position += phrase.count(" ") + 1
                 return phrase
         return ""
@@ -57,6 +60,12 @@ class Cursor:
             self.fail("more")
         self.position += 1
         return self.tokens[self.position - 1]
+
+    def leave_out(self, distance: int, count: int) -> None:
+        """Forgets some of the coming tokens."""
+        start = self.position + distance
+        self.tokens = [*self.tokens[:start], *self.tokens[start + count :]]
+        del self._keys[start : start + count]
 
     def until(self, *stops: str) -> "Cursor":
         """The tokens before the first of these keys that is outside brackets, or all that are left."""

@@ -1,0 +1,1 @@
+"""Follows each kind of statement as the server would."""
