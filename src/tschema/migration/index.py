@@ -109,7 +109,7 @@ def status(
         str(target),
         state,
         run.store,
-        found and str(found),
+        str(found) if found else None,
         str(goal),
         tuple(map(str, templates.between(found, goal))),
         tuple(releases_that_run_on(templates.store, found)) if templates.store and found else (),
@@ -142,14 +142,14 @@ class _Run:
     ) -> None:
         self.templates = Templates(target.backend, schema_dir)
         self.goal = self.templates.goal(version, release)
-        self.store = self.templates.store and self.templates.store.name
+        self.store = self.templates.store.name if self.templates.store else None
         self.dry_run = dry_run
         self.connection = ElasticsearchConnection(target, writable=not dry_run)
 
     def indices(self) -> list[Table] | None:
         """Those that the target's name stands for; None if there is no such name."""
         schema = read_indices(self.connection)
-        return schema and list(schema.tables.values())
+        return list(schema.tables.values()) if schema else None
 
     def put_template(self, first: Sequence[Change] = ()) -> MigrateResult:
         plan = index_plan.plan_template(self.connection, self.templates, self.goal)
@@ -246,4 +246,5 @@ class _Run:
         )
         stages = (Stage(migrations, steps, atomic=False, title="" if migrations else "setup"),) if steps else ()
         target = str(self.connection.target)
-        return MigrateResult(target, self.store, before and str(before), str(after), self.dry_run, Plan(stages))
+        start = str(before) if before else None
+        return MigrateResult(target, self.store, start, str(after), self.dry_run, Plan(stages))

@@ -23,7 +23,7 @@ def stored_template(connection: ElasticsearchConnection, wanted: Definition) -> 
 
 
 def templates_for(connection: ElasticsearchConnection, index: str) -> list[Definition]:
-    """Those that a new index of this name would get: the composable one of highest priority, or else all legacy ones."""
+    """Those that a new index of this name gets: the composable one of highest priority, or else all legacy ones."""
     try:
         composable = [each for each in _read(connection, _PATHS["composable"]) if each.matches(index)]
     except RequestRefused as error:
