@@ -40,3 +40,7 @@ verify:
     - {<<: *widened, name: "timer_info_maps.data:nullable"}
     - {<<: *widened, name: "timer_tasks.data:nullable"}
     - {<<: *widened, name: "transfer_tasks.data:nullable"}
+
+    - name: statement:v1/index_template_v7.json
+      backends: [elasticsearch]
+      reason: Version 1 is a new layout, which Temporal moved to by reindexing.

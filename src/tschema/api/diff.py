@@ -18,6 +18,7 @@ from tschema.model.version import Version
 from tschema.sources.argument import Argument, classify
 from tschema.sources.directory import SchemaDirectory
 from tschema.sources.load import Named, Source, require_namespaces, user_config
+from tschema.sources.namespaces import namespaces_of
 
 __all__ = ["DiffResult", "diff"]
 
@@ -67,7 +68,7 @@ def _actual_side(actual: Named | None, url: str | Target | None) -> Argument:
 
 def _judge(expected: Source, actual: Source, reader: Reader, patterns: Sequence[str], column_order: bool) -> DiffResult:
     if expected.schema.dialect == actual.schema.dialect:
-        require_namespaces(expected, reader.namespaces)
+        require_namespaces(expected, [name for name in reader.namespaces if name not in namespaces_of(actual.schema)])
         version = _version_of(expected)
         comparison = compare_allowing_shapes(expected.schema, actual.schema, version, column_order=column_order)
     else:

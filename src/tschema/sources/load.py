@@ -156,6 +156,8 @@ def _add(builder: Builder, argument: Argument, title: str) -> str:
     if argument.stores:
         names = " and ".join(store.bundled_name for store in argument.stores)
         return f"{names}@{argument.version} (bundled)" if argument.version else f"{names} (bundled, latest)"
+    if not argument.content.strip():
+        warn(f"{argument.text} is empty, so it declares nothing")
     builder.add_text(argument.content, argument.file_name)
     return f"{argument.text} ({title}{'' if argument.file == STDIN else ' file'})"
 
