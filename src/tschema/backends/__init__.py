@@ -9,9 +9,11 @@ Each is a package with the same file names, and each file is imported only when 
 - `inspect`: a live database to the model
 - `compare`: which differences are real
 - `ddl`: the model to statements
+- `cost`: what a statement rewrites, scans, blocks or destroys
+- `health`: facts about a live database, for lint
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
@@ -21,9 +23,13 @@ from tschema.errors import TschemaError
 if TYPE_CHECKING:
     from tschema.backends.comparer import Comparer
     from tschema.backends.connection import Connection, Server
+    from tschema.backends.lock import Lock
     from tschema.backends.parser import Parser
     from tschema.backends.records import Records
+    from tschema.backends.session import Limits, Session
     from tschema.backends.target import Target
+    from tschema.model.action import Action
+    from tschema.model.cost import Cost
     from tschema.model.difference import Difference, Repair
     from tschema.model.schema import Schema
     from tschema.model.table import Size
@@ -77,6 +83,12 @@ class Backend:
     def records(self, connection: "Connection") -> "Records":
         return cast("Records", self.part("records").make_records(connection))
 
+    def session(self, records: "Records", limits: "Limits") -> "Session":
+        return cast("Session", self.part("session").make_session(records, limits))
+
+    def lock(self, session: "Session") -> "Lock":
+        return cast("Lock", self.part("lock").make_lock(session))
+
     def parser(self, schema: "Schema") -> "Parser":
         return cast("Parser", self.part("parse").make_parser(schema))
 
@@ -90,6 +102,12 @@ class Backend:
 
     def comparer(self, expected: "Schema", actual: "Schema") -> "Comparer":
         return cast("Comparer", self.part("compare").make_comparer(expected, actual))
+
+    def costs(
+        self, actions: "Sequence[Action]", before: "Schema", settings: Mapping[str, str] | None = None
+    ) -> "list[Cost]":
+        """What each action of one statement costs a table with rows. `settings` are what earlier statements SET."""
+        return cast("list[Cost]", self.part("cost").costs(actions, before, settings or {})) if actions else []
 
     def repair(self, differences: "Sequence[Difference]", expected: "Schema", actual: "Schema") -> "list[Repair]":
         """The statements that turn `actual` into `expected`, in an order in which they can run."""

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from math import inf
 
 from tschema.model.schema import Schema
 
@@ -10,6 +11,8 @@ FLOATS = ("real", "float", "double", "double precision")
 VARYING_TEXT = ("text", "varchar", "character varying", "nvarchar", "tinytext", "mediumtext", "longtext")
 FIXED_TEXT = ("char", "character", "bpchar", "nchar")
 
+#: The sizes of MySQL's TEXT and BLOB types.
+_LARGE_OBJECTS = {"tiny": 2**8 - 1, "": 2**16 - 1, "medium": 2**24 - 1, "long": 2**32 - 1}
 _ARGUMENTS = re.compile(r"\s*\((.*)\)", re.DOTALL)
 
 
@@ -50,3 +53,35 @@ def sqlite_affinity(type_: str) -> str:
         if any(mark in type_.lower() for mark in marks):
             return affinity
     return "numeric" if type_ else "blob"
+
+
+def narrows(old: str, new: str, dialect: str) -> bool:
+    """Whether some value of the old type cannot be kept exactly in the new one, of the same family."""
+    (old_family, before), (new_family, after) = _capacity(old, dialect), _capacity(new, dialect)
+    if (old_family, new_family) == ("float", "number"):
+        return after[2] == 0
+    return old_family == new_family and any(now < was for was, now in zip(before, after, strict=True))
+
+
+def _capacity(type_: str, dialect: str) -> tuple[str, tuple[float, ...]]:
+    """A family of types, and measures of what this one holds, each the larger the more."""
+    base, sizes = base_type(type_), type_arguments(type_)
+    if bits := INTEGER_BITS.get(base):
+        return "number", (2**bits - 1, 0, 0) if "unsigned" in type_ else (2 ** (bits - 1) - 1, 1, 0)
+    if base in ("numeric", "decimal"):
+        precision, scale = (*sizes, 0)[:2] if sizes else (0, 0)
+        return "number", (10 ** min(precision - scale, 300) - 1, "unsigned" not in type_, scale) if sizes else (
+            inf,
+            1,
+            inf,
+        )
+    if base in FLOATS:
+        return "float", (8 if base.startswith("double") else 4,)
+    if base in (*VARYING_TEXT, *FIXED_TEXT, "varbinary", "binary") or base.endswith("blob"):
+        size = _LARGE_OBJECTS.get(base.removesuffix("text").removesuffix("blob")) if dialect == "mysql" else None
+        return "string", (sizes[0] if sizes else size or inf,)
+    if base == "date":
+        return "time", (-1,)
+    if base.startswith(("timestamp", "datetime")):
+        return "time", (sizes[0] if sizes else 6 if "zone" in base else 0,)
+    return type_, ()

@@ -10,9 +10,9 @@ from tschema.linter.dismissal import Dismissals
 from tschema.linter.finding import Dismissed, Finding, Key, LintResult, Skipped, Summary, display_order
 from tschema.linter.rule import Group, Problem, Rule
 from tschema.linter.rules import RULES
-from tschema.linter.rules.inputs import accepted_entry
+from tschema.linter.rules.inputs import accepted_entry, refused_statement
 from tschema.linter.selection import Selection
-from tschema.linter.steps import Change, Step
+from tschema.linter.steps import Change, Step, steps_of
 from tschema.linter.subject import Subject
 from tschema.model.schema import is_bookkeeping
 from tschema.model.statement import Location
@@ -58,9 +58,8 @@ class Engine:
                 self.exhaustive.add(rule.id)
 
     def check_changes(self, changes: Iterable[Change]) -> None:
-        for change in changes:
-            for step in change.steps():
-                self.check_step(step)
+        for step in steps_of(changes):
+            self.check_step(step)
 
     def check_step(self, step: Step) -> list[Finding]:
         start = len(self.findings)
@@ -96,6 +95,9 @@ class Engine:
 
     def _is_hidden(self, rule: Rule, problem: Problem) -> bool:
         config, table = self.subject.config, problem.table
+        if rule is refused_statement:
+            # A rule that knows why the server refuses it has said so already.
+            return any(f.location == problem.location and f.rule.endswith("-unsupported-alter") for f in self.findings)
         if rule.group == "input":
             return False
         if table and is_bookkeeping(table):

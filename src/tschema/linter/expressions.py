@@ -15,6 +15,21 @@ def names(expression: str | None, dialect: str) -> frozenset[str]:
         return frozenset()
 
 
+def strings(text: str, dialect: str) -> set[str]:
+    return {token.value for token in _tokens(text, dialect) if token.kind == "string"}
+
+
+def block_code(statement: str) -> str:
+    """The body of a DO block, without its comments, and with no strings but those that it executes."""
+    body = max(strings(statement, "postgresql"), key=len, default="")
+    tokens = _tokens(body, "postgresql")
+    return " ".join(
+        token.text
+        for position, token in enumerate(tokens)
+        if token.kind != "string" or "EXECUTE" in (before.key for before in tokens[max(position - 3, 0) : position])
+    )
+
+
 def columns_in(expression: str | None, table: Table, dialect: str) -> set[str]:
     used = names(expression, dialect)
     return {column for column in table.columns if column.lower() in used} if used else set()

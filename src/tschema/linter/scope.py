@@ -82,7 +82,7 @@ def migration_files(files: Sequence[Argument], base: Source | None, dialect: str
     changes: list[Change] = []
     for file in files:
         start = changes[-1].end if changes else base.schema if base else Schema(dialect)
-        changes.append(_file_change(file, start, config))
+        changes.append(_file_change(file, start, config, whole=base is not None))
     return _of_files(files, changes, base, config)
 
 
@@ -94,7 +94,7 @@ def one_file(file: Argument, dialect: str, config: Config) -> Scope:
         return Scope(read([file], dialect, config))
     change = _file_change(file, Schema(dialect), config)
     if _is_migration(change):
-        return _of_files([file], [change], None, config)
+        return _of_files([file], [_file_change(file, Schema(dialect), config, whole=False)], None, config)
     label = f"{file.text} ({get_backend(dialect).title}{'' if file.file == STDIN else ' file'})"
     return Scope(Source(change.end, config, (label,), texts={file.file_name: file.content}))
 
@@ -108,12 +108,12 @@ def _of_files(files: Sequence[Argument], changes: list[Change], base: Source | N
     return Scope(replace(base, labels=(*labels, f"against {base.label}"), texts={**base.texts, **texts}), changes)
 
 
-def _file_change(file: Argument, start: Schema, config: Config) -> Change:
+def _file_change(file: Argument, start: Schema, config: Config, whole: bool = True) -> Change:
     name = Path(file.file_name).name
     if not get_backend(start.dialect).has_statements:
         end = Builder(start.dialect).add_text(file.content, file.file_name).result()
         return Change(name, start, end, [Effect(Statement("", file.file_name), ())])
-    return Change.of(name, start, [split(file.content, start.dialect, file.file_name)], config.blocks)
+    return Change.of(name, start, [split(file.content, start.dialect, file.file_name)], config.blocks, whole)
 
 
 def _is_migration(change: Change) -> bool:
@@ -137,11 +137,10 @@ def _is_migration(change: Change) -> bool:
 
 def _in_directory(files: Sequence[Argument], dialect: str, config: Config) -> Scope | None:
     """Files that the manifests of one directory list stand for their versions, and meet the versions before them."""
-    homes = [_home(file) for file in files]
-    if not all(homes) or len({home[0].path.resolve() for home in homes if home}) > 1:
+    homes = [home for file in files if (home := _home(file))]
+    if len(homes) < len(files) or len({directory.path.resolve() for directory, _ in homes}) > 1:
         return None
-    directory, versions = homes[0][0] if homes[0] else None, sorted({home[1] for home in homes if home})
-    assert directory is not None
+    directory, versions = homes[0][0], sorted(version for _, version in homes)
     span = [each for each in directory.versions if versions[0] <= each <= versions[-1]]
     earlier = [each for each in directory.versions if each < versions[0]]
     if not earlier and len(span) == 1:

@@ -19,3 +19,9 @@ def columns_of(table: str | None, columns: Iterable[str]) -> str:
     """`orders.total`, or `orders (a, b)`."""
     names = list(columns)
     return f"{table}.{names[0]}" if len(names) == 1 else f"{table} ({', '.join(names)})"
+
+
+def causes(reasons: Iterable[str]) -> str:
+    """The first of a statement's reasons for a cost, and how many more it has."""
+    first, *others = dict.fromkeys(reasons)
+    return first + (f" and {count(len(others), 'more change')}" if others else "")

@@ -29,6 +29,26 @@ def syntax_error(subject: Subject) -> Iterator[Problem]:
 
 
 @Rule(
+    "refused-statement",
+    "Server would refuse the statement",
+    ALL,
+    "error",
+    why="Applying the file stops there, with the statements before it already run.",
+    fix="Correct the statement, or guard it with IF EXISTS or IF NOT EXISTS.",
+    quiet="The statement fits the schema before it, or builds on something that another file may define.",
+    example=Example(
+        "CREATE TABLE users (id bigint PRIMARY KEY);",
+        "CREATE TABLE IF NOT EXISTS users (id bigint PRIMARY KEY);",
+        given="CREATE TABLE users (id bigint PRIMARY KEY);",
+    ),
+    group="input",
+)
+def refused_statement(subject: Subject) -> Iterator[Problem]:
+    """A statement parses, but cannot run on the schema before it: it creates what exists, for one."""
+    return (unread(entry) for entry in subject.schema.unchecked if entry.refused and not entry.unparsable)
+
+
+@Rule(
     "unchecked-statement",
     "Statement was not followed",
     ALL,
@@ -41,7 +61,8 @@ def syntax_error(subject: Subject) -> Iterator[Problem]:
 )
 def unchecked_statement(subject: Subject) -> Iterator[Problem]:
     """A statement is valid, but its effect is not known: a procedural block, or a change to something undefined."""
-    return (unread(entry) for entry in subject.schema.unchecked if entry.location and not entry.unparsable)
+    entries = subject.schema.unchecked
+    return (unread(entry) for entry in entries if entry.location and not (entry.unparsable or entry.refused))
 
 
 @Rule(

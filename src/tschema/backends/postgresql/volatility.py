@@ -1,0 +1,44 @@
+"""Whether a default can give each row another value. PostgreSQL then rewrites a table to add the column."""
+
+from itertools import pairwise
+
+from tschema.model.schema import Schema
+from tschema.syntax.lexer import tokenize
+
+#: The server's own functions that a default commonly calls, and that are immutable or stable.
+STEADY_FUNCTIONS = frozenset(
+    """
+    abs age array_fill array_to_json array_to_string btrim ceil ceiling char_length chr concat concat_ws convert_to
+    current_database current_schema current_setting date date_part date_trunc daterange decode encode floor format
+    inet_client_addr initcap int4range int8range json_build_array json_build_object json_object jsonb_build_array
+    jsonb_build_object jsonb_object left length lower lpad ltrim make_date make_interval make_time make_timestamp
+    make_timestamptz md5 mod now numrange pg_backend_pid pg_current_xact_id point power regexp_replace repeat replace
+    right round rpad rtrim sha256 split_part statement_timestamp string_to_array substr timezone to_char to_date to_hex
+    to_json to_jsonb to_number to_timestamp to_tsvector transaction_timestamp trunc tsrange tstzrange txid_current upper
+    """.split()  # noqa: SIM905
+)
+#: Words that stand before a bracket without being a function of the catalog.
+_SYNTAX = frozenset(
+    """
+    and any array as between bit case cast char character coalesce current_time current_timestamp decimal else extract
+    float from greatest hstore in interval least localtime localtimestamp not nullif numeric or overlay position row
+    second substring then time timestamp timestamptz trim varchar varying when zone
+    """.split()  # noqa: SIM905
+)
+
+
+def volatile_call(expression: str, schema: Schema) -> str | None:
+    """The first function in it that is volatile. One that is not known counts, since that is the default."""
+    tokens = list(tokenize(expression, "postgresql"))
+    for position, (token, following) in enumerate(pairwise(tokens)):
+        if following.text != "(" or token.kind not in ("word", "quoted"):
+            continue
+        if position and tokens[position - 1].key in ("::", "AS"):
+            continue
+        name = token.value.lower() if token.kind == "word" else token.value
+        own = [f for f in schema.functions.values() if f.name.partition("(")[0].rpartition(".")[2] == name]
+        if any(function.volatility in (None, "volatile") for function in own):
+            return name
+        if not own and name not in STEADY_FUNCTIONS and name not in _SYNTAX:
+            return name
+    return None

@@ -1,0 +1,265 @@
+"""Statements that take away data, names or guarantees that running code may rely on."""
+
+from collections.abc import Iterator
+
+from tschema.linter import expressions
+from tschema.linter.rule import CASSANDRA, SQL, Example, Problem, Rule
+from tschema.linter.rules.migration import PEOPLE
+from tschema.linter.steps import Step
+from tschema.linter.wording import listed
+from tschema.model.action import Action
+from tschema.model.schema import Type
+from tschema.model.table import Check, Column, ForeignKey, Index, Table
+
+_RETIRE_FIRST = "Release code that no longer uses it, take a backup, and drop it a release later."
+_BY_NAME = "CREATE INDEX by_name ON people (name);"
+
+
+@Rule(
+    "drop-table",
+    "Table is dropped or emptied",
+    SQL + CASSANDRA,
+    "error",
+    why="The rows are gone for good, and code that still uses the table fails, as does a rollback to such code.",
+    fix=_RETIRE_FIRST,
+    quiet="The same version created the table, or the drop is part of a complete SQLite rebuild.",
+    example=Example("DROP TABLE people;", "CREATE TABLE scratch (id bigint);\nDROP TABLE scratch;", PEOPLE),
+    group="migration",
+)
+def drop_table(step: Step) -> Iterator[Problem]:
+    """A statement drops a table, a schema, a database or a keyspace, or truncates a table."""
+    if step.position in step.change.rebuilds:
+        return
+    reached = [action for action in step.doing("drop") if "implied" in action.flags]
+    for action in step.doing("drop", "table", "schema", "database"):
+        if "implied" in action.flags or step.is_new_part(action):
+            continue
+        kind = "keyspace" if (step.dialect, action.kind) == ("cassandra", "database") else action.kind
+        others = [_named(other) for other in reached if other.table != action.table and other.kind != "sequence"]
+        also = f" With it go {listed(others)}." if others else ""
+        detail = f"The {kind} {action.name} is dropped, with all that it holds.{also}"
+        yield Problem(detail, action.table, name=None if action.table else action.name)
+    for action in step.doing("truncate"):
+        if "implied" not in action.flags:
+            children = _referring(step, action.table or "") if "cascade" in action.flags else []
+            also = f" CASCADE empties {listed(children)} too." if children else ""
+            yield Problem(f"Every row of {action.table} is deleted.{also}", action.table, fix="Take a backup first.")
+
+
+def _named(action: Action) -> str:
+    holder = f" on {action.table}" if action.table and action.kind not in ("table", "view") else ""
+    return f"the {(action.kind or '').replace('_', ' ')} {action.name}{holder}"
+
+
+def _referring(step: Step, table: str) -> list[str]:
+    found = [table]
+    for parent in found:
+        for child in step.before.tables.values():
+            if child.name not in found and any(key.parent == parent for key in child.foreign_keys.values()):
+                found.append(child.name)
+    return found[1:]
+
+
+def _is_virtual(column: object) -> bool:
+    return isinstance(column, Column) and bool(column.generated) and not column.stored
+
+
+@Rule(
+    "drop-column",
+    "Column is dropped",
+    SQL + CASSANDRA,
+    "error",
+    why="Its values are gone for good, and code that still names it fails, as does a rollback to such code.",
+    fix=_RETIRE_FIRST,
+    quiet="The column is virtual, or the same version added it.",
+    example=Example(
+        "ALTER TABLE people DROP name;", "ALTER TABLE people ADD x text;\nALTER TABLE people DROP x;", PEOPLE
+    ),
+    group="migration",
+)
+def drop_column(step: Step) -> Iterator[Problem]:
+    """A statement drops a column, or a SQLite rebuild leaves out a column or its values."""
+    for action in step.doing("drop", "column"):
+        if not (_is_virtual(action.before) or step.is_new_part(action)):
+            yield Problem(f"{action.table}.{action.name} is dropped.", action.table, (action.name or "",))
+    rebuild = step.change.rebuilds.get(step.position)
+    if rebuild and rebuild.dropped_at == step.position:
+        table = rebuild.new.name
+        for name, column in rebuild.old.columns.items():
+            if column.generated:
+                lost = column.stored and not rebuild.has(name)
+            else:
+                lost = not rebuild.reads(name)
+            if lost:
+                what = "does not copy the values of" if rebuild.has(name) else "leaves out"
+                yield Problem(f"The rebuild of {table} {what} {name}.", table, (name,))
+
+
+@Rule(
+    "rename-object",
+    "Name in use is changed",
+    SQL + CASSANDRA,
+    "warning",
+    why="Running code uses the old name until it is replaced, and new code cannot start before the rename.",
+    fix="Add the new name beside the old, copy the data, switch the code, and drop the old one a release later.",
+    quiet="It is an index or a constraint, the step of a SQLite rebuild, or a view or table takes over the old name.",
+    example=Example(
+        "ALTER TABLE people RENAME TO persons;",
+        "ALTER TABLE people RENAME TO persons;\nCREATE VIEW people AS SELECT * FROM persons;",
+        PEOPLE,
+    ),
+    group="migration",
+)
+def rename_object(step: Step) -> Iterator[Problem]:
+    """A statement renames a table, a view, a column, a schema or a value of an enum."""
+    end = step.change.end
+    if rebuild := step.change.rebuilds.get(step.position):
+        for name, column in rebuild.old.columns.items() if rebuild.dropped_at == step.position else ():
+            if rebuild.reads(name) and not rebuild.has(name) and not column.generated:
+                detail = f"The rebuild of {rebuild.new.name} keeps the values of {name}, but not its name."
+                yield Problem(detail, rebuild.new.name, (name,))
+        return
+    for action in step.doing("rename", "table", "view", "column", "schema"):
+        new = action.after.name if action.after else action.options.get("to", "another name")
+        if action.kind == "column":
+            kept = action.name in end.tables.get(action.table or "", Table("")).columns
+            if not (kept or step.is_new_part(action) or new.lower() == (action.name or "").lower()):
+                yield Problem(f"{action.table}.{action.name} is renamed to {new}.", action.table, (action.name or "",))
+        elif action.name not in end.tables and action.name not in end.views and "implied" not in action.flags:
+            name = None if action.table else action.name
+            yield Problem(f"The {action.kind} {action.name} is renamed to {new}.", action.table, name=name)
+    for action in step.doing("alter", "type") + step.doing("rename", "type"):
+        old, now = action.before, action.after
+        if isinstance(old, Type) and isinstance(now, Type) and len(old.labels) == len(now.labels):
+            for was, becomes in zip(old.labels, now.labels, strict=True):
+                if was != becomes and old.name in step.change.start.types:
+                    yield Problem(f"The value '{was}' of {old.name} is renamed to '{becomes}'.", name=old.name)
+        elif old is None and step.says(action, "RENAME VALUE"):
+            yield Problem(f"A value of {action.name} is renamed.", name=action.name)
+
+
+@Rule(
+    "drop-constraint",
+    "Constraint is dropped",
+    SQL,
+    "warning",
+    why="Rows that the code takes to be impossible can now be stored, and putting it back means finding them first.",
+    fix="Confirm that no code, upsert or query plan relies on it.",
+    quiet="The same version adds an equivalent, added this one, or drops the columns that it is on.",
+    example=Example(
+        "ALTER TABLE people DROP CONSTRAINT people_pkey;",
+        "ALTER TABLE people DROP CONSTRAINT people_pkey, ADD PRIMARY KEY (id);",
+        PEOPLE,
+    ),
+    group="migration",
+)
+def drop_constraint(step: Step) -> Iterator[Problem]:
+    """A statement drops a primary key, a unique key, a foreign key, a CHECK or a NOT NULL."""
+    for action in step.doing("drop", "index", "foreign_key", "check"):
+        old = action.before
+        is_plain = not (old.unique or old.constraint) if isinstance(old, Index) else _is_unknown_index(step, action)
+        if is_plain or "implied" in action.flags or step.is_new_part(action) or _is_made_up_for(step, action):
+            continue
+        columns = old.columns if isinstance(old, Index | ForeignKey) else ()
+        yield Problem(
+            f"The {_kind_of(old)} {action.name} on {action.table} is dropped.", action.table, columns, action.name
+        )
+    for action in step.doing("alter", "column"):
+        old, new = action.before, action.after
+        if isinstance(old, Column) and isinstance(new, Column):
+            # On MySQL, a NOT NULL that is merely left out is mysql-silent-loss.
+            loosened = (
+                not old.nullable and new.nullable and (step.dialect != "mysql" or "explicit_null" in action.flags)
+            )
+        else:
+            loosened = step.says(action, "DROP NOT NULL")
+        final = step.change.end.tables.get(action.table or "")
+        column = final.columns.get(action.name or "") if final else None
+        if loosened and not step.is_new_part(action) and (final is None or (column and column.nullable)):
+            yield Problem(f"{action.table}.{action.name} is no longer NOT NULL.", action.table, (action.name or "",))
+
+
+def _is_unknown_index(step: Step, action: Action) -> bool:
+    return action.kind == "index" and not (step.says(action, "CONSTRAINT") or step.says(action, "PRIMARY KEY"))
+
+
+def _kind_of(constraint: object) -> str:
+    if isinstance(constraint, Index):
+        return {"primary": "primary key", "exclude": "exclusion constraint"}.get(
+            constraint.constraint or "", "unique key"
+        )
+    return {ForeignKey: "foreign key", Check: "check"}.get(type(constraint), "constraint")
+
+
+def _is_made_up_for(step: Step, action: Action) -> bool:
+    """Whether the version leaves something that guarantees as much, or nothing to guarantee it of."""
+    old, actions = action.before, [other for _, other in step.change.by_table.get(action.table, ())]
+    if any(other.verb == "drop" and other.kind == "table" for other in actions):
+        return True
+    final = step.change.end.tables.get(action.table or "")
+    if old is None or final is None:
+        return any(other.verb == "create" and other.name == action.name for other in actions)
+    if isinstance(old, Check):
+        used = expressions.columns_in(old.expression, step.table(action.table), step.dialect)
+        required = expressions.required_columns(old.expression, step.dialect)
+        added = (other.after for other in actions if other.verb == "create" and isinstance(other.after, Check))
+        return (
+            not used <= final.columns.keys()
+            or (required is not None and not any(final.columns[name].nullable for name in used))
+            or any(expressions.columns_in(check.expression, final, step.dialect) >= used for check in added)
+        )
+    assert isinstance(old, Index | ForeignKey)
+    if not set(old.columns) <= final.columns.keys():
+        return True
+    if isinstance(old, ForeignKey):
+        return any((key.columns, key.parent) == (old.columns, old.parent) for key in final.foreign_keys.values())
+    return any(
+        (index.unique or index.constraint == old.constraint)
+        and {key.column or key.expression for key in index.keys} <= {key.column or key.expression for key in old.keys}
+        and (not index.predicate or expressions.same(index.predicate, old.predicate, step.dialect))
+        for index in final.indexes.values()
+    )
+
+
+@Rule(
+    "index-replaced-late",
+    "Index is dropped before its replacement is built",
+    SQL,
+    "warning",
+    why="Until the new index is ready, the queries that used the old one read the whole table.",
+    fix="Build the new index first, under another name, and then drop the old one.",
+    quiet="The replacement is built first or by the same statement, or another index starts with the same column.",
+    example=Example(
+        "DROP INDEX by_name;\nCREATE INDEX by_name_age ON people (name, age);",
+        "CREATE INDEX by_name_age ON people (name, age);\nDROP INDEX by_name;",
+        f"{PEOPLE}\n{_BY_NAME}",
+    ),
+    group="migration",
+)
+def index_replaced_late(step: Step) -> Iterator[Problem]:
+    """A statement drops an index, and a later one of the same version builds another with the same first column."""
+    for action in step.doing("drop", "index"):
+        old = action.before
+        if "implied" in action.flags or step.is_new_part(action) or (isinstance(old, Index) and not old.valid):
+            continue
+        tables = [action.table] if action.table else step.change.by_table
+        later = [index for table in tables for index in _built(step.later(table))]
+        if isinstance(old, Index):
+            dropped = {other.name for other in step.doing("drop", "index")}
+            kept = [index for name, index in step.table(action.table).indexes.items() if name not in dropped]
+            if any(_lead(index) == _lead(old) for index in (*kept, *_built(step.risky))):
+                continue
+            successor = next((index for index in later if _lead(index) == _lead(old)), None)
+        else:
+            successor = next((index for index in later if index.name == action.name), None)
+        if successor:
+            detail = f"{action.name} is dropped before {successor.name}, which also starts with {_lead(successor)}, is built."
+            yield Problem(detail, action.table, name=action.name)
+
+
+def _built(actions: list[Action]) -> list[Index]:
+    return [action.after for action in actions if action.verb == "create" and isinstance(action.after, Index)]
+
+
+def _lead(index: Index) -> str | None:
+    return next((key.column or key.expression for key in index.keys), None)

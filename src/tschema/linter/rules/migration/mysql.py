@@ -1,0 +1,119 @@
+"""MySQL's table copies, and what its ALTER TABLE drops without a word."""
+
+from collections.abc import Iterator
+
+from tschema.backends import get_backend
+from tschema.linter.rule import MYSQL, Example, Problem, Rule
+from tschema.linter.rules.migration import PEOPLE
+from tschema.linter.rules.migration.rows import changes_type, is_member_change, rewrite_count
+from tschema.linter.steps import Step
+from tschema.linter.wording import causes, listed
+from tschema.model.cost import Cost
+from tschema.model.table import Column
+
+
+@Rule(
+    "mysql-blocking-alter",
+    "ALTER blocks writes",
+    MYSQL,
+    "warning",
+    why="Writes to the table wait until it ends, and each replica then lags for as long again.",
+    fix="Schedule the downtime, or use an online schema change tool. State LOCK=NONE to have the server refuse any "
+    "ALTER that would block.",
+    quiet="ALGORITHM=INSTANT or LOCK=NONE is stated, so that the server refuses instead of blocking.",
+    example=Example("ALTER TABLE people ADD FULLTEXT (name);", "ALTER TABLE people ADD INDEX (name);", PEOPLE),
+    group="migration",
+)
+def mysql_blocking_alter(step: Step) -> Iterator[Problem]:
+    """A statement asks for ALGORITHM=COPY or a lock, or can only run with one. That is so for dropping a primary key
+    alone, converting the character set, and adding a stored or auto-increment column, an expression as a new column's
+    default, a FULLTEXT, SPATIAL or expression index, an enforced CHECK, or a foreign key with checks on. On a table with
+    expression indexes it is so for adding a virtual column, and with a FULLTEXT index for any rebuild."""
+    stated = {(key, value.lower()) for action in step.actions for key, value in action.options.items()}
+    if stated & {("algorithm", "instant"), ("lock", "none")}:
+        return
+    by_table: dict[str | None, list[Cost]] = {}
+    for cost in step.costs:
+        action = cost.action
+        if cost.blocks and action and action.verb not in ("update", "delete") and not changes_type(step, action):
+            by_table.setdefault(cost.table, []).append(cost)
+    for table, costs in by_table.items():
+        copies = any(cost.rewrites for cost in costs)
+        effect = "is copied, with writes blocked," if copies else "is locked against writes"
+        count = rewrite_count(step, table) if copies else ""
+        name = costs[0].action and costs[0].action.name
+        yield Problem(f"{table} {effect} for {causes(cost.reason for cost in costs)}.{count}", table, name=name)
+
+
+@Rule(
+    "mysql-enum-change",
+    "ENUM or SET change copies the table",
+    MYSQL,
+    "warning",
+    why="Values are stored by position, so the server converts every row and blocks writes meanwhile. A row with a "
+    "removed value fails the statement, or outside strict mode loses the value.",
+    fix="Only append values, and leave retired ones in the list.",
+    quiet="Values are appended, and still fit the same number of bytes.",
+    example=Example(
+        "ALTER TABLE orders MODIFY status enum('open', 'held', 'paid');",
+        "ALTER TABLE orders MODIFY status enum('open', 'paid', 'held');",
+        "CREATE TABLE orders (id bigint PRIMARY KEY, status enum('open', 'paid'));",
+    ),
+    group="migration",
+)
+def mysql_enum_change(step: Step) -> Iterator[Problem]:
+    """Members of an ENUM or a SET are removed, reordered or put in mid-list, or outgrow their storage size."""
+    for action in step.risky:
+        old, new = action.before, action.after
+        if (
+            isinstance(old, Column)
+            and isinstance(new, Column)
+            and is_member_change(action)
+            and changes_type(step, action)
+        ):
+            members = get_backend(step.dialect).part("cost").members
+            before, after = members(old.type), members(new.type)
+            removed = [f"'{value}'" for value in before if value not in after]
+            appended = after[: len(before)] == before
+            what = f"loses {listed(removed)}" if removed else "needs more bytes" if appended else "changes its order"
+            yield Problem(f"{action.table}.{old.name} {what}.", action.table, (old.name,))
+
+
+@Rule(
+    "mysql-silent-loss",
+    "Part of a definition is dropped in silence",
+    MYSQL,
+    "warning",
+    why="MODIFY and CHANGE replace the whole definition, so what they leave out is removed. Before 9.0, REFERENCES in a "
+    "column's definition makes no foreign key.",
+    fix="State the column in full. To make it nullable on purpose, write NULL.",
+    quiet="NULL is spelled out, or the foreign key is a clause of its own.",
+    example=Example(
+        "ALTER TABLE people MODIFY age integer COMMENT 'years';",
+        "ALTER TABLE people MODIFY age integer NOT NULL DEFAULT 0 COMMENT 'years';",
+        PEOPLE,
+    ),
+    group="migration",
+)
+def mysql_silent_loss(step: Step) -> Iterator[Problem]:
+    """MODIFY or CHANGE leaves out a column's NOT NULL, default, AUTO_INCREMENT or ON UPDATE, or a column's definition
+    holds REFERENCES."""
+    for action in step.actions:
+        if "inline_references" in action.flags:
+            columns = (action.name or "",) if action.kind == "column" else ()
+            where = ".".join(filter(None, (action.table, *columns)))
+            detail = f"The REFERENCES clause in the definition of {where} is ignored."
+            yield Problem(detail, action.table, columns, "references", fix="Write it as FOREIGN KEY (...) REFERENCES.")
+    for action in step.risky:
+        old, new = action.before, action.after
+        restated = step.says(action, "MODIFY") or step.says(action, "CHANGE")
+        if not (isinstance(old, Column) and isinstance(new, Column) and restated) or "implied" in action.flags:
+            continue
+        parts = {
+            "NOT NULL": not old.nullable and new.nullable and "explicit_null" not in action.flags,
+            f"DEFAULT {old.default}": old.default and not new.default and not step.says(action, "DEFAULT"),
+            "AUTO_INCREMENT": old.identity and not new.identity,
+            "ON UPDATE": "on_update" in old.options and "on_update" not in new.options,
+        }
+        if lost := [part for part, is_lost in parts.items() if is_lost]:
+            yield Problem(f"{action.table}.{old.name} loses {listed(lost)}.", action.table, (old.name,))

@@ -1,0 +1,220 @@
+"""PostgreSQL's locks and rewrites."""
+
+import re
+from collections.abc import Iterator
+
+from tschema.backends import get_backend
+from tschema.linter import expressions
+from tschema.linter.rule import POSTGRESQL, Example, Problem, Rule
+from tschema.linter.rules.migration import PEOPLE
+from tschema.linter.rules.migration.rows import changes_type, rewrite_count
+from tschema.linter.steps import Step, needs_autocommit
+from tschema.linter.wording import causes
+from tschema.model.action import Action
+from tschema.model.cost import Cost
+from tschema.model.schema import Type
+from tschema.model.table import Index
+
+_BUILD = "CREATE INDEX CONCURRENTLY by_name ON people (name);"
+_ADULTS = "ALTER TABLE people ADD CONSTRAINT adult CHECK (age >= 18)"
+_IN_A_BLOCK = re.compile(
+    r"\b(?:(?:create\s+(?:unique\s+)?|drop\s+)index\s+concurrently|reindex\s+\w+\s+concurrently|vacuum)\b",
+    re.IGNORECASE,
+)
+
+
+def _major_version(step: Step) -> int | None:
+    found = re.match(r"[0-9]{1,3}", step.before.options.get("server_version", ""))
+    return int(found[0]) if found else None
+
+
+@Rule(
+    "pg-blocking-index",
+    "Index change blocks the table",
+    POSTGRESQL,
+    "warning",
+    why="A plain build blocks writes until it ends. A plain drop or detach waits for every running query, and all "
+    "later queries wait behind it.",
+    fix="Add CONCURRENTLY, and run the statement outside any transaction.",
+    quiet="The table is a partitioned parent, where CONCURRENTLY is not supported.",
+    example=Example("CREATE INDEX by_name ON people (name);", _BUILD, PEOPLE),
+    group="migration",
+)
+def pg_blocking_index(step: Step) -> Iterator[Problem]:
+    """CREATE INDEX, DROP INDEX, REINDEX or, from PostgreSQL 14, DETACH PARTITION lacks CONCURRENTLY."""
+    for action in step.risky:
+        if action.flags & {"concurrently", "implied"}:
+            continue
+        table, on = action.table, f" on {action.table}" if action.table else ""
+        is_index = action.kind == "index" and not action.clause and not step.table(table).partition_by
+        if is_index and action.verb == "create":
+            yield Problem(f"Building {action.name} blocks writes to {table} until it ends.", table, name=action.name)
+        elif is_index and action.verb == "drop":
+            yield Problem(
+                f"Dropping {action.name}{on} locks its table against reads and writes.", table, name=action.name
+            )
+        elif action.verb == "maintain" and (action.name or "").startswith("reindex"):
+            yield Problem(f"REINDEX{on} blocks writes, and nearly all reads, until it ends.", table, name="reindex")
+        elif step.says(action, "DETACH PARTITION") and (_major_version(step) or 14) >= 14:
+            if not step.says(action, "FINALIZE"):
+                detail = "Detaching a partition locks its parent against reads and writes."
+                yield Problem(detail, table, name="detach")
+
+
+@Rule(
+    "pg-needs-autocommit",
+    "Statement cannot run in a transaction",
+    POSTGRESQL,
+    "error",
+    why="The server refuses it there, so the migration fails.",
+    fix="Move it out of the transaction or the block.",
+    quiet="The statements run one by one.",
+    example=Example(f"BEGIN;\n{_BUILD}\nCOMMIT;", _BUILD, PEOPLE),
+    group="migration",
+)
+def pg_needs_autocommit(step: Step) -> Iterator[Problem]:
+    """A transaction or a DO block holds a CONCURRENTLY statement or VACUUM, or a transaction uses an enum value that
+    it added."""
+    sql, in_transaction = step.statement.sql, step.session.transaction is not None
+    if sql[:2].upper() == "DO" and (found := _IN_A_BLOCK.search(expressions.block_code(sql))):
+        yield Problem(f"{' '.join(found[0].upper().split())} cannot run in a DO block.")
+    elif in_transaction and (action := next(filter(needs_autocommit, step.actions), None)):
+        what = "CONCURRENTLY" if "concurrently" in action.flags else "VACUUM"
+        yield Problem(f"{what} cannot be used between BEGIN and COMMIT.", action.table, name=action.name)
+    elif in_transaction and not any(action.kind in ("type", "function") for action in step.actions):
+        for name, label in _uncommitted_labels(step):
+            if label in expressions.strings(sql, step.dialect):
+                detail = f"The value '{label}' of {name} cannot be used until the transaction that adds it commits."
+                yield Problem(detail, name=name, fix="Commit after ALTER TYPE, or use the value in a later version.")
+
+
+def _uncommitted_labels(step: Step) -> Iterator[tuple[str, str]]:
+    for action in step.session.uncommitted:
+        old, new = action.before, action.after
+        if action.verb == "alter" and isinstance(new, Type):
+            known = old.labels if isinstance(old, Type) else ()
+            if len(new.labels) > len(known):
+                yield from ((new.name, label) for label in new.labels if label not in known)
+
+
+@Rule(
+    "pg-validating-constraint",
+    "Constraint is checked under a lock",
+    POSTGRESQL,
+    "warning",
+    why="The server reads every row while it holds the lock. A CHECK blocks reads and writes; a foreign key blocks "
+    "writes to both tables.",
+    fix="Add it NOT VALID. Then VALIDATE CONSTRAINT in a later transaction, which blocks neither reads nor writes.",
+    quiet="The foreign key is on a new column with no default, or on a partitioned table before PostgreSQL 18, where "
+    "NOT VALID is refused.",
+    example=Example(f"{_ADULTS};", f"{_ADULTS} NOT VALID;\nALTER TABLE people VALIDATE CONSTRAINT adult;", PEOPLE),
+    group="migration",
+)
+def pg_validating_constraint(step: Step) -> Iterator[Problem]:
+    """A foreign key, a CHECK or a domain's constraint is added without NOT VALID, or is validated in the transaction
+    that adds it."""
+    for cost in step.costs:
+        action = cost.action
+        if not (action and cost.scans and cost.table == action.table and action.kind in ("check", "foreign_key")):
+            continue
+        about = f"{action.name} on {action.table}"
+        if "validate" in action.flags:
+            if any(_adds(other, action) for other in (*step.session.uncommitted, *step.actions)):
+                detail = f"{about} is validated while the lock from adding it is still held."
+                yield Problem(detail, action.table, name=action.name, fix="Commit first, and then validate it.")
+        elif action.kind == "check" or not step.table(action.table).partition_by or (_major_version(step) or 0) >= 18:
+            yield Problem(
+                f"{about} is checked against every row, which blocks {cost.blocks}.", action.table, name=action.name
+            )
+    for action in step.doing("alter", "type"):
+        in_use = action.before is None or any(cost.action is action for cost in step.costs)
+        for check in get_backend(step.dialect).part("cost").new_domain_checks(action) if in_use else ():
+            detail = f"{check.name} is checked against every column of the domain {action.name}, which blocks writes."
+            yield Problem(detail, name=action.name)
+
+
+def _adds(other: Action, action: Action) -> bool:
+    return (other.verb, other.table, other.name) == ("create", action.table, action.name)
+
+
+@Rule(
+    "pg-constraint-builds-index",
+    "Constraint builds its index under a lock",
+    POSTGRESQL,
+    "warning",
+    why="Reads and writes are both blocked until the index is built.",
+    fix="Build a unique index CONCURRENTLY, and then add the constraint USING INDEX.",
+    quiet="The constraint is added USING INDEX.",
+    example=Example(
+        "ALTER TABLE people ADD UNIQUE (name);",
+        "CREATE UNIQUE INDEX CONCURRENTLY one_name ON people (name);\nALTER TABLE people ADD UNIQUE USING INDEX one_name;",
+        PEOPLE,
+    ),
+    group="migration",
+)
+def pg_constraint_builds_index(step: Step) -> Iterator[Problem]:
+    """A primary key, a unique constraint or an exclusion constraint is added to a table that exists."""
+    for action in step.doing("create", "index"):
+        index = action.after
+        if isinstance(index, Index) and index.constraint and not action.flags & {"using_index", "implied"}:
+            no_other_way = index.constraint == "exclude" or step.table(action.table).partition_by
+            fix = "It cannot be attached to an index built beforehand, so pick a quiet time." if no_other_way else None
+            detail = f"{action.table} is locked while the index of {index.name} is built."
+            yield Problem(detail, action.table, index.columns, index.name, fix=fix)
+
+
+@Rule(
+    "pg-table-rewrite",
+    "Statement rewrites the table",
+    POSTGRESQL,
+    "warning",
+    why="The server copies the table and rebuilds its indexes, and blocks reads and writes until it is done. It needs "
+    "the disk space twice over.",
+    fix="Add a plain column and fill it in batches, or schedule the downtime.",
+    quiet="The default is a constant, or stable like `now()`, or the generated column is virtual.",
+    example=Example(
+        "ALTER TABLE people ADD seen timestamptz DEFAULT clock_timestamp();",
+        "ALTER TABLE people ADD seen timestamptz DEFAULT now();",
+        PEOPLE,
+    ),
+    group="migration",
+)
+def pg_table_rewrite(step: Step) -> Iterator[Problem]:
+    """A new column is serial, an identity, stored generated, of a constrained domain, or has a volatile default. Or
+    the statement is VACUUM FULL, CLUSTER, SET TABLESPACE, SET LOGGED, SET UNLOGGED or SET EXPRESSION."""
+    by_table: dict[str | None, list[Cost]] = {}
+    for cost in step.costs:
+        if cost.rewrites and cost.action and not changes_type(step, cost.action):
+            by_table.setdefault(cost.table, []).append(cost)
+    for table, costs in by_table.items():
+        columns = tuple(c.action.name or "" for c in costs if c.action and c.action.kind == "column")
+        detail = f"{table or 'Every table'} is rewritten by {causes(cost.reason for cost in costs)}."
+        fix = None if columns else "Schedule the downtime, or use a tool that repacks a table while it is in use."
+        yield Problem(detail + rewrite_count(step, table), table, columns, fix=fix)
+
+
+@Rule(
+    "pg-lock-timeout",
+    "Lock is requested with no time limit",
+    POSTGRESQL,
+    "note",
+    why="While the statement waits behind one long query, every later query on the table waits behind it.",
+    fix="SET lock_timeout first, and retry on failure. tschema does both itself, so this matters for other tools.",
+    quiet="The file sets `lock_timeout`. Only the first such statement of a version is reported.",
+    example=Example(
+        "ALTER TABLE people ADD city text;", "SET lock_timeout = '5s';\nALTER TABLE people ADD city text;", PEOPLE
+    ),
+    group="migration",
+    opt_in=True,
+)
+def pg_lock_timeout(step: Step) -> Iterator[Problem]:
+    """A statement takes a lock that blocks writes, and no `lock_timeout` is set."""
+    limit = step.session.settings.get("lock_timeout", "")
+    if re.search("[1-9]", limit) or "pg-lock-timeout" in step.session.reported:
+        return
+    locks = (
+        cost for cost in step.costs if cost.blocks and cost.action and cost.action.verb not in ("update", "delete")
+    )
+    if cost := next(locks, None):
+        step.session.reported.add("pg-lock-timeout")
+        yield Problem(f"This waits for a lock on {cost.table or 'each table'} for as long as it takes.", cost.table)

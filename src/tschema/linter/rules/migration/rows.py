@@ -1,0 +1,228 @@
+"""Statements whose outcome depends on the rows that a table already holds."""
+
+from collections.abc import Iterator
+
+from tschema.backends import get_backend
+from tschema.linter.column_types import narrows
+from tschema.linter.rule import MYSQL, POSTGRESQL, SQL, Example, Problem, Rule
+from tschema.linter.rules.migration import PEOPLE
+from tschema.linter.steps import Step
+from tschema.linter.subject import unique_keys
+from tschema.linter.wording import columns_of
+from tschema.model.action import Action
+from tschema.model.table import Column, Index, Table
+
+_PROVE_FIRST = (
+    "Fill in the NULLs. Then add CHECK (column IS NOT NULL) NOT VALID and validate it, which blocks nothing; "
+    "SET NOT NULL then needs no scan."
+)
+
+
+@Rule(
+    "add-required-column",
+    "New NOT NULL column has no default",
+    SQL,
+    "error",
+    why="PostgreSQL and SQLite refuse it if the table has rows, and MySQL fills them with zeros or empty strings. "
+    "Inserts from code that does not know the column fail.",
+    fix="Give it a default. Or add it as nullable, fill it in, and then make it NOT NULL.",
+    quiet="The column has a default, or is an identity or generated column.",
+    example=Example(
+        "ALTER TABLE people ADD city text NOT NULL;", "ALTER TABLE people ADD city text NOT NULL DEFAULT '';", PEOPLE
+    ),
+    group="migration",
+)
+def add_required_column(step: Step) -> Iterator[Problem]:
+    """A NOT NULL column with no default is added. On MySQL it is a warning."""
+    for action in step.doing("create", "column"):
+        column = action.after
+        if not isinstance(column, Column) or column.nullable or column.default or column.identity or column.generated:
+            continue
+        if (domain := step.before.types.get(column.type)) and domain.default:
+            continue
+        detail = f"{action.table}.{column.name} is added as NOT NULL, with no value for the rows that exist."
+        yield Problem(detail, action.table, (column.name,), severity="warning" if step.dialect == "mysql" else None)
+
+
+@Rule(
+    "add-unique",
+    "New unique key may meet duplicates",
+    SQL,
+    "warning",
+    why="One duplicate fails the migration part-way, and it may be only in production.",
+    fix="Look for duplicates before the upgrade, and remove them.",
+    quiet="Some of its columns are already unique, or one of them is new and holds only NULLs.",
+    example=Example("CREATE UNIQUE INDEX ON people (name);", "CREATE UNIQUE INDEX ON people (id, name);", PEOPLE),
+    group="migration",
+)
+def add_unique(step: Step) -> Iterator[Problem]:
+    """A primary key or a unique index is added to a table that exists."""
+    for action in step.doing("create", "index"):
+        index, name = action.after, action.table or ""
+        if not isinstance(index, Index) or not index.unique or action.flags & {"using_index", "implied"}:
+            continue
+        tables = (step.table(name), step.change.start.tables.get(name) or Table(name))
+        if any(set(key.columns) <= set(index.columns) for table in tables for key in unique_keys(table)):
+            continue
+        if not _has_fresh_column(step, action, index):
+            keys = [key.column or key.expression or "" for key in index.keys]
+            detail = f"{columns_of(name, keys)} becomes unique, which the rows that exist may not be."
+            yield Problem(detail, name, index.columns, index.name, sql=_duplicates_sql(step, name, index))
+
+
+def _has_fresh_column(step: Step, action: Action, index: Index) -> bool:
+    """Whether a key column was added by this version, and is still all NULL or is numbered by the server."""
+    is_filled = False
+    for other in reversed([*step.earlier(action.table), *step.risky]):
+        is_filled = is_filled or other.verb in ("update", "insert")
+        column = other.after
+        if other.verb == "create" and isinstance(column, Column) and column.name in index.columns:
+            is_null = column.nullable and not (column.default or column.generated or is_filled)
+            if column.identity or (is_null and "nulls_not_distinct" not in index.options):
+                return True
+    return False
+
+
+def _duplicates_sql(step: Step, table: str, index: Index) -> str | None:
+    """It only reads. It is left out where it could not run before the upgrade."""
+    known = step.change.start.tables.get(table)
+    added = (other for other in (*step.earlier(table), *step.risky) if other.kind in ("column", "table"))
+    if any(other.verb in ("create", "rename") for other in added) and not (
+        known
+        and not index.predicate
+        and len(index.columns) == len(index.keys)
+        and known.columns.keys() >= set(index.columns)
+    ):
+        return None
+    keys = []
+    for key in index.keys:
+        text = step.quote.name(key.column) if key.column else f"({key.expression})"
+        if key.collation or "ARRAY" in (key.expression or "").upper():
+            return None
+        keys.append(f"left({text}, {key.prefix})" if key.prefix else text)
+    tests = [] if "nulls_not_distinct" in index.options else [f"{key} IS NOT NULL" for key in keys]
+    tests += [f"({index.predicate})"] if index.predicate else []
+    where = f" WHERE {' AND '.join(tests)}" if tests else ""
+    positions = ", ".join(str(number + 1) for number in range(len(keys)))
+    return f"SELECT {', '.join(keys)}, count(*) FROM {step.quote.table(table)}{where} GROUP BY {positions} HAVING count(*) > 1;"
+
+
+@Rule(
+    "set-not-null",
+    "Column becomes NOT NULL",
+    SQL,
+    "warning",
+    why="One NULL fails the migration, and the server goes through every row to find out. PostgreSQL blocks reads and "
+    "writes meanwhile.",
+    fix="Fill in the NULLs first, and release code that no longer writes any.",
+    quiet="On PostgreSQL, a validated CHECK already says that the column IS NOT NULL.",
+    example=Example(
+        "ALTER TABLE people ALTER name SET NOT NULL;",
+        "ALTER TABLE people ADD CONSTRAINT named CHECK (name IS NOT NULL) NOT VALID;\n"
+        "ALTER TABLE people VALIDATE CONSTRAINT named;\nALTER TABLE people ALTER name SET NOT NULL;",
+        PEOPLE,
+    ),
+    group="migration",
+)
+def set_not_null(step: Step) -> Iterator[Problem]:
+    """A nullable column is made NOT NULL, also by a new primary key or by a SQLite rebuild."""
+    is_postgresql = step.dialect == "postgresql"
+    for table, name in dict.fromkeys(_newly_required(step)):
+        if not (is_postgresql and get_backend(step.dialect).part("cost").has_not_null_check(step.table(table), name)):
+            fix = _PROVE_FIRST if is_postgresql else None
+            yield Problem(f"{table}.{name} becomes NOT NULL.", table, (name,), fix=fix)
+
+
+def _newly_required(step: Step) -> Iterator[tuple[str | None, str]]:
+    for action in step.risky:
+        old, new = action.before, action.after
+        if action.kind == "column" and action.verb in ("alter", "rename") and "not_valid" not in action.flags:
+            known = isinstance(old, Column) and isinstance(new, Column)
+            if _tightens(old, new) if known else step.says(action, "SET NOT NULL"):
+                yield action.table, action.name or ""
+        elif action.verb == "create" and isinstance(new, Index) and new.constraint == "primary":
+            columns = step.table(action.table).columns
+            yield from ((action.table, name) for name in new.columns if name in columns and columns[name].nullable)
+    rebuild = step.change.rebuilds.get(step.position)
+    if rebuild and rebuild.dropped_at == step.position:
+        for name, column in rebuild.old.columns.items():
+            if _tightens(column, rebuild.new.columns.get(name)) and name not in rebuild.old.primary_key:
+                yield rebuild.new.name, name
+
+
+def _tightens(old: object, new: object) -> bool:
+    return isinstance(old, Column) and isinstance(new, Column) and old.nullable and not new.nullable
+
+
+@Rule(
+    "column-type-change",
+    "Type change rewrites the table",
+    POSTGRESQL + MYSQL,
+    "warning",
+    why="The server copies the table and rebuilds its indexes. MySQL blocks writes meanwhile, and PostgreSQL reads too.",
+    fix="Add a column of the new type, fill it in batches, and switch the code over. Or schedule the downtime.",
+    quiet="The stored values stay as they are. On PostgreSQL: a longer varchar, varchar to text, more numeric precision "
+    "at the same scale. On MySQL: a longer varchar that stays on one side of 255 bytes.",
+    example=Example("ALTER TABLE people ALTER age TYPE bigint;", "ALTER TABLE people ALTER name TYPE text;", PEOPLE),
+    group="migration",
+)
+def column_type_change(step: Step) -> Iterator[Problem]:
+    """A column's type changes in a way that rewrites the table. It is an error if the new type holds less."""
+    for cost in step.costs:
+        action = cost.action
+        if not (action and cost.rewrites and changes_type(step, action)) or is_member_change(action):
+            continue
+        old, new, about = action.before, action.after, (action.table, (action.name or "",))
+        subject = f"{action.table}.{action.name}"
+        if not (isinstance(old, Column) and isinstance(new, Column)):
+            to = f" to {new.type}" if isinstance(new, Column) and new.type else ""
+            yield Problem(f"{subject} is changed{to}. Unless it only grows, that rewrites the table.", *about)
+        elif narrows(old.type, new.type, step.dialect):
+            detail = f"{subject} narrows from {old.type} to {new.type}: values that do not fit fail or are rounded."
+            yield Problem(
+                detail, *about, severity="error", fix="Check that every value fits, and schedule the rewrite."
+            )
+        else:
+            how = f"changes from {old.type} to {new.type}" if old.type != new.type else "is converted"
+            yield Problem(f"{subject} {how}, which rewrites the table.{rewrite_count(step, action.table)}", *about)
+
+
+def changes_type(step: Step, action: Action) -> bool:
+    if action.kind != "column" or action.verb not in ("alter", "rename") or "implied" in action.flags:
+        return False
+    return bool(get_backend(step.dialect).part("cost").changes_type(action, step.before))
+
+
+def is_member_change(action: Action) -> bool:
+    """Whether it changes the values of a MySQL ENUM or SET, for which there is a rule of its own."""
+    old, new = action.before, action.after
+    if not (isinstance(old, Column) and isinstance(new, Column)) or old.type == new.type:
+        return False
+    return any(old.type.startswith(kind) and new.type.startswith(kind) for kind in ("enum(", "set("))
+
+
+def rewrite_count(step: Step, table: str | None) -> str:
+    earlier = step.session.rewrites[table]
+    return (
+        f" That is rewrite {earlier + 1} of it in this upgrade, and one ALTER TABLE could do them all."
+        if earlier
+        else ""
+    )
+
+
+@Rule(
+    "unbounded-write",
+    "Every row is written",
+    SQL,
+    "warning",
+    why="It locks each row until it commits, and on a large table floods the log and the replicas.",
+    fix="Do it in batches, outside the migration. If the WHERE was forgotten, add it.",
+    quiet="The statement has a WHERE, or is an INSERT.",
+    example=Example("UPDATE people SET age = 0;", "UPDATE people SET age = 0 WHERE id = 1;", PEOPLE),
+    group="migration",
+)
+def unbounded_write(step: Step) -> Iterator[Problem]:
+    """An UPDATE or a DELETE has no WHERE."""
+    for action in step.risky:
+        if action.verb in ("update", "delete") and "unbounded" in action.flags:
+            yield Problem(f"Every row of {action.table} is {action.verb}d.", action.table)

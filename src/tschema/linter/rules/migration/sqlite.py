@@ -1,0 +1,92 @@
+"""What SQLite's ALTER TABLE cannot do, and the rebuild that takes its place."""
+
+from collections.abc import Iterator
+
+from tschema.linter.rebuilds import Rebuild
+from tschema.linter.rule import SQLITE, Example, Problem, Rule
+from tschema.linter.rules.migration import PEOPLE
+from tschema.linter.steps import Step
+from tschema.linter.wording import listed
+from tschema.model.table import Column
+
+_BY_NAME = "CREATE INDEX by_name ON people (name);"
+_REBUILD = (
+    "CREATE TABLE new_people (id bigint PRIMARY KEY, name text, age integer NOT NULL);\n"
+    "INSERT INTO new_people SELECT * FROM people;\nDROP TABLE people;\nALTER TABLE new_people RENAME TO people;"
+)
+
+
+@Rule(
+    "sqlite-unsupported-alter",
+    "SQLite cannot make this change",
+    SQLITE,
+    "error",
+    why="The statement fails, in some cases only once the table has rows.",
+    fix="Rebuild the table: create a new one, copy the rows, drop the old one and rename the new one.",
+    quiet="The new column is virtual, or the column's index is dropped first.",
+    example=Example(
+        "ALTER TABLE people DROP name;", "DROP INDEX by_name;\nALTER TABLE people DROP name;", f"{PEOPLE}\n{_BY_NAME}"
+    ),
+    group="migration",
+)
+def sqlite_unsupported_alter(step: Step) -> Iterator[Problem]:
+    """ALTER TABLE changes a column or a constraint; adds a key, a stored column or a default that is not a constant;
+    or drops a column that a key or an index uses."""
+    action = next((action for action in step.actions if action.clause), None)
+    if action is None:
+        return
+    reason = action.options.get("reason", "")
+    # A required column with no default has a rule of its own.
+    if isinstance(action.after, Column) and (action.after.default or action.after.generated) and step.risky:
+        reason = reason or action.options.get("refused_with_rows", "")
+    if reason.startswith("SQLite"):
+        columns = (action.name or "",) if action.kind == "column" else ()
+        yield Problem(f"{action.table}: {reason}.", action.table, columns)
+
+
+@Rule(
+    "sqlite-unsafe-rebuild",
+    "Rebuild loses something",
+    SQLITE,
+    "error",
+    why="Dropping a table drops its indexes and triggers. With foreign keys enforced it also deletes its rows first, "
+    "which cascades to other tables or fails.",
+    fix="Create them again after the rename.",
+    quiet="All are created again or dropped by name, and `PRAGMA foreign_keys = OFF` comes before any BEGIN.",
+    example=Example(_REBUILD, f"{_REBUILD}\n{_BY_NAME}", f"{PEOPLE}\n{_BY_NAME}"),
+    group="migration",
+)
+def sqlite_unsafe_rebuild(step: Step) -> Iterator[Problem]:
+    """A rebuild loses an index or a trigger, drops a table that others refer to without turning foreign keys off, or
+    leaves their references pointing at the dropped table."""
+    rebuild = step.change.rebuilds.get(step.position)
+    if rebuild is None or rebuild.dropped_at != step.position:
+        return
+    table, dropped = rebuild.new.name, step.actions[0].table
+    if lost := list(_lost(rebuild)):
+        yield Problem(f"The rebuild of {table} loses {listed(lost)}.", table, name="objects")
+    children = [
+        child.name
+        for child in step.before.tables.values()
+        if child.name != dropped and any(key.parent == dropped for key in child.foreign_keys.values())
+    ]
+    if children and dropped != table:
+        detail = (
+            f"Renaming {table} to {dropped} turned the references of {listed(children)} to the table that is dropped."
+        )
+        fix = "Create the new table under another name, drop the old one, and only then rename."
+        yield Problem(detail, table, name="references", fix=fix)
+    elif children and step.session.outer_settings.get("foreign_keys") not in ("0", "off", "false", "no"):
+        detail = f"{table} is dropped while foreign keys may be enforced, and is referred to by {listed(children)}."
+        fix = "Set PRAGMA foreign_keys = OFF before any BEGIN, since it does nothing after. End with foreign_key_check."
+        yield Problem(detail, table, name="foreign_keys", fix=fix)
+
+
+def _lost(rebuild: Rebuild) -> Iterator[str]:
+    new = rebuild.new
+    for name, index in rebuild.old.indexes.items():
+        # An index on a column that is gone cannot be made again.
+        if not index.constraint and name not in new.indexes and all(map(rebuild.has, index.columns)):  # noqa: SIM102
+            if not any(other.keys == index.keys and other.unique >= index.unique for other in new.indexes.values()):
+                yield f"the index {name}"
+    yield from (f"the trigger {name}" for name in rebuild.old.triggers if name not in new.triggers)
