@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tschema.backends.comparer import Comparer
 from tschema.backends.elasticsearch import mappings, settings
-from tschema.backends.elasticsearch.parse import PATTERNS
+from tschema.backends.elasticsearch.parse import MAPPING_ONLY, PATTERNS
 from tschema.model.action import Kind
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema
@@ -41,7 +41,12 @@ def make_comparer(expected: Schema, actual: Schema) -> Comparer:
         expected.tables = {name: replace(table.copy(), name=name) for name in actual.tables}
     for name in expected.tables.keys() & actual.tables.keys():
         _leave_out_unstated(expected.tables[name], actual.tables[name])
-    return ElasticsearchComparer(expected, actual)
+    comparer = ElasticsearchComparer(expected, actual)
+    if MAPPING_ONLY in expected.options | actual.options:
+        comparer.not_compared += ("settings",)
+        for table in (*expected.tables.values(), *actual.tables.values()):
+            table.options = {name: text for name, text in table.options.items() if mappings.is_root_option(name)}
+    return comparer
 
 
 def _leave_out_unstated(one: Table, other: Table) -> None:
@@ -58,7 +63,7 @@ def _leave_out_unstated(one: Table, other: Table) -> None:
 
 
 class ElasticsearchComparer(Comparer):
-    not_compared = ("aliases", "the templates on the server", "cluster settings")
+    not_compared: tuple[str, ...] = ("aliases", "the templates on the server", "cluster settings")
 
     def __init__(self, expected: Schema, actual: Schema) -> None:
         super().__init__(expected, actual)

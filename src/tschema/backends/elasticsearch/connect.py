@@ -69,7 +69,7 @@ class ElasticsearchConnection(Connection):
     def server(self) -> Server:
         version = self.request("GET", "/").get("version")
         if not isinstance(version, dict) or "number" not in version:
-            raise ServerError(f"{self.target.address} answers, but not as Elasticsearch or OpenSearch does")
+            raise other_service(self)
         flavour = "OpenSearch" if version.get("distribution") == "opensearch" else "Elasticsearch"
         return Server(flavour, str(version["number"]))
 
@@ -85,7 +85,7 @@ class ElasticsearchConnection(Connection):
             return self.request("GET", path)
         except RequestRefused as error:
             # A proxy's own 404 page says nothing about the index.
-            if error.code == "404" and error.kind:
+            if error.code == "404" and error.kind.endswith("not_found_exception"):
                 return None
             raise
 
@@ -166,6 +166,10 @@ def missing_index(connection: ElasticsearchConnection) -> DatabaseMissingError:
     return DatabaseMissingError(f"the index {connection.index} does not exist on {connection.target.address}")
 
 
+def other_service(connection: ElasticsearchConnection) -> ServerError:
+    return ServerError(f"{connection.target.address} answers, but not as Elasticsearch or OpenSearch does")
+
+
 def _reason(error: Exception) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
         advice = "give its CA as tls_ca_file, or the name that it was issued for as tls_server_name"
@@ -179,7 +183,8 @@ def _reason(error: Exception) -> str:
 
 def _refusal(call: str, status: int, answer: object, content: bytes) -> RequestRefused:
     error = answer.get("error") if isinstance(answer, dict) else None
-    kind = "json" if isinstance(answer, dict) else ""
+    # For a template that it lacks, the server sends an empty answer.
+    kind = "not_found_exception" if isinstance(answer, dict) and not any(answer.values()) else ""
     reason = content.decode(errors="replace")
     if isinstance(error, dict):
         kind, causes = str(error.get("type", kind)), []

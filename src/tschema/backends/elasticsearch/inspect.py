@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import cast
 
 from tschema.backends.connection import Connection
-from tschema.backends.elasticsearch.connect import ElasticsearchConnection, RequestRefused, missing_index
+from tschema.backends.elasticsearch.connect import ElasticsearchConnection, RequestRefused, missing_index, other_service
 from tschema.backends.elasticsearch.documents import Origin
 from tschema.backends.elasticsearch.parse import definitions_in
 from tschema.errors import TschemaError
@@ -20,9 +20,11 @@ def read_indices(connection: ElasticsearchConnection) -> Schema | None:
         return None
     if not answer:
         raise TschemaError(f"{connection.index} stands for no index that this user may see")
+    if not all(isinstance(body, dict) and "mappings" in body for body in answer.values()):
+        raise other_service(connection)
     # One at a time, since an index may be called `settings` or `template`.
     origin = Origin(str(connection.target))
-    tables = {name: definitions_in(origin.object_at(body, (name,)), origin)[0].table for name, body in answer.items()}
+    tables = {name: definitions_in(body, origin)[0].table for name, body in answer.items()}
     schema = Schema("elasticsearch", default_namespace=connection.index, live=True)
     for name in sorted(tables):
         tables[name].name = name

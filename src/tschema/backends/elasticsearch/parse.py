@@ -14,6 +14,8 @@ from tschema.model.schema import Schema, Unchecked
 from tschema.model.table import Table
 
 PATTERNS = "index_patterns"
+#: In `Schema.options`: the document is a mapping alone, and so says nothing of settings.
+MAPPING_ONLY = "mapping_only"
 
 _INDEX_KEYS = frozenset({"mappings", "settings", "aliases", "template", PATTERNS})
 _COMPOSABLE_KEYS = frozenset({"composed_of", "priority", "data_stream"})
@@ -61,6 +63,8 @@ def read_definitions(text: str, file: str) -> list[Definition]:
 
 def schema_of(definitions: list[Definition]) -> Schema:
     schema = Schema("elasticsearch", {each.table.name: each.table.copy() for each in definitions})
+    if all(each.form == "index" and "settings" not in each.body for each in definitions):
+        schema.options[MAPPING_ONLY] = "true"
     for definition in definitions:
         if components := definition.body.get("composed_of"):
             reason = f"the template takes more fields from component templates, which were not read: {components}"
