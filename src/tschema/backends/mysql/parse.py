@@ -141,7 +141,7 @@ class MysqlParser(GrammarParser):
             raise NotUnderstood("what it runs is known only to the server")
         if cursor.done or cursor.accept(*_NO_BEARING):
             return [Action("other")]
-        cursor.fail("a statement of MySQL's")
+        return cursor.fail("a statement of MySQL's")
 
     def _define(self, cursor: Cursor, verb: str) -> list[Action]:
         options = programs.read_preamble(cursor)
@@ -170,7 +170,7 @@ class MysqlParser(GrammarParser):
             return [Action("other")]
         if creates and cursor.peek() in ("INDEX", "UNIQUE", "FULLTEXT", "SPATIAL"):
             return self._create_index(cursor)
-        cursor.fail("TABLE or another kind of object")
+        return cursor.fail("TABLE or another kind of object")
 
     def _create_index(self, cursor: Cursor) -> list[Action]:
         kind = cursor.accept("UNIQUE", "FULLTEXT", "SPATIAL")

@@ -1,4 +1,4 @@
-"""ALTER TABLE. The server does not take the clauses in turn: each one names things as they were before the statement."""
+"""ALTER TABLE. The server does not take the clauses in turn: each names things as they were before the statement."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace

@@ -40,7 +40,7 @@ class Clause:
     keys: list[Key] = field(default_factory=list)
     #: The column that it goes after; empty for FIRST.
     after: str | None = None
-    default: Default = Default()
+    default: Default = field(default_factory=Default)
     #: It makes something visible, or enforced.
     on: bool = False
     options: dict[str, str] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Puts indexes, foreign keys and checks into a table, with the names and the side effects that the server gives them."""
+"""Puts indexes, foreign keys and checks into a table, with the names and side effects that the server gives them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

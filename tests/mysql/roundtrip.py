@@ -1,0 +1,49 @@
+"""Runs DDL on a real server and in the parser, and compares what the two make of it."""
+
+from contextlib import closing
+
+from tests.servers.database import fetch
+from tschema.backends import get_backend
+from tschema.backends.url import parse_url
+from tschema.drift.compare import compare
+from tschema.sources.replay import Replay
+from tschema.syntax.splitter import split
+
+BACKEND = get_backend("mysql")
+
+
+def parse(sql, start=None):
+    return Replay("mysql", start).run(split(sql, "mysql", "test.sql")).result()
+
+
+def run(database, sql):
+    with closing(database.connect()) as connection:
+        for statement in split(sql, "mysql"):
+            fetch(connection, statement.sql)
+
+
+def inspect(url):
+    with BACKEND.connect(parse_url(url)) as connection:
+        return BACKEND.inspect(connection)
+
+
+def findings(expected, actual):
+    """Every difference, unchecked entry and excused difference, as text that a failed test can show."""
+    comparison = compare(expected, actual, column_order=True)
+    noted = [note.difference for note in comparison.notes if note.difference]
+    return [*map(describe, [*comparison.differences, *noted]), *map(str, comparison.unchecked)]
+
+
+def describe(difference):
+    def values(part):
+        return [
+            part.options.get(name[8:]) if "." in name else getattr(part, name, None) for name in difference.attributes
+        ]
+
+    sides = [values(part) for part in (difference.expected, difference.actual) if part]
+    return f"{difference.change} {difference.kind} {difference.table}.{difference.name} {difference.attributes} {sides}"
+
+
+def mismatches(database, sql):
+    run(database, sql)
+    return findings(parse(sql), inspect(database.url))
