@@ -39,6 +39,7 @@ def make_comparer(expected: Schema, actual: Schema) -> Comparer:
     for side, other in ((expected, actual), (actual, expected)):
         if not side.live:
             inheritance.settle(side, other, inherited)
+            side.options.setdefault("collation", inherited)
         if other.live and not side.live:
             inheritance.as_the_catalog_shows(side)
             _assume_what_is_hidden(side, other)
