@@ -36,7 +36,7 @@ def new_version(
     root, number = _named(directory), None if version is None else Version.parse(version)
     full = next((file for name in FULL_FILES if (file := find_entry(root, name)).is_file()), None)
     if full and not _has_versions(root):
-        return first_version(full, number, description)
+        return first_version(full, choose_dialect([Argument(str(full), file=str(full))], dialect), number, description)
     found = SchemaDirectory(root)
     return next_version(
         found,

@@ -15,7 +15,9 @@ from tschema.drift.formats.sql import terminated
 from tschema.drift.outcome import object_path
 from tschema.errors import FileError, TschemaError
 from tschema.model.difference import Difference, Repair
+from tschema.model.schema import Schema
 from tschema.model.version import Version
+from tschema.sources.build import Builder
 from tschema.sources.config import Config
 from tschema.sources.directory import SchemaDirectory
 from tschema.sources.files import read_text
@@ -30,8 +32,9 @@ _LEFT_TO_THE_RUN = ("BEGIN", "COMMIT", "PRAGMA ")
 _VERBS = {"missing": "add", "extra": "drop", "changed": "change"}
 
 
-def first_version(full: Path, version: Version | None, description: str | None) -> NewVersionResult:
+def first_version(full: Path, dialect: str, version: Version | None, description: str | None) -> NewVersionResult:
     """With no version yet, the first is the full file itself."""
+    _require_readable(History(Schema(dialect), Builder(dialect).add_file(full).result(), Config()), full)
     version = version or FIRST_VERSION
     manifest = _manifest(version, version.text, description or "The first version", [full.name])
     folder = full.parent / "versioned" / f"v{version}"
@@ -55,7 +58,7 @@ def next_version(
             f"has no full file, schema{backend.suffix}, to draft the next version from", str(directory.root)
         )
     history = read_history(directory, dialect, config)
-    _require_readable(history)
+    _require_readable(history, full)
     comparison = history.compare()
     differences = [part for d in comparison.differences for part, reason in history.split_accepted(d) if reason is None]
     if not differences and not allow_empty:
@@ -81,13 +84,15 @@ def next_version(
     return NewVersionResult(version.text, written, statements, warnings)
 
 
-def _require_readable(history: History) -> None:
+def _require_readable(history: History, full: Path) -> None:
     """A table whose statement has a typing mistake would otherwise be taken for one to drop."""
     entries = [*history.replayed.unchecked, *(history.full.unchecked if history.full else ())]
     for entry in entries:
         in_full = entry not in history.replayed.unchecked
         if entry.location and (entry.unparsable or (entry.refused and in_full)):
             raise FileError(f"{entry.reason}. Nothing was drafted", entry.location.file, entry.location.line)
+    if history.full and not (history.full.tables or history.full.unchecked):
+        raise FileError("declares no table. Nothing was drafted", str(full))
 
 
 def _successor(latest: Version) -> Version:

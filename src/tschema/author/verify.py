@@ -1,6 +1,7 @@
 """Checks schema directories without a database."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,9 @@ from tschema.sources.argument import Argument, choose_dialect
 from tschema.sources.build import Builder
 from tschema.sources.config import Config, load_config
 from tschema.sources.directory import SchemaDirectory, find_entry
+
+#: How the parsers report a statement on something that the schema lacks.
+_ABSENT = re.compile(r"^nothing before it creates|is not declared before this statement")
 
 
 def find_schemas(top: Path) -> list[Path]:
@@ -63,9 +67,15 @@ def verify_directory(directory: SchemaDirectory, dialect: str, config: Config) -
         unchecked = [Unchecked("file", "not compared with the versions, which cannot all be read", name="full file")]
     else:
         comparison = history.compare()
-        problems += [problem for problem in _invalid_statements(directory, history) if not _repeats(problem, problems)]
+        invalid = [entry for schema in (history.replayed, history.full) if schema for entry in _invalid(schema)]
+        places = {problem.location for problem in problems if problem.check == "statement"}
+        problems += [
+            problem_at(directory, "statement", entry.location.file, entry.reason, entry.location.line)
+            for entry in invalid
+            if entry.location and entry.location not in places
+        ]
         problems += _drift(history, comparison)
-        unchecked = [entry for entry in comparison.unchecked if not (entry.unparsable or entry.refused)]
+        unchecked = [entry for entry in comparison.unchecked if entry not in invalid]
         if history.full is None:
             reason = f"there is no schema{get_backend(dialect).suffix} to compare the versions with"
             unchecked.append(Unchecked("file", reason, name="full file"))
@@ -111,15 +121,14 @@ def _check_templates(directory: SchemaDirectory, dialect: str) -> Iterator[Probl
             yield problem_at(directory, "statement", builder.files[0], message)
 
 
-def _invalid_statements(directory: SchemaDirectory, history: History) -> Iterator[Problem]:
-    for schema in filter(None, (history.replayed, history.full)):
-        for entry in schema.unchecked:
-            if entry.location and (entry.unparsable or entry.refused):
-                yield problem_at(directory, "statement", entry.location.file, entry.reason, entry.location.line)
-
-
-def _repeats(problem: Problem, known: list[Problem]) -> bool:
-    return any((other.check, other.location) == (problem.check, problem.location) for other in known)
+def _invalid(schema: Schema) -> Iterator[Unchecked]:
+    """The statements that would fail. What seems absent may have come from an earlier one that was not followed."""
+    all_followed = True
+    for entry in schema.unchecked:
+        if entry.unparsable or entry.refused or (all_followed and _ABSENT.search(entry.reason)):
+            yield entry
+        else:
+            all_followed = False
 
 
 def _drift(history: History, comparison: Comparison) -> Iterator[Problem]:

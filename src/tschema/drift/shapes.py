@@ -1,26 +1,45 @@
 """A healthy Temporal database can have several shapes under one version number. Between those, nothing is drift.
 
-Its full file and its versions never quite agreed, and some versions changed between releases. Both facts are read from
+Its full file and its versions never quite agreed, and some versions changed between releases. All of that is read from
 the bundled schemas, and only once a comparison has found a difference.
 """
 
+import json
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 from tschema.backends import get_backend
 from tschema.drift.compare import Comparison, Note, compare
 from tschema.drift.fields import fields_by_version, is_laid_out_as, with_own_fields
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema
+from tschema.model.statement import Statement
 from tschema.model.version import Version
 from tschema.sources.build import Builder
 from tschema.sources.bundle import Store, Variant, stores, stores_held
+from tschema.sources.replay import Replay
 
 #: An object, and one attribute in which two schemas differ; an empty one if only one of them has the object.
 _Fact = tuple[str, str | None, str, str]
 
 _BUILT_DIFFERENTLY = "Temporal's full schema file and its versioned files differ here, and a database may follow either"
+
+
+@dataclass
+class _Pair:
+    """Two healthy shapes. Wherever they differ, a database may follow either."""
+
+    one: Schema
+    other: Schema
+    reason: str
+
+    @cached_property
+    def disagreements(self) -> set[_Fact]:
+        return _facts_between(self.one, self.other)
+
+    def follows_neither(self, schema: Schema) -> set[_Fact]:
+        return _facts_between(self.one, schema) & _facts_between(self.other, schema)
 
 
 def stores_in(schema: Schema) -> list[Store]:
@@ -72,19 +91,17 @@ def without_other_stores(actual: Schema, wanted: list[Store]) -> tuple[Schema, l
 
 
 def compare_either_way(expected: Schema, actual: Schema, held: list[Store], column_order: bool = False) -> Comparison:
-    """With the places where the full file and the versions disagree as notes, if each side follows one or the other."""
+    """With the places where healthy databases disagree as notes, if each side follows one of them."""
     comparison = compare(expected, actual, column_order=column_order)
     if not (comparison.differences and held):
         return comparison
-    found, excused = _facts(comparison.differences), set[_Fact]()
-    for store in held:
-        if suspects := found & _disagreements(store):
-            excused |= suspects - _follows_neither(store, expected) - _follows_neither(store, actual)
-    differences: list[Difference] = []
-    notes: list[Note] = []
-    for difference in comparison.differences:
-        differences += _part_of(difference, found - excused)
-        notes += [Note(_BUILT_DIFFERENTLY, part) for part in _part_of(difference, excused)]
+    differences, notes = list(comparison.differences), list[Note]()
+    for pair in (pair for store in held for pair in _healthy_pairs(store)):
+        found = _facts(differences)
+        if excused := found & pair.disagreements:
+            excused -= pair.follows_neither(expected) | pair.follows_neither(actual)
+            notes += [Note(pair.reason, part) for difference in differences for part in _part_of(difference, excused)]
+            differences = [part for difference in differences for part in _part_of(difference, found - excused)]
     return replace(comparison, differences=tuple(differences), notes=(*notes, *comparison.notes))
 
 
@@ -111,18 +128,26 @@ def _facts(differences: Iterable[Difference]) -> set[_Fact]:
     return {(d.kind, d.table, d.name, attribute) for d in differences for attribute in d.attributes or ("",)}
 
 
+def _facts_between(expected: Schema, actual: Schema) -> set[_Fact]:
+    return _facts(compare(expected, actual, column_order=True).differences)
+
+
 def _part_of(difference: Difference, facts: set[_Fact]) -> Iterator[Difference]:
     subject = (difference.kind, difference.table, difference.name)
     if attributes := [name for name in difference.attributes or ("",) if (*subject, name) in facts]:
         yield replace(difference, attributes=tuple(filter(None, attributes)))
 
 
-def _follows_neither(store: Store, schema: Schema) -> set[_Fact]:
-    from_full, from_versions = (
-        _facts(compare(shape, schema, column_order=True).differences)
-        for shape in (_full(store), _replayed(store, store.directory.latest))
-    )
-    return from_full & from_versions
+@cache
+def _healthy_pairs(store: Store) -> list[_Pair]:
+    pairs = [_Pair(_full(store), _replayed(store, store.directory.latest), _BUILT_DIFFERENTLY)]
+    file = store.path / "variants" / "inherited.json"
+    for entry in json.loads(file.read_bytes()) if file.exists() else []:
+        usual = _replayed(store, Version.parse(entry["base"]))
+        older = Replay(store.backend, usual).run(map(Statement, entry["statements"])).result()
+        reason = f"Temporal {entry['releases']} set a database up so, and no later version changes that"
+        pairs.append(_Pair(usual, older, reason))
+    return pairs
 
 
 @cache
@@ -131,13 +156,11 @@ def own_fields(store: Store) -> dict[Version, set[str]]:
 
 
 @cache
-def _disagreements(store: Store) -> set[_Fact]:
-    return _facts(compare(_full(store), _replayed(store, store.directory.latest), column_order=True).differences)
-
-
-@cache
 def _tables_of(store: Store) -> frozenset[str]:
-    shapes = [_full(store), _replayed(store, store.directory.latest)]
+    """Those that it has had in any shape."""
+    builder = Builder(store.backend)
+    shapes = [builder.add_version(store.directory, version).result() for version in store.directory.versions]
+    shapes += [variant_shape(store, variant) for variant in store.variants]
     return frozenset(name for shape in shapes for name in shape.tables)
 
 
