@@ -7,6 +7,7 @@ import pytest
 
 import tschema
 from tests.schemas.stores import (
+    MYSQL,
     POSTGRESQL,
     POSTGRESQL_VISIBILITY,
     SCHEMA,
@@ -167,3 +168,12 @@ def test_temporal_s_own_fields_are_never_custom(cli, new_database):
 def test_an_index_that_is_not_temporal_s_has_no_version(elasticsearch):
     with pytest.raises(tschema.TschemaError, match="match no version"):
         tschema.diff(url=elasticsearch.url)
+
+
+@pytest.mark.parametrize(("default", "count"), [("1970-01-01 00:00:01", 0), ("1970-01-03 00:00:01", 1)])
+def test_what_an_old_release_left_is_a_note(default, count, tmp_path):
+    file = tmp_path / "dump.sql"
+    file.write_text(
+        f"{MYSQL.full_file.read_text()}ALTER TABLE cluster_membership ALTER session_start SET DEFAULT '{default}'"
+    )
+    assert len(findings(f"{MYSQL.path}@latest", file)) == count
