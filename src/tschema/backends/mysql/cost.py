@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from tschema.backends.cost import effective, losses, row_writes, says, split_type
+from tschema.backends.mysql.charsets import SERVER_DEFAULT, bytes_per_character, charset_of
 from tschema.model.action import Action
 from tschema.model.cost import Blocks, Cost
 from tschema.model.schema import Schema
@@ -15,13 +16,8 @@ from tschema.model.table import Check, Column, Index, Table
 from tschema.syntax.lexer import tokenize
 
 _DIALECT = "mysql"
-_BYTES_PER_CHARACTER = {
-    "ascii": 1, "latin1": 1, "latin2": 1, "binary": 1, "cp1250": 1, "cp1251": 1, "ucs2": 2, "gbk": 2, "big5": 2,
-    "sjis": 2, "utf8": 3, "utf8mb3": 3,
-}  # fmt: skip
-_CLOCK = ("CURRENT_TIMESTAMP", "NOW", "LOCALTIME", "LOCALTIMESTAMP")
-_PARTITION_COPIES = ("PARTITION BY", "REMOVE PARTITIONING", "ORDER BY")
-_PARTITION_MOVES = ("REORGANIZE PARTITION", "COALESCE PARTITION", "REBUILD PARTITION")
+_PARTITION_COPIES = ("by", "remove")
+_PARTITION_MOVES = ("reorganize", "coalesce", "rebuild")
 
 
 class _Work(IntEnum):
@@ -55,6 +51,11 @@ def costs(actions: Sequence[Action], before: Schema, settings: Mapping[str, str]
         own = [action for action in actions if action.table == name]
         clauses = [clause for action in own if (clause := _judge(action, own, table, before, settings))]
         found += _together(clauses, table)
+    found += [
+        Cost(action.table, destroys=True, reason="dropping a partition", action=action)
+        for action in actions
+        if action.options.get("partition") == "drop"
+    ]
     return [*found, *row_writes(actions), *losses(actions)]
 
 
@@ -86,7 +87,7 @@ def _in_company(clause: _Clause, clauses: list[_Clause], table: Table) -> _Claus
     has_expression_index = any(_is_functional(index) for index in table.indexes.values())
     if clause.work == _Work.COPY:
         return clause
-    if table.options.get("engine", "innodb").lower() != "innodb" and (clause.reshapes or clause.work >= _Work.INDEX):
+    if _engine(table) != "innodb" and (clause.reshapes or clause.work >= _Work.INDEX):
         obstacle = "on a table that is not InnoDB"
     elif clause.work == _Work.REBUILD and _has_fulltext(table):
         obstacle = "on a table with a FULLTEXT index"
@@ -126,7 +127,7 @@ def _judge(
             indexed = any(name in index.columns for index in table.indexes.values())
             work = _Work.METADATA if indexed else _Work.INSTANT
             return _Clause(action, work, f"dropping the column {name}", reshapes=not _is_virtual(old))
-        case "alter" | "rename", "column" if isinstance(old, Column) and isinstance(new, Column):
+        case "alter", "column" if isinstance(old, Column) and isinstance(new, Column):
             return _change_column(action, old, new, table, schema)
         case "alter", "column" if changes_type(action, schema):
             return _Clause(action, _Work.COPY, f"changing the type of {name}")
@@ -134,7 +135,7 @@ def _judge(
             return _add_index(action, new, statement, table)
         case "drop", "index":
             return _drop_index(action, statement, table)
-        case "create", "foreign_key" if "inline_references" not in action.flags:
+        case "create", "foreign_key":
             checked = settings.get("foreign_key_checks") not in ("0", "off", "false")
             return _Clause(action, _Work.COPY if checked else _Work.METADATA, f"adding the foreign key {name}")
         case "create" | "alter", "check" if _is_enforced(new) and not _is_enforced(old):
@@ -143,8 +144,10 @@ def _judge(
             return _Clause(action, _Work.METADATA, f"dropping the foreign key {name}")
         case "alter", "table":
             return _alter_table(action, table, schema)
-        case "maintain", _ if (name or "").startswith("optimize"):
-            return _Clause(action, _Work.REBUILD, "OPTIMIZE TABLE")
+        case "maintain", _ if "partition" in action.options:
+            return _alter_table(action, table, schema)
+        case "maintain", _ if name in ("optimize", "force", "order by"):
+            return _Clause(action, _Work.COPY if name == "order by" else _Work.REBUILD, name.upper())
     return _Clause(action, _Work.INSTANT, f"changing {name}") if action.clause else None
 
 
@@ -159,8 +162,7 @@ def _add_column(action: Action, column: Column) -> _Clause:
         return _Clause(action, _Work.COPY, f"adding the stored generated column {column.name}")
     if column.identity:
         return _Clause(action, _Work.REBUILD, f"adding the auto-increment column {column.name}", True, True)
-    default = (column.default or "").upper()
-    if default.startswith("(") or ("(" in default and "'" not in default[:12] and not default.startswith(_CLOCK)):
+    if (column.default or "").startswith("("):
         return _Clause(action, _Work.COPY, f"adding {column.name}, whose default is an expression")
     return _Clause(action, _Work.INSTANT, f"adding the column {column.name}", reshapes=True)
 
@@ -205,11 +207,7 @@ def member_bytes(type_: str, count: int) -> int:
 
 
 def _collation(column: Column, table: Table, schema: Schema) -> str:
-    return column.collation or table.options.get("collation") or schema.options.get("collation") or "utf8mb4"
-
-
-def _charset(collation: str) -> str:
-    return collation.partition("_")[0]
+    return column.collation or table.options.get("collation") or schema.options.get("collation") or SERVER_DEFAULT
 
 
 def changes_type(action: Action, before: Schema) -> bool:
@@ -222,7 +220,7 @@ def changes_type(action: Action, before: Schema) -> bool:
 
 def _converts(old: Column, new: Column, table: Table, schema: Schema) -> bool:
     collations = [_collation(column, table, schema) for column in (old, new)]
-    charsets = tuple(map(_charset, collations))
+    charsets = tuple(map(charset_of, collations))
     (old_base, old_size), (new_base, new_size) = split_type(old.type), split_type(new.type)
     if collations[0] != collations[1] and old_base.endswith(("char", "text")):
         indexed = any(old.name in index.columns for index in table.indexes.values())
@@ -232,7 +230,7 @@ def _converts(old: Column, new: Column, table: Table, schema: Schema) -> bool:
         same_size = member_bytes(old.type, len(before)) == member_bytes(new.type, len(after))
         return not (old.type[0] == new.type[0] and after[: len(before)] == before and same_size)
     if old_base == new_base and old_base in ("varchar", "varbinary") and old_size and new_size:
-        widths = [1 if old_base == "varbinary" else _BYTES_PER_CHARACTER.get(charset, 4) for charset in charsets]
+        widths = [1 if old_base == "varbinary" else bytes_per_character(each) for each in collations]
         return new_size < old_size or (old_size[0] * widths[0] < 256) != (new_size[0] * widths[1] < 256)
     return old_base != new_base if "int" in old_base.split()[0][-3:] else old.type != new.type
 
@@ -259,24 +257,23 @@ def _squeezed(expression: str | None) -> list[str]:
 
 
 def _alter_table(action: Action, table: Table, schema: Schema) -> _Clause:
-    def has(*phrases: str) -> str | None:
-        return next((phrase for phrase in phrases if says(action, phrase, _DIALECT)), None)
-
-    after = action.after if isinstance(action.after, Table) else table
-    if has("CONVERT TO"):
-        pairs = [
-            (_collation(column, table, schema), _collation(after.columns.get(name, column), after, schema))
-            for name, column in table.columns.items()
-            if split_type(column.type)[0].endswith(("char", "text")) or members(column.type)
-        ]
-        if not table.columns or any(old != new for old, new in pairs):
+    options, after = action.options, action.after if isinstance(action.after, Table) else table
+    if "convert" in options:
+        texts = (
+            c for c in table.columns.values() if c.type.partition("(")[0].endswith(("char", "text", "enum", "set"))
+        )
+        if not table.columns or any(_collation(column, table, schema) != options["convert"] for column in texts):
             return _Clause(action, _Work.COPY, "converting the character set")
-    if phrase := has(*_PARTITION_COPIES):
-        return _Clause(action, _Work.COPY, phrase)
-    if phrase := has(*_PARTITION_MOVES):
-        return _Clause(action, _Work.REBUILD, phrase, locks=True)
-    if after.options.get("engine", "innodb").lower() != table.options.get("engine", "innodb").lower():
+    if options.get("partition") in _PARTITION_COPIES:
+        return _Clause(action, _Work.COPY, "changing the partitioning")
+    if options.get("partition") in _PARTITION_MOVES:
+        return _Clause(action, _Work.REBUILD, "moving rows between partitions", locks=True)
+    if options.get("engine", _engine(after)).lower() != _engine(table):
         return _Clause(action, _Work.COPY, "changing the engine")
-    if phrase := has("ENGINE", "FORCE", "ROW_FORMAT", "KEY_BLOCK_SIZE"):
-        return _Clause(action, _Work.REBUILD, phrase)
-    return _Clause(action, _Work.INSTANT if has("ALGORITHM", "LOCK") else _Work.METADATA, "changing the table")
+    if option := next((name for name in ("engine", "row_format", "key_block_size") if name in options), None):
+        return _Clause(action, _Work.REBUILD, f"setting {option.upper()}")
+    return _Clause(action, _Work.METADATA, "changing the table")
+
+
+def _engine(table: Table) -> str:
+    return table.options.get("engine", "innodb").lower()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from tschema.backends.cost import effective, losses, row_writes, says, split_type
+from tschema.backends.cost import effective, losses, row_writes, split_type
 from tschema.backends.editing import index_uses, mentions
 from tschema.backends.postgresql.volatility import volatile_call
 from tschema.model.action import Action
@@ -23,9 +23,12 @@ _RELABELS = {
     ("citext", "text"), ("citext", "character varying"), ("text", "character varying"), ("character varying", "text"),
 }  # fmt: skip
 _UTC = ("utc", "etc/utc", "gmt", "0", "+00:00", "zulu")
-_MOVES = ("SET TABLESPACE", "SET LOGGED", "SET UNLOGGED", "SET ACCESS METHOD")
+_MOVES = {
+    "set_table_space": "SET TABLESPACE", "set_logged": "SET LOGGED", "set_un_logged": "SET UNLOGGED",
+    "set_access_method": "SET ACCESS METHOD",
+}  # fmt: skip
 #: Clauses that let reads and writes go on.
-_GENTLE = ("SET STATISTICS", "CLUSTER ON", "SET WITHOUT CLUSTER", "RESET")
+_GENTLE = ("set_statistics", "set_rel_options", "reset_rel_options")
 
 
 def costs(actions: Sequence[Action], before: Schema, settings: Mapping[str, str]) -> list[Cost]:
@@ -41,7 +44,7 @@ def costs(actions: Sequence[Action], before: Schema, settings: Mapping[str, str]
 def _of_action(action: Action, statement: Sequence[Action], before: Schema, in_utc: bool) -> Iterator[Cost]:
     name = action.table
     table = before.tables.get(name or "") or Table(name or "")
-    if "validate" in action.flags:
+    if "validate" in action.flags and name:
         yield Cost(name, scans=True, reason=f"validating {action.name}")
         return
     match action.verb, action.kind:
@@ -97,34 +100,30 @@ def _add_column(table: Table, column: Column, before: Schema) -> Cost:
 
 
 def changes_type(action: Action, before: Schema) -> bool:
-    old, new = action.before, action.after
-    if isinstance(old, Column) and isinstance(new, Column):
-        return (old.type, old.collation) != (new.type, new.collation) or "using" in action.flags
-    return says(action, "TYPE", _DIALECT) and not says(action, "TYPE SET", _DIALECT)
+    return action.options.get("change") == "alter_column_type"
 
 
 def _alter_column(action: Action, table: Table, before: Schema, in_utc: bool) -> Iterator[Cost]:
-    old, new, name = action.before, action.after, action.name or ""
+    old, new, name, change = action.before, action.after, action.name or "", action.options.get("change")
     if changes_type(action, before):
         reason = f"changing the type of {name}"
-        if not (isinstance(old, Column) and isinstance(new, Column)) or _computes(action, new) or not _keeps_bytes(old.type, new.type, before, in_utc):
-            yield Cost(table.name, True, blocks=_ALL, reason=reason)
-        else:
+        if (
+            isinstance(old, Column)
+            and isinstance(new, Column)
+            and not _computes(action, new)
+            and _keeps_bytes(old.type, new.type, before, in_utc)
+        ):
             yield Cost(table.name, scans=_is_rechecked(table, old, new), blocks=_ALL, reason=reason)
-    elif says(action, "SET EXPRESSION", _DIALECT):
+        else:
+            yield Cost(table.name, True, blocks=_ALL, reason=reason)
+    elif change == "set_expression":
         stored = not isinstance(old, Column) or old.stored
         yield Cost(table.name, stored, blocks=_ALL, reason=f"changing the expression of {name}")
-    elif requires_value(action):
+    elif isinstance(new, Column) and not new.nullable and (not isinstance(old, Column) or old.nullable):
         scans = "not_valid" not in action.flags and not has_not_null_check(table, name)
         yield Cost(table.name, scans=scans, blocks=_ALL, reason=f"making {name} NOT NULL")
-    elif action.clause and not any(says(action, phrase, _DIALECT) for phrase in _GENTLE):
+    elif change and change not in _GENTLE:
         yield Cost(table.name, blocks=_ALL, reason=f"changing the column {name}")
-
-
-def requires_value(action: Action) -> bool:
-    if isinstance(action.before, Column) and isinstance(action.after, Column):
-        return action.before.nullable and not action.after.nullable
-    return says(action, "SET NOT NULL", _DIALECT)
 
 
 def has_not_null_check(table: Table, column: str) -> bool:
@@ -201,26 +200,31 @@ def _add_constraint(action: Action, statement: Sequence[Action]) -> Iterator[Cos
         yield Cost(action.table, scans=scans, blocks=_ALL, reason=reason)
         return
     # A reference in the definition of a new column with no default has only NULLs to check, and the server knows.
-    for other in statement:
-        if other.verb == "create" and isinstance(other.after, Column) and other.clause == action.clause:
-            scans = scans and bool(other.after.default or other.after.generated or other.after.identity)
+    for column in (other.after for other in statement if other.verb == "create" and "implied" in action.flags):
+        if isinstance(column, Column) and column.name in constraint.columns:
+            scans = scans and bool(column.default or column.generated or column.identity)
     yield Cost(action.table, scans=scans, blocks="writes", reason=reason)
     yield Cost(constraint.parent, scans=scans, blocks="writes", reason=reason)
 
 
 def _alter_table(action: Action, table: Table) -> Cost:
-    if move := next((phrase for phrase in _MOVES if says(action, phrase, _DIALECT)), None):
-        unchanged = move.endswith("LOGGED") and action.before is not None and action.before == action.after
+    change = action.options.get("change", "")
+    if move := _MOVES.get(change):
+        # The model holds no tablespace.
+        unchanged = change != "set_table_space" and action.before is not None and action.before == action.after
         return Cost(table.name, not (unchanged or table.partition_by), blocks=_ALL, reason=move)
-    if says(action, "ATTACH PARTITION", _DIALECT):
+    if change == "attach_partition":
         return Cost(table.name, scans=True, blocks=_ALL, reason="checking the rows against the partition's bound")
-    is_parameter = (action.clause or "").upper().replace(" ", "").startswith("SET(")
-    gentle = is_parameter or any(says(action, phrase, _DIALECT) for phrase in _GENTLE)
-    lock = None if gentle or not action.clause or "concurrently" in action.flags else _ALL
-    return Cost(table.name, blocks=lock, reason="changing the table")
+    if not change or change in _GENTLE or "concurrently" in action.flags:
+        return Cost(table.name, reason="changing the table")
+    return Cost(
+        action.options.get("parent", table.name),
+        blocks="writes" if "trig" in change else _ALL,
+        reason="changing the table",
+    )
 
 
-def new_domain_checks(action: Action) -> list[Check]:
+def _new_domain_checks(action: Action) -> list[Check]:
     """The constraints that an ALTER DOMAIN adds, and checks at once."""
     old, new = action.before, action.after
     known = {check.name for check in old.checks} if isinstance(old, Type) else set()
@@ -228,7 +232,7 @@ def new_domain_checks(action: Action) -> list[Check]:
 
 
 def _alter_domain(action: Action, before: Schema) -> Iterator[Cost]:
-    for check in new_domain_checks(action):
+    for check in _new_domain_checks(action):
         for table in before.tables.values():
             if any(column.type == action.name for column in table.columns.values()):
                 yield Cost(table.name, scans=True, blocks="writes", reason=f"checking the rows against {check.name}")

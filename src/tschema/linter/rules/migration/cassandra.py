@@ -38,7 +38,7 @@ def cql_unsupported_alter(step: Step) -> Iterator[Problem]:
     "Table is dropped and created again",
     CASSANDRA,
     "warning",
-    why="A node or a client that has not yet seen both changes takes one table for the other, so writes fail or are lost.",
+    why="A node or client that has not seen both changes takes one table for the other, so writes fail or are lost.",
     fix="Give the new table a new name.",
     quiet="The new table has another name.",
     example=Example(

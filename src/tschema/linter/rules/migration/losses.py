@@ -8,7 +8,6 @@ from tschema.linter.rules.migration import PEOPLE
 from tschema.linter.steps import Step
 from tschema.linter.wording import listed
 from tschema.model.action import Action
-from tschema.model.schema import Type
 from tschema.model.table import Check, Column, ForeignKey, Index, Table
 
 _RETIRE_FIRST = "Release code that no longer uses it, take a backup, and drop it a release later."
@@ -39,11 +38,17 @@ def drop_table(step: Step) -> Iterator[Problem]:
         also = f" With it go {listed(others)}." if others else ""
         detail = f"The {kind} {action.name} is dropped, with all that it holds.{also}"
         yield Problem(detail, action.table, name=None if action.table else action.name)
+    for action in step.doing("alter", "table"):
+        if action.options.get("partition") == "drop":
+            yield Problem(f"A partition of {action.table} is dropped, with its rows.", action.table, name="partition")
     for action in step.doing("truncate"):
         if "implied" not in action.flags:
             children = _referring(step, action.table or "") if "cascade" in action.flags else []
             also = f" CASCADE empties {listed(children)} too." if children else ""
-            yield Problem(f"Every row of {action.table} is deleted.{also}", action.table, fix="Take a backup first.")
+            where = "a partition of " if "partition" in action.options else ""
+            yield Problem(
+                f"Every row of {where}{action.table} is deleted.{also}", action.table, fix="Take a backup first."
+            )
 
 
 def _named(action: Action) -> str:
@@ -86,11 +91,7 @@ def drop_column(step: Step) -> Iterator[Problem]:
     if rebuild and rebuild.dropped_at == step.position:
         table = rebuild.new.name
         for name, column in rebuild.old.columns.items():
-            if column.generated:
-                lost = column.stored and not rebuild.has(name)
-            else:
-                lost = not rebuild.reads(name)
-            if lost:
+            if (column.stored and not rebuild.has(name)) if column.generated else not rebuild.reads(name):
                 what = "does not copy the values of" if rebuild.has(name) else "leaves out"
                 yield Problem(f"The rebuild of {table} {what} {name}.", table, (name,))
 
@@ -128,14 +129,10 @@ def rename_object(step: Step) -> Iterator[Problem]:
         elif action.name not in end.tables and action.name not in end.views and "implied" not in action.flags:
             name = None if action.table else action.name
             yield Problem(f"The {action.kind} {action.name} is renamed to {new}.", action.table, name=name)
-    for action in step.doing("alter", "type") + step.doing("rename", "type"):
-        old, now = action.before, action.after
-        if isinstance(old, Type) and isinstance(now, Type) and len(old.labels) == len(now.labels):
-            for was, becomes in zip(old.labels, now.labels, strict=True):
-                if was != becomes and old.name in step.change.start.types:
-                    yield Problem(f"The value '{was}' of {old.name} is renamed to '{becomes}'.", name=old.name)
-        elif old is None and step.says(action, "RENAME VALUE"):
-            yield Problem(f"A value of {action.name} is renamed.", name=action.name)
+    for action in step.doing("alter", "type"):
+        is_new = action.before is not None and action.name not in step.change.start.types
+        if action.options.get("change") == "rename_value" and not is_new:
+            yield Problem(f"A value of {action.name} is renamed to '{action.options['label']}'.", name=action.name)
 
 
 @Rule(
@@ -253,7 +250,7 @@ def index_replaced_late(step: Step) -> Iterator[Problem]:
         else:
             successor = next((index for index in later if index.name == action.name), None)
         if successor:
-            detail = f"{action.name} is dropped before {successor.name}, which also starts with {_lead(successor)}, is built."
+            detail = f"{action.name} is dropped before {successor.name}, also on {_lead(successor)}, is built."
             yield Problem(detail, action.table, name=action.name)
 
 

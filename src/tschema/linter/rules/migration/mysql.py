@@ -26,9 +26,9 @@ from tschema.model.table import Column
 )
 def mysql_blocking_alter(step: Step) -> Iterator[Problem]:
     """A statement asks for ALGORITHM=COPY or a lock, or can only run with one. That is so for dropping a primary key
-    alone, converting the character set, and adding a stored or auto-increment column, an expression as a new column's
-    default, a FULLTEXT, SPATIAL or expression index, an enforced CHECK, or a foreign key with checks on. On a table with
-    expression indexes it is so for adding a virtual column, and with a FULLTEXT index for any rebuild."""
+    alone, converting the character set, and adding a stored or auto-increment column, a column whose default is an
+    expression, a FULLTEXT, SPATIAL or expression index, an enforced CHECK, or a foreign key with checks on. On a table
+    with expression indexes it is so for adding a virtual column, and with a FULLTEXT index for any rebuild."""
     stated = {(key, value.lower()) for action in step.actions for key, value in action.options.items()}
     if stated & {("algorithm", "instant"), ("lock", "none")}:
         return
@@ -63,7 +63,7 @@ def mysql_blocking_alter(step: Step) -> Iterator[Problem]:
 )
 def mysql_enum_change(step: Step) -> Iterator[Problem]:
     """Members of an ENUM or a SET are removed, reordered or put in mid-list, or outgrow their storage size."""
-    for action in step.risky:
+    for action in step.doing("alter", "column"):
         old, new = action.before, action.after
         if (
             isinstance(old, Column)
@@ -84,7 +84,7 @@ def mysql_enum_change(step: Step) -> Iterator[Problem]:
     "Part of a definition is dropped in silence",
     MYSQL,
     "warning",
-    why="MODIFY and CHANGE replace the whole definition, so what they leave out is removed. Before 9.0, REFERENCES in a "
+    why="MODIFY and CHANGE replace the whole definition, so what they leave out is lost. Before 9.0, REFERENCES in a "
     "column's definition makes no foreign key.",
     fix="State the column in full. To make it nullable on purpose, write NULL.",
     quiet="NULL is spelled out, or the foreign key is a clause of its own.",
@@ -104,7 +104,7 @@ def mysql_silent_loss(step: Step) -> Iterator[Problem]:
             where = ".".join(filter(None, (action.table, *columns)))
             detail = f"The REFERENCES clause in the definition of {where} is ignored."
             yield Problem(detail, action.table, columns, "references", fix="Write it as FOREIGN KEY (...) REFERENCES.")
-    for action in step.risky:
+    for action in step.doing("alter", "column"):
         old, new = action.before, action.after
         restated = step.says(action, "MODIFY") or step.says(action, "CHANGE")
         if not (isinstance(old, Column) and isinstance(new, Column) and restated) or "implied" in action.flags:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from tschema.backends import get_backend
 from tschema.linter import expressions
 from tschema.linter.rule import POSTGRESQL, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
@@ -12,7 +11,6 @@ from tschema.linter.steps import Step, needs_autocommit
 from tschema.linter.wording import causes
 from tschema.model.action import Action
 from tschema.model.cost import Cost
-from tschema.model.schema import Type
 from tschema.model.table import Index
 
 _BUILD = "CREATE INDEX CONCURRENTLY by_name ON people (name);"
@@ -55,10 +53,9 @@ def pg_blocking_index(step: Step) -> Iterator[Problem]:
             )
         elif action.verb == "maintain" and (action.name or "").startswith("reindex"):
             yield Problem(f"REINDEX{on} blocks writes, and nearly all reads, until it ends.", table, name="reindex")
-        elif step.says(action, "DETACH PARTITION") and (_major_version(step) or 14) >= 14:
-            if not step.says(action, "FINALIZE"):
-                detail = "Detaching a partition locks its parent against reads and writes."
-                yield Problem(detail, table, name="detach")
+        elif action.options.get("change") == "detach_partition" and (_major_version(step) or 14) >= 14:
+            parent = action.options.get("parent", table)
+            yield Problem(f"Detaching {table} locks {parent} against reads and writes.", parent, name=table)
 
 
 @Rule(
@@ -89,12 +86,10 @@ def pg_needs_autocommit(step: Step) -> Iterator[Problem]:
 
 
 def _uncommitted_labels(step: Step) -> Iterator[tuple[str, str]]:
+    created = {action.name for action in step.session.uncommitted if (action.verb, action.kind) == ("create", "type")}
     for action in step.session.uncommitted:
-        old, new = action.before, action.after
-        if action.verb == "alter" and isinstance(new, Type):
-            known = old.labels if isinstance(old, Type) else ()
-            if len(new.labels) > len(known):
-                yield from ((new.name, label) for label in new.labels if label not in known)
+        if action.options.get("change") == "add_value" and action.name not in created:
+            yield action.name or "", action.options["label"]
 
 
 @Rule(
@@ -123,13 +118,12 @@ def pg_validating_constraint(step: Step) -> Iterator[Problem]:
                 detail = f"{about} is validated while the lock from adding it is still held."
                 yield Problem(detail, action.table, name=action.name, fix="Commit first, and then validate it.")
         elif action.kind == "check" or not step.table(action.table).partition_by or (_major_version(step) or 0) >= 18:
-            yield Problem(
-                f"{about} is checked against every row, which blocks {cost.blocks}.", action.table, name=action.name
-            )
+            detail = f"{about} is checked against every row, which blocks {cost.blocks}."
+            yield Problem(detail, action.table, name=action.name)
     for action in step.doing("alter", "type"):
-        in_use = action.before is None or any(cost.action is action for cost in step.costs)
-        for check in get_backend(step.dialect).part("cost").new_domain_checks(action) if in_use else ():
-            detail = f"{check.name} is checked against every column of the domain {action.name}, which blocks writes."
+        adds_check = "check" in expressions.names(step.statement.sql, step.dialect) and "not_valid" not in action.flags
+        if (action.before is None and adds_check) or any(cost.action is action for cost in step.costs):
+            detail = f"Every column of the domain {action.name} is checked, which blocks writes to its table."
             yield Problem(detail, name=action.name)
 
 
@@ -156,7 +150,7 @@ def pg_constraint_builds_index(step: Step) -> Iterator[Problem]:
     """A primary key, a unique constraint or an exclusion constraint is added to a table that exists."""
     for action in step.doing("create", "index"):
         index = action.after
-        if isinstance(index, Index) and index.constraint and not action.flags & {"using_index", "implied"}:
+        if isinstance(index, Index) and index.constraint and "using_index" not in action.flags:
             no_other_way = index.constraint == "exclude" or step.table(action.table).partition_by
             fix = "It cannot be attached to an index built beforehand, so pick a quiet time." if no_other_way else None
             detail = f"{action.table} is locked while the index of {index.name} is built."

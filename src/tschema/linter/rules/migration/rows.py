@@ -59,7 +59,7 @@ def add_unique(step: Step) -> Iterator[Problem]:
     """A primary key or a unique index is added to a table that exists."""
     for action in step.doing("create", "index"):
         index, name = action.after, action.table or ""
-        if not isinstance(index, Index) or not index.unique or action.flags & {"using_index", "implied"}:
+        if not isinstance(index, Index) or not index.unique or "using_index" in action.flags:
             continue
         tables = (step.table(name), step.change.start.tables.get(name) or Table(name))
         if any(set(key.columns) <= set(index.columns) for table in tables for key in unique_keys(table)):
@@ -86,13 +86,10 @@ def _has_fresh_column(step: Step, action: Action, index: Index) -> bool:
 def _duplicates_sql(step: Step, table: str, index: Index) -> str | None:
     """It only reads. It is left out where it could not run before the upgrade."""
     known = step.change.start.tables.get(table)
-    added = (other for other in (*step.earlier(table), *step.risky) if other.kind in ("column", "table"))
-    if any(other.verb in ("create", "rename") for other in added) and not (
-        known
-        and not index.predicate
-        and len(index.columns) == len(index.keys)
-        and known.columns.keys() >= set(index.columns)
-    ):
+    is_plain = not index.predicate and len(index.columns) == len(index.keys)
+    was_there = is_plain and known is not None and known.columns.keys() >= set(index.columns)
+    changes = (other for other in (*step.earlier(table), *step.risky) if other.kind in ("column", "table"))
+    if not was_there and any(other.verb in ("create", "rename") for other in changes):
         return None
     keys = []
     for key in index.keys:
@@ -104,7 +101,8 @@ def _duplicates_sql(step: Step, table: str, index: Index) -> str | None:
     tests += [f"({index.predicate})"] if index.predicate else []
     where = f" WHERE {' AND '.join(tests)}" if tests else ""
     positions = ", ".join(str(number + 1) for number in range(len(keys)))
-    return f"SELECT {', '.join(keys)}, count(*) FROM {step.quote.table(table)}{where} GROUP BY {positions} HAVING count(*) > 1;"
+    source = step.quote.table(table) + where
+    return f"SELECT {', '.join(keys)}, count(*) FROM {source} GROUP BY {positions} HAVING count(*) > 1;"
 
 
 @Rule(
@@ -136,7 +134,7 @@ def set_not_null(step: Step) -> Iterator[Problem]:
 def _newly_required(step: Step) -> Iterator[tuple[str | None, str]]:
     for action in step.risky:
         old, new = action.before, action.after
-        if action.kind == "column" and action.verb in ("alter", "rename") and "not_valid" not in action.flags:
+        if (action.verb, action.kind) == ("alter", "column") and "not_valid" not in action.flags:
             known = isinstance(old, Column) and isinstance(new, Column)
             if _tightens(old, new) if known else step.says(action, "SET NOT NULL"):
                 yield action.table, action.name or ""
@@ -159,10 +157,10 @@ def _tightens(old: object, new: object) -> bool:
     "Type change rewrites the table",
     POSTGRESQL + MYSQL,
     "warning",
-    why="The server copies the table and rebuilds its indexes. MySQL blocks writes meanwhile, and PostgreSQL reads too.",
+    why="The server copies the table and rebuilds its indexes. MySQL blocks writes meanwhile; PostgreSQL, reads too.",
     fix="Add a column of the new type, fill it in batches, and switch the code over. Or schedule the downtime.",
-    quiet="The stored values stay as they are. On PostgreSQL: a longer varchar, varchar to text, more numeric precision "
-    "at the same scale. On MySQL: a longer varchar that stays on one side of 255 bytes.",
+    quiet="The stored values stay as they are. On PostgreSQL: a longer varchar, varchar to text, more numeric "
+    "precision at the same scale. On MySQL: a longer varchar that stays on one side of 255 bytes.",
     example=Example("ALTER TABLE people ALTER age TYPE bigint;", "ALTER TABLE people ALTER name TYPE text;", PEOPLE),
     group="migration",
 )
@@ -188,7 +186,7 @@ def column_type_change(step: Step) -> Iterator[Problem]:
 
 
 def changes_type(step: Step, action: Action) -> bool:
-    if action.kind != "column" or action.verb not in ("alter", "rename") or "implied" in action.flags:
+    if (action.verb, action.kind) != ("alter", "column") or "implied" in action.flags:
         return False
     return bool(get_backend(step.dialect).part("cost").changes_type(action, step.before))
 

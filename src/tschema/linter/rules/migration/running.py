@@ -1,6 +1,6 @@
 """How a version runs: its transactions, and whether it can be run again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tschema.backends import get_backend
 from tschema.linter.rule import CASSANDRA, SQL, Example, Problem, Rule
@@ -34,7 +34,7 @@ _DDL = ("create", "alter", "rename", "drop", "truncate")
     group="migration",
 )
 def transaction_control(step: Step) -> Iterator[Problem]:
-    """A BEGIN is nested or never closed, or a COMMIT or ROLLBACK has no BEGIN. On MySQL, DDL stands in a transaction."""
+    """A BEGIN is nested or never closed, or a COMMIT or ROLLBACK has no BEGIN. On MySQL, DDL follows a BEGIN."""
     session, verbs = step.session, {action.verb for action in step.actions}
     is_open = session.transaction is not None
     if "begin" in verbs and is_open and not verbs & {"commit", "rollback"}:
@@ -43,10 +43,13 @@ def transaction_control(step: Step) -> Iterator[Problem]:
         yield Problem("This BEGIN is never committed.", name="unclosed")
     elif verbs & {"commit", "rollback"} and not is_open and session.settings.get("autocommit") not in ("0", "off"):
         yield Problem("No transaction is open here.", name="unmatched")
-    elif is_open and not get_backend(step.dialect).transactional_ddl and verbs.intersection(_DDL):
-        if not any(action.verb in _DDL for action in session.uncommitted):
-            detail = "MySQL commits the open transaction before this statement, and cannot roll it back."
-            yield Problem(detail, step.actions[0].table, name="implicit", fix="Move the DDL out of the transaction.")
+    elif is_open and _commits(step, step.actions) and not _commits(step, session.uncommitted):
+        detail = "MySQL commits the open transaction before this statement, and cannot roll it back."
+        yield Problem(detail, step.actions[0].table, name="implicit", fix="Move the DDL out of the transaction.")
+
+
+def _commits(step: Step, actions: Sequence[Action]) -> bool:
+    return not get_backend(step.dialect).transactional_ddl and any(action.verb in _DDL for action in actions)
 
 
 @Rule(

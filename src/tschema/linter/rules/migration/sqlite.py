@@ -86,7 +86,8 @@ def _lost(rebuild: Rebuild) -> Iterator[str]:
     new = rebuild.new
     for name, index in rebuild.old.indexes.items():
         # An index on a column that is gone cannot be made again.
-        if not index.constraint and name not in new.indexes and all(map(rebuild.has, index.columns)):  # noqa: SIM102
-            if not any(other.keys == index.keys and other.unique >= index.unique for other in new.indexes.values()):
-                yield f"the index {name}"
+        if index.constraint or name in new.indexes or not all(map(rebuild.has, index.columns)):
+            continue
+        if not any(other.keys == index.keys and other.unique >= index.unique for other in new.indexes.values()):
+            yield f"the index {name}"
     yield from (f"the trigger {name}" for name in rebuild.old.triggers if name not in new.triggers)
