@@ -86,3 +86,9 @@ def _postgis_modifiers(name: str, modifiers: list[str]) -> list[str]:
     if name == "geography":
         return [shape, *(reference or ["4326"])]
     return [shape, *reference] if reference or shape != "Geometry" else []
+
+
+def types_named(arguments: str, returns: str | None) -> set[str]:
+    """The types in a routine's signature, and the one that it returns, each without its array brackets."""
+    names = [*arguments.split(", "), (returns or "").removeprefix("SETOF ")]
+    return {name.removesuffix("[]") for name in names if name}

@@ -50,6 +50,11 @@ def already_there(action: Action, existing: SchemaObject | None) -> Action:
     return flagged(action, "no_effect")
 
 
+def refusal(error: Refused) -> Action:
+    action = flagged(error.action, "refused")
+    return replace(action, options={**action.options, "reason": str(error)})
+
+
 def relation_parts(relation: Node) -> Parts:
     return (relation["schemaname"], relation["relname"]) if "schemaname" in relation else (relation["relname"],)
 
@@ -66,6 +71,10 @@ class Catalog:
         self.source = Source(Statement(""))
         #: Consequences of the statement in hand.
         self.implied: list[Action] = []
+        #: The text of the statements that may have done anything.
+        self.opaque: list[str] = []
+        #: An empty table that stands for an undeclared one while an ALTER TABLE is read.
+        self.stand_in: str | None = None
         #: Temporary and foreign tables, and their indexes, which the model leaves out.
         self.outside_model: set[str] = set()
         #: Inherited columns that a table also declares itself, and so keeps when its parent drops them.
@@ -86,15 +95,19 @@ class Catalog:
         """Turns to the next statement. Gives the mark to which `undo` can return."""
         self.source = Source(statement)
         self.implied = []
+        self.stand_in = None
         self._edited.clear()
         if not self.savepoints:
             self._undo.clear()
         return len(self._undo)
 
     def mark(self) -> int:
+        """A point to which `undo` can return. The tables as they are now stay as they are."""
+        self._edited.clear()
         return len(self._undo)
 
     def undo(self, mark: int) -> None:
+        self._edited.clear()
         while len(self._undo) > mark:
             self._undo.pop()()
 
@@ -153,18 +166,39 @@ class Catalog:
         for name in names:
             self._holders[name][relation.name] = None
 
+    def attempt(self, change: Callable[..., Action], *arguments: Any) -> Action:
+        """One of a statement's several changes. If it is refused, the others are still read."""
+        mark, implied = self.mark(), len(self.implied)
+        try:
+            return change(self, *arguments)
+        except Refused as error:
+            self.undo(mark)
+            del self.implied[implied:]
+            return refusal(error)
+
     def imply(self, verb: Verb, kind: Kind, table: str | None, before: Any = None, after: Any = None) -> None:
         name = (before or after).name
         self.implied.append(Action(verb, kind, table, name, before, after, frozenset({"implied"})))
 
-    def not_declared(self, action: Action, what: str) -> Action:
-        """The outcome of changing something that the model lacks. A file alone may rightly rely on earlier ones."""
+    def not_declared(self, action: Action, kind: str, name: str, holder: str | None = None) -> Action:
+        """The outcome of changing something that the model lacks. A file alone may rightly rely on earlier ones.
+
+        `holder` is the table that would have it: of one that is declared, all parts are known.
+        """
+        what = f"{kind.replace('_', ' ')} {name}"
+        if holder is not None and holder == self.stand_in:
+            return action
         if "if_exists" in action.flags:
             return flagged(action, "no_effect")
-        if self.schema.live and not self.schema.unchecked:
+        if (self.schema.live or (holder and self.relation(holder))) and not self._may_exist(name):
             raise Refused(f"{what} does not exist", action)
         self.doubt(f"{what} is not declared before this statement", action.table)
         return action
+
+    def _may_exist(self, name: str) -> bool:
+        """Whether a statement that could not be followed may have made it."""
+        plain = split_signature(name)[0].rpartition(".")[2].lower()
+        return any(plain in sql.lower() or "execute" in sql.lower() for sql in self.opaque)
 
     def doubt(self, reason: str, table: str | None = None) -> None:
         """Lists the statement in hand as unchecked, once."""

@@ -12,7 +12,7 @@ from tschema.backends.postgresql.replay.indexes import add_index, named, paramet
 from tschema.backends.postgresql.replay.rewriting import qualified
 from tschema.backends.postgresql.replay.source import after
 from tschema.model.action import Action, Flag, Kind
-from tschema.model.table import NO_OPTIONS, Check, ForeignKey, Index, IndexKey, Table
+from tschema.model.table import NO_OPTIONS, Check, Column, ForeignKey, Index, IndexKey, Table
 
 KEYS = ("CONSTR_PRIMARY", "CONSTR_UNIQUE", "CONSTR_EXCLUSION")
 _NOT_VALID: frozenset[Flag] = frozenset({"not_valid"})
@@ -166,7 +166,7 @@ def _add_not_null(catalog: Catalog, table: str, node: Node) -> Action:
     if "conname" in node:
         catalog.not_null_names[table, node["conname"]] = name
     require(catalog, [table] if node.get("is_no_inherit") else catalog.family(table), (name,), valid)
-    column = catalog.schema.tables[table].columns.get(name)
+    column = catalog.schema.tables[table].columns.get(name, Column(name, "", nullable=False))
     return Action("alter", "column", table, name, before, column, frozenset() if valid else _NOT_VALID)
 
 
@@ -245,7 +245,7 @@ def _adopt_index(catalog: Catalog, table: str, node: Node) -> Action:
     index = with_options(index, {"deferrable": deferral(node.get("deferrable"), node.get("initdeferred"))})
     action = Action("create", "index", table, name, before, index, frozenset({"using_index"}))
     if before is None:
-        return catalog.not_declared(action, f"index {old}")
+        return catalog.not_declared(action, "index", old, table)
     if index.constraint == "primary":
         _require_key(catalog, table, index, only=False)
     catalog.set_part(table, "indexes", old, None)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tschema.backends.postgresql.expressions.references import expression_tree
+from tschema.backends.postgresql.expressions.trees import expression_tree
 from tschema.backends.postgresql.grammar import Node, definitions, strings, value_text
 from tschema.backends.postgresql.names import MAX_NAME_BYTES, clip, result_name
 from tschema.backends.postgresql.options import PARENT_INDEX, parameter_value, present, with_options
@@ -30,7 +30,7 @@ def create_index(catalog: Catalog, node: Node) -> list[Action]:
         holder = catalog.relation(table)
         return [already_there(action, holder.indexes.get(index.name) if holder else None)]
     if catalog.relation(table) is None:
-        return [catalog.not_declared(action, f"table {table}")]
+        return [catalog.not_declared(action, "table", table)]
     stored = add_index(catalog, table, index, only=not node["relation"].get("inh"))
     return [action if stored is index else replace(action, after=stored)]
 

@@ -35,7 +35,7 @@ def alter_sequence(catalog: Catalog, node: Node) -> list[Action]:
     before = catalog.schema.sequences.get(name)
     action = Action("alter", "sequence", None, name, before, None, flags_of(node))
     if before is None:
-        return [catalog.not_declared(action, f"sequence {name}")]
+        return [catalog.not_declared(action, "sequence", name)]
     after = configure(catalog, before, node.get("options"))
     if before.owner and before.owner != after.owner:
         table, column = before.owner

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 from tschema.backends.postgresql.grammar import Node
 from tschema.backends.postgresql.names import MAX_NAME_BYTES, clip, token_name
@@ -14,6 +15,22 @@ from tschema.syntax.lexer import Token, tokenize
 _NAME = r'(?:\w++|"[^"]++")'
 _PLAIN_RELATION = re.compile(rf"{_NAME}(?:\.{_NAME})?\s+(?=[A-Za-z])")
 _LONG_NAME = re.compile(rf'[\w$]{{{MAX_NAME_BYTES + 1}}}|"[^"]{{{MAX_NAME_BYTES + 1}}}')
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    """One clause of an ALTER TABLE."""
+
+    table: str
+    #: The grammar's name for it, such as `AddColumn`.
+    kind: str
+    node: Node
+    text: str
+    #: It leaves the table's descendants alone.
+    only: bool
+
+    def cursor(self) -> Cursor:
+        return Cursor.over(self.text, "postgresql")
 
 
 class Source:

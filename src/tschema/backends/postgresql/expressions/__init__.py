@@ -1,0 +1,1 @@
+"""What an expression or a query means and mentions, however it is spelled."""

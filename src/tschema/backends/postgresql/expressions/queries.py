@@ -1,0 +1,285 @@
+"""Brings queries to normal form: stars are spelled out, and a column is known by where it comes from."""
+
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+from tschema.backends.postgresql.expressions.scalars import Mention, Scalars
+from tschema.backends.postgresql.expressions.terms import NULL, UNKNOWN, Field, Term, joined, operation
+from tschema.backends.postgresql.expressions.trees import expression_tree, statement_tree
+from tschema.backends.postgresql.grammar import Node, items, strings, unwrap
+from tschema.backends.postgresql.names import quote, result_name, split_name
+from tschema.model.schema import Schema
+
+#: A query's columns, each with its name.
+Outputs = list[tuple[str, Term]]
+
+
+@dataclass(slots=True)
+class _Source:
+    """A member of a FROM list."""
+
+    alias: str
+    number: int | None
+    #: Each column, and how to write it.
+    columns: list[tuple[Field, str]] = field(default_factory=list)
+    #: It may have other columns too.
+    open: bool = False
+
+
+@dataclass(slots=True)
+class _Scope:
+    #: What a qualified name can refer to.
+    named: list[_Source] = field(default_factory=list)
+    #: What an unqualified one can: here a join stands for its two sides.
+    visible: list[_Source] = field(default_factory=list)
+    common_tables: dict[str, list[str] | None] = field(default_factory=dict)
+
+
+class Normalizer(Scalars):
+    """Made anew for each expression or query. Afterwards `mentions` holds what that named."""
+
+    def __init__(self, schema: Schema, path: list[str] | None = None) -> None:
+        super().__init__(schema, path)
+        self._scopes: list[_Scope] = []
+        self._numbers = count()
+
+    def expression(self, text: str, table: str | None = None) -> Term:
+        """An expression that belongs to a table, whose row a trigger calls OLD and NEW."""
+        if table:
+            aliases = (split_name(table, self.schema)[1], "old", "new")
+            sources = [self._relation_source(table, alias) for alias in aliases]
+            self._scopes.append(_Scope(sources, sources[:1]))
+        return self.term(expression_tree(text))
+
+    def query(self, text: str) -> tuple[Term, Outputs]:
+        return self._query(unwrap(statement_tree(text))[1])
+
+    def select(self, node: Node) -> Term:
+        return self._query(node)[0]
+
+    def column(self, node: Node) -> Term:
+        *qualifier, name = strings(node["fields"])
+        found = self._qualified(qualifier[-1], name) if qualifier else self._unqualified(name)
+        if found.relation and found.key == found.name:
+            self.mentions.append(Mention("column", node, found.relation, found.name))
+        return found
+
+    def _source_named(self, alias: str) -> _Source | None:
+        return next((each for scope in reversed(self._scopes) for each in scope.named if each.alias == alias), None)
+
+    def _qualified(self, alias: str, name: str) -> Field:
+        source = self._source_named(alias)
+        if name == "*":
+            return Field(alias, source.number if source else None, "*")
+        return next((column for column, _ in (source.columns if source else ()) if column.name == name), Field(name))
+
+    def _unqualified(self, name: str) -> Field:
+        for scope in reversed(self._scopes):
+            for source in scope.visible:
+                for column, _ in source.columns:
+                    if column.name == name:
+                        return column
+            if any(source.open for source in scope.visible):
+                break
+        whole = self._source_named(name)
+        return Field(name, whole.number, "*") if whole and not whole.open else Field(name)
+
+    def _query(self, node: Node) -> tuple[Term, Outputs]:
+        members = node.get("fromClause", ())
+        if len(members) == 1 and members[0].get("RangeSubselect", {}).get("alias", {}).get("aliasname") == "*VALUES*":
+            # How the server shows a VALUES list whose columns were given names.
+            return self._query(members[0]["RangeSubselect"]["subquery"]["SelectStmt"])
+        outer_windows = self.windows
+        self.windows = {each["WindowDef"]["name"]: each["WindowDef"] for each in node.get("windowClause", ())}
+        self._scopes.append(_Scope())
+        common = self._common_tables(node.get("withClause", {}))
+        body, outputs = self._body(node)
+        keys = (wrapped["SortBy"] for wrapped in node.get("sortClause", ()))
+        order = dict.fromkeys(self.sort_key(key, self._output_or_input(key["node"], outputs)) for key in keys)
+        limits = (self.term(node[key]) if key in node else NULL for key in ("limitCount", "limitOffset"))
+        with_ties = node.get("limitOption") == "LIMIT_OPTION_WITH_TIES"
+        locks = {wrapped["LockingClause"]["strength"] for wrapped in node.get("lockingClause", ())}
+        term = ("query", common, body, tuple(order), *limits, with_ties, tuple(sorted(locks)))
+        self._scopes.pop()
+        self.windows = outer_windows
+        return term, outputs
+
+    def _body(self, node: Node) -> tuple[Term, Outputs]:
+        if "larg" in node:
+            (left, outputs), (right, _) = self._query(node["larg"]), self._query(node["rarg"])
+            return (node["op"], bool(node.get("all")), left, right), _by_position(outputs)
+        if "valuesLists" in node:
+            rows = tuple(self.term(items(row)) for row in node["valuesLists"])
+            return ("values", rows), _by_position([(f"column{i}", NULL) for i in range(1, len(rows[0]) + 1)])
+        members = []
+        for wrapped in node.get("fromClause", ()):
+            member, source = self._from(wrapped)
+            members.append(member)
+            self._scopes[-1].visible.append(source)
+        outputs = [output for wrapped in node.get("targetList", ()) for output in self._target(wrapped["ResTarget"])]
+        values = tuple(value for _, value in outputs)
+        distinct = tuple(self._output_or_input(each, outputs) if each else () for each in node.get("distinctClause", ()))
+        groups = tuple(dict.fromkeys(term for each in node.get("groupClause", ()) for term in self._group(each, outputs)))
+        conditions = (self.term(node.get(key, [])) for key in ("whereClause", "havingClause"))
+        return ("select", UNKNOWN if UNKNOWN in values else values, tuple(members), distinct, groups, *conditions), outputs
+
+    def _common_tables(self, clause: Node) -> Term:
+        known, terms = self._scopes[-1].common_tables, []
+        tables = [wrapped["CommonTableExpr"] for wrapped in clause.get("ctes", ())]
+        for table in tables if clause.get("recursive") else ():
+            first = unwrap(table["ctequery"])[1]
+            while "larg" in first:
+                first = first["larg"]
+            targets = [wrapped["ResTarget"] for wrapped in first.get("targetList", ())]
+            starred = any(_star(target) is not None for target in targets)
+            names = [] if starred else [_target_name(target) for target in targets]
+            known[table["ctename"]] = _aliased(names, strings(table.get("aliascolnames"))) or None
+        for table in tables:
+            term, outputs = self._query(unwrap(table["ctequery"])[1])
+            known[table["ctename"]] = _aliased(output_names(outputs), strings(table.get("aliascolnames"))) or None
+            terms.append((table["ctename"], table.get("ctematerialized"), term))
+        return tuple(terms)
+
+    def _target(self, target: Node) -> Outputs:
+        qualifier = _star(target)
+        if qualifier is None:
+            return [(_target_name(target), self.term(target["val"]))]
+        sources = [self._source_named(qualifier[-1])] if qualifier else list(self._scopes[-1].visible)
+        if any(source is None or source.open for source in sources):
+            return [("*", UNKNOWN)]
+        columns = [column for source in sources if source for column in source.columns]
+        expansion = ", ".join(sql for _, sql in columns)
+        self.mentions.append(Mention("star", target["val"]["ColumnRef"], "", expansion=expansion))
+        return [(column.name, column) for column, _ in columns]
+
+    def _output_or_input(self, wrapped: Node, outputs: Outputs) -> Term:
+        """ORDER BY and DISTINCT ON may give a position or the name of a result."""
+        position = wrapped.get("A_Const", {}).get("ival", {}).get("ival", 0)
+        if position > 0:
+            return outputs[position - 1][1] if position <= len(output_names(outputs)) else UNKNOWN
+        names = strings(wrapped.get("ColumnRef", {}).get("fields"))
+        return next((value for name, value in outputs if (name,) == names), None) or self.term(wrapped)
+
+    def _group(self, wrapped: Node, outputs: Outputs) -> list[Term]:
+        """GROUP BY may too, but there a column of the input comes first."""
+        if wrapped.get("RowExpr", {}).get("row_format") == "COERCE_IMPLICIT_CAST":
+            return [term for each in wrapped["RowExpr"]["args"] for term in self._group(each, outputs)]
+        if grouping := wrapped.get("GroupingSet"):
+            sets = (tuple(self._group(each, outputs)) for each in grouping.get("content", ()))
+            return [(grouping["kind"], *sets)]
+        names = strings(wrapped.get("ColumnRef", {}).get("fields"))
+        if len(names) == 1 and self._unqualified(names[0]).source is not None:
+            return [self.term(wrapped)]
+        return [self._output_or_input(wrapped, outputs)]
+
+    def _from(self, wrapped: Node) -> tuple[Term, _Source]:
+        kind, node = unwrap(wrapped)
+        if kind == "JoinExpr":
+            return self._join(node)
+        if kind == "RangeTableSample":
+            term, source = self._from(node["relation"])
+            return ("sample", term, strings(node["method"])[-1], self.term(node["args"])), source
+        alias = node.get("alias", {})
+        if kind == "RangeVar":
+            term, source = self._relation(node, alias)
+        elif kind == "RangeSubselect":
+            term, outputs = self._query(node["subquery"]["SelectStmt"])
+            source = self._derived(alias.get("aliasname", ""), output_names(outputs) or None, alias)
+        elif kind == "RangeFunction":
+            calls = [items(each)[0] for each in node["functions"]]
+            term = ("functions", bool(node.get("ordinality")), *self.term(calls))
+            source = self._function_source(calls[0], node, alias)
+        else:
+            term = ("exotic", self.term({key: value for key, value in node.items() if key not in ("alias", "lateral")}))
+            source = _Source(alias.get("aliasname", ""), next(self._numbers), open=True)
+        self._scopes[-1].named.append(source)
+        return term, source
+
+    def _relation(self, node: Node, alias: Node) -> tuple[Term, _Source]:
+        plain = node["relname"]
+        called = alias.get("aliasname", plain)
+        for scope in () if "schemaname" in node else reversed(self._scopes):
+            if plain in scope.common_tables:
+                return ("common", plain), self._derived(called, scope.common_tables[plain], alias)
+        parts = (node["schemaname"], plain) if "schemaname" in node else (plain,)
+        written, name = self.resolve(parts, lambda name: name in self.schema.tables or name in self.schema.views)
+        if name:
+            self.mentions.append(Mention("relation", node, name))
+        source = self._relation_source(name or "", called, strings(alias.get("colnames")))
+        return ("relation", written, bool(node.get("inh"))), source
+
+    def _relation_source(self, name: str, alias: str, renamed: tuple[str, ...] = ()) -> _Source:
+        number = next(self._numbers)
+        types: dict[str, str | None] = {}
+        if table := self.schema.tables.get(name):
+            types = {column.name: column.type for column in table.columns.values()}
+        elif view := self.schema.views.get(name):
+            types = dict.fromkeys(view.columns)
+        names = zip(_aliased(list(types), renamed), types, strict=False)
+        return _source(alias, number, [Field(shown, number, key, types[key], name) for shown, key in names], not types)
+
+    def _derived(self, called: str, names: list[str] | None, alias: Node) -> _Source:
+        number, shown = next(self._numbers), _aliased(names or [], strings(alias.get("colnames")))
+        return _source(called, number, [Field(name, number, i) for i, name in enumerate(shown)], names is None)
+
+    def _function_source(self, call: Node, node: Node, alias: Node) -> _Source:
+        """The server lists a function's columns even where the file did not, so they are known by name alone."""
+        declared = [wrapped["ColumnDef"]["colname"] for wrapped in node.get("coldeflist", ())]
+        called = alias.get("aliasname") or result_name(call) or ""
+        names = declared or strings(alias.get("colnames"))
+        return _source(called, next(self._numbers), [Field(name) for name in names], not declared)
+
+    def _join(self, node: Node) -> tuple[Term, _Source]:
+        scope = self._scopes[-1]
+        left_term, left = self._from(node["larg"])
+        scope.visible.append(left)
+        right_term, right = self._from(node["rarg"])
+        # ON sees the two sides only.
+        others, scope.visible = scope.visible[:-1], [left, right]
+        condition = self.term(node.get("quals", []))
+        scope.visible = others
+        sides = [{column.name: (column, sql) for column, sql in side.columns} for side in (left, right)]
+        shared = list(strings(node.get("usingClause")))
+        if node.get("isNatural"):
+            shared = [name for name in sides[0] if name in sides[1]]
+        pairs = [[side.get(name, (Field(name), ""))[0] for side in sides] for name in shared]
+        if pairs:
+            condition = joined("and", [operation("=", *pair) for pair in pairs])
+        if node.get("isNatural") and (left.open or right.open):
+            condition = UNKNOWN
+        # The server shows a column of USING as that of either side, or unqualified.
+        columns = [(replace(first, source=None), quote(first.name)) for first, _ in pairs]
+        columns += [entry for entry in (*left.columns, *right.columns) if entry[0].name not in shared]
+        source = _Source("", None, columns, left.open or right.open)
+        if alias := node.get("alias"):
+            source = _source(alias["aliasname"], None, [column for column, _ in columns], source.open)
+            scope.named.append(source)
+        return ("join", node["jointype"], left_term, right_term, condition), source
+
+
+def output_names(outputs: Outputs) -> list[str]:
+    """Empty if a star hides some."""
+    return [] if any(value == UNKNOWN for _, value in outputs) else [name for name, _ in outputs]
+
+
+def _source(alias: str, number: int | None, columns: list[Field], is_open: bool) -> _Source:
+    prefix = f"{quote(alias)}." if alias else ""
+    return _Source(alias, number, [(column, prefix + quote(column.name)) for column in columns], is_open)
+
+
+def _by_position(outputs: Outputs) -> Outputs:
+    return [(name, value if value == UNKNOWN else ("output", i)) for i, (name, value) in enumerate(outputs)]
+
+
+def _aliased(names: list[str], aliases: tuple[str, ...]) -> list[str]:
+    return [*aliases, *names[len(aliases) :]]
+
+
+def _star(target: Node) -> tuple[str, ...] | None:
+    """What stands before the star, if the target is one."""
+    fields = target["val"].get("ColumnRef", {}).get("fields")
+    return strings(fields[:-1]) if fields and "A_Star" in fields[-1] else None
+
+
+def _target_name(target: Node) -> str:
+    return target.get("name") or result_name(target["val"]) or "?column?"

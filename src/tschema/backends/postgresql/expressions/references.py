@@ -1,0 +1,123 @@
+"""Finds what the SQL in the model's objects names, and edits it there."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tschema.backends.postgresql.expressions.queries import Normalizer
+from tschema.backends.postgresql.expressions.scalars import Mention
+from tschema.backends.postgresql.expressions.trees import EXPRESSION_PREFIX
+from tschema.model.action import Kind
+from tschema.model.schema import Schema, Type, View
+from tschema.model.table import Check, Column, Index, Policy, Table, Trigger
+from tschema.syntax.lexer import SyntaxProblem, tokenize
+
+#: The field of a table that holds each kind of part.
+GROUPS: dict[Kind, str] = {
+    "column": "columns", "index": "indexes", "foreign_key": "foreign_keys", "check": "checks", "trigger": "triggers",
+    "policy": "policies",
+}  # fmt: skip
+_SQL_FIELDS: dict[type, tuple[str, ...]] = {
+    Column: ("default", "generated"),
+    Index: ("predicate",),
+    Check: ("expression",),
+    Trigger: ("body", "condition"),
+    Policy: ("using", "check"),
+    View: ("query",),
+    Type: ("default",),
+    Table: ("partition_by",),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """A query, or an expression and the table whose columns it may read."""
+
+    text: str
+    table: str | None = None
+    is_query: bool = False
+
+    def mentions(self, schema: Schema, path: list[str] | None = None) -> list[Mention]:
+        normalizer = Normalizer(schema, path)
+        try:
+            if self.is_query:
+                normalizer.query(self.text)
+            else:
+                normalizer.expression(self.text, self.table)
+        except SyntaxProblem:  # A partition key with an operator class is no expression.
+            return []
+        return normalizer.mentions
+
+    def edited(self, mentions: list[Mention], change: Callable[[Mention, str], str | None]) -> str:
+        """The text with some mentions replaced. `change` is given each with its dotted name as written."""
+        encoded, skipped = self.text.encode(errors="replace"), 0 if self.is_query else len(EXPRESSION_PREFIX)
+        places = {each.node.get("location", 0) - skipped: each for each in mentions}
+        text = self.text
+        for location, mention in sorted(places.items(), reverse=True):
+            if location >= 0:
+                start = len(encoded[:location].decode(errors="ignore"))
+                end = _end_of_name(text, start)
+                text = text[:start] + (change(mention, text[start:end]) or text[start:end]) + text[end:]
+        return text
+
+
+def _end_of_name(text: str, start: int) -> int:
+    end = start
+    for position, token in enumerate(tokenize(text, "postgresql", start)):
+        if position % 2 and token.text != ".":
+            break
+        end = token.end
+    return end
+
+
+def pieces_of(part: Any, table: str | None) -> list[Piece]:
+    """The SQL in one object, without that of the objects that it holds."""
+    texts = [getattr(part, name) for name in _SQL_FIELDS.get(type(part), ())]
+    if isinstance(part, Index):
+        texts += [key.expression for key in part.keys]
+    elif isinstance(part, Type):
+        texts += [check.expression for check in part.checks]
+    return [Piece(text, table, isinstance(part, View)) for text in texts if text]
+
+
+def with_pieces(part: Any, table: str | None, edit: Callable[[Piece], str]) -> Any:
+    """The object with each piece of its SQL edited."""
+
+    def edited(text: str | None) -> str | None:
+        return text and edit(Piece(text, table, isinstance(part, View)))
+
+    changes: dict[str, Any] = {name: edited(getattr(part, name)) for name in _SQL_FIELDS.get(type(part), ())}
+    if isinstance(part, Index):
+        changes["keys"] = tuple(replace(key, expression=edited(key.expression)) for key in part.keys)
+    elif isinstance(part, Type):
+        changes["checks"] = tuple(with_pieces(check, None, edit) for check in part.checks)
+    return replace(part, **changes)
+
+
+def parts_of(relation: Table | View) -> Iterator[tuple[Kind, Any]]:
+    for kind, group in GROUPS.items():
+        if isinstance(relation, Table) or kind in ("index", "trigger"):
+            yield from ((kind, part) for part in getattr(relation, group).values())
+
+
+def holding(schema: Schema, word: str, tables: list[str] | None = None) -> list[tuple[Kind, str | None, Any]]:
+    """The objects whose SQL may name something: each with its kind and its table or view.
+
+    With `tables`, the word is a column of those, so that other tables can read it in their policies only.
+    """
+    word = word.lower().replace('"', '""')
+    found: list[tuple[Kind, str | None, Any]] = [("type", None, each) for each in schema.types.values()]
+    for view in schema.views.values():
+        found += [("view", view.name, view), *((kind, view.name, part) for kind, part in parts_of(view))]
+    for name, table in schema.tables.items():
+        if tables is None or name in tables:
+            found += [("table", name, table), *((kind, name, part) for kind, part in parts_of(table))]
+        elif table.policies:
+            found += [("policy", name, policy) for policy in table.policies.values()]
+    return [entry for entry in found if _has_word(entry[2], word)]
+
+
+def _has_word(part: Any, word: str) -> bool:
+    if isinstance(part, Column) and not (part.default or part.generated):
+        return False
+    return any(word in piece.text.lower() for piece in pieces_of(part, None))

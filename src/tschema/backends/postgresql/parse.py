@@ -1,0 +1,145 @@
+"""Follows PostgreSQL's statements as the server would carry them out."""
+
+from collections.abc import Callable
+
+from tschema.backends.parser import NotUnderstood, Parser
+from tschema.backends.postgresql.grammar import Node, parse_tree, unwrap
+from tschema.backends.postgresql.replay import (
+    altering,
+    comments,
+    data,
+    dropping,
+    indexes,
+    renaming,
+    routines,
+    sequences,
+    session,
+    tables,
+    triggers,
+    types,
+    views,
+)
+from tschema.backends.postgresql.replay.catalog import Catalog, Refused, already_there, flags_of, refusal
+from tschema.model.action import Action
+from tschema.model.schema import Extension, Schema
+from tschema.model.statement import Statement
+from tschema.syntax.lexer import SyntaxProblem
+
+_ROW_CHANGES = ("InsertStmt", "UpdateStmt", "DeleteStmt", "MergeStmt")
+_OPAQUE = {
+    "DoStmt": "a procedural block may do anything",
+    "CallStmt": "a procedure may do anything",
+    "ExecuteStmt": "a prepared statement may do anything",
+    "DropOwnedStmt": "what a role owns is not known",
+    "AlterExtensionContentsStmt": "what belongs to an extension is not followed",
+}
+
+
+def make_parser(schema: Schema) -> Parser:
+    return PostgresqlParser(schema)
+
+
+class PostgresqlParser(Parser):
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(schema)
+        self._catalog = Catalog(schema)
+
+    def replay(self, statement: Statement) -> list[Action]:
+        catalog = self._catalog
+        mark = catalog.start(statement)
+        try:
+            actions = [action for tree in parse_tree(statement.sql) for action in _follow(catalog, tree)]
+        except Refused as error:
+            actions = [refusal(error)]
+        except (NotUnderstood, SyntaxProblem, RecursionError):
+            catalog.undo(mark)
+            catalog.opaque.append(statement.sql)
+            raise
+        if any("refused" in action.flags for action in actions):
+            catalog.undo(mark)
+            return actions
+        return actions + catalog.implied
+
+
+def _follow(catalog: Catalog, tree: Node) -> list[Action]:
+    kind, node = unwrap(tree)
+    if handler := _HANDLERS.get(kind):
+        return handler(catalog, node)
+    if kind in _ROW_CHANGES:
+        return data.change_rows(catalog, tree)
+    if kind in _OPAQUE:
+        raise NotUnderstood(_OPAQUE[kind])
+    # The rest of the grammar is about what the model does not hold: roles, grants, rules, publications and the like.
+    return [Action("other")]
+
+
+def _create_schema(catalog: Catalog, node: Node) -> list[Action]:
+    name = node.get("schemaname") or node["authrole"].get("rolename")
+    if name is None:
+        raise NotUnderstood("the schema is named after whoever runs the statement")
+    action = Action("create", "schema", None, name, flags=flags_of(node))
+    if name in catalog.schema.namespaces or (name == catalog.default and catalog.schema.live):
+        return [already_there(action, None)]
+    if name != "public":
+        catalog.need_namespace(name)
+    path, catalog.search_path = catalog.search_path, [name, *catalog.search_path]
+    try:
+        elements = node.get("schemaElts", ())
+        # Their text cannot be told apart, and only a table is read without it.
+        if any("CreateStmt" not in each and "GrantStmt" not in each for each in elements):
+            raise NotUnderstood("it creates the schema's objects in the same statement")
+        return [action, *(each for element in elements for each in _follow(catalog, element))]
+    finally:
+        catalog.search_path = path
+
+
+def _create_extension(catalog: Catalog, node: Node) -> list[Action]:
+    extension = Extension(node["extname"], catalog.source.statement.location)
+    action = Action("create", "extension", None, extension.name, None, extension, flags_of(node))
+    if extension.name == "plpgsql":  # Every database has it.
+        return [Action("other")]
+    if existing := catalog.schema.extensions.get(extension.name):
+        return [already_there(action, existing)]
+    catalog.put(catalog.schema.extensions, extension.name, extension)
+    return [action]
+
+
+_HANDLERS: dict[str, Callable[[Catalog, Node], list[Action]]] = {
+    "CreateStmt": tables.create_table,
+    "CreateForeignTableStmt": lambda catalog, node: tables.leave_out(catalog, node["base"]["relation"]),
+    "AlterTableStmt": altering.alter_relation,
+    "IndexStmt": indexes.create_index,
+    "CreateSeqStmt": sequences.create_sequence,
+    "AlterSeqStmt": sequences.alter_sequence,
+    "ViewStmt": views.create_view,
+    "CreateTableAsStmt": views.create_from_query,
+    "CreateEnumStmt": types.create_enum,
+    "AlterEnumStmt": types.alter_enum,
+    "CompositeTypeStmt": types.create_composite,
+    "CreateRangeStmt": types.create_range,
+    "CreateDomainStmt": types.create_domain,
+    "AlterDomainStmt": types.alter_domain,
+    "CreateFunctionStmt": routines.create_function,
+    "AlterFunctionStmt": routines.alter_function,
+    "DefineStmt": routines.define,
+    "CreateTrigStmt": triggers.create_trigger,
+    "CreatePolicyStmt": triggers.create_policy,
+    "AlterPolicyStmt": triggers.alter_policy,
+    "CreateSchemaStmt": _create_schema,
+    "CreateExtensionStmt": _create_extension,
+    "DropStmt": dropping.drop,
+    "RenameStmt": renaming.rename,
+    "AlterObjectSchemaStmt": renaming.set_schema,
+    "CommentStmt": comments.comment,
+    "CreatedbStmt": lambda _, node: [Action("create", "database", None, node["dbname"])],
+    "DropdbStmt": lambda _, node: [Action("drop", "database", None, node["dbname"], flags=flags_of(node))],
+    "SelectStmt": data.select,
+    "CopyStmt": data.copy,
+    "TruncateStmt": data.truncate,
+    "VacuumStmt": data.vacuum,
+    "ClusterStmt": data.cluster,
+    "ReindexStmt": data.reindex,
+    "RefreshMatViewStmt": data.refresh,
+    "VariableSetStmt": session.set_variable,
+    "TransactionStmt": session.transaction,
+}
