@@ -16,6 +16,10 @@ NOT_PARAMETERS = frozenset({
     "nulls_not_distinct", "deferrable", "operators", "without_overlaps",
 })  # fmt: skip
 
+#: In a live schema's options: each `method opclass` that an index gets unasked, and the namespaces with extensions.
+DEFAULT_OPCLASSES = "default_opclasses"
+EXTENSION_NAMESPACES = "extension_namespaces"
+
 ACTIONS = {"a": "no action", "r": "restrict", "c": "cascade", "n": "set null", "d": "set default"}
 IDENTITIES = {"a": "always", "d": "by default"}
 SEQUENCE_LIMITS = {"smallint": 2**15 - 1, "integer": 2**31 - 1, "bigint": 2**63 - 1}
@@ -84,4 +88,7 @@ def sequence_options(type_name: str, settings: Mapping[str, str]) -> Mapping[str
 
 def routine_setting(name: str, values: list[str]) -> tuple[str, str]:
     """The option for a setting that a routine pins."""
-    return f"set {name.lower()}", ", ".join(values)
+    text = ", ".join(values)
+    if name.lower() == "search_path":  # The server keeps this one as a list of names, each quoted if need be.
+        text = ", ".join(part.strip().strip('"') for part in text.split(","))
+    return f"set {name.lower()}", text

@@ -23,6 +23,7 @@ _SPELLED_AS_NAMED = """
     trigger tsquery tsrange tstzrange tsvector uuid void xml
 """
 _BUILT_IN = {name: name + "{}" for name in _SPELLED_AS_NAMED.split()} | _SPELLINGS
+_SHOWN = {"character", *(spelling.format("") for spelling in _BUILT_IN.values())}
 _INTERVAL_FIELDS = {
     4: " year", 2: " month", 8: " day", 1024: " hour", 2048: " minute", 4096: " second", 6: " year to month",
     1032: " day to hour", 3080: " day to minute", 7176: " day to second", 3072: " hour to minute",
@@ -92,3 +93,8 @@ def types_named(arguments: str, returns: str | None) -> set[str]:
     """The types in a routine's signature, and the one that it returns, each without its array brackets."""
     names = [*arguments.split(", "), (returns or "").removeprefix("SETOF ")]
     return {name.removesuffix("[]") for name in names if name}
+
+
+def is_built_in(type_name: str) -> bool:
+    """For a type with no modifiers."""
+    return type_name.removesuffix("[]") in _SHOWN

@@ -96,7 +96,9 @@ def _operator_type(operator: str, left: Term, right: Term) -> str | None:
 
 
 def _common_type(terms: tuple[Term, ...]) -> str | None:
-    types = {bare_type(each) for each in terms if each != ("null",) and not (isinstance(each, Literal) and not each.type)}
+    types = {
+        bare_type(each) for each in terms if each != ("null",) and not (isinstance(each, Literal) and not each.type)
+    }
     if not types:
         return "text"
     if types <= set(NUMBERS):

@@ -118,10 +118,21 @@ class Normalizer(Scalars):
             self._scopes[-1].visible.append(source)
         outputs = [output for wrapped in node.get("targetList", ()) for output in self._target(wrapped["ResTarget"])]
         values = tuple(value for _, value in outputs)
-        distinct = tuple(self._output_or_input(each, outputs) if each else () for each in node.get("distinctClause", ()))
-        groups = tuple(dict.fromkeys(term for each in node.get("groupClause", ()) for term in self._group(each, outputs)))
+        distinct = tuple(
+            self._output_or_input(each, outputs) if each else () for each in node.get("distinctClause", ())
+        )
+        groups = tuple(
+            dict.fromkeys(term for each in node.get("groupClause", ()) for term in self._group(each, outputs))
+        )
         conditions = (self.term(node.get(key, [])) for key in ("whereClause", "havingClause"))
-        return ("select", UNKNOWN if UNKNOWN in values else values, tuple(members), distinct, groups, *conditions), outputs
+        return (
+            "select",
+            UNKNOWN if UNKNOWN in values else values,
+            tuple(members),
+            distinct,
+            groups,
+            *conditions,
+        ), outputs
 
     def _common_tables(self, clause: Node) -> Term:
         known, terms = self._scopes[-1].common_tables, []

@@ -9,7 +9,6 @@ from tschema.backends.postgresql.grammar import Node
 from tschema.backends.postgresql.options import deferral, with_options
 from tschema.backends.postgresql.replay import column_changes, inheritance
 from tschema.backends.postgresql.replay.catalog import Catalog, Refused, flagged, flags_of, refusal, relation_parts
-from tschema.backends.postgresql.replay.source import Clause
 from tschema.backends.postgresql.replay.constraints import (
     add_constraint,
     find_constraint,
@@ -19,6 +18,7 @@ from tschema.backends.postgresql.replay.constraints import (
 )
 from tschema.backends.postgresql.replay.dropping import drop_part
 from tschema.backends.postgresql.replay.indexes import attach_index, parameters
+from tschema.backends.postgresql.replay.source import Clause
 from tschema.backends.postgresql.replay.types import alter_composite
 from tschema.model.action import Action, Flag
 from tschema.model.table import Table
@@ -114,7 +114,9 @@ def _change_table(catalog: Catalog, clause: Clause) -> None:
             table.row_security = clause.kind == "EnableRowSecurity"
         case "AddInherit" | "DropInherit":
             parent = catalog.find_relation(relation_parts(node["def"]["RangeVar"]))
-            (inheritance.inherit if clause.kind == "AddInherit" else inheritance.disinherit)(catalog, parent, table.name)
+            (inheritance.inherit if clause.kind == "AddInherit" else inheritance.disinherit)(
+                catalog, parent, table.name
+            )
         case "ReplicaIdentity":
             _set_replica_identity(table, node["def"]["ReplicaIdentityStmt"])
         case kind if "Trig" in kind:
@@ -215,7 +217,9 @@ def _change_constraint(catalog: Catalog, clause: Clause) -> Action:
         return action
     after = replace(before, valid=True) if validate else before
     if change.get("alterDeferrability") and kind == "foreign_key":
-        after = replace(table.foreign_keys[name], deferrable=deferral(change.get("deferrable"), change.get("initdeferred")))
+        after = replace(
+            table.foreign_keys[name], deferrable=deferral(change.get("deferrable"), change.get("initdeferred"))
+        )
     if change.get("alterEnforceability"):
         enforced = bool(change.get("is_enforced"))
         after = with_options(replace(after, valid=enforced), {"not_enforced": None if enforced else "true"})

@@ -265,9 +265,7 @@ class Catalog:
         return next((holder for holder in self._holding(namespace, plain) if plain in holder.indexes), None)
 
     def constraint_exists(self, namespace: str | None, name: str) -> bool:
-        return any(
-            isinstance(table, Table) and has_constraint(table, name) for table in self._holding(namespace, name)
-        )
+        return any(isinstance(table, Table) and has_constraint(table, name) for table in self._holding(namespace, name))
 
     def _holding(self, namespace: str | None, name: str) -> Iterator[Table | View]:
         for holder in self._holders.get(name, ()):
@@ -292,7 +290,9 @@ class Catalog:
     def children(self, name: str) -> list[str]:
         """A table's partitions, or the tables that inherit from it."""
         tables = self.schema.tables
-        return [child for child in self._children.get(name, ()) if child in tables and name in self.parents(tables[child])]
+        return [
+            child for child in self._children.get(name, ()) if child in tables and name in self.parents(tables[child])
+        ]
 
     def family(self, name: str) -> list[str]:
         """A table and all that descend from it."""

@@ -33,7 +33,9 @@ def add_column(catalog: Catalog, clause: Clause) -> Action:
     action = Action("create", "column", table, name, None, definition.column, flags)
     if existing := catalog.schema.tables[table].columns.get(name):
         keyed = any(constraint["contype"] == "CONSTR_PRIMARY" for constraint in definition.constraints)
-        return already_there(replace(action, after=replace(definition.column, nullable=False)) if keyed else action, existing)
+        return already_there(
+            replace(action, after=replace(definition.column, nullable=False)) if keyed else action, existing
+        )
     place_column(catalog, table, definition)
     for child in catalog.family(table)[1:]:
         if name in catalog.schema.tables[child].columns:
@@ -126,6 +128,8 @@ def _change_identity(catalog: Catalog, clause: Clause, action: Action, before: C
         if clause.kind == "DropIdentity":
             catalog.remove(catalog.schema.sequences, sequence.name)
         else:
-            catalog.put(catalog.schema.sequences, sequence.name, configure(catalog, sequence, items(clause.node["def"])))
+            catalog.put(
+                catalog.schema.sequences, sequence.name, configure(catalog, sequence, items(clause.node["def"]))
+            )
     catalog.set_part(table, "columns", before.name, column)
     return action

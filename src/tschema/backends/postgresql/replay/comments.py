@@ -14,7 +14,9 @@ def comment(catalog: Catalog, node: Node) -> list[Action]:
     text, schema = node.get("comment") or None, catalog.schema
     if node["objtype"] == "OBJECT_DOMCONSTRAINT":
         domain, name = items(node["object"])
-        return _on_member(catalog, catalog.find(strings(domain["TypeName"]["names"]), schema.types), strings([name])[0], text)
+        return _on_member(
+            catalog, catalog.find(strings(domain["TypeName"]["names"]), schema.types), strings([name])[0], text
+        )
     found = find_object(catalog, node["objtype"], node["object"])
     if found is None or found.kind in ("schema", "extension", "policy"):
         return [Action("other")]
@@ -23,7 +25,9 @@ def comment(catalog: Catalog, node: Node) -> list[Action]:
     action = replace(found.action("alter"), options={"change": "comment"})
     if found.value is None:
         table = schema.tables.get(found.table or "")
-        inherited = table and found.kind != "column" and (catalog.parents(table) or not_null_column(catalog, table, found.name))
+        inherited = (
+            table and found.kind != "column" and (catalog.parents(table) or not_null_column(catalog, table, found.name))
+        )
         if inherited or (found.kind == "column" and found.table in schema.views):
             return [Action("other", table=found.table)]
         return [found.absent(catalog, action)]
@@ -43,4 +47,6 @@ def _on_member(catalog: Catalog, name: str, member: str, text: str | None) -> li
         return [catalog.not_declared(action, "type", name)]
     fields = tuple(replace(each, comment=text) if each.name == member else each for each in before.fields)
     checks = tuple(replace(each, comment=text) if each.name == member else each for each in before.checks)
-    return [replace(action, after=catalog.put(catalog.schema.types, name, replace(before, fields=fields, checks=checks)))]
+    return [
+        replace(action, after=catalog.put(catalog.schema.types, name, replace(before, fields=fields, checks=checks)))
+    ]

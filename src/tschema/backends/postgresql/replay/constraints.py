@@ -207,7 +207,9 @@ def _as_exclusion(catalog: Catalog, node: Node, index: Index) -> Index:
     pairs = [items(pair) for pair in node["exclusions"]]
     keys = read_keys(catalog, [element["IndexElem"] for element, _ in pairs], cursor.group().items())
     predicate = qualified(catalog, after(cursor, "WHERE").group().source()) if "where_clause" in node else None
-    index = replace(index, keys=keys, unique=False, constraint="exclude", method=node["access_method"], predicate=predicate)
+    index = replace(
+        index, keys=keys, unique=False, constraint="exclude", method=node["access_method"], predicate=predicate
+    )
     return with_options(index, {"operators": ", ".join(strings(items(operator))[-1] for _, operator in pairs)})
 
 

@@ -2,15 +2,20 @@
 
 import re
 
+from tschema.backends.parser import NotUnderstood
 from tschema.backends.postgresql.grammar import Node, constant, definitions, items, strings, unwrap, value_text, walk
 from tschema.backends.postgresql.names import literal
 from tschema.backends.postgresql.replay.catalog import Catalog, flags_of, relation_parts
 from tschema.backends.postgresql.replay.session import set_config
 from tschema.backends.postgresql.replay.views import create_table_as
-from tschema.backends.parser import NotUnderstood
 from tschema.model.action import Action, Flag, Verb
 
-_VERBS: dict[str, Verb] = {"InsertStmt": "insert", "UpdateStmt": "update", "DeleteStmt": "delete", "MergeStmt": "update"}
+_VERBS: dict[str, Verb] = {
+    "InsertStmt": "insert",
+    "UpdateStmt": "update",
+    "DeleteStmt": "delete",
+    "MergeStmt": "update",
+}
 _MAY_CHANGE_SCHEMA = re.compile(r"\b(?:execute|create|alter|drop|perform|call)\b", re.IGNORECASE)
 #: Built-in functions that a script calls for an effect outside the model. Any other may belong to an extension.
 _HARMLESS = frozenset({
@@ -40,7 +45,9 @@ def _nested_changes(catalog: Catalog, node: Node) -> list[Action]:
 
 def _literal_rows(catalog: Catalog, table: str, node: Node) -> tuple[dict[str, str], ...]:
     select, holder = node.get("selectStmt", {}).get("SelectStmt", {}), catalog.schema.tables.get(table)
-    columns = [wrapped["ResTarget"]["name"] for wrapped in node.get("cols", ())] or list(holder.columns if holder else ())
+    columns = [wrapped["ResTarget"]["name"] for wrapped in node.get("cols", ())] or list(
+        holder.columns if holder else ()
+    )
     rows = []
     for row in () if "limitCount" in select else select.get("valuesLists", ()):
         values = [_literal(catalog, each) for each in items(row)]
@@ -73,7 +80,9 @@ def copy(catalog: Catalog, node: Node) -> list[Action]:
 def truncate(catalog: Catalog, node: Node) -> list[Action]:
     tables = [catalog.find_relation(relation_parts(wrapped["RangeVar"])) for wrapped in node["relations"]]
     return [
-        Action("other") if table in catalog.outside_model else Action("truncate", "table", table, table, flags=flags_of(node))
+        Action("other")
+        if table in catalog.outside_model
+        else Action("truncate", "table", table, table, flags=flags_of(node))
         for table in tables
     ]
 
@@ -82,7 +91,9 @@ def select(catalog: Catalog, node: Node) -> list[Action]:
     if into := node.get("intoClause"):
         return create_table_as(catalog, into, catalog.source.sql, node)
     actions = _nested_changes(catalog, node)
-    for call in (each for kind, each in walk(node.get("targetList", []) + node.get("fromClause", [])) if kind == "FuncCall"):
+    for call in (
+        each for kind, each in walk(node.get("targetList", []) + node.get("fromClause", [])) if kind == "FuncCall"
+    ):
         parts = strings(call["funcname"])
         if parts[-1] == "set_config":
             actions += set_config(catalog, call)
@@ -97,8 +108,16 @@ def select(catalog: Catalog, node: Node) -> list[Action]:
 
 
 def vacuum(catalog: Catalog, node: Node) -> list[Action]:
-    name = "analyze" if not node.get("is_vacuumcmd") else "vacuum full" if _switched_on(node, "options", "full") else "vacuum"
-    return [_maintain(catalog, name, each["VacuumRelation"]["relation"]) for each in node.get("rels", ())] or [Action("maintain", name=name)]
+    name = (
+        "analyze"
+        if not node.get("is_vacuumcmd")
+        else "vacuum full"
+        if _switched_on(node, "options", "full")
+        else "vacuum"
+    )
+    return [_maintain(catalog, name, each["VacuumRelation"]["relation"]) for each in node.get("rels", ())] or [
+        Action("maintain", name=name)
+    ]
 
 
 def cluster(catalog: Catalog, node: Node) -> list[Action]:
@@ -121,4 +140,6 @@ def _switched_on(node: Node, field: str, name: str) -> bool:
 def _maintain(catalog: Catalog, command: str, relation: Node | None, concurrently: bool = False) -> Action:
     name = catalog.find_relation(relation_parts(relation)) if relation else None
     holder = catalog.index_holder(name) if name else None
-    return Action("maintain", None, holder.name if holder else name, command, flags=flags_of({"concurrent": concurrently}))
+    return Action(
+        "maintain", None, holder.name if holder else name, command, flags=flags_of({"concurrent": concurrently})
+    )

@@ -107,7 +107,10 @@ class _Removal:
             for sequence in owned_sequences(catalog, table, found.name if found.kind == "column" else None):
                 yield Found("sequence", None, sequence.name, sequence)
         if found.kind == "index" and table in self.schema.tables:
-            yield from (Found("index", *entry[:1], entry[1].name, entry[1]) for entry in attached_indexes(catalog, table, found.name))
+            yield from (
+                Found("index", *entry[:1], entry[1].name, entry[1])
+                for entry in attached_indexes(catalog, table, found.name)
+            )
         if found.kind == "column":
             yield from self._column_followers(table, found.name)
 
@@ -142,7 +145,11 @@ class _Removal:
                     yield from self._referring(table, lambda columns: set(columns) == set(found.value.columns))
             case "sequence":
                 owner = found.value.owner
-                column = self.schema.tables[owner[0]].columns.get(owner[1]) if owner and owner[0] in self.schema.tables else None
+                column = (
+                    self.schema.tables[owner[0]].columns.get(owner[1])
+                    if owner and owner[0] in self.schema.tables
+                    else None
+                )
                 if column and column.identity:
                     yield Found("column", owner[0], column.name, column)
                 yield from self._users(("sequence",), name)
@@ -164,7 +171,9 @@ class _Removal:
 
     def _users(self, kinds: tuple[str, ...], name: str, column: str | None = None) -> Iterator[Found]:
         """The objects whose SQL names something."""
-        for kind, table, part in holding(self.schema, column or self.catalog.split(name)[1], [name] if column else None):
+        for kind, table, part in holding(
+            self.schema, column or self.catalog.split(name)[1], [name] if column else None
+        ):
             mentions = (mention for piece in pieces_of(part, table) for mention in piece.mentions(self.schema))
             if any(each.kind in kinds and (each.name, each.column) == (name, column) for each in mentions):
                 yield Found(kind, table, part.name, part)

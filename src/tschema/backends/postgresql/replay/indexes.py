@@ -132,7 +132,11 @@ def add_index(catalog: Catalog, table: str, index: Index, only: bool = False) ->
 def hand_down_index(catalog: Catalog, index: Index, partition: str) -> None:
     """Attaches the partition's matching index to its parent's, or makes one."""
     for own in catalog.schema.tables[partition].indexes.values():
-        if PARENT_INDEX not in own.options and _shape(own) == _shape(index) and (own.constraint or not index.constraint):
+        if (
+            PARENT_INDEX not in own.options
+            and _shape(own) == _shape(index)
+            and (own.constraint or not index.constraint)
+        ):
             catalog.set_part(partition, "indexes", own.name, with_options(own, {PARENT_INDEX: index.name}))
             return
     add_index(catalog, partition, copy_of(catalog, with_options(index, {PARENT_INDEX: index.name}), partition))

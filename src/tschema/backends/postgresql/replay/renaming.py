@@ -25,6 +25,7 @@ from tschema.backends.postgresql.replay.rewriting import follow_column_rename, f
 from tschema.backends.postgresql.replay.sequences import owned_sequences
 from tschema.backends.postgresql.replay.types import rename_member
 from tschema.model.action import Action, Kind
+from tschema.model.schema import Schema
 from tschema.model.table import Table
 
 _MENTIONED_AS = {
@@ -131,7 +132,11 @@ def _follow_table(catalog: Catalog, old: str, new: str) -> None:
             child.options["inherits"] = ", ".join(new if each == old else each for each in parents_of(child.options))
         catalog.register(child)
     for sequence in owned_sequences(catalog, old):
-        catalog.put(catalog.schema.sequences, sequence.name, replace(sequence, owner=sequence.owner and (new, sequence.owner[1])))
+        catalog.put(
+            catalog.schema.sequences,
+            sequence.name,
+            replace(sequence, owner=sequence.owner and (new, sequence.owner[1])),
+        )
     catalog.local_columns |= {(new, column) for table, column in catalog.local_columns if table == old}
     catalog.not_null_names |= {(new, key[1]): column for key, column in catalog.not_null_names.items() if key[0] == old}
 
@@ -181,7 +186,11 @@ def _rename_part(catalog: Catalog, found: Found, new: str, action: Action) -> Ac
     if found.kind == "column" and name in catalog.schema.views:
         return _rename_view_column(catalog, name, found.name, new, action)
     if found.value is None or holder is None:
-        if found.kind == "check" and isinstance(holder, Table) and (column := not_null_column(catalog, holder, found.name)):
+        if (
+            found.kind == "check"
+            and isinstance(holder, Table)
+            and (column := not_null_column(catalog, holder, found.name))
+        ):
             catalog.not_null_names[name, new] = column
             return Action("other", table=name, clause=action.clause)
         if holder and found.kind != "index":  # IF EXISTS is about the table.
@@ -244,4 +253,23 @@ def _rename_column(catalog: Catalog, name: str, old: str, new: str) -> None:
             catalog.put(catalog.schema.sequences, sequence.name, replace(sequence, owner=(table.name, new)))
         if (table.name, old) in catalog.local_columns:
             catalog.local_columns.add((table.name, new))
-    catalog.not_null_names |= {key: new for key, column in catalog.not_null_names.items() if (key[0], column) == (name, old)}
+    catalog.not_null_names |= {
+        key: new for key, column in catalog.not_null_names.items() if (key[0], column) == (name, old)
+    }
+
+
+def with_default_namespace(schema: Schema, namespace: str) -> Schema:
+    """A copy in which the names in this namespace are the unqualified ones. Those that were stay so too."""
+    schema = schema.copy()
+    catalog = Catalog(schema)
+    for kind in _IN_A_NAMESPACE:
+        for name in list(objects_of(schema, kind)):
+            held_in, plain = catalog.split(name)
+            if held_in == namespace:
+                if plain in objects_of(schema, kind):
+                    catalog.need_namespace("public")
+                    _move(catalog, kind, plain, f"public.{plain}")
+                _move(catalog, kind, name, plain)
+    schema.namespaces.remove(namespace)
+    schema.default_namespace = namespace
+    return schema

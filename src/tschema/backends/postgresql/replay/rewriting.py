@@ -44,15 +44,23 @@ def follow_rename(catalog: Catalog, kinds: tuple[str, ...], old: str, new: str) 
         needs_alias = mention.kind == "relation" and "alias" not in mention.node and catalog.split(new)[1] != plain
         return _spelled(catalog, mention, new) + (f" {quote(plain)}" if needs_alias else "")
 
-    _edit_all(catalog, holding(catalog.schema, plain), lambda piece: piece.edited(piece.mentions(catalog.schema), change))
+    _edit_all(
+        catalog, holding(catalog.schema, plain), lambda piece: piece.edited(piece.mentions(catalog.schema), change)
+    )
 
 
 def follow_column_rename(catalog: Catalog, tables: list[str], old: str, new: str) -> None:
     """The same for a column. A query that gave it as a result goes on calling that by the old name."""
 
     def edit(piece: Piece) -> str:
-        targets = (node for kind, node in walk(statement_tree(piece.text)) if kind == "ResTarget") if piece.is_query else ()
-        bare = {each["val"]["ColumnRef"].get("location") for each in targets if "name" not in each and "ColumnRef" in each["val"]}
+        targets = (
+            (node for kind, node in walk(statement_tree(piece.text)) if kind == "ResTarget") if piece.is_query else ()
+        )
+        bare = {
+            each["val"]["ColumnRef"].get("location")
+            for each in targets
+            if "name" not in each and "ColumnRef" in each["val"]
+        }
 
         def change(mention: Mention, written: str) -> str | None:
             if mention.kind != "column" or mention.name not in tables or mention.column != old:

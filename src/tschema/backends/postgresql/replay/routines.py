@@ -92,7 +92,9 @@ def _configured(routine: Function, options: list[Node]) -> Function:
         elif name == "security":
             routine = replace(routine, security_definer=value_text(value) == "true")
         elif name in ("strict", "leakproof", "window", "parallel"):
-            routine = with_options(routine, {name: None if value_text(value) in ("false", "unsafe") else value_text(value)})
+            routine = with_options(
+                routine, {name: None if value_text(value) in ("false", "unsafe") else value_text(value)}
+            )
         elif name == "set":
             routine = _pinned(routine, value["VariableSetStmt"])
     return routine
@@ -137,7 +139,11 @@ def define(catalog: Catalog, node: Node) -> list[Action]:
     parameters = [wrapped["FunctionParameter"] for wrapped in listed.get("List", {}).get("items", ())]
     if "TypeName" in given.get("basetype", {}) and value_text(given["basetype"]).lower() != "any":
         parameters = [{"mode": "FUNC_PARAM_IN", "argType": given["basetype"]["TypeName"]}]
-    settings = {key: catalog.spell(tuple(value_text(given[key]).split("."))) for key in ("sfunc", "finalfunc", "combinefunc") if key in given}
+    settings = {
+        key: catalog.spell(tuple(value_text(given[key]).split(".")))
+        for key in ("sfunc", "finalfunc", "combinefunc")
+        if key in given
+    }
     if "TypeName" in given.get("stype", {}):
         settings["stype"] = _type(catalog, given["stype"]["TypeName"])
     if "initcond" in given:
@@ -145,4 +151,8 @@ def define(catalog: Catalog, node: Node) -> list[Action]:
     name = catalog.new_name(strings(node["defnames"])) + _signature(catalog, parameters)
     arguments = ", ".join(_declaration(catalog, each) for each in parameters)
     location = catalog.source.statement.location
-    return _create(catalog, Function(name, "", "aggregate", arguments, language="internal", options=settings, location=location), node)
+    return _create(
+        catalog,
+        Function(name, "", "aggregate", arguments, language="internal", options=settings, location=location),
+        node,
+    )

@@ -11,7 +11,9 @@ def set_variable(catalog: Catalog, node: Node) -> list[Action]:
     name = node.get("name", "all").lower()
     values = [constant(each) or "" for kind, each in walk(node.get("args", [])) if kind == "A_Const"]
     if name in ("search_path", "all") and node["kind"] != "VAR_SET_CURRENT":
-        _set_path(catalog, values if node["kind"] == "VAR_SET_VALUE" else catalog.initial_path, bool(node.get("is_local")))
+        _set_path(
+            catalog, values if node["kind"] == "VAR_SET_VALUE" else catalog.initial_path, bool(node.get("is_local"))
+        )
     return [_setting(name, ", ".join(values) if "args" in node else "default", bool(node.get("is_local")))]
 
 

@@ -71,7 +71,9 @@ def _build(catalog: Catalog, name: str, node: Node) -> Table:
         for column in catalog.schema.tables[parent].columns:
             _merge(table, inheritance.inherited_column(catalog, parent, column))
     if "ofTypename" in node:
-        table.columns.update({field.name: field for field in _fields(catalog, catalog.type_name(node["ofTypename"]), name)})
+        table.columns.update(
+            {field.name: field for field in _fields(catalog, catalog.type_name(node["ofTypename"]), name)}
+        )
     if "partspec" in node:
         table.partition_by = _partition_key(catalog, node["partspec"])
     constraints, likes = _add_elements(catalog, table, node.get("tableElts", []))

@@ -39,7 +39,9 @@ def create_trigger(catalog: Catalog, node: Node) -> list[Action]:
 
 def create_policy(catalog: Catalog, node: Node) -> list[Action]:
     table = catalog.find_relation(relation_parts(node["table"]))
-    policy = Policy(node["policy_name"], node["cmd_name"], bool(node.get("permissive")), location=catalog.source.statement.location)
+    policy = Policy(
+        node["policy_name"], node["cmd_name"], bool(node.get("permissive")), location=catalog.source.statement.location
+    )
     return [_add(catalog, Action("create", "policy", table, policy.name, None, _restated(catalog, policy, node)))]
 
 

@@ -6,7 +6,15 @@ from typing import Any
 from tschema.backends.postgresql.grammar import Node, definitions, items, strings
 from tschema.backends.postgresql.names import choose_name
 from tschema.backends.postgresql.options import present
-from tschema.backends.postgresql.replay.catalog import Catalog, Parts, Refused, already_there, flagged, flags_of, relation_parts
+from tschema.backends.postgresql.replay.catalog import (
+    Catalog,
+    Parts,
+    Refused,
+    already_there,
+    flagged,
+    flags_of,
+    relation_parts,
+)
 from tschema.backends.postgresql.replay.columns import collation_of, inline_default, is_null
 from tschema.backends.postgresql.replay.constraints import read_check
 from tschema.backends.postgresql.replay.rewriting import follow_label_rename, qualified
@@ -34,7 +42,9 @@ def create_range(catalog: Catalog, node: Node) -> list[Action]:
 def create_domain(catalog: Catalog, node: Node) -> list[Action]:
     name, base = catalog.new_name(strings(node["domainname"])), catalog.type_name(node["typeName"])
     parent = next((each for each in catalog.schema.types.values() if catalog.sql_name(each.name) == base), None)
-    domain = Type(name, "domain", base=base, default=parent and parent.default, options=present(collation=collation_of(node)))
+    domain = Type(
+        name, "domain", base=base, default=parent and parent.default, options=present(collation=collation_of(node))
+    )
     for constraint in (wrapped["Constraint"] for wrapped in node.get("constraints", ())):
         if constraint["contype"] == "CONSTR_DEFAULT":
             domain = replace(domain, default=inline_default(catalog, constraint, node))
@@ -63,7 +73,9 @@ def _constrained(catalog: Catalog, domain: Type, node: Node) -> Type:
         return replace(domain, nullable=node["contype"] != "CONSTR_NOTNULL")
     namespace, plain = catalog.split(domain.name)
     names = {check.name for check in domain.checks}
-    name = node.get("conname") or choose_name(plain, "", "check", lambda n: n in names or catalog.constraint_exists(namespace, n))
+    name = node.get("conname") or choose_name(
+        plain, "", "check", lambda n: n in names or catalog.constraint_exists(namespace, n)
+    )
     return replace(domain, checks=(*domain.checks, read_check(catalog, {**node, "is_enforced": True}, name)))
 
 
@@ -101,7 +113,9 @@ def alter_enum(catalog: Catalog, node: Node) -> list[Action]:
         labels[labels.index(old)] = new
         follow_label_rename(catalog, before.name, old, new)
     else:
-        labels.insert(len(labels) if neighbour is None else labels.index(neighbour) + bool(node.get("newValIsAfter")), new)
+        labels.insert(
+            len(labels) if neighbour is None else labels.index(neighbour) + bool(node.get("newValIsAfter")), new
+        )
     return [_store(catalog, action, replace(before, labels=tuple(labels)))]
 
 
@@ -118,7 +132,9 @@ def alter_domain(catalog: Catalog, node: Node) -> list[Action]:
     elif kind in ("N", "O"):
         changed = replace(before, nullable=kind == "N")
     elif kind == "C":
-        changed = _constrained(catalog, replace(before, checks=tuple(c for c in before.checks if c.name != name)), constraint)
+        changed = _constrained(
+            catalog, replace(before, checks=tuple(c for c in before.checks if c.name != name)), constraint
+        )
         if name in names:
             raise Refused(f"constraint {name} already exists", replace(action, after=changed))
     elif name not in names:

@@ -55,7 +55,9 @@ def _create(catalog: Catalog, relation: Node, view: View, node: Node) -> list[Ac
     query = qualified(catalog, view.query, is_query=True)
     names = output_names(Normalizer(catalog.schema).query(query)[1])
     columns = (*view.columns, *names[len(view.columns) :]) if names else ()
-    view = replace(view, name=name, query=query, columns=columns, description=statement.above, location=statement.location)
+    view = replace(
+        view, name=name, query=query, columns=columns, description=statement.above, location=statement.location
+    )
     before = catalog.schema.views.get(name)
     action = Action("create", "view", name, name, before, view, flags_of(node))
     if before and "or_replace" in action.flags:
@@ -81,7 +83,9 @@ def create_table_as(catalog: Catalog, into: Node, query: str | None, node: Node)
         origin = catalog.schema.tables.get(value.relation or "") if isinstance(value, Field) else None
         type_name = type_of(value) or ("text" if isinstance(value, Literal) else "")
         column = Column(given[position] if position < len(given) else called, type_name, location=table.location)
-        table.columns[column.name] = replace(column, collation=origin.columns[str(value.key)].collation) if origin else column
+        table.columns[column.name] = (
+            replace(column, collation=origin.columns[str(value.key)].collation) if origin else column
+        )
         if not type_name:
             catalog.doubt(f"the type of its column {column.name} is not known", name)
     return [replace(action, after=table)]

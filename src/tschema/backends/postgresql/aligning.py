@@ -1,0 +1,90 @@
+"""Evens out what a file may say or leave unsaid, and that only the other side of a comparison can settle."""
+
+import re
+from dataclasses import replace
+
+from tschema.backends.postgresql.names import split_signature, sql_name
+from tschema.backends.postgresql.options import DEFAULT_OPCLASSES
+from tschema.model.schema import Schema
+from tschema.model.table import Index, IndexKey, Table
+
+#: For two files, where no server tells which operator classes an index gets unasked.
+_USUAL_OPCLASS = re.compile(
+    r"(?:btree|hash) (?:int[248]|float[48]|text|bpchar|bool|date|timestamp(?:tz)?|uuid|numeric|bytea|inet|jsonb)_ops"
+    r"|gin (?:array|jsonb|tsvector)_ops|gist (?:range|tsvector)_ops"
+)
+_QUALIFIED = re.compile(r'(?:\w+|"(?:[^"]|"")+")\.(\w+|"(?:[^"]|"")+")')
+
+
+def aligned(expected: Schema, actual: Schema) -> tuple[Schema, Schema]:
+    """Copies that share every table which needs no change."""
+    expected, actual = _with_default_of(expected, actual), _with_default_of(actual, expected)
+    aligner = _Aligner(expected, actual)
+    return aligner.schema(expected), aligner.schema(actual)
+
+
+def _with_default_of(schema: Schema, other: Schema) -> Schema:
+    """A dump qualifies the names in the namespace that a live database takes for its default."""
+    namespace = other.default_namespace
+    if schema.live or not other.live or namespace not in schema.namespaces:
+        return schema
+    from tschema.backends.postgresql.replay.renaming import with_default_namespace
+
+    return with_default_namespace(schema, namespace)
+
+
+class _Aligner:
+    def __init__(self, *schemas: Schema) -> None:
+        self._declared = {
+            sql_name(name, each) for each in schemas for name in (*each.types, *each.tables, *each.views) if "." in name
+        }
+        self._opclasses = {name for each in schemas for name in each.options.get(DEFAULT_OPCLASSES, "").split(",")}
+
+    def schema(self, schema: Schema) -> Schema:
+        functions = {}
+        for routine in schema.functions.values():
+            plain, arguments = split_signature(routine.name)
+            name = f"{plain}({self._type(arguments)})"
+            functions[name] = replace(routine, name=name, returns=routine.returns and self._type(routine.returns))
+        types = {
+            name: replace(
+                each,
+                base=each.base and self._type(each.base),
+                fields=tuple(replace(field, type=self._type(field.type)) for field in each.fields),
+            )
+            for name, each in schema.types.items()
+        }
+        views = {
+            name: replace(view, indexes={key: self._index(index, None) for key, index in view.indexes.items()})
+            for name, view in schema.views.items()
+        }
+        tables = {name: self._table(table) for name, table in schema.tables.items()}
+        return replace(schema, tables=tables, views=views, types=types, functions=functions)
+
+    def _type(self, text: str) -> str:
+        """Where an extension's type lives depends on where that was installed, which is not compared."""
+        return _QUALIFIED.sub(lambda found: found[0] if found[0] in self._declared else found[1], text)
+
+    def _table(self, table: Table) -> Table:
+        columns = {
+            name: replace(each, type=self._type(each.type)) for name, each in table.columns.items() if "." in each.type
+        }
+        indexes = {
+            name: self._index(index, table)
+            for name, index in table.indexes.items()
+            if any(key.opclass or key.collation for key in index.keys)
+        }
+        if not columns and not indexes:
+            return table
+        return replace(table, columns=table.columns | columns, indexes=table.indexes | indexes)
+
+    def _index(self, index: Index, table: Table | None) -> Index:
+        return replace(index, keys=tuple(self._key(key, index.method, table) for key in index.keys))
+
+    def _key(self, key: IndexKey, method: str, table: Table | None) -> IndexKey:
+        opclass = key.opclass and self._type(key.opclass)
+        if opclass and (f"{method} {opclass}" in self._opclasses or _USUAL_OPCLASS.fullmatch(f"{method} {opclass}")):
+            opclass = None
+        column = table.columns.get(key.column or "") if table else None
+        inherent = (column and column.collation) or "default"
+        return replace(key, opclass=opclass, collation=None if key.collation == inherent else key.collation)

@@ -1,0 +1,78 @@
+"""Which differences between two PostgreSQL schemas are drift."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tschema.backends.comparer import Comparer
+from tschema.backends.postgresql.aligning import aligned
+from tschema.backends.postgresql.names import split_name
+from tschema.backends.postgresql.options import EXTENSION_NAMESPACES
+from tschema.model.difference import Difference
+from tschema.model.schema import Schema
+from tschema.model.table import Policy, Table
+
+if TYPE_CHECKING:
+    from tschema.backends.postgresql.expressions.meaning import Meaning
+
+_OWN_ROLE = {"current_user", "current_role", "session_user"}
+
+
+def make_comparer(expected: Schema, actual: Schema) -> Comparer:
+    return PostgresqlComparer(*aligned(expected, actual))
+
+
+class PostgresqlComparer(Comparer):
+    not_compared = (
+        "owners and grants", "tablespaces", "rules", "foreign tables", "statistics objects", "publications",
+        "event triggers", "operators", "casts", "collations", "text search configurations",
+    )  # fmt: skip
+
+    def same_sql(self, expected: str, actual: str, *, attribute: str, table: Table | None, name: str) -> bool | None:
+        if attribute.startswith("options."):
+            return None if "from current" in (expected, actual) else _same_option(expected, actual)
+        return self._meaning.same((expected, actual), attribute, table, name)
+
+    @cached_property
+    def _meaning(self) -> "Meaning":
+        from tschema.backends.postgresql.expressions.meaning import Meaning
+
+        return Meaning(self.expected, self.actual)
+
+    def harmless(self, difference: Difference) -> str | None:
+        if difference.change == "extra":
+            return self._harmless_extra(difference)
+        wanted = difference.expected
+        if difference.attributes == ("roles",) and isinstance(wanted, Policy) and _OWN_ROLE & set(wanted.roles):
+            return "the policy is for whichever role created it"
+        return None
+
+    def _harmless_extra(self, difference: Difference) -> str | None:
+        found, expected, actual = difference.actual, self.expected, self.actual
+        if difference.kind == "extension":
+            return "an extension that the schema does not declare"
+        if isinstance(found, Table) and (parent := self._declared_ancestor(found)):
+            return f"a partition of {parent} that the schema does not declare"
+        name = difference.table or difference.name
+        namespace = difference.name if difference.kind == "schema" else split_name(name, actual)[0]
+        if namespace is None or namespace in expected.namespaces:
+            return None
+        if actual.default_namespace not in (None, "public") and not expected.live:
+            return f"outside {actual.default_namespace}, the schema that the search path names"
+        if difference.kind == "schema" and namespace in actual.options.get(EXTENSION_NAMESPACES, "").split(","):
+            return "a schema that holds an extension"
+        return None
+
+    def _declared_ancestor(self, table: Table | None) -> str | None:
+        while table and table.partition_of:
+            if table.partition_of in self.expected.tables:
+                return table.partition_of
+            table = self.actual.tables.get(table.partition_of)
+        return None
+
+
+def _same_option(expected: str, actual: str) -> bool:
+    """A number may be written in several ways."""
+    try:
+        return "." in expected + actual and float(expected) == float(actual)
+    except ValueError:
+        return False

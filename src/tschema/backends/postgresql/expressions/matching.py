@@ -1,0 +1,183 @@
+"""Whether two normal forms mean the same, given that the server adds some casts and drops others."""
+
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+
+from tschema.backends.postgresql.expressions.inference import INTEGERS, MOMENTS, NUMBERS, STRINGS, bare_type, type_of
+from tschema.backends.postgresql.expressions.literals import same_literal
+from tschema.backends.postgresql.expressions.terms import UNKNOWN, Call, Cast, Field, Literal, Name, Term, is_kind, peel
+from tschema.backends.postgresql.typenames import is_built_in, without_modifiers
+from tschema.model.schema import Schema
+
+#: Within each row, the server casts a type to the later ones without being asked.
+_WIDENING = (
+    NUMBERS, MOMENTS, ("smallint", "integer", "bigint", "oid"), ("text", "regclass", "oid"), ("cidr", "inet"),
+    ("time without time zone", "time with time zone", "interval"), ("bit", "bit varying"), ("bit", '"bit"'),
+    ("character varying", "regclass"), ('"char"', "text"), ("regproc", "regtype", "regconfig", "oid"), ("oid", "regclass"),
+)  # fmt: skip
+_WIDER = frozenset({*STRINGS, *(name for row in _WIDENING for name in row[1:])})
+
+
+def all_same(answers: Iterable[bool | None]) -> bool | None:
+    verdict: bool | None = True
+    for answer in answers:
+        if answer is False:
+            return False
+        verdict = verdict and answer
+    return verdict
+
+
+class Matcher:
+    def __init__(self, first: Schema, second: Schema) -> None:
+        self._live = (first.live, second.live)
+        self._types = {**second.types, **first.types}
+
+    def same(self, first: Term, second: Term, context: str | None = None) -> bool | None:
+        """`context` is the type that the value is stored as, if it is."""
+        if first == second:
+            return None if _holds_unknown(first) else True
+        if first == UNKNOWN or second == UNKNOWN:
+            return None
+        if isinstance(first, Cast | Literal) or isinstance(second, Cast | Literal):
+            return self._same_values(first, second, context)
+        if type(first) is not type(second):
+            return False
+        if isinstance(first, Field):
+            if first.source is None or second.source is None:
+                return bool(first.name == second.name)
+            return bool((first.source, first.key) == (second.source, second.key))
+        if isinstance(first, Name):
+            unsure = None in (first.namespace, second.namespace)
+            return bool(first.name == second.name and (unsure or first.namespace == second.namespace))
+        if isinstance(first, Call):
+            return self.same(
+                (first.name, first.arguments, first.details), (second.name, second.arguments, second.details)
+            )
+        if not isinstance(first, tuple) or len(first) != len(second) or _integer_division(first, second):
+            return False
+        answer = all_same(self.same(*pair) for pair in zip(first, second, strict=True))
+        return None if answer is False and _is_exotic(first) and _literals(first) <= _literals(second) else answer
+
+    def _same_values(self, first: Term, second: Term, context: str | None) -> bool | None:
+        (one, casts), (other, other_casts) = peel(first), peel(second)
+        if isinstance(one, Literal) and isinstance(other, Literal):
+            return self._same_literals((one, other), (casts, other_casts), context)
+        if isinstance(one, Literal) or isinstance(other, Literal):
+            return None if UNKNOWN in (one, other) else False
+        if not (answer := self.same(one, other)):
+            return answer
+        return self._same_casts((type_of(one) or type_of(other),) * 2, (casts, other_casts), context)
+
+    def _same_literals(
+        self, values: tuple[Literal, Literal], casts: tuple[list[str], list[str]], context: str | None
+    ) -> bool | None:
+        # A string takes the type of its first cast, which is all that the server keeps of that cast.
+        types = [value.type or next(iter(chain), None) for value, chain in zip(values, casts, strict=True)]
+        told = max((each for each in types if each), key=_precedence, default=context)
+        answer = same_literal(*values, told and self._base(told), self._is_enum)
+        if not answer or not all(types):
+            return answer
+        one, other = (
+            self._base(chain[-1] if chain else start or "") for chain, start in zip(casts, types, strict=True)
+        )
+        if one == other or context:
+            return True
+        if self._live == (True, True):
+            return {without_modifiers(one), without_modifiers(other)} <= set(STRINGS)
+        return (
+            _is_implicit(one, other) or _is_implicit(other, one) or without_modifiers(one) == without_modifiers(other)
+        )
+
+    def _same_casts(
+        self, start: tuple[str | None, ...], casts: tuple[list[str], list[str]], context: str | None
+    ) -> bool | None:
+        if casts[0] == casts[1]:
+            return True
+        blocks = SequenceMatcher(None, *casts).get_matching_blocks()
+        shared = [{block[side] + i for block in blocks for i in range(block.size)} for side in (0, 1)]
+        answers = [
+            self._needless(side, chain[i - 1] if i else start[side], chain[i], context if i == len(chain) - 1 else None)
+            for side, chain in enumerate(casts)
+            for i in range(len(chain))
+            if i not in shared[side]
+        ]
+        verdict = all_same(answers)
+        replaced = all(len(chain) > len(common) for chain, common in zip(casts, shared, strict=True))
+        return None if verdict and replaced and start[0] is None else verdict
+
+    def _needless(self, side: int, source: str | None, target: str, context: str | None) -> bool | None:
+        """Whether a cast that only one side shows is one that the server would have dropped, or added to the other."""
+        written, other_written = not self._live[side], not self._live[1 - side]
+        if target == context or (source is not None and target in (source, without_modifiers(source))):
+            return True
+        if not other_written and not written and target != "text":
+            return False
+        if (other_written or not written) and _is_implicit(source and self._base(source), self._base(target)):
+            return True
+        return None if source is None and written else False
+
+    def _base(self, type_name: str) -> str:
+        """A domain's values are those of the type that it is built on."""
+        for _ in self._types:
+            domain = self._types.get(type_name.replace('"', ""))
+            if domain is None or domain.kind != "domain" or not domain.base:
+                break
+            type_name = domain.base
+        return type_name
+
+    def _is_enum(self, type_name: str) -> bool:
+        found = self._types.get(type_name.replace('"', ""))
+        return found is not None and found.kind == "enum"
+
+
+def _precedence(type_name: str) -> tuple[bool, int]:
+    """Of two types for one literal, the one that tells more about how to read it."""
+    return without_modifiers(type_name) not in STRINGS, len(type_name)
+
+
+def _is_implicit(source: str | None, target: str) -> bool:
+    if target.endswith("[]") and (source is None or source.endswith("[]")):
+        return _is_implicit(source and source[:-2], target[:-2])
+    target = without_modifiers(target)
+    if source is None:
+        return target in _WIDER or not is_built_in(target)
+    source = without_modifiers(source)
+    # An extension may declare casts of its own, as citext does.
+    if source == target or {source, target} <= set(STRINGS) or not (is_built_in(source) and is_built_in(target)):
+        return True
+    return any(source in row and target in row[row.index(source) :] for row in _WIDENING)
+
+
+def _integer_division(first: Term, second: Term) -> bool:
+    """Whether one side divides whole numbers and the other does not. The server adds no cast that does that."""
+    if not (is_kind(first, "operator") and first[1] == "/" and is_kind(second, "operator")):
+        return False
+    types = [{bare_type(each) for each in term[2:]} for term in (first, second)]
+    return None not in types[0] | types[1] and (types[0] <= set(INTEGERS)) != (types[1] <= set(INTEGERS))
+
+
+def _is_exotic(term: Term) -> bool:
+    """The server spells out much that a file may leave unsaid about XML and SQL/JSON."""
+    return isinstance(term[0], str) and term[0].startswith(("Json", "Xml", "exotic"))
+
+
+def _leaves(term: Term) -> Iterable[Term]:
+    pending = [term]
+    while pending:
+        each = pending.pop()
+        if isinstance(each, Cast):
+            pending.append(each.value)
+        elif isinstance(each, Call):
+            pending += [*each.arguments, each.details]
+        elif isinstance(each, tuple) and each != UNKNOWN:
+            pending += each
+        else:
+            yield each
+
+
+def _holds_unknown(term: Term) -> bool:
+    return any(each == UNKNOWN for each in _leaves(term))
+
+
+def _literals(term: Term) -> set[str]:
+    return {each.text for each in _leaves(term) if isinstance(each, Literal) and not each.text.startswith("$")}

@@ -1,0 +1,139 @@
+"""Compares each kind of SQL that the model holds as text."""
+
+from tschema.backends.postgresql.expressions.matching import Matcher, all_same
+from tschema.backends.postgresql.expressions.queries import Normalizer
+from tschema.backends.postgresql.expressions.terms import Field, Literal, Term, peel
+from tschema.backends.postgresql.expressions.trees import statement_tree
+from tschema.backends.postgresql.grammar import Node, strings, walk
+from tschema.backends.postgresql.typenames import without_modifiers
+from tschema.model.schema import Schema
+from tschema.model.table import Table
+from tschema.syntax.lexer import SyntaxProblem, tokenize
+
+_STANDARD_BODY = "CREATE FUNCTION f() RETURNS int {}"
+
+
+class Meaning:
+    """Each side is read against its own schema."""
+
+    def __init__(self, expected: Schema, actual: Schema) -> None:
+        self._schemas = (expected, actual)
+        self._matcher = Matcher(expected, actual)
+
+    def same(self, texts: tuple[str, str], attribute: str, table: Table | None, name: str) -> bool | None:
+        try:
+            return self._same(texts, attribute, table, name)
+        except (SyntaxProblem, RecursionError):
+            return None
+
+    def _same(self, texts: tuple[str, str], attribute: str, table: Table | None, name: str) -> bool | None:
+        sides = [(Normalizer(schema), text) for schema, text in zip(self._schemas, texts, strict=True)]
+        routines = [schema.functions[name] for schema in self._schemas if name in schema.functions]
+        if attribute == "body" and routines and not table:
+            if {"standard_body" in routine.options for routine in routines} == {True}:
+                return self._same_standard_bodies(sides)
+            return _same_source(*texts, routines[0].language)
+        if attribute == "partition_bound":
+            return self._same_bounds(sides, table)
+        if attribute == "query":
+            first, second = (normalizer.query(text)[0] for normalizer, text in sides)
+        elif attribute == "arguments":
+            first, second = (_parameters(normalizer, text) for normalizer, text in sides)
+        elif attribute == "partition_by":
+            first, second = (_partition_key(normalizer, text) for normalizer, text in sides)
+        else:
+            first, second = (normalizer.expression(text, table.name if table else None) for normalizer, text in sides)
+        column = table.columns.get(name) if table and attribute in ("default", "generated") else None
+        return self._matcher.same(first, second, column.type if column else None)
+
+    def _same_standard_bodies(self, sides: list[tuple[Normalizer, str]]) -> bool | None:
+        """The server rewrites such a body like a view. Only queries have a normal form here."""
+        trees = [statement_tree(_STANDARD_BODY.format(text))["CreateFunctionStmt"]["sql_body"] for _, text in sides]
+        first, second = (normalizer.term(tree) for (normalizer, _), tree in zip(sides, trees, strict=True))
+        answer = self._matcher.same(first, second)
+        kinds = {kind for kind, _ in walk(trees)}
+        if answer is False and kinds & {"InsertStmt", "UpdateStmt", "DeleteStmt", "MergeStmt", "ParamRef"}:
+            ours, theirs = (
+                {each.value for each in tokenize(text, "postgresql") if each.kind in ("string", "number")}
+                for _, text in sides
+            )
+            return None if ours == theirs else False
+        return answer
+
+    def _same_bounds(self, sides: list[tuple[Normalizer, str]], table: Table | None) -> bool | None:
+        bounds = [_create_table(f"PARTITION OF p {text}")["partbound"] for _, text in sides]
+        if (
+            len(
+                {
+                    tuple(bound.get(key) for key in ("strategy", "is_default", "modulus", "remainder"))
+                    for bound in bounds
+                }
+            )
+            > 1
+        ):
+            return False
+        parent = self._schemas[0].tables.get(table.partition_of or "") if table else None
+        keys = (
+            _create_table(f"() PARTITION BY {parent.partition_by}")["partspec"]["partParams"]
+            if parent and parent.partition_by
+            else []
+        )
+        columns = [parent.columns.get(key["PartitionElem"].get("name", "")) for key in keys if parent]
+        answers: list[bool | None] = []
+        for field in ("listdatums", "lowerdatums", "upperdatums"):
+            ours, theirs = (side[0].term(bound.get(field, [])) for side, bound in zip(sides, bounds, strict=True))
+            if len(ours) != len(theirs):
+                return False
+            for position, pair in enumerate(zip(ours, theirs, strict=True)):
+                column = next(iter(columns[0 if field == "listdatums" else position :]), None)
+                answers.append(self._same_datum(pair, column.type if column else None))
+        return all_same(answers)
+
+    def _same_datum(self, pair: tuple[Term, Term], type_name: str | None) -> bool | None:
+        """The server keeps only the value of a bound, and shows it with no type."""
+        values = [peel(term)[0] for term in pair]
+        if not all(isinstance(value, Literal | Field) or value == ("null",) for value in values):
+            return None
+        texts = [value.text for value in values if isinstance(value, Literal)]
+        if type_name is None and len(texts) == 2 and all(text[4:5] == "-" for text in texts):
+            type_name = "timestamp with time zone"
+        return self._matcher.same(values[0], values[1], type_name)
+
+
+def _create_table(rest: str) -> Node:
+    node: Node = statement_tree(f"CREATE TABLE t {rest}")["CreateStmt"]
+    return node
+
+
+def _partition_key(normalizer: Normalizer, text: str) -> Term:
+    node = _create_table(f"() PARTITION BY {text}")["partspec"]
+    keys = []
+    for key in (wrapped["PartitionElem"] for wrapped in node["partParams"]):
+        value = normalizer.term(key["expr"]) if "expr" in key else Field(key["name"])
+        keys.append((value, strings(key.get("collation"))[-1:], strings(key.get("opclass"))[-1:]))
+    return (node["strategy"], *keys)
+
+
+def _parameters(normalizer: Normalizer, text: str) -> Term:
+    node = statement_tree(f"CREATE FUNCTION f({text}) RETURNS int AS ''")["CreateFunctionStmt"]
+    return tuple(
+        (
+            each["mode"].replace("DEFAULT", "IN"),
+            each.get("name"),
+            without_modifiers(normalizer.type_name(each["argType"])),
+            normalizer.term(each.get("defexpr", [])),
+        )
+        for each in (wrapped["FunctionParameter"] for wrapped in node.get("parameters", ()))
+    )
+
+
+def _same_source(first: str, second: str, language: str) -> bool:
+    """The server keeps a body as written. Layout, comments and the case of words change nothing in SQL."""
+    texts = [text.replace("\r\n", "\n").strip() for text in (first, second)]
+    if texts[0] == texts[1] or language not in ("sql", "plpgsql"):
+        return texts[0] == texts[1]
+    try:
+        ours, theirs = ([token.key for token in tokenize(text, "postgresql")] for text in texts)
+    except SyntaxProblem:
+        return False
+    return ours == theirs
