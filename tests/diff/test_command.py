@@ -168,6 +168,10 @@ def test_column_order_counts_only_when_asked(file, healthy):
     assert paths(tschema.diff(file, healthy.url, column_order=True)) == []
 
 
+def test_a_directory_with_no_versions_stands_for_its_full_file(file, drifted):
+    assert paths(tschema.diff(file.parent, drifted.url)) == paths(tschema.diff(file, drifted.url))
+
+
 def test_standard_input_in_any_encoding(cli, healthy):
     result = cli("diff", "-", healthy.url, input=SCHEMA.replace("\n", "\r\n").encode("utf-16"))
     assert result.code == 0, result

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import uuid
 
 import pytest
 
@@ -133,12 +134,12 @@ def create_index(index, version, change=lambda fields: None):
         (SCHEMA / f"elasticsearch/visibility/versioned/v{version}/index_template_v7.json").read_text()
     )
     change(template["mappings"]["properties"])
-    index.server.request("PUT", f"/{index.name}", {key: template[key] for key in ("settings", "mappings")})
+    index.request("PUT", "", {key: template[key] for key in ("settings", "mappings")})
 
 
 @pytest.mark.parametrize("version", range(15))
 def test_an_index_is_at_the_version_that_its_fields_show(version, new_database):
-    index = new_database("elasticsearch", create=False)
+    index = new_database("elasticsearch", name=f"diff_{uuid.uuid4().hex}")
     create_index(index, version, lambda fields: fields.update(CustomerId={"type": "keyword"}))
     result = tschema.diff(url=index.url)
     assert (result.differences, result.unchecked, noted(result)) == ((), (), {f"{index.name}.CustomerId"})
@@ -155,7 +156,7 @@ def test_temporal_s_own_fields_are_never_custom(cli, new_database):
         del fields["BuildIds"]
         fields["RootRunId"] = {"type": "text"}
 
-    index = new_database("elasticsearch", create=False)
+    index = new_database("elasticsearch", name=f"diff_{uuid.uuid4().hex}")
     create_index(index, 12, damage)
     result = cli("diff", "--url", index.url, "--format", "json")
     assert result.code == 2, result
@@ -163,9 +164,13 @@ def test_temporal_s_own_fields_are_never_custom(cli, new_database):
         ("missing", "BuildIds"),
         ("changed", "RootRunId"),
     }
+    script = tschema.diff(url=index.url).repair_script()
+    assert f"\nPUT /{index.name}/_mapping\n" in script
+    assert "reindex" in script
 
 
 def test_an_index_that_is_not_temporal_s_has_no_version(elasticsearch):
+    elasticsearch.request("PUT", "", {"mappings": {"properties": {"RunId": {"type": "keyword"}}}})
     with pytest.raises(tschema.TschemaError, match="match no version"):
         tschema.diff(url=elasticsearch.url)
 

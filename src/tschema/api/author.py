@@ -8,7 +8,7 @@ from tschema.author.results import NewVersionResult, VerifyResult
 from tschema.author.verify import find_schemas, verify_schema
 from tschema.errors import TschemaError
 from tschema.model.version import Version
-from tschema.sources.argument import Argument, choose_dialect
+from tschema.sources.argument import Argument, choose_dialect, has_versions
 from tschema.sources.config import load_config
 from tschema.sources.directory import FULL_FILES, SchemaDirectory, find_entry
 
@@ -35,7 +35,7 @@ def new_version(
     """Makes the next version, with the statements that take the last one to the full file. It overwrites nothing."""
     root, number = _named(directory), None if version is None else Version.parse(version)
     full = next((file for name in FULL_FILES if (file := find_entry(root, name)).is_file()), None)
-    if full and not _has_versions(root):
+    if full and not has_versions(root):
         return first_version(full, choose_dialect([Argument(str(full), file=str(full))], dialect), number, description)
     found = SchemaDirectory(root)
     return next_version(
@@ -52,8 +52,3 @@ def _named(directory: str | os.PathLike[str]) -> Path:
     if not os.fspath(directory):
         raise TschemaError("the directory's name is empty: if it comes from a variable, check that the variable is set")
     return Path(directory)
-
-
-def _has_versions(root: Path) -> bool:
-    entries = [*root.glob("[vV][0-9]*"), *find_entry(root, "versioned").glob("*")]
-    return any(entry.is_dir() for entry in entries)

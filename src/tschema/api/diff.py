@@ -62,7 +62,9 @@ def _actual_side(actual: Named | None, url: str | Target | None) -> Argument:
     if actual is not None:
         return classify(actual)
     if url is None:
-        raise TschemaError("there is nothing to compare with: name two sources, or pass --url URL or set TSCHEMA_URL")
+        raise TschemaError(
+            "there is no database to check: pass --url URL or set TSCHEMA_URL. Or name two sources, the expected first"
+        )
     return classify(parse_url(url) if isinstance(url, str) else url)
 
 

@@ -7,6 +7,7 @@ from tschema.backends import get_backend
 from tschema.drift.compare import Comparison
 from tschema.drift.describe import attribute_value, definition, noun
 from tschema.errors import TschemaError
+from tschema.model.action import SchemaObject
 from tschema.model.difference import Difference, Repair
 from tschema.model.schema import Unchecked
 from tschema.model.statement import Location
@@ -91,8 +92,6 @@ class DiffResult:
         if expected is None or actual is None or expected.dialect != actual.dialect:
             raise TschemaError("there is no repair script between two different backends: choose another --format")
         backend = get_backend(expected.dialect)
-        if not backend.has_statements:
-            raise TschemaError(f"{backend.title} has no SQL: choose another --format; migrate adds missing fields")
         differences = self._comparison.differences
         steps: list[Repair] = backend.repair(differences, expected, actual) if differences else []
         return render(self, steps, backend.name)
@@ -123,13 +122,20 @@ def drift_of(difference: Difference, comparison: Comparison) -> Drift:
         difference.kind,
         difference.table,
         difference.name,
-        definition(expected) if expected else None,
-        definition(actual) if actual else None,
+        _shown(expected, difference),
+        _shown(actual, difference),
         attributes,
         next(filter(None, places), None),
         noun(difference),
         getattr(expected or actual, "partition_of", None),
     )
+
+
+def _shown(thing: SchemaObject | None, difference: Difference) -> str | None:
+    if thing is None:
+        return None
+    order = f" in the order {attribute_value(thing, 'column_order')}" if "column_order" in difference.attributes else ""
+    return (definition(thing) or thing.name) + order
 
 
 def object_path(kind: str, table: str | None, name: str | None) -> str:

@@ -116,7 +116,8 @@ def _closer_shape(store: Store, version: Version, expected: Schema, actual: Sche
         shapes.append((variant_shape(store, variant), reason))
 
     def distance(shape: Schema, other: Schema) -> int:
-        return len(compare_either_way(shape, without_other_stores(other, [store])[0], [store]).differences)
+        sides = (without_other_stores(side, [store])[0] for side in (replace(expected, tables=shape.tables), other))
+        return len(compare_either_way(next(sides), next(sides), [store]).differences)
 
     if all(distance(shape, expected) for shape, _ in shapes):
         return None

@@ -14,7 +14,7 @@ from tschema.backends.url import is_sqlite_file, is_url, parse_url
 from tschema.errors import FileError, TschemaError
 from tschema.model.version import Version
 from tschema.sources.bundle import Store, all_stores, stores
-from tschema.sources.directory import SchemaDirectory, find_entry
+from tschema.sources.directory import FULL_FILES, SchemaDirectory, find_entry
 from tschema.sources.files import read_text
 from tschema.sources.manifest import MANIFEST
 from tschema.syntax.detect import SUFFIXES, likely_dialects
@@ -80,6 +80,8 @@ def classify(argument: str | os.PathLike[str] | Target) -> Argument:
         if is_sqlite_file(text) or (text.lower().endswith(_DATABASE_SUFFIXES) and Path(text).stat().st_size == 0):
             return Argument(text, target=parse_url(text))
         return Argument(text, file=text)
+    if file := _lone_file(text):
+        return Argument(file, file=file)
     name, _, suffix = text.rpartition("@")
     if found := _versioned(text) or (name and _versioned(name, suffix)):
         return found
@@ -109,9 +111,21 @@ def guess_dialect(arguments: Sequence[Argument]) -> str:
     raise TschemaError(f"cannot tell the dialect of {subject}: pass --dialect with {', '.join(others)} or {last}")
 
 
+def has_versions(root: Path) -> bool:
+    entries = [*root.glob("[vV][0-9]*"), *find_entry(root, "versioned").glob("*")]
+    return any(entry.is_dir() for entry in entries)
+
+
 def template_in(folder: Path) -> Path | None:
     """A folder's index template. Of several, each for one major version of the server, the newest."""
     return max(folder.glob("index_template*.json"), default=None)
+
+
+def _lone_file(name: str) -> str | None:
+    """The full file of a schema directory that has no versions."""
+    if not os.path.isdir(name) or has_versions(Path(name)):  # noqa: PTH112
+        return None
+    return next((str(file) for each in FULL_FILES if (file := find_entry(Path(name), each)).is_file()), None)
 
 
 def _versioned(name: str, version: str | None = None) -> Argument | None:

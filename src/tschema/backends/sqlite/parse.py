@@ -43,8 +43,8 @@ class SQLiteParser(GrammarParser):
         self._pragmas: dict[str, str] = {}
         #: By kind and lower-case name, the table or view that last was or held an object. Entries can be stale.
         self._owners: dict[tuple[Kind, str], str] = {}
-        #: The lower-case names of tables that foreign keys pointed at before they existed.
-        self._awaited: set[str] = set()
+        #: By the lower-case name of a table that does not exist yet, the tables whose foreign keys point at it.
+        self._awaited: dict[str, set[str]] = {}
         relations: list[Table | View] = [*schema.tables.values(), *schema.views.values()]
         for relation in relations:
             self._register(relation)
@@ -64,10 +64,8 @@ class SQLiteParser(GrammarParser):
         self.schema.tables[relation.name] = relation
         self._register(relation)
         self._link(relation)
-        if relation.name.lower() in self._awaited:
-            self._awaited.remove(relation.name.lower())
-            for table in self.schema.tables.values():
-                self._link(table)
+        for child in self._awaited.pop(relation.name.lower(), set()) & self.schema.tables.keys():
+            self._link(self.schema.tables[child])
 
     def _register(self, relation: Table | View) -> None:
         self._owners["table", relation.name.lower()] = relation.name
@@ -91,7 +89,7 @@ class SQLiteParser(GrammarParser):
                 if (parent.name, columns) != (key.parent, key.parent_columns):
                     table.foreign_keys[name] = replace(key, parent=parent.name, parent_columns=columns)
             else:
-                self._awaited.add(key.parent.lower())
+                self._awaited.setdefault(key.parent.lower(), set()).add(table.name)
 
     def read_table_name(self, cursor: Cursor) -> str:
         database, name = read_qualified_name(cursor)
@@ -270,8 +268,7 @@ class SQLiteParser(GrammarParser):
             del self.schema.views[name]
         else:
             del self.schema.tables[name]
-            if any(references_to(self.schema, name)):
-                self._awaited.add(name.lower())
+            self._awaited[name.lower()] = {child.name for child, _ in references_to(self.schema, name)}
         return Action("drop", kind, name, name, before=relation, flags=flags)
 
     def _drop_member(self, kind: Kind, name: str, flags: frozenset[Flag]) -> Action:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from tschema.backends import get_backend
 from tschema.drift.formats import wording
 from tschema.drift.outcome import DiffResult
 from tschema.model.difference import Repair
@@ -16,14 +17,17 @@ _LINE_START = re.compile(r"^|(?<=\r)(?!\n)", re.MULTILINE)
 
 def render(result: DiffResult, steps: Sequence[Repair], dialect: str) -> str:
     has_disabled = any(step.destructive and step.sql for step in steps)
-    # Prose then gets two marks, so that it stays a comment when one is taken off every line.
-    prose = "-- -- " if has_disabled else "-- "
+    # Elasticsearch's steps are calls, written as its console takes them.
+    is_sql = get_backend(dialect).has_statements
+    mark = "-- " if is_sql else "# "
+    # Prose gets two marks, so that it stays a comment when one is taken off every line.
+    prose = mark * 2 if has_disabled else mark
     blocks = ["\n".join(prose + printable(line) for line in _preamble(result, has_disabled))]
     for step in steps:
         lines = [prose + printable(step.remark)] if step.remark else []
         if step.sql:
-            sql = _with_delimiter(step.sql, dialect)
-            lines.append(_LINE_START.sub("-- ", sql) if step.destructive else sql)
+            sql = _with_delimiter(step.sql, dialect) if is_sql else step.sql
+            lines.append(_LINE_START.sub(mark, sql) if step.destructive else sql)
         blocks.append("\n".join(lines))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
