@@ -1,5 +1,5 @@
-# Where each of Temporal's SQL tables lives in the canonical Cassandra schema, at every release. docs/parity.md
-# explains the keys. It follows the server's own queries, so it changes when they do.
+# Where each of Temporal's SQL tables lives in the canonical Cassandra schema, at every release. The classes in
+# tschema/sources/mapping.py explain the keys. It follows the server's own queries, so it changes when they do.
 format: 1
 
 cassandra:
@@ -14,6 +14,8 @@ cassandra:
         why: It tells the kinds of row apart, and in SQL each kind has a table of its own.
       - columns: [checksum, checksum_encoding]
         why: Only the Cassandra store keeps a checksum of mutable state.
+      - columns: [replication_metadata, replication_metadata_encoding]
+        why: SQL never had these, and Cassandra drops them in its version 1.4.
   history_node: {key: [tree_id, branch_id, node_id, txn_id]}
   history_tree: {key: [tree_id, branch_id]}
   tasks: {key: [namespace_id, task_queue_name, task_queue_type, type, task_id]}

@@ -5,6 +5,7 @@ import pytest
 from tests.cassandra.models import parsed, statements
 from tschema.sources.replay import Replay
 
+UUID = "1e50a3b2-0000-4f00-8000-00000000000a"
 BASE = """
 CREATE TYPE p (a int);
 CREATE TABLE t (k int, c int, v text, w int, PRIMARY KEY (k, c));
@@ -87,11 +88,11 @@ def test_one_refused_column_stops_the_whole_statement():
     [
         ("INSERT INTO t (K, c, v) VALUES (-1, 2, 'a, ''b')", ({"k": "-1", "c": "2", "v": "'a, ''b'"},)),
         ("INSERT INTO t (k, v) VALUES (1, {'a': [1, 2]}) USING TTL 5", ({"k": "1", "v": "{'a': [1, 2]}"},)),
-        ("INSERT INTO t (k) VALUES (1e50a3b2-0000-4f00-8000-00000000000a)", ({"k": "1e50a3b2-0000-4f00-8000-00000000000a"},)),
+        (f"INSERT INTO t (k) VALUES ({UUID})", ({"k": UUID},)),
         ("INSERT INTO t (k, c) VALUES (1, now())", ()),
         ("INSERT INTO t JSON '{\"k\": 1}'", ()),
     ],
-)  # fmt: skip
+)
 def test_only_a_literal_insert_gives_its_rows(sql, rows):
     (action,) = actions(sql)
     assert (action.verb, action.table, action.rows) == ("insert", "t", rows)

@@ -170,7 +170,12 @@ def test_another_sort_order_is_drift_even_on_temporal_s_index(index):
 
 
 def test_a_console_request_with_comments_is_read_with_its_lines():
-    text = '# Logs\nPUT _template/logs\n{\n"index_patterns": ["l*"], // all\n"mappings": {"_doc": {"properties": {\n"a": {"type": "long"}}}}}'
+    text = """# Logs
+        PUT _template/logs
+        {
+          "index_patterns": ["l*"], // all
+          "mappings": {"_doc": {"properties": {
+            "a": {"type": "long"}}}}}"""
     column = read_document(text, "t.json").tables["logs"].columns["a"]
     assert (column.type, column.location.line) == ("long", 6)
 

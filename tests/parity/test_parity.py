@@ -5,16 +5,18 @@ from functools import cache
 
 import pytest
 
+from tschema import diff
 from tschema.drift.parity import parity
 from tschema.model.version import Version
 from tschema.sources.bundle import store_named
 from tschema.sources.files import read_statements
-from tschema.sources.mapping import canonical_version, load_mapping
+from tschema.sources.mapping import load_mapping
 from tschema.sources.releases import releases
 from tschema.sources.replay import Replay
 from tschema.syntax.splitter import split
 
 SQL_BACKENDS = ("postgresql", "mysql", "sqlite")
+NEWEST = Version.parse(releases()[-1].name)
 
 
 @cache
@@ -48,11 +50,22 @@ def notes(comparison):
 @pytest.mark.parametrize("backend", SQL_BACKENDS)
 def test_every_version_mirrors_the_canonical_schema_of_its_release(backend):
     store = store_named(backend, "temporal")
-    for version, schema in history(backend).items():
-        release, canonical = canonical_version(store, version) if version else (None, None)
-        comparison = parity(history("cassandra")[canonical], schema, release)
-        assert (summary(comparison), comparison.unchecked) == ([], ()), version
-        assert "no counterpart is known" not in notes(comparison), version
+    for suffix in ("", *(f"@{version}" for version in store.directory.versions)):
+        result = diff("cassandra/temporal", store.bundled_name + suffix)
+        assert (summary(result), result.unchecked) == ([], ()), suffix
+        assert "No counterpart is known" not in notes(result), suffix
+
+
+@pytest.mark.parametrize("backend", SQL_BACKENDS)
+def test_a_live_database_passes_until_it_loses_a_column(backend, new_database, cli):
+    database = new_database(backend)
+    assert cli("migrate", "--url", database.url, "--store", "temporal").code == 0
+    passed = cli("diff", "cassandra/temporal", database.url, "--strict")
+    assert passed.code == 0, passed
+    database.execute("ALTER TABLE shards DROP COLUMN range_id")
+    failed = cli("diff", "cassandra/temporal", database.url, "--format", "json")
+    found = [(each["change"], each["table"], each["name"]) for each in failed.json["differences"]]
+    assert (failed.code, found) == (2, [("missing", "shards", "range_id")])
 
 
 @pytest.mark.parametrize("backend", ["postgresql", "mysql"])
@@ -61,7 +74,8 @@ def test_every_release_is_in_parity_with_itself(backend):
     for release in releases():
         if version := release.needs(store):
             canonical = history("cassandra")[release.needs(cassandra)]
-            assert summary(parity(canonical, history(backend)[version], Version.parse(release.name))) == [], release
+            for named in (Version.parse(release.name), None):
+                assert summary(parity(canonical, history(backend)[version], named)) == [], release
 
 
 @pytest.mark.parametrize("backend", SQL_BACKENDS)
@@ -70,7 +84,7 @@ def test_losing_any_one_mapped_column_or_table_is_exactly_one_difference(backend
     tried = 0
     for name, table in whole.tables.items():
         schema = replace(whole, tables={other: held for other, held in whole.tables.items() if other != name})
-        assert summary(parity(canonical, schema)) == [("missing", "table", name, name)]
+        assert summary(parity(canonical, schema, NEWEST)) == [("missing", "table", name, name)]
         for column in (column for column in table.columns if load_mapping().sql[name].columns[column].paths):
             schema.tables[name] = table.copy()
             del schema.tables[name].columns[column]
@@ -128,14 +142,14 @@ def test_a_canonical_key_is_checked_too():
 
 def test_intended_differences_are_notes_with_their_reasons():
     text = notes(parity(latest("cassandra"), latest("sqlite", "CREATE TABLE mine (a int)")))
-    assert "history_node (shard_id) differs by design: Cassandra spreads history by tree" in text
-    assert "executions (checksum, checksum_encoding) is only in Cassandra" in text
-    assert "namespaces_by_id is only in Cassandra" in text
-    assert "mine is only in SQL" in text
+    assert "differs by design: history_node (shard_id), history_tree (shard_id). Cassandra spreads history" in text
+    assert "only in Cassandra: executions (checksum, checksum_encoding)" in text
+    assert "only in Cassandra: namespaces_by_id" in text
+    assert "only in SQL: mine" in text
 
 
 def test_an_old_sql_schema_lacks_what_the_latest_canonical_one_has():
-    found = summary(parity(latest("cassandra"), history("mysql")[Version.parse("1.17")]))
+    found = summary(parity(latest("cassandra"), history("mysql")[Version.parse("1.17")], NEWEST))
     assert {table for _, _, table, _ in found} == {"tasks_v2", "task_queues_v2", "current_chasm_executions"}
 
 

@@ -11,21 +11,22 @@ from tschema.drift.parity_types import can_hold, family, type_at
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema, Unchecked, is_bookkeeping
 from tschema.model.table import Column, Index, IndexKey, Table
-from tschema.model.version import Version
+from tschema.model.version import ZERO, Version
 from tschema.sources.mapping import CassandraTable, Counterpart, SqlTable, TableMapping, load_mapping
 
 #: Tables with these names in one keyspace mark it as Temporal's, even when one of them has been lost.
 _LANDMARKS = frozenset({"executions", "history_node", "history_tree", "namespaces_by_id"})
+_UNKNOWN = "No counterpart is known."
 
 
 def parity(canonical: Schema, mirror: Schema, release: Version | None = None) -> Comparison:
     """How `mirror`, a SQL schema, departs from `canonical`, a Cassandra one.
 
-    `release` is the Temporal release that both are meant for, by default the latest: SQL gained a few tables and
-    columns later than Cassandra did. No repair can be made from the differences.
+    `release` is the Temporal release that both are meant for: SQL gained a few tables and columns later than Cassandra
+    did. By default it is told from the newest of those that `mirror` has. No repair can be made from the differences.
     """
     mapping = load_mapping() if len(_LANDMARKS & canonical.tables.keys()) > 1 else TableMapping()
-    check = _Check(canonical, mirror, mapping, release)
+    check = _Check(canonical, mirror, mapping, release or _release_shown(mirror, mapping))
     check.run()
     listed = [*canonical.unchecked, *mirror.unchecked]
     unchecked = [entry for entry in listed if not is_whole_kind(entry)]
@@ -37,17 +38,27 @@ def parity(canonical: Schema, mirror: Schema, release: Version | None = None) ->
         else:
             differences.append(difference)
     scope = Note("parity covers tables, columns, kinds of type and primary keys, not indexes, defaults or constraints")
-    return Comparison(tuple(differences), tuple(unchecked), (*map(Note, check.notes), scope), canonical, mirror)
+    return Comparison(tuple(differences), tuple(unchecked), (*check.notes(), scope), canonical, mirror)
+
+
+def _release_shown(mirror: Schema, mapping: TableMapping) -> Version:
+    present = [(entry, mirror.tables[name]) for name, entry in mapping.sql.items() if name in mirror.tables]
+    releases = [entry.since for entry, _ in present]
+    releases += [
+        each.since for entry, table in present for name, each in entry.columns.items() if name in table.columns
+    ]
+    return max(filter(None, releases), default=ZERO)
 
 
 class _Check:
-    def __init__(self, canonical: Schema, mirror: Schema, mapping: TableMapping, release: Version | None) -> None:
+    def __init__(self, canonical: Schema, mirror: Schema, mapping: TableMapping, release: Version) -> None:
         self.canonical = canonical
         self.mirror = mirror
         self.mapping = mapping
         self.release = release
         self.differences: list[Difference] = []
-        self.notes: list[str] = []
+        #: For each heading and reason, the columns that it is about, by table; none where it is about the whole table.
+        self._noted: dict[tuple[str, str], dict[str, list[str]]] = {}
         #: The Cassandra columns, by table, that some SQL column is meant to mirror.
         self._claimed: set[tuple[str, str]] = set()
 
@@ -60,20 +71,34 @@ class _Check:
         for table in tables:
             if known := self.mapping.cassandra.get(table.name):
                 self._check_canonical(table, known)
-        unknown = [name for name in self.mirror.tables if name not in entries and not is_bookkeeping(name)]
-        self.notes += [f"{name} is only in SQL, and no counterpart is known for it" for name in unknown]
+        for name in self.mirror.tables:
+            if name not in entries and not is_bookkeeping(name):
+                self._note("only in SQL", _UNKNOWN, name)
+
+    def notes(self) -> list[Note]:
+        """One for each reason."""
+        notes = []
+        for (heading, reason), tables in sorted(self._noted.items(), key=lambda item: item[0][0]):
+            places = (f"{table} ({', '.join(columns)})" if columns else table for table, columns in tables.items())
+            notes.append(Note(f"{heading}: {', '.join(places)}. {reason}"))
+        return notes
+
+    def _note(self, heading: str, reason: str, table: str, *columns: str) -> None:
+        self._noted.setdefault((heading, reason), {}).setdefault(table, []).extend(columns)
 
     def _due(self, since: Version | None) -> bool:
-        return since is None or self.release is None or self.release >= since
+        return since is None or self.release >= since
 
     def _check_entry(self, entry: SqlTable) -> None:
         table, source = self.mirror.tables.get(entry.name), self.canonical.tables.get(entry.table or "")
         # A missing table or column is reported itself, and not again as a Cassandra column that nothing mirrors.
         self._claimed.update((entry.table or "", name) for name in entry.cassandra_columns)
         if entry.table is None:
-            self.notes += [f"{entry.name} is only in SQL: {entry.note}"] if table else []
+            if table:
+                self._note("only in SQL", entry.note, entry.name)
         elif entry.optional:
-            self.notes += [f"{entry.name} is not compared: {entry.optional}"] if table or source else []
+            if table or source:
+                self._note("not compared", entry.optional, entry.name)
         elif source is None or not _has_room(entry, source):
             self.differences += [Difference("extra", "table", entry.name, entry.name, actual=table)] if table else []
         elif table:
@@ -83,7 +108,7 @@ class _Check:
                 Difference("missing", "table", entry.name, entry.name, self._outline(entry, source))
             )
         else:
-            self.notes.append(f"{entry.name} is not expected in SQL before Temporal {entry.since}")
+            self._note("not in SQL yet", f"It came with Temporal {entry.since}.", entry.name)
 
     def _outline(self, entry: SqlTable, source: Table) -> Table:
         wanted = (self._wanted(name, counterpart, source) for name, counterpart in entry.columns.items())
@@ -109,10 +134,11 @@ class _Check:
                 columns[name] = Counterpart((name,))
                 self._claimed.add((source.name, name))
             else:
-                self.notes.append(f"{table.name}.{name} is only in SQL, and no counterpart is known for it")
+                self._note("only in SQL", _UNKNOWN, table.name, name)
         for name, counterpart in columns.items():
             self._check_column(table, name, counterpart, source)
-        self._note_intended(table, columns)
+            if counterpart.why and name in table.columns:
+                self._note("differs by design", counterpart.why, table.name, name)
         if table.primary_key != entry.key:
             index = table.primary_index
             keys = tuple(map(IndexKey, entry.key))
@@ -132,6 +158,8 @@ class _Check:
         elif found is None:
             if self._due(counterpart.since):
                 self.differences.append(Difference("missing", "column", table.name, name, wanted))
+            else:
+                self._note("not in SQL yet", f"It came with Temporal {counterpart.since}.", table.name, name)
         elif not self._fits(found, counterpart, source):
             self.differences.append(Difference("changed", "column", table.name, name, wanted, found, ("type",)))
 
@@ -142,32 +170,21 @@ class _Check:
             return all(types) and family(column.type, self.mirror) == counterpart.holds
         return all(data_type and can_hold(column.type, data_type, self.mirror) for data_type in types)
 
-    def _note_intended(self, table: Table, columns: dict[str, Counterpart]) -> None:
-        by_reason: dict[str, list[str]] = {}
-        for name, counterpart in columns.items():
-            if counterpart.why and name in table.columns:
-                by_reason.setdefault(counterpart.why, []).append(name)
-        self.notes += [
-            f"{table.name} ({', '.join(names)}) differs by design: {why}" for why, names in by_reason.items()
-        ]
-
     def _check_canonical(self, table: Table, known: CassandraTable) -> None:
         if table.primary_key != known.key:
             wanted, found = (_primary_index(key) for key in (known.key, table.primary_key))
             self.differences.append(Difference("changed", "index", table.name, wanted.name, wanted, found, ("keys",)))
         if known.unmirrored:
-            self.notes.append(f"{table.name} is only in Cassandra: {known.unmirrored}")
+            self._note("only in Cassandra", known.unmirrored, table.name)
             return
-        by_reason: dict[str, list[str]] = {}
         for column in table.columns.values():
             if (table.name, column.name) in self._claimed:
                 continue
             if why := known.unmirrored_columns.get(column.name):
-                by_reason.setdefault(why, []).append(column.name)
+                self._note("only in Cassandra", why, table.name, column.name)
             else:
                 wanted_column = replace(column, options={"mirrored_by": "nothing"})
                 self.differences.append(Difference("missing", "column", table.name, column.name, wanted_column))
-        self.notes += [f"{table.name} ({', '.join(n)}) is only in Cassandra: {why}" for why, n in by_reason.items()]
 
 
 def _primary_index(columns: tuple[str, ...]) -> Index:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from tschema.model.version import Version
-from tschema.sources.bundle import BUNDLE, Store, stores
+from tschema.sources.bundle import BUNDLE, Store
 from tschema.sources.config_yaml import Node, read_yaml
-from tschema.sources.releases import releases
+from tschema.sources.releases import Release, releases
 
 
 @dataclass(frozen=True)
@@ -88,15 +88,14 @@ def load_mapping() -> TableMapping:
     )
 
 
-def canonical_version(store: Store, version: Version) -> tuple[Version, Version]:
-    """The Temporal release that goes with this version of a SQL store, and the Cassandra version that it needs.
+def release_of(store: Store, version: Version) -> Release:
+    """The release whose other stores go with this version of one.
 
     That is the last release to need the version; for one that no release needed, the first release to pass it.
     """
     needing = [(release, needed) for release in releases() if (needed := release.needs(store))]
     exact = [release for release, needed in needing if needed == version]
-    release = exact[-1] if exact else next((each for each, needed in needing if needed > version), releases()[-1])
-    return Version.parse(release.name), Version.parse(release.versions[stores("cassandra")[0].bundled_name])
+    return exact[-1] if exact else next((each for each, needed in needing if needed > version), releases()[-1])
 
 
 def _sql_table(name: str, node: Node) -> SqlTable:
