@@ -11,14 +11,15 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "tschema.errors": ("TschemaError",),
     "tschema.model.events": ("Event",),
-    "tschema.api.apply": ("migrate", "update_schema", "setup_schema"),
+    "tschema.api.apply": ("migrate", "update_schema", "setup_schema", "adopt"),
     "tschema.api.databases": ("create_database", "drop_database", "validate_health"),
     "tschema.api.index": ("create_index", "drop_index"),
     "tschema.api.status": ("status",),
     "tschema.api.diff": ("diff", "DiffResult"),
     "tschema.api.lint": ("lint", "LintResult", "Finding"),
     "tschema.api.author": ("verify", "new_version", "VerifyResult", "NewVersionResult"),
-    "tschema.api.results": ("MigrateResult", "Status", "Health"),
+    "tschema.migration.results": ("MigrateResult", "AdoptResult", "Status", "Health"),
+    "tschema.backends.session": ("Limits",),
 }
 
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -2,12 +2,13 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 
+from tschema.backends import get_backend
 from tschema.backends.connection import Connection
-from tschema.errors import TschemaError
+from tschema.errors import ServerError, TschemaError
 from tschema.model.records import HistoryEntry, Ledger, Progress
 from tschema.model.schema import VERSION_TABLES, is_bookkeeping
 from tschema.model.version import Version
@@ -109,6 +110,19 @@ class Records(ABC):
     def has_rows(self, table: str) -> bool:
         return bool(self.connection.query(f"SELECT 1 FROM {self.qualified(table)} LIMIT 1"))
 
+    def find_row(self, table: str, row: Mapping[str, str]) -> bool | None:
+        """Whether the table has a row with these SQL literals; None if the server cannot compare them."""
+        quote = get_backend(self.connection.target.backend).quote
+        tests = (quote(name) + (" IS NULL" if text.upper() == "NULL" else f" = {text}") for name, text in row.items())
+        try:
+            return bool(self.connection.query(f"SELECT * FROM {self.qualified(table)} WHERE {' AND '.join(tests)}"))
+        except ServerError:
+            return None
+
+    def current_version(self) -> str:
+        """As it is stored; empty if there is none."""
+        return self._read_versions().get(self.name, "")
+
     def record(self, old: str, new: str, min_compatible: str, description: str, manifest_md5: str) -> None:
         """Writes the version row and a history row."""
         time = self._next_time()
@@ -199,7 +213,9 @@ class SqlRecords(Records):
                 "new_version VARCHAR(64), old_version VARCHAR(64), "
                 "PRIMARY KEY (version_partition, year, month, update_time)"
             ),
-            STATE_TABLE: f"name VARCHAR(128) NOT NULL PRIMARY KEY, format INT NOT NULL, value {self.text_type} NOT NULL",
+            STATE_TABLE: (
+                f"name VARCHAR(128) NOT NULL PRIMARY KEY, format INT NOT NULL, value {self.text_type} NOT NULL"
+            ),
         }
 
     def upsert(self, table: str, key: dict[str, object], values: dict[str, object]) -> None:

@@ -12,6 +12,7 @@ from tschema.cli.options import Globals, Url
 COMMANDS = {
     "migrate": "apply.migrate",
     "status": "status.status",
+    "adopt": "apply.adopt",
     "diff": "diff.diff",
     "lint": "lint.lint",
     "verify": "author.verify",

@@ -26,6 +26,12 @@ SchemaDir = Annotated[
     str | None,
     typer.Option("--schema-dir", "-d", metavar="DIR", help="A directory of versions, in place of the bundled schema."),
 ]
+ConfigFile = Annotated[
+    str | None,
+    typer.Option(
+        "--config", metavar="FILE", envvar="TSCHEMA_CONFIG", help="Default: tschema.yaml, beside the schema or here."
+    ),
+]
 StoreName = Annotated[
     str | None,
     typer.Option(

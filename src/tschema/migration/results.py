@@ -1,6 +1,6 @@
 """What the commands that apply or look at versions give back."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 from tschema.model.records import HistoryEntry
@@ -100,6 +100,22 @@ class Status:
                 for entry in self.history
             ]
         return document
+
+
+@dataclass(frozen=True)
+class AdoptResult:
+    target: str
+    store: str | None
+    #: The version that the schema matches, and the one that was on record before.
+    version: str
+    previous: str | None
+    #: False if the record was right already.
+    recorded: bool
+    dry_run: bool
+    evidence: tuple[str, ...]
+
+    def to_json(self) -> dict[str, object]:
+        return asdict(self)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A plan. A dry run prints it, and the runner executes it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from tschema.model.statement import Statement
@@ -36,6 +36,11 @@ class Step:
     costs: "tuple[Cost, ...]" = ()
     hazards: tuple[Hazard, ...] = ()
 
+    @property
+    def sent(self) -> Statement:
+        """The statement that does the step's work."""
+        return replace(self.statement, sql=self.instead[-1]) if self.instead else self.statement
+
 
 @dataclass(frozen=True, slots=True)
 class Stage:
@@ -66,5 +71,5 @@ class Plan:
     stages: tuple[Stage, ...] = ()
     #: The catalog's estimate for each table that has rows and that the plan touches.
     sizes: "Mapping[str, Size]" = field(default_factory=dict)
-    #: It was compared with the live schema.
-    checked: bool = False
+    #: What it will cost the tables that have rows, in sentences.
+    summary: tuple[str, ...] = ()

@@ -27,6 +27,8 @@ class Variant:
     first_release: str
     releases: str
     summary: str
+    #: False for a shape from before the store's first version, which nothing can bring up to date.
+    upgradable: bool = True
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Store:
     shown_by: tuple[str, ...]
     #: Tables that have rows before the application has written any.
     seeded: tuple[str, ...]
+    #: The functions that it defines, which `setup-schema --overwrite` drops with the tables.
+    functions: tuple[str, ...]
 
     @property
     def path(self) -> Path:
@@ -71,9 +75,8 @@ def all_stores() -> tuple[Store, ...]:
         for directory in directories:
             name = directory.rpartition("/")[2]
             facts = data["stores"][name]
-            found.append(
-                Store(name, backend, directory, facts["database"], tuple(facts["shown_by"]), tuple(facts["seeded"]))
-            )
+            lists = (tuple(facts[key]) for key in ("shown_by", "seeded", "functions"))
+            found.append(Store(name, backend, directory, facts["database"], *lists))
     return tuple(found)
 
 

@@ -29,7 +29,7 @@ UNCERTAIN = "uncertain"
 
 _OPTIONS = (
     *TLS_OPTIONS, *PASSWORD_OPTIONS,
-    "connect_timeout", "timeout", "agreement_timeout", "consistency", "datacenter", "discover_peers",
+    "connect_timeout", "timeout", "agreement_timeout", "consistency", "datacenter", "discover_peers", "lock_ttl",
 )  # fmt: skip
 _DEFAULT_REQUEST_SECONDS = 30.0
 _DRIVER_ERRORS = (DriverException, ErrorMessage, NoHostAvailable, ConnectionException, OSError)

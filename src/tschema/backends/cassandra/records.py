@@ -31,7 +31,8 @@ class CassandraRecords(Records):
     def definitions(self) -> dict[str, str]:
         return {
             "schema_version": (
-                "keyspace_name text PRIMARY KEY, creation_time timestamp, curr_version text, min_compatible_version text"
+                "keyspace_name text PRIMARY KEY, creation_time timestamp, curr_version text, "
+                "min_compatible_version text"
             ),
             "schema_update_history": (
                 "year int, month int, update_time timestamp, description text, manifest_md5 text, new_version text, "
@@ -55,7 +56,8 @@ class CassandraRecords(Records):
     @contextmanager
     def batch(self, logged: bool) -> Iterator[None]:
         """Sends the enclosed writes as one batch. If it is logged, all of them happen or none."""
-        self._batch = writes = []
+        writes: list[tuple[str, Sequence[object]]] = []
+        self._batch = writes
         try:
             yield
         finally:

@@ -49,6 +49,15 @@ class MysqlConnection(Connection):
         except DriverError as error:
             raise server_error(error) from None
 
+    def execute(self, sql: str) -> None:
+        """Sends the text untouched, which a cursor does not, and discards however many results it has."""
+        try:
+            for result in self.driver.cmd_query_iter(sql):
+                if "columns" in result:
+                    self.driver.get_rows(raw=True)
+        except DriverError as error:
+            raise server_error(error) from None
+
     def close(self) -> None:
         with suppress(DriverError):
             self.driver.close()

@@ -33,6 +33,9 @@ class PostgresqlRecords(SqlRecords):
         return {name for (name,) in self.connection.query(_TABLES, [self.schema])}
 
     def qualified(self, table: str) -> str:
+        if "." in table and table not in self.tables():
+            schema, _, table = table.partition(".")
+            return f"{quote(schema)}.{quote(table)}"
         return f"{quote(self.schema)}.{quote(table)}"
 
 

@@ -1,0 +1,138 @@
+"""`migrate`, `update-schema`, `setup-schema` and `adopt`."""
+
+from pathlib import Path
+from typing import Literal
+
+from tschema.api.common import as_target, is_index
+from tschema.backends.session import Limits
+from tschema.backends.target import Target
+from tschema.errors import TschemaError
+from tschema.migration.request import Request
+from tschema.migration.results import AdoptResult, MigrateResult
+from tschema.model.events import Listener, listening
+
+
+def migrate(
+    url: str | Target,
+    *,
+    schema_dir: str | Path | None = None,
+    store: str | None = None,
+    version: str | None = None,
+    release: str | None = None,
+    dry_run: bool = False,
+    merge: bool = True,
+    replication: str | None = None,
+    in_doubt: Literal["skip", "retry"] | None = None,
+    skip_checks: bool = False,
+    config: str | Path | None = None,
+    limits: Limits | None = None,
+    on_event: Listener | None = None,
+) -> MigrateResult:
+    """Creates the database if it is absent, sets it up, and applies each pending version. It is safe to repeat."""
+    target = as_target(url)
+    with listening(on_event):
+        if is_index(target, store):
+            from tschema.migration import index
+
+            return index.migrate(target, schema_dir=schema_dir, version=version, release=release, dry_run=dry_run)
+        from tschema.migration import upgrade
+
+        request = Request(
+            schema_dir, None, store, version, release, dry_run, merge, in_doubt, skip_checks, replication, config,
+            limits or Limits(),
+        )  # fmt: skip
+        return upgrade.migrate(target, request)
+
+
+def update_schema(
+    url: str | Target,
+    *,
+    schema_dir: str | Path | None = None,
+    schema_name: str | None = None,
+    store: str | None = None,
+    version: str | None = None,
+    release: str | None = None,
+    dry_run: bool = False,
+    merge: bool = False,
+    in_doubt: Literal["skip", "retry"] | None = None,
+    skip_checks: bool = False,
+    config: str | Path | None = None,
+    limits: Limits | None = None,
+    on_event: Listener | None = None,
+) -> MigrateResult:
+    """Applies the pending versions to a database that has been set up, as Temporal's tools do."""
+    target = as_target(url)
+    with listening(on_event):
+        if is_index(target, store or schema_name):
+            from tschema.migration import index
+
+            return index.update_schema(target, schema_dir=schema_dir, version=version, release=release, dry_run=dry_run)
+        from tschema.migration import upgrade
+
+        request = Request(
+            schema_dir, schema_name, store, version, release, dry_run, merge, in_doubt, skip_checks, None, config,
+            limits or Limits(),
+        )  # fmt: skip
+        return upgrade.update_schema(target, request)
+
+
+def setup_schema(
+    url: str | Target,
+    *,
+    version: str | None = None,
+    schema_file: str | Path | None = None,
+    schema_name: str | None = None,
+    disable_versioning: bool = False,
+    overwrite: bool = False,
+    skip_cluster_settings: bool = False,
+    dry_run: bool = False,
+    in_doubt: Literal["skip", "retry"] | None = None,
+    skip_checks: bool = False,
+    limits: Limits | None = None,
+    on_event: Listener | None = None,
+) -> MigrateResult:
+    """Creates the version tables and records `version`, after running a whole schema file if one is given.
+
+    `overwrite` first drops every table, without asking. On Elasticsearch it puts the cluster settings and the template.
+    """
+    target = as_target(url)
+    with listening(on_event):
+        if is_index(target, schema_name):
+            from tschema.migration import index
+
+            if version or schema_file or overwrite:
+                raise TschemaError("on Elasticsearch, setup-schema takes no version, file or overwrite: use `migrate`")
+            return index.setup_schema(target, skip_cluster_settings=skip_cluster_settings, dry_run=dry_run)
+        from tschema.migration import setup
+
+        request = Request(
+            schema_name=schema_name,
+            version=version,
+            dry_run=dry_run,
+            in_doubt=in_doubt,
+            skip_checks=skip_checks,
+            limits=limits or Limits(),
+        )
+        return setup.setup_schema(target, request, schema_file, not disable_versioning, overwrite)
+
+
+def adopt(
+    url: str | Target,
+    *,
+    schema_dir: str | Path | None = None,
+    store: str | None = None,
+    version: str | None = None,
+    dry_run: bool = False,
+    config: str | Path | None = None,
+    limits: Limits | None = None,
+    on_event: Listener | None = None,
+) -> AdoptResult:
+    """Finds the version whose schema the database has, and records it. With no match it raises and writes nothing."""
+    from tschema.migration.adopt import adopt as run
+
+    target = as_target(url)
+    if is_index(target, store):
+        raise TschemaError("an index records no version, so there is nothing to adopt: `tschema status` infers it")
+    request = Request(schema_dir, None, store, version, dry_run=dry_run, config=config, limits=limits or Limits())
+    with listening(on_event):
+        return run(target, request)

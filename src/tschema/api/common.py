@@ -1,0 +1,19 @@
+"""What several of the public functions do with their arguments."""
+
+from tschema.backends import get_backend
+from tschema.backends.target import Target
+from tschema.backends.url import parse_url
+from tschema.sources.bundle import store_named
+
+
+def as_target(url: str | Target) -> Target:
+    return parse_url(url) if isinstance(url, str) else url
+
+
+def is_index(target: Target, store: str | None) -> bool:
+    """Whether the schema is a document and not statements. Such a backend has one store, and any other is refused."""
+    if get_backend(target.backend).has_statements:
+        return False
+    if store:
+        store_named(target.backend, store)
+    return True

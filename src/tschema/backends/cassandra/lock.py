@@ -1,0 +1,113 @@
+"""A row taken with a lightweight transaction. It expires unless it is renewed, so a killed run frees it."""
+
+import math
+import threading
+import time
+import uuid
+from contextlib import suppress
+
+from tschema.backends.cassandra.connect import UNCERTAIN
+from tschema.backends.cassandra.session import LOCK_TABLE, CassandraSession
+from tschema.backends.lock import Lock, this_run
+from tschema.backends.options import seconds
+from tschema.errors import ServerError, TschemaError
+from tschema.model.statement import Statement
+
+LOCK_FORMAT = 1
+
+_DEFAULT_SECONDS = 30
+_RENEWALS_PER_LIFE = 6
+_ROW = "name = 'migration'"
+# Later releases must arrive at the same table id.
+_ID_NAMESPACE = uuid.UUID("6f0d3c1e-5b7a-4f43-9c58-7473636865ad")
+
+
+class CassandraLock(Lock):
+    session: CassandraSession
+
+    def __init__(self, session: CassandraSession) -> None:
+        super().__init__(session)
+        self._connection = session.connection
+        self._table = session.records.qualified(LOCK_TABLE)
+        self._life = math.ceil(seconds(self._connection.target, "lock_ttl", _DEFAULT_SECONDS))
+        self._me = f"tschema {this_run()} ({uuid.uuid4().hex[:8]})"
+        self._holder: str | None = None
+        self._valid_until = 0.0
+        self._stop = threading.Event()
+        self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
+        self._create_table()
+
+    def try_acquire(self) -> bool:
+        sent = time.monotonic()
+        try:
+            result = self._connection.request(
+                f"INSERT INTO {self._table} (name, format, holder) VALUES ('migration', {LOCK_FORMAT}, %s) "
+                f"IF NOT EXISTS USING TTL {self._life}",
+                [self._me],
+            )
+        except ServerError as error:
+            # Contention ends in a timeout, and the next try shows who won.
+            if error.code == UNCERTAIN:
+                return False
+            raise TschemaError(
+                f"cannot take the migration lock: {error}\nIt needs a quorum of the keyspace's replicas to be up, "
+                "and the right to modify its tables. Nothing was changed"
+            ) from None
+        row = dict(zip(result.column_names, result.one(), strict=True))
+        self._holder = self._me if row["[applied]"] else row.get("holder")
+        if row["[applied]"]:
+            self._valid_until = sent + self._life
+            return True
+        return self._holder == self._me and self._renew()
+
+    def holder(self) -> str | None:
+        return self._holder and f"{self._holder}. If that run is dead, the lock expires by itself"
+
+    def acquired(self) -> None:
+        self._renewer.start()
+        self.session.settle()
+
+    def check(self) -> None:
+        if time.monotonic() >= self._valid_until:
+            raise TschemaError("the migration lock could not be renewed in time, and another run may have it now")
+
+    def release(self) -> None:
+        self._stop.set()
+        if self._renewer.is_alive():
+            self._renewer.join()
+        if self._holder == self._me:
+            self._connection.query(f"DELETE FROM {self._table} WHERE {_ROW} IF holder = %s", [self._me])
+
+    def _renew(self) -> bool:
+        sent = time.monotonic()
+        # A row lives as long as its longest-lived column.
+        ((applied, *_),) = self._connection.query(
+            f"UPDATE {self._table} USING TTL {self._life} SET format = {LOCK_FORMAT}, holder = %s "
+            f"WHERE {_ROW} IF holder = %s",
+            [self._me, self._me],
+        )
+        self._valid_until = sent + self._life if applied else 0
+        return bool(applied)
+
+    def _keep_renewing(self) -> None:
+        while not self._stop.wait(self._life / _RENEWALS_PER_LIFE):
+            with suppress(ServerError):
+                if not self._renew():
+                    return
+
+    def _create_table(self) -> None:
+        """Runs race to create it. On two nodes that would give two tables of one name, unless both ask for one id."""
+        if LOCK_TABLE not in self.session.records.tables():
+            sql = f"CREATE TABLE IF NOT EXISTS {self._table} (name text PRIMARY KEY, format int, holder text)"
+            if not self._connection.server().lookalike:
+                sql += f" WITH ID = {uuid.uuid5(_ID_NAMESPACE, self._connection.keyspace)}"
+            self.session.settle()
+            try:
+                self.session.run(Statement(sql))
+            except ServerError:
+                if LOCK_TABLE not in self.session.records.tables():
+                    raise
+        self.session.settle()
+
+
+make_lock = CassandraLock

@@ -1,0 +1,75 @@
+"""The lock that lets one run at a time change a database."""
+
+import os
+import socket
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self
+
+from tschema.backends.session import Session
+from tschema.errors import ServerError, TschemaError
+from tschema.model.events import inform
+
+_FIRST_PAUSE = 0.05
+_LONGEST_PAUSE = 1.0
+_REMINDER_SECONDS = 60
+
+
+def this_run() -> str:
+    """How other runs are told of this one."""
+    return f"{socket.gethostname()}:{os.getpid()}"
+
+
+class Lock(ABC):
+    """Waiters poll: one that blocked on the server would deadlock with the holder's concurrent index builds."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    @abstractmethod
+    def try_acquire(self) -> bool: ...
+
+    @abstractmethod
+    def holder(self) -> str | None:
+        """Who has the lock, if that can be seen."""
+
+    @abstractmethod
+    def release(self) -> None: ...
+
+    def check(self) -> None:  # noqa: B027
+        """Raises if the lock is lost. One that lives on the working connection cannot be, without that failing too."""
+
+    def acquired(self) -> None:  # noqa: B027
+        """Anything more to wait for, now that no other run can start."""
+
+    def wait_until(self, done: Callable[[], bool], waiting_for: Callable[[], str]) -> None:
+        limit = self.session.limits.wait_timeout
+        start, pause, reminder = time.monotonic(), _FIRST_PAUSE, 0.0
+        while not done():
+            waited = time.monotonic() - start
+            if waited >= limit:
+                raise TschemaError(
+                    f"gave up after waiting {limit:g} s for {waiting_for()}\n"
+                    "Nothing was changed. Run this again when that has ended, or allow longer with --wait-timeout"
+                )
+            if waited >= reminder:
+                inform(f"waiting for {waiting_for()}")
+                reminder += _REMINDER_SECONDS
+            time.sleep(min(pause, limit - waited))
+            pause = min(pause * 1.5, _LONGEST_PAUSE)
+
+    def __enter__(self) -> Self:
+        try:
+            self.wait_until(self.try_acquire, lambda: f"the migration lock, held by {self.holder() or 'another run'}")
+            self.acquired()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        # Where the server cannot be told, the lock ends with the connection or expires.
+        with suppress(ServerError):
+            self.release()

@@ -1,0 +1,74 @@
+"""`status`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tschema.cli.options import Format, ReleaseName, SchemaDir, StoreName, TargetVersion, TextOrJson, Url, target_of
+from tschema.cli.output import EXIT_CHECK_FAILED, printable, show, show_json, show_table
+from tschema.cli.progress import show_progress
+from tschema.cli.run_options import release_of
+
+if TYPE_CHECKING:
+    from tschema.migration.results import Status
+
+
+def status(
+    context: typer.Context,
+    url: Url = None,
+    schema_dir: SchemaDir = None,
+    store: StoreName = None,
+    version: TargetVersion = None,
+    release: ReleaseName = None,
+    history: Annotated[bool, typer.Option("--history", help="List every version that was recorded, too.")] = False,
+    output: Format = TextOrJson.text,
+) -> None:
+    """Show a database's version, what is pending, and which Temporal releases run on it. It only reads.
+
+    Exits with 0 if it is current or ahead, and with 2 if it is not set up, untracked, behind or interrupted.
+
+    \b
+    Example:
+      tschema status --url sqlite:dev.db --history
+    """
+    from tschema.api.status import status as run
+
+    with show_progress():
+        result = run(
+            target_of(context, url),
+            schema_dir=schema_dir,
+            store=store,
+            version=version,
+            release=release_of(context, version, release),
+            history=history,
+        )
+    if output == TextOrJson.json:
+        show_json(result.to_json())
+    else:
+        _show_status(result, "Wanted" if version or release else "Latest")
+    if not result.ok:
+        raise typer.Exit(EXIT_CHECK_FAILED)
+
+
+def _show_status(result: "Status", latest: str) -> None:
+    facts = {
+        "Database": result.target,
+        "Server": result.server,
+        "Store": result.store,
+        "State": result.state,
+        "Version": result.version or "none",
+        latest: result.latest,
+        "Pending": ", ".join(result.pending),
+        "Runs": _releases(result.releases),
+    }
+    show_table([(name, value) for name, value in facts.items() if value])
+    if result.detail:
+        show(f"\n{printable(result.detail)}")
+    if result.history:
+        show()
+        rows = [(f"{e.time:%Y-%m-%d %H:%M:%S}", e.old_version, e.new_version, e.description) for e in result.history]
+        show_table([("Time (UTC)", "From", "To", "Description"), *rows], heading=True)
+
+
+def _releases(names: tuple[str, ...]) -> str:
+    return f"Temporal {' to '.join(dict.fromkeys((names[0], names[-1])))}" if names else ""

@@ -1,0 +1,80 @@
+"""Prints what a run did, or what a dry run would do."""
+
+from typing import TYPE_CHECKING
+
+import typer
+
+from tschema.cli.options import TextOrJson
+from tschema.cli.output import printable, show, show_json
+
+if TYPE_CHECKING:
+    from tschema.migration.results import MigrateResult
+    from tschema.plan.steps import Plan, Stage, Step
+
+
+def show_result(result: "MigrateResult", output: TextOrJson) -> None:
+    if output == TextOrJson.json:
+        show_json(result.to_json())
+    elif result.dry_run:
+        _show_dry_run(result)
+    else:
+        show(printable(_outcome(result)))
+
+
+def _outcome(result: "MigrateResult") -> str:
+    subject = result.target + (f" ({result.store})" if result.store else "")
+    if result.to_version is None:
+        return f"{subject} is set up."
+    if result.from_version == result.to_version:
+        return f"{subject} is at version {result.to_version}" + ("." if result.plan.stages else ": nothing to do.")
+    before = f", up from {result.from_version}" if result.from_version else ""
+    return f"{subject} is now at version {result.to_version}{before}."
+
+
+def _show_dry_run(result: "MigrateResult") -> None:
+    """Everything but the statements is a comment, so that it reads as a script."""
+    _comment(f"Dry run for {result.target}" + (f" ({result.store})" if result.store else "") + ": nothing is written.")
+    _comment(f"Current version: {result.from_version or 'none'}. Final version: {result.to_version or 'none'}.")
+    if not result.plan.stages:
+        _comment("There is no statement to run.")
+    for stage in result.plan.stages:
+        show()
+        _comment(_heading(stage), bold=True)
+        for step in stage.steps:
+            _show_step(step, result.plan)
+    if result.plan.summary:
+        show()
+    for line in result.plan.summary:
+        _comment(line, bold=True)
+
+
+def _heading(stage: "Stage") -> str:
+    if len(stage.migrations) > 1:
+        return f"Versions {stage.migrations[0].version} to {stage.name}, together"
+    if stage.migrations:
+        return ": ".join(filter(None, (f"Version {stage.name}", stage.migrations[0].description)))
+    return stage.title
+
+
+def _show_step(step: "Step", plan: "Plan") -> None:
+    from tschema.plan.forecast import describe
+
+    show()
+    _comment(str(step.statement.location))
+    for cost in step.costs:
+        if text := describe(cost, plan.sizes):
+            _comment(text, fg="yellow")
+    for hazard in step.hazards:
+        _comment(f"Hazard: {hazard.rule}" + (f", on {hazard.table}" if hazard.table else ""), fg="yellow")
+    if step.remark:
+        _comment(f"Changed, since {step.remark}.")
+    if step.skip:
+        _comment(f"Skipped, since {step.skip}:\n{step.statement.sql}")
+        return
+    for sql in step.instead or (step.statement.sql,):
+        show(printable(sql) + ("" if sql.endswith("}") and sql.startswith(("PUT ", "POST ")) else ";"))
+
+
+def _comment(text: str, fg: str | None = None, bold: bool = False) -> None:
+    for line in printable(text).splitlines():
+        show(typer.style(f"-- {line}", fg=fg, bold=bold, dim=not (fg or bold)))

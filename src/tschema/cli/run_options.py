@@ -1,0 +1,95 @@
+"""The options of the commands that change a schema. Helm fixes a job's arguments, so each has a variable too."""
+
+import re
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from tschema.errors import TschemaError
+
+if TYPE_CHECKING:
+    from tschema.backends.session import Limits
+
+_UNITS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "min": 60, "h": 3600}
+
+
+class Doubt(StrEnum):
+    skip = "skip"
+    retry = "retry"
+
+
+def _time(name: str, text: str) -> typer.models.OptionInfo:
+    variable = "TSCHEMA_" + name.upper().replace("-", "_")
+    return typer.Option(f"--{name}", metavar="TIME", envvar=variable, help=text)  # type: ignore[no-any-return]
+
+
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", envvar="TSCHEMA_DRY_RUN", help="Show what would be done, and write nothing.")
+]
+Merge = Annotated[
+    bool,
+    typer.Option(
+        "--merge/--no-merge",
+        envvar="TSCHEMA_MERGE",
+        help="Merge versions where that saves rewriting a table with rows.",
+    ),
+]
+SchemaName = Annotated[
+    str | None,
+    typer.Option("--schema-name", "-s", metavar="NAME", help="A bundled schema, such as postgresql/v12/temporal."),
+]
+InDoubt = Annotated[
+    Doubt | None,
+    typer.Option(
+        "--in-doubt",
+        case_sensitive=False,
+        envvar="TSCHEMA_IN_DOUBT",
+        help="What to do with a data statement that an interrupted run may have run. Default: stop.",
+    ),
+]
+SkipChecks = Annotated[
+    bool,
+    typer.Option(
+        "--skip-checks",
+        envvar="TSCHEMA_SKIP_CHECKS",
+        help="Go on although the store, the dialect, the rights or an existing object look wrong.",
+    ),
+]
+LockTimeout = Annotated[str, _time("lock-timeout", "How long a statement may wait for a table: 5s, 500ms; 0 for ever.")]
+LockRetries = Annotated[
+    int,
+    typer.Option("--lock-retries", metavar="N", min=0, envvar="TSCHEMA_LOCK_RETRIES", help="Further tries after that."),
+]
+WaitTimeout = Annotated[str, _time("wait-timeout", "How long to wait for another run to end.")]
+StatementTimeout = Annotated[
+    str | None, _time("statement-timeout", "PostgreSQL: how long a statement may run. Default: no limit.")
+]
+
+
+def limits_of(lock_timeout: str, lock_retries: int, wait_timeout: str, statement_timeout: str | None) -> "Limits":
+    from tschema.backends.session import Limits
+
+    return Limits(
+        _seconds("--lock-timeout", lock_timeout),
+        lock_retries,
+        _seconds("--wait-timeout", wait_timeout),
+        _seconds("--statement-timeout", statement_timeout) if statement_timeout else None,
+    )
+
+
+def doubt_of(choice: Doubt | None) -> Literal["skip", "retry"] | None:
+    return None if choice is None else "skip" if choice == Doubt.skip else "retry"
+
+
+def release_of(context: typer.Context, version: str | None, release: str | None) -> str | None:
+    """A version on the command line beats a release in the environment."""
+    source = context.get_parameter_source("release")
+    return None if version and source and source.name == "ENVIRONMENT" else release
+
+
+def _seconds(option: str, text: str) -> float:
+    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([a-z]*)", text.strip().lower())
+    if not match or match[2] not in _UNITS:
+        raise TschemaError(f"{option} takes a time such as 5s, 500ms or 10m, not {text!r}")
+    return float(match[1]) * _UNITS[match[2]]

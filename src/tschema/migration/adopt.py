@@ -1,0 +1,123 @@
+"""`adopt`: works out a database's version from its schema, and records it."""
+
+from collections.abc import Sequence
+
+from tschema.backends import get_backend
+from tschema.backends.target import Target
+from tschema.drift.ranking import Match, rank_versions
+from tschema.errors import TschemaError
+from tschema.migration import checks
+from tschema.migration.choice import Choice, inferred_choice, named_choice, require_version
+from tschema.migration.execution import Execution
+from tschema.migration.request import Request
+from tschema.migration.results import AdoptResult
+from tschema.migration.site import Site
+from tschema.model.version import Version
+from tschema.plan.objects import nature_of
+from tschema.sources.config import Config, load_config
+from tschema.sources.replay import Replay
+
+_NEAREST = 3
+_DIFFERENCES = 10
+
+
+def adopt(target: Target, request: Request) -> AdoptResult:
+    named = named_choice(get_backend(target.backend), request)
+    with Site(target, writable=not request.dry_run) as site:
+        result = _examine(site, named, request)
+        if result.recorded and not request.dry_run:
+            with site.locked(request.limits) as (session, lock):
+                result = _examine(site, named, request)
+                if result.recorded:
+                    execution = Execution(site, session, lock)
+                    execution.create_tables(with_state=False)
+                    execution.stamp(Version.parse(result.version), "adopted by tschema")
+        return result
+
+
+def _examine(site: Site, named: Choice | None, request: Request) -> AdoptResult:
+    ledger = site.ledger
+    if not ledger.tables:
+        raise TschemaError(f"{site.missing or f'{site.target} has no tables'}: `tschema migrate` installs the schema")
+    if ledger.progress:
+        raise TschemaError(f"version {ledger.progress.version} was interrupted: run that command again to finish it")
+    choice = named or inferred_choice(site)
+    checks.check_store(site, choice.store, str(choice))
+    config = load_config(request.config, [choice.directory.path])
+    matches = rank_versions(site.live, choice.directory, store=choice.store, config=config)
+    if request.version:
+        require_version(choice.directory, asked := Version.parse(request.version))
+        matches = [match for match in matches if match.version == asked] or matches
+    fitting = [match for match in matches if _fits(match) and match.differences == matches[0].differences]
+    if not fitting:
+        raise _no_match(site, choice, matches)
+    match = _among_equals(site, choice, fitting, config)
+    return AdoptResult(
+        str(site.target),
+        choice.store.name if choice.store else None,
+        str(match.version),
+        str(ledger.version) if ledger.version else None,
+        recorded=ledger.version != match.version,
+        dry_run=request.dry_run,
+        evidence=tuple(_evidence(match, matches)),
+    )
+
+
+def _fits(match: Match) -> bool:
+    """An index that a DBA added is no obstacle."""
+    known = match.variant is None or match.variant.upgradable
+    return known and all(found.change == "extra" and found.kind == "index" for found in match.differences)
+
+
+def _among_equals(site: Site, choice: Choice, fitting: list[Match], config: Config) -> Match:
+    """Several versions can have one shape. It matters which is recorded only if one of them changes rows."""
+    claims = [site.ledger.version, *map(Version.try_parse, site.ledger.other_versions.values())]
+    for claim in claims:
+        if claimed := next((match for match in fitting if match.version == claim), None):
+            return claimed
+    oldest, newest = (pick(fitting, key=lambda match: match.version) for pick in (min, max))
+    between = [version for version in choice.directory.versions if oldest.version < version <= newest.version]
+    statements = [s for version in between for s in choice.directory.load(version, site.backend.name).statements]
+    replay = Replay(site.backend.name, oldest.schema, config.blocks)
+    for statement in statements:
+        if nature_of(replay.apply(statement)) == "data":
+            raise TschemaError(
+                f"versions {oldest.version} to {newest.version} all have this schema, and it does not show whether "
+                f"{statement.location} has run. Nothing was changed. Look at the data, then name the version with -v"
+            )
+    # Running such statements again could drop and re-create what holds data.
+    return newest if statements else oldest
+
+
+def _evidence(match: Match, matches: Sequence[Match]) -> list[str]:
+    tables = match.schema.tables.values()
+    columns, indexes = sum(len(table.columns) for table in tables), sum(len(table.indexes) for table in tables)
+    shape = f", as Temporal {match.variant.releases} made it" if match.variant else ""
+    lines = [f"All {len(tables)} tables, {columns} columns and {indexes} indexes of {match.version} match{shape}."]
+    lines += [f"No obstacle: {line}" for line in match.describe()]
+    lines += [f"Unchecked: {entry.name or entry.table}: {entry.reason}" for entry in match.unchecked[:_DIFFERENCES]]
+    for other in [other for other in _one_each(matches) if other.version != match.version][: _NEAREST - 1]:
+        differences = other.describe()
+        verdict = f"differs in {len(differences)}, such as: {differences[0]}" if differences else "has the same shape."
+        lines.append(f"Version {other.version} {verdict}")
+    return lines
+
+
+def _one_each(matches: Sequence[Match]) -> list[Match]:
+    """The nearest shape of each version."""
+    nearest: dict[Version, Match] = {}
+    for match in matches:
+        nearest.setdefault(match.version, match)
+    return list(nearest.values())
+
+
+def _no_match(site: Site, choice: Choice, matches: Sequence[Match]) -> TschemaError:
+    if (variant := matches[0].variant) and not variant.upgradable and matches[0].exact:
+        return TschemaError(f"{site.target} was made by Temporal {variant.releases}, before any version that there is")
+    lines = [f"{site.target} matches no version of {choice}. The nearest are:"]
+    for match in _one_each(matches)[:_NEAREST]:
+        differences = match.describe()
+        lines += [f"{match.version}, with {len(differences)} difference{'' if len(differences) == 1 else 's'}:"]
+        lines += [f"  {line}" for line in differences[:_DIFFERENCES]]
+    advice = f"Nothing was changed. Mend them, or record a version as it is with `setup-schema -v {matches[0].version}`"
+    return TschemaError("\n".join([*lines, advice]))

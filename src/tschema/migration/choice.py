@@ -1,0 +1,130 @@
+"""Which schema a command works from, and which of its versions it aims at."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tschema.backends import BACKENDS, Backend
+from tschema.errors import FileError, TschemaError
+from tschema.migration.request import Request
+from tschema.migration.site import Site
+from tschema.model.version import ZERO, Version
+from tschema.sources.bundle import Store, all_stores, store_named, stores, stores_held
+from tschema.sources.directory import SchemaDirectory
+from tschema.sources.files import read_text
+
+_CREATED_TABLE = re.compile(r"(?i)\bCREATE\s+TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?[`\"]?(\w+)")
+
+
+class UnknownStore(TschemaError):
+    """Nothing says which of Temporal's stores is meant."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    directory: SchemaDirectory
+    #: The bundled store that the files are, or are a copy of; None for anyone else's schema.
+    store: Store | None
+    bundled: bool
+    #: How it was chosen, to be shown.
+    reason: str
+
+    def __str__(self) -> str:
+        if self.store and self.bundled:
+            return f"the bundled schema {self.store.bundled_name} ({self.reason})"
+        return f"{self.directory.path}" + (f" (Temporal's {self.store.name} store)" if self.store else "")
+
+
+def named_choice(backend: Backend, request: Request) -> Choice | None:
+    """The schema, if the request alone settles it. That lets a bad path fail before anything is connected to."""
+    if request.schema_dir is not None and request.schema_name:
+        raise TschemaError("give either --schema-dir or --schema-name, not both")
+    if request.version is not None and request.release:
+        raise TschemaError("give either --version or --release, not both")
+    asked = store_named(backend.name, request.store) if request.store else None
+    if request.schema_dir is not None:
+        directory = SchemaDirectory(request.schema_dir)
+        return Choice(directory, _store_of(directory, backend) or asked, False, "named by --schema-dir")
+    if request.schema_name:
+        store = bundled_store(request.schema_name, backend)
+        return Choice(store.directory, store, True, "named by --schema-name")
+    if asked and not backend.embedded:
+        return Choice(asked.directory, asked, True, "named by --store")
+    return None
+
+
+def bundled_store(name: str, backend: Backend) -> Store:
+    store = next((store for store in all_stores() if store.bundled_name == name.strip("/")), None)
+    choices = " or ".join(store.bundled_name for store in stores(backend.name))
+    if store is None:
+        raise TschemaError(f"there is no bundled schema {name!r}: choose {choices}")
+    if store.backend != backend.name:
+        raise TschemaError(f"{name} is for {BACKENDS[store.backend].title}, not {backend.title}: choose {choices}")
+    return store
+
+
+def inferred_choice(site: Site) -> Choice:
+    """The bundled store that the tables show; failing that, the one that the database's name does."""
+    backend, ledger = site.backend, site.ledger
+    candidates, held = stores(backend.name), stores_held(backend.name, ledger.tables)
+    if held and (not backend.embedded or (ledger.version or ZERO) > ZERO):
+        store, reason = held[0], "its tables show it"
+    elif backend.embedded or len(candidates) == 1:
+        store, reason = candidates[0], f"a {backend.title} {backend.container} holds it"
+    elif named := [store for store in candidates if store.database == site.target.database]:
+        store, reason = named[0], f"the database is called {site.target.database}"
+    else:
+        options = " or ".join(f"--store {store.name}" for store in candidates)
+        raise UnknownStore(
+            f"nothing shows which of Temporal's stores {site.target} is for: pass {options}. "
+            "For a schema of your own, pass -d DIR"
+        )
+    return Choice(store.directory, store, True, reason)
+
+
+def goal_of(choice: Choice, request: Request, backend: Backend) -> Version | None:
+    """The version that was asked for, if one was."""
+    if request.release:
+        from tschema.sources.releases import version_for
+
+        if choice.store is None:
+            raise TschemaError(f"--release is for Temporal's schemas, and {choice} is not one: use --version")
+        return version_for(choice.store, request.release)
+    if request.version is None:
+        return None
+    version = Version.parse(request.version)
+    other = store_named(backend.name, request.store) if request.store and choice.bundled else choice.store
+    if other and other != choice.store:
+        # A file that holds both stores records only the main one's version.
+        require_version(other.directory, version)
+        return None
+    return version
+
+
+def require_version(directory: SchemaDirectory, version: Version) -> None:
+    if version != ZERO and version not in directory.folders:
+        raise TschemaError(
+            f"there is no version {version} in {directory.path}: it has {directory.versions[0]} to {directory.latest}"
+        )
+
+
+def store_in_files(files: Iterable[Path], backend: Backend) -> Store | None:
+    """By the names of the tables that they create, which needs no parser."""
+    created = {name.lower() for file in files for name in _CREATED_TABLE.findall(read_text(file))}
+    return next(iter(stores_held(backend.name, created)), None)
+
+
+def store_at(path: Path) -> Store | None:
+    """By its place in Temporal's tree, for whichever backend."""
+    return next((store for store in all_stores() if path.resolve().match(store.bundled_name)), None)
+
+
+def _store_of(directory: SchemaDirectory, backend: Backend) -> Store | None:
+    store = None
+    # A version that is long applied need not be readable.
+    with suppress(FileError):
+        store = store_in_files(directory.files(directory.manifest(directory.versions[0])), backend)
+    by_path = store_at(directory.root)
+    return store or (by_path if by_path and by_path.backend == backend.name else None)

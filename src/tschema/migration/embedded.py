@@ -1,0 +1,94 @@
+"""A database that is a file holds all of Temporal's stores, and Temporal's own server records no version in it.
+
+Only the main store's version is ever recorded. The others have changed under one number, so their shape is judged.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from tschema.errors import TschemaError
+from tschema.migration import checks
+from tschema.migration.choice import Choice
+from tschema.migration.site import Site
+from tschema.model.statement import Statement
+from tschema.model.version import ZERO, Version
+from tschema.plan.steps import Stage, Step
+from tschema.sources.bundle import Store, stores, stores_held
+
+if TYPE_CHECKING:
+    from tschema.drift.ranking import Match
+
+_ADDITIONS = ("table", "view", "index", "trigger")
+
+
+@dataclass(frozen=True)
+class Survey:
+    #: The main store's, as recorded or as its shape shows.
+    version: Version
+    #: What brings the other stores up to date.
+    stages: tuple[Stage, ...]
+    #: An older Temporal made some of it, so it is backed up before it is changed.
+    old: bool
+
+
+def survey_file(site: Site, choice: Choice) -> Survey:
+    ledger, (main, *others) = site.ledger, stores(site.backend.name)
+    held = stores_held(site.backend.name, ledger.tables)
+    version, old = ledger.version or ZERO, False
+    if ledger.version is None and ledger.tables:
+        if not held:
+            raise checks.untracked(site)
+        if main in held:
+            version, old = _upgradable(site, main, _nearest(site, main)).version, True
+    stages = []
+    for store in others:
+        if store not in held:
+            stages.append(Stage((), tuple(map(Step, _statements(store))), title=f"the {store.name} store"))
+        elif stage := _reshaping(site, store):
+            stages.append(stage)
+            old = True
+    return Survey(version, tuple(stages), old)
+
+
+def _statements(store: Store) -> list[Statement]:
+    directory = store.directory
+    return [s for version in directory.versions for s in directory.load(version, store.backend).statements]
+
+
+def _reshaping(site: Site, store: Store) -> Stage | None:
+    from tschema.drift.compare import compare
+    from tschema.sources.build import Builder
+
+    wanted = Builder(store.backend).add_store(store, store.directory.latest).result()
+    if all(difference.change == "extra" for difference in compare(wanted, site.live).differences):
+        return None
+    match = _nearest(site, store)
+    if match.variant is None:
+        return None  # It has drifted from the latest shape, which is for `diff` to report.
+    _upgradable(site, store, match)
+    before, after = site.backend.part("reshape").around_install(site.records.connection, match.schema, wanted)
+    statements = [*(Statement(sql, "tschema") for sql in before), *_statements(store)]
+    statements += [Statement(sql, "tschema") for sql in after]
+    return Stage((), tuple(map(Step, statements)), title=f"the {store.name} store")
+
+
+def _nearest(site: Site, store: Store) -> "Match":
+    from tschema.drift.ranking import rank_versions
+
+    return rank_versions(site.live, store.directory, store=store)[0]
+
+
+def _upgradable(site: Site, store: Store, match: "Match") -> "Match":
+    if match.variant and not match.variant.upgradable:
+        raise TschemaError(
+            f"{site.target} was made by Temporal {match.variant.releases}, which is too old to upgrade: files from "
+            "1.20 on can be. Nothing was changed. Keep it for that release, and start a new file for later ones"
+        )
+    if any(found.change != "extra" or found.kind not in _ADDITIONS for found in match.differences):
+        raise TschemaError(
+            f"the {store.name} store in {site.target} has no shape that tschema knows. The nearest is "
+            f"{match.variant.name if match.variant else match.version}, except that:\n"
+            + "".join(f"  {line}\n" for line in match.describe()[:10])
+            + "Nothing was changed. Undo those differences, and run this again"
+        )
+    return match

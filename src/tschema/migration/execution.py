@@ -1,0 +1,95 @@
+"""Carries out plans under the lock: the checks of rights, the bookkeeping tables, and each stage's record."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from tschema.backends.lock import Lock
+from tschema.backends.records import STATE_TABLE
+from tschema.backends.session import Session
+from tschema.errors import TschemaError
+from tschema.migration.runner import Runner, check_transactions
+from tschema.migration.site import Site
+from tschema.migration.ticker import Ticker
+from tschema.model.events import inform
+from tschema.model.schema import VERSION_TABLES
+from tschema.model.version import Migration, Version
+from tschema.plan import checksums
+from tschema.plan.steps import Stage
+
+INITIAL = "initial version"
+
+
+class Execution:
+    def __init__(self, site: Site, session: Session, lock: Lock) -> None:
+        self._session = session
+        self._lock = lock
+        self._records = site.records
+        self._ledger = site.ledger
+        #: The recorded version as it is stored, which this run keeps up to date.
+        self.version = str(site.ledger.version or "")
+
+    def check(self, stages: Sequence[Stage], skip_checks: bool) -> None:
+        """Everything that can be known to fail, before the first write."""
+        for stage in stages:
+            check_transactions(self._session, stage.statements)
+        steps = [step for stage in stages for step in stage.steps if not step.skip]
+        actions = (action for step in steps for action in step.actions if "implied" not in action.flags)
+        changed = {action.table for action in actions if action.verb in ("create", "alter", "rename", "drop")}
+        if steps and not skip_checks:
+            self._session.check_rights([step.statement for step in steps], self._ledger.tables & changed)
+
+    def create_tables(self, with_state: bool = True) -> None:
+        self._session.create_bookkeeping([*VERSION_TABLES, *([STATE_TABLE] if with_state else [])])
+
+    def stamp(self, version: Version, description: str = INITIAL) -> None:
+        """Records a version without running anything, as Temporal's `setup-schema` does."""
+        with self._session.together():
+            self.write_stamp(version, description)
+        self.version = str(version)
+
+    def write_stamp(self, version: Version, description: str = INITIAL) -> None:
+        self._records.record("0", str(version), str(version), description, "")
+
+    def apply(self, stages: Sequence[Stage], with_checksums: bool) -> None:
+        with Ticker(self._session) as ticker:
+            for stage in stages:
+                start = time.monotonic()
+                record = self._recorder(stage, with_checksums)
+                Runner(
+                    self._session, self._lock, ticker, stage, record, self.version if stage.migrations else None
+                ).run()
+                if stage.migrations:
+                    self.version = stage.name
+                    inform(f"recorded version {stage.name} after {time.monotonic() - start:.1f} s{_about(stage)}")
+
+    def run(self, stage: Stage, record: Callable[[], None], keep_progress: bool) -> None:
+        """A stage that is not a version."""
+        with Ticker(self._session) as ticker:
+            Runner(self._session, self._lock, ticker, stage, record, self.version if keep_progress else None).run()
+
+    def _recorder(self, stage: Stage, with_checksums: bool) -> Callable[[], None]:
+        sums = {m.version: checksums.of_files(m.files) for m in stage.migrations if with_checksums and m.files}
+
+        def record() -> None:
+            if stage.migrations:
+                self._record(stage.migrations)
+                for version, checksum in sums.items():
+                    self._records.save_checksum(version, checksum)
+
+        return record
+
+    def _record(self, migrations: Sequence[Migration]) -> None:
+        old = self._records.current_version()
+        if old.removeprefix("v") != self.version:
+            raise TschemaError(f"another tool, which takes no lock, has moved the version from {self.version} to {old}")
+        for migration in migrations:
+            new = str(migration.version)
+            self._records.record(old, new, migration.min_compatible, migration.description, migration.manifest_md5)
+            old = new
+        self._records.clear_progress()
+
+
+def _about(stage: Stage) -> str:
+    if len(stage.migrations) > 1:
+        return f", merged from {stage.migrations[0].version} on"
+    return f": {description}" if (description := stage.migrations[0].description) else ""

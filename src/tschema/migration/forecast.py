@@ -1,0 +1,75 @@
+"""Works out what each step costs this database, and so which versions can be one transaction."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from tschema.errors import ServerError
+from tschema.linter.hazards import assess
+from tschema.migration.site import Site
+from tschema.model.schema import Schema
+from tschema.model.table import Size
+from tschema.model.version import ZERO, Migration
+from tschema.plan.forecast import summarize
+from tschema.plan.objects import nature_of
+from tschema.plan.steps import Hazard, Plan, Stage, Step
+from tschema.sources.config import Config
+
+#: Changing this many rows is over before anyone minds the locks that earlier statements hold.
+_FEW_ROWS = 10_000
+
+
+def forecast(site: Site, stages: Sequence[Stage], start: Schema, config: Config) -> Plan:
+    if not start.tables:
+        return Plan(tuple(stages))
+    running = [tuple(step.sent for step in stage.steps if not step.skip) for stage in stages]
+    versions = [Migration(ZERO, "", "", "", (), statements) for statements in running]
+    assessments = (entry for entries in assess(start, versions, config, one_run=True) for entry in entries)
+
+    def priced(step: Step) -> Step:
+        if step.skip:
+            return step
+        entry = next(assessments)
+        return replace(step, costs=entry.costs, hazards=tuple(Hazard(h.rule, h.table) for h in entry.hazards))
+
+    stages = [replace(stage, steps=tuple(map(priced, stage.steps))) for stage in stages]
+    sizes = _sizes(site, stages, start)
+    stages = [replace(s, atomic=s.atomic and (site.backend.embedded or _is_brief(s, sizes))) for s in stages]
+    return Plan(tuple(stages), sizes, tuple(summarize(stages, sizes)))
+
+
+def _sizes(site: Site, stages: Sequence[Stage], start: Schema) -> dict[str, Size]:
+    """Of each table that has rows and that a step touches, under every name that it goes by."""
+    present = {name: name for name in start.tables}
+    touched: dict[str, str] = {}
+    for step in (step for stage in stages for step in stage.steps):
+        names = (*(cost.table for cost in step.costs), *(action.table for action in step.actions))
+        touched |= {name: present[name] for name in names if name and name in present}
+        for action in step.actions:
+            if action.verb == "rename" and action.kind == "table" and action.after and action.table in present:
+                present[action.after.name] = present[action.table]
+    estimates: Mapping[str, Size] = {}
+    with suppress(ServerError):
+        estimates = site.backend.sizes(site.records.connection) if touched else {}
+    return {name: estimates.get(now, Size()) for name, now in touched.items() if _has_rows(site, now)}
+
+
+def _has_rows(site: Site, table: str) -> bool:
+    """An estimate of none may only mean that the table was never analysed."""
+    with suppress(ServerError):
+        return site.records.has_rows(table)
+    return True
+
+
+def _is_brief(stage: Stage, sizes: Mapping[str, Size]) -> bool:
+    """A transaction keeps every lock to its end, so a slow statement in one would block for the others too."""
+    holds_locks = False
+    for step in stage.steps:
+        if nature_of(step.actions) == "data":
+            rows = (sizes.get(action.table or "", Size()).rows or 0 for action in step.actions if not action.rows)
+            if holds_locks and max(rows, default=0) > _FEW_ROWS:
+                return False
+        elif any(cost.slow and cost.table in sizes for cost in step.costs):
+            return False
+        holds_locks |= any(cost.blocks and cost.table in sizes for cost in step.costs)
+    return True

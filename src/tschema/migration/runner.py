@@ -1,0 +1,279 @@
+"""Executes a plan's stages, and keeps the record in step so that a run can be killed at any moment."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from tschema.backends import get_backend
+from tschema.backends.lock import Lock
+from tschema.backends.session import Handling, Session
+from tschema.errors import FileError, ServerError, TschemaError
+from tschema.migration.ticker import Ticker
+from tschema.model.events import Event, emit, inform, warn
+from tschema.model.records import Progress
+from tschema.model.statement import Statement
+from tschema.plan import checksums
+from tschema.plan.steps import Stage
+
+_FIT_FOR_ONE_TRANSACTION = ("transactional", "setting", "scoped")
+_SETTINGS = ("setting", "bare_setting")
+_ENDINGS: dict[Handling, tuple[Handling, ...]] = {"begin": ("commit", "rollback"), "hold": ("release",)}
+_LONGEST_PAUSE = 30
+
+
+class StageFailed(TschemaError):
+    """`clash` says that an object was there already, or was not, so that a look at the live schema may help."""
+
+    def __init__(self, message: str, step: Statement | None, clash: bool) -> None:
+        super().__init__(message)
+        self.step = step
+        self.clash = clash
+
+
+def check_transactions(session: Session, statements: Sequence[Statement]) -> None:
+    """A BEGIN that nothing ends would take the version's record with it when the connection closes."""
+    opened = None
+    for statement in statements:
+        if statement.sql[:5].upper() in ("BEGIN", "START") or opened:
+            handling = session.handling(statement.sql)
+            opened = statement if handling == "begin" else None if handling in _ENDINGS["begin"] else opened
+    if opened:
+        raise FileError("this transaction is never committed: end it with COMMIT", opened.file, opened.line)
+
+
+class Runner:
+    """Runs one stage. `record` writes what the stage has achieved, inside its last transaction if there is one."""
+
+    def __init__(
+        self, session: Session, lock: Lock, ticker: Ticker, stage: Stage, record: Callable[[], None], base: str | None
+    ) -> None:
+        """`base` is the recorded version, empty for none. With None there are no tables to keep progress in."""
+        self._session = session
+        self._lock = lock
+        self._ticker = ticker
+        self._stage = stage
+        self._record = record
+        self._base = base
+        self._transactional = get_backend(session.dialect).transactional_ddl
+        self._handlings = [session.handling(step.statement.sql) for step in stage.steps]
+        self._checksums: list[str] = []
+        #: What the database has been told: how many statements are done, and how many after those are in doubt.
+        self._marked = (0, 0)
+        #: The statement that is being sent, or was when something went wrong.
+        self._current: tuple[int, Statement] | None = None
+        self._atomic = False
+
+    def run(self) -> None:
+        try:
+            if not (self._wants_one_transaction() and self._run_atomically()):
+                self._run_stepwise()
+            if any(handling in _SETTINGS for handling in self._handlings):
+                self._session.forget_settings()
+        except KeyboardInterrupt:
+            self._session.roll_back()
+            raise TschemaError(f"stopped by a signal, in {self._title}\n{self._state_left(certain=False)}") from None
+        except ServerError as error:
+            self._session.roll_back()
+            raise self._explained(error) from None
+        except TschemaError as error:
+            self._session.roll_back()
+            raise TschemaError(f"{self._title} stopped: {error}\n{self._state_left(certain=False)}") from None
+        finally:
+            self._ticker.stop()
+
+    @property
+    def _title(self) -> str:
+        return self._stage.title or f"version {self._stage.name}"
+
+    def _wants_one_transaction(self) -> bool:
+        steps = self._stage.steps
+        possible = all(handling in _FIT_FOR_ONE_TRANSACTION for handling in self._handlings)
+        if not (self._transactional and possible) or any(len(step.instead) > 1 for step in steps):
+            return False
+        return self._stage.atomic or "scoped" in self._handlings or sum(not step.skip for step in steps) <= 1
+
+    def _run_atomically(self) -> bool:
+        """False if the server turns out to refuse one of the statements inside a transaction."""
+
+        def attempt() -> None:
+            with self._session.transaction():
+                for number in range(len(self._stage.steps)):
+                    self._send(number)
+                self._finish()
+
+        self._atomic = True
+        try:
+            self._retrying(attempt)
+        except ServerError as error:
+            if self._session.failure(error) != "needs_autocommit":
+                raise
+            inform(f"{self._title} cannot be one transaction, so it starts again, a statement at a time")
+            self._atomic = False
+        return self._atomic
+
+    def _run_stepwise(self) -> None:
+        for group in self._groups():
+            if len(group) == 1 or self._transactional:
+                self._retrying(lambda group=group: self._run_group(group))  # type: ignore[misc]
+            else:
+                self._run_group(group)
+        with self._session.together():
+            self._finish()
+
+    def _groups(self) -> Iterator[range]:
+        """Single statements, except where the file itself holds several together."""
+        start = 0
+        while start < len(self._handlings):
+            endings, end = _ENDINGS.get(self._handlings[start]), start
+            while endings and end + 1 < len(self._handlings) and self._handlings[end] not in endings:
+                end += 1
+            yield range(start, end + 1)
+            start = end + 1
+
+    def _run_group(self, group: range) -> None:
+        if self._handlings[group.start] == "hold" and not self._stage.steps[group.start].skip:
+            self._mark(group.start, len(group))
+            for number in group:
+                self._send(number)
+            self._session.run(Statement("UNLOCK TABLES"))
+        else:
+            for number in group:
+                self._run_one(number)
+
+    def _run_one(self, number: int) -> None:
+        step = self._stage.steps[number]
+        # Asked anew: on MySQL it depends on the tables that there are by now.
+        handling = "alone" if len(step.instead) > 1 else self._session.handling(step.statement.sql)
+        if step.skip:
+            self._send(number)
+        elif handling == "alone":
+            self._mark(number, 1)
+            self._send(number)
+        elif handling in _ENDINGS["begin"]:
+            self._end_transaction(number, handling)
+        elif self._session.in_transaction:
+            self._send(number)
+            self._mark(number + 1)
+        else:
+            if self._marked[1]:
+                self._mark(number)
+            if handling == "transactional":
+                self._run_with_its_record(number)
+            else:
+                self._send(number)
+
+    def _end_transaction(self, number: int, handling: Handling) -> None:
+        if handling == "commit":
+            self._mark(number + 1)
+        if self._session.in_transaction:
+            self._send(number)
+        if handling == "rollback":
+            self._mark(number + 1)
+
+    def _run_with_its_record(self, number: int) -> None:
+        try:
+            with self._session.transaction():
+                self._send(number)
+                self._mark(number + 1)
+        except ServerError as error:
+            if self._session.failure(error) != "needs_autocommit":
+                raise
+            self._mark(number, 1)
+            self._send(number)
+
+    def _send(self, number: int) -> None:
+        step, total = self._stage.steps[number], len(self._stage.steps)
+        place = f"{self._stage.name} [{number + 1}/{total}]"
+        if step.skip and self._handlings[number] not in _SETTINGS:
+            inform(f"{place} skipped, since {step.skip}: {_summary(step.statement.sql)}")
+            return
+        if step.remark:
+            inform(f"{place} {step.remark}")
+        for sql in step.instead or (step.statement.sql,):
+            self._lock.check()
+            self._current = (number, replace(step.statement, sql=sql))
+            emit(event := Event("statement", _summary(sql), self._stage.name, number + 1, total))
+            self._ticker.start(event)
+            try:
+                self._session.run(self._current[1])
+            except ServerError:
+                # A setting is repeated for the sake of what follows, but what it reads may be gone by now.
+                if not step.skip or self._session.in_transaction:
+                    raise
+        self._current = None
+
+    def _finish(self) -> None:
+        self._ticker.stop()
+        self._lock.check()
+        self._session.check_outcome(self._stage.statements)
+        self._record()
+
+    def _mark(self, done: int, in_doubt: int = 0) -> None:
+        if self._base is not None:
+            self._checksums = self._checksums or checksums.of_prefixes(self._stage.statements)
+            total, checksum = len(self._stage.steps), self._checksums[done]
+            self._session.records.save_progress(Progress(self._stage.name, self._base, done, total, checksum, in_doubt))
+        self._marked = (done, in_doubt)
+
+    def _retrying(self, attempt: Callable[[], None]) -> None:
+        """Between tries, the traffic that queued behind the statement gets through."""
+        limits = self._session.limits
+        for tried in range(limits.lock_retries):
+            try:
+                return attempt()
+            except ServerError as error:
+                if self._session.failure(error) != "lock_timeout" or self._is_concurrent():
+                    raise
+                self._session.roll_back()
+                pause = min(max(limits.lock_timeout, 0.1) * (tried + 1), _LONGEST_PAUSE)
+                blocker = self._session.advice(error, self._current[1].sql if self._current else "").partition("\n")[0]
+                warn(f"{self._title} could not get a lock, and tries again in {pause:g} s. {blocker}")
+                time.sleep(pause)
+        return attempt()
+
+    def _is_concurrent(self) -> bool:
+        """Such a build has already waited long, and has left an invalid index for the next run to clear."""
+        return self._transactional and self._current is not None and self._handlings[self._current[0]] == "alone"
+
+    def _explained(self, error: ServerError) -> StageFailed:
+        failure = self._session.failure(error)
+        certain = failure != "uncertain"
+        if self._current is None:
+            lines = [f"{self._title} could not be recorded: {error}"]
+        else:
+            number, statement = self._current
+            lines = [f"{self._title} failed at {statement.location}: {error}", f"  {_summary(statement.sql)}"]
+            if certain and self._marked == (number, 1):
+                with suppress(TschemaError):
+                    self._clear_doubt(number)
+        if certain:
+            lines.append(self._session.advice(error, self._current[1].sql if self._current else ""))
+        failed = self._stage.steps[self._current[0]].statement if self._current else None
+        return StageFailed("\n".join(filter(None, [*lines, self._state_left(certain)])), failed, failure == "clash")
+
+    def _clear_doubt(self, number: int) -> None:
+        with self._session.together():
+            self._mark(number)
+            if number == 0 and self._base is not None:
+                self._session.records.clear_progress()
+
+    def _state_left(self, certain: bool) -> str:
+        version = f"The recorded version is still {self._base}" if self._base else "No version is recorded"
+        again = "mend the cause and run the same command again" if certain else "run the same command again"
+        if self._atomic and (self._current or certain):
+            return f"All of {self._title} was rolled back. {version}: {again}."
+        if self._current is None:
+            return f"{version}, unless the last write got through: {again}, and it carries on."
+        number, total = self._current[0], len(self._stage.steps)
+        ran = f"{number} of its {total} statements came before this one" if number else "This was its first statement"
+        if self._base is None:
+            return f"{ran}, and no record of them is kept. To start again, add --overwrite."
+        return f"{ran}. {version}: {again}, and it carries on from there."
+
+
+def _summary(sql: str) -> str:
+    """A statement's start, short of any literal, since that may be a password."""
+    text = " ".join(sql[:400].split())
+    head = text.partition("'")[0]
+    return text if len(text) <= 100 and head == text else f"{head[:100].rstrip()}..."

@@ -1,0 +1,117 @@
+"""`setup-schema`: the version tables, and perhaps a whole schema from one file."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from tschema.backends import Backend, get_backend
+from tschema.backends.target import Target
+from tschema.errors import TschemaError
+from tschema.migration import checks
+from tschema.migration.choice import bundled_store, store_in_files
+from tschema.migration.execution import Execution
+from tschema.migration.planning import make_plan
+from tschema.migration.request import Request
+from tschema.migration.results import MigrateResult
+from tschema.migration.site import Site
+from tschema.model.events import inform, warn
+from tschema.model.version import ZERO, Version
+from tschema.plan.steps import Plan, Stage, Step
+from tschema.sources.bundle import stores, stores_held
+from tschema.sources.files import read_statements
+
+_FUNCTION = re.compile(r"(?i)CREATE\s+(?:OR\s+REPLACE\s+)?(?:FUNCTION|PROCEDURE)\s+[`\"]?(\w+)")
+
+
+def setup_schema(
+    target: Target, request: Request, schema_file: str | Path | None, versioning: bool, overwrite: bool
+) -> MigrateResult:
+    backend = get_backend(target.backend)
+    file = _file(backend, request, schema_file, versioning)
+    version = Version.parse(request.version) if request.version else None
+    # The file is read, whole, before anything is dropped.
+    statements = read_statements(file, backend.name) if file else []
+    stage = Stage((), tuple(map(Step, statements)), title=str(file or ""))
+    store = store_in_files([file], backend) if file and file.is_file() else None
+    if file and not request.skip_checks:
+        checks.check_dialect(file.parent, [file], store, backend)
+
+    with Site(target, writable=not request.dry_run) as site:
+        records, start = site.records, site.ledger.version
+        if not (overwrite or request.skip_checks) and versioning:
+            _check(site, version, bool(file))
+            checks.check_store(site, store, str(file))
+        end = version if overwrite or start is None else max(start, version or start)
+        plan = Plan((stage,) if file else ())
+        names = (str(known) if known else None for known in (start, end))
+        result = MigrateResult(
+            str(target), store.name if store else None, next(names), next(names), request.dry_run, plan
+        )
+        if request.dry_run:
+            if overwrite:
+                warn(f"--overwrite would first drop all {len(records.tables())} tables")
+            return result
+        if not (file or overwrite or _would_write(site, version)):
+            inform(f"{target} is set up already, at version {start}")
+            return result
+        with site.locked(request.limits) as (session, lock):
+            Execution(site, session, lock).check([stage], request.skip_checks)
+            if overwrite:
+                names_in_file = {m[1].lower() for s in statements if (m := _FUNCTION.match(s.sql))}
+                inform(f"dropping every table in {target}")
+                session.drop_tables(names_in_file.union(*(store.functions for store in stores(backend.name))))
+                site.refresh()
+            _install(site, Execution(site, session, lock), stage, version, request)
+        return result
+
+
+def _file(backend: Backend, request: Request, schema_file: str | Path | None, versioning: bool) -> Path | None:
+    if versioning == (not request.version):
+        raise TschemaError("give either the version to record, as in --version 0.0, or --disable-versioning")
+    if schema_file and request.schema_name:
+        raise TschemaError("give either --schema-file or --schema-name, not both")
+    if request.schema_name:
+        return bundled_store(request.schema_name, backend).directory.full_file
+    if not (schema_file or versioning):
+        raise TschemaError("--disable-versioning leaves nothing to do without --schema-file or --schema-name")
+    return Path(schema_file) if schema_file else None
+
+
+def _check(site: Site, version: Version | None, has_file: bool) -> None:
+    """Stamping 0.0 on a full schema would have the next update start again, and some steps drop live columns."""
+    if site.ledger.version is None and not site.ledger.progress:
+        checks.check_name(site)
+        held = stores_held(site.backend.name, site.ledger.tables)
+        if held and version == ZERO and not has_file:
+            raise TschemaError(
+                f"{site.target} holds Temporal's {held[0].name} store but no recorded version, and it is not at 0.0. "
+                "Nothing was changed. `tschema adopt` works the version out and records it"
+            )
+
+
+def _would_write(site: Site, version: Version | None) -> bool:
+    recorded = site.ledger.version
+    return version is not None and (recorded is None or recorded < version or not site.ledger.has_version_tables)
+
+
+def _install(site: Site, execution: Execution, stage: Stage, version: Version | None, request: Request) -> None:
+    recorded = site.ledger.version
+    stamps = version is not None and (recorded is None or recorded < version)
+    if version and recorded and stamps and not stage.steps:
+        warn(f"this raises the recorded version from {recorded} to {version} without running any statement")
+    if version:
+        execution.create_tables(with_state=bool(stage.steps))
+    if stage.steps:
+
+        def record() -> None:
+            if version and stamps:
+                execution.write_stamp(version)
+            if version:
+                site.records.clear_progress()
+
+        # As with Temporal's tool, running a file twice fails. Only an interrupted run is carried on.
+        if site.ledger.progress:
+            (stage,) = make_plan(site, [stage], None, replace(request, merge=False)).stages
+        execution.run(stage, record, keep_progress=version is not None)
+    elif version and stamps:
+        execution.stamp(version)

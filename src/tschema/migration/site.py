@@ -1,0 +1,93 @@
+"""A database as a command finds it: connected if it exists, and with what it has recorded."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Self
+
+from tschema.backends import get_backend
+from tschema.backends.connection import Connection
+from tschema.backends.records import Records
+from tschema.backends.session import Limits, Session
+from tschema.backends.target import Target
+from tschema.errors import DatabaseMissingError, TschemaError
+from tschema.model.events import inform, warn
+from tschema.model.records import Ledger
+from tschema.model.schema import Schema
+
+if TYPE_CHECKING:
+    from tschema.backends.lock import Lock
+
+
+def require_name(target: Target) -> None:
+    if not target.database:
+        container = get_backend(target.backend).container
+        raise TschemaError(f"no {container} is named: end the URL with /NAME")
+
+
+class Site:
+    def __init__(self, target: Target, *, writable: bool = False) -> None:
+        require_name(target)
+        self.target = target
+        self.backend = get_backend(target.backend)
+        self.ledger = Ledger()
+        #: Why there is no connection, if there is none.
+        self.missing: DatabaseMissingError | None = None
+        self._writable = writable
+        self._connection: Connection | None = None
+        self._records: Records | None = None
+        self._live: Schema | None = None
+        self._open()
+
+    @property
+    def records(self) -> Records:
+        if self.missing:
+            command = "create-keyspace" if self.backend.container == "keyspace" else "create-database"
+            raise DatabaseMissingError(f"{self.missing}. Create it with `{command}`, or let `migrate` do it all")
+        assert self._records
+        return self._records
+
+    @property
+    def live(self) -> Schema:
+        """The schema as of the last `refresh`."""
+        if self._live is None:
+            self._live = Schema(self.backend.name) if self.missing else self.backend.inspect(self.records.connection)
+        return self._live
+
+    def refresh(self) -> None:
+        self.ledger, self._live = self.records.read(), None
+
+    def create(self, replication: str | None) -> None:
+        if self.missing:
+            if self.backend.create_database(self.target, replication=replication):
+                inform(f"created the {self.backend.container} {self.target.database}")
+            self._open()
+
+    @contextmanager
+    def locked(self, limits: Limits) -> Iterator[tuple[Session, "Lock"]]:
+        """Another run may have changed anything while this one waited, so the record is read again."""
+        server = self.records.connection.server()
+        inform(f"connected to {server} at {self.target}")
+        if server.lookalike:
+            warn(f"{server.flavour} is not {self.backend.title}, and tschema is untested on it: DDL may act otherwise")
+        session = self.backend.session(self.records, limits)
+        with self.backend.lock(session) as lock:
+            self.refresh()
+            yield session, lock
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._connection:
+            self._connection.close()
+
+    def _open(self) -> None:
+        try:
+            self._connection, self.missing = self.backend.connect(self.target, writable=self._writable), None
+            self._records = self.backend.records(self._connection)
+            self.refresh()
+        except DatabaseMissingError as error:
+            self.missing = error
+        except BaseException:
+            self.__exit__()
+            raise

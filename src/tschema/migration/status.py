@@ -1,0 +1,98 @@
+"""`status`: where a database stands. It only reads."""
+
+from dataclasses import replace
+
+from tschema.backends import get_backend
+from tschema.backends.target import Target
+from tschema.errors import TschemaError
+from tschema.migration import checks
+from tschema.migration.choice import Choice, UnknownStore, goal_of, inferred_choice, named_choice, require_version
+from tschema.migration.request import Request
+from tschema.migration.results import Status
+from tschema.migration.site import Site
+from tschema.model.records import Progress
+from tschema.model.version import ZERO
+from tschema.sources.releases import releases_that_run_on
+
+
+def status(target: Target, request: Request, history: bool) -> Status:
+    named = named_choice(get_backend(target.backend), request)
+    with Site(target) as site:
+        try:
+            choice = named or inferred_choice(site)
+        except UnknownStore:
+            if (site.ledger.version or ZERO) > ZERO:
+                raise
+            choice = None
+        found = _status(site, choice, request) if choice else _without_schema(site)
+        if site.missing:
+            return replace(found, history=() if history else None)
+        server = str(site.records.connection.server())
+        return replace(found, server=server, history=tuple(site.records.history()) if history else None)
+
+
+def _without_schema(site: Site) -> Status:
+    ledger = site.ledger
+    version = str(ledger.version) if ledger.version else None
+    found = Status(str(site.target), "not-set-up", None, version, None)
+    if ledger.progress:
+        return replace(found, state="interrupted", detail=_interruption(ledger.progress))
+    if ledger.version is None and (ledger.tables or ledger.other_versions):
+        names = ", ".join(ledger.other_versions)
+        cause = f"Its version is recorded under another name, {names}" if names else "It has tables, but no version"
+        return replace(found, state="untracked", detail=f"{cause}. `tschema adopt` works it out and records it.")
+    if ledger.version:
+        return replace(found, state="behind", detail="It has only the version tables. `tschema migrate` installs it.")
+    cause = f"The {site.backend.container} does not exist" if site.missing else "It is empty"
+    return replace(found, detail=f"{cause}. `tschema migrate` installs the schema.")
+
+
+def _status(site: Site, choice: Choice, request: Request) -> Status:
+    recorded, directory = site.ledger.version, choice.directory
+    goal = goal_of(choice, request, site.backend) or directory.latest
+    if goal > (recorded or ZERO):
+        require_version(directory, goal)
+    checks.check_store(site, choice.store, str(choice), directory.latest)
+    if not choice.bundled:
+        checks.warn_of_edits(site, choice)
+    found = _without_schema(site)
+    pending = [str(version) for version in directory.versions if (recorded or ZERO) < version <= goal]
+    known = choice.store and not (found.state == "untracked" and site.ledger.tables.isdisjoint(choice.store.shown_by))
+    found = replace(
+        found,
+        store=choice.store.name if choice.store and known else None,
+        latest=str(goal),
+        pending=() if found.state == "untracked" else tuple(pending),
+        releases=tuple(releases_that_run_on(choice.store, recorded)) if choice.store and recorded else (),
+    )
+    if recorded and found.state != "interrupted":
+        found = replace(found, state="behind" if pending else "ahead" if recorded > goal else "current", detail="")
+    if site.backend.embedded and choice.bundled and choice.store and known:
+        return _with_other_stores(site, choice, found)
+    return found
+
+
+def _with_other_stores(site: Site, choice: Choice, found: Status) -> Status:
+    from tschema.migration.embedded import survey_file
+
+    if found.state not in ("current", "ahead", "behind", "untracked") or found.version == str(ZERO):
+        return found
+    try:
+        survey = survey_file(site, choice)
+    except TschemaError as error:
+        return replace(found, state="behind" if found.ok else found.state, detail=str(error), releases=())
+    if found.state == "untracked":
+        detail = f"It has the shape of version {survey.version}. `tschema migrate` backs it up and upgrades it."
+        return replace(found, detail=detail)
+    if survey.stages:
+        detail = f"{survey.stages[0].title.capitalize()} is missing or of an older shape. `tschema migrate` mends that."
+        return replace(found, state="behind", detail=detail, releases=())
+    return found
+
+
+def _interruption(progress: Progress) -> str:
+    place = f"at statement {progress.done + 1}" if progress.done < progress.total else "after the last statement"
+    return (
+        f"A run of {progress.version} stopped, or is still working, {place} of {progress.total}. "
+        "Running the same command again finishes it."
+    )

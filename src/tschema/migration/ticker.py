@@ -1,0 +1,63 @@
+"""Reports on a statement that takes long: the time so far, and the server's own progress where it has any."""
+
+import contextvars
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+from typing import Self
+
+from tschema.backends.session import Session, Watcher
+from tschema.errors import TschemaError
+from tschema.model.events import Event, emit
+
+_FIRST_SECONDS = 3.0
+_LONGEST_GAP = 30.0
+_POLL_SECONDS = 0.5
+
+
+class Ticker:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._running: tuple[Event, float] | None = None
+        self._closed = threading.Event()
+        self._watcher: Watcher | None = None
+
+    def start(self, statement: Event) -> None:
+        self._running = (statement, time.monotonic())
+
+    def stop(self) -> None:
+        if self._running:
+            self._running = None
+            emit(Event("idle"))
+
+    def __enter__(self) -> Self:
+        # Whoever listens to events is known through the context.
+        threading.Thread(target=contextvars.copy_context().run, args=(self._tick,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closed.set()
+
+    def _tick(self) -> None:
+        seen, due = None, 0.0
+        while not self._closed.wait(_POLL_SECONDS):
+            if (running := self._running) is None:
+                continue
+            if running is not seen:
+                seen, due = running, _FIRST_SECONDS
+            elapsed = time.monotonic() - running[1]
+            if elapsed >= due:
+                due += min(due, _LONGEST_GAP)
+                message = ": ".join(filter(None, (f"running for {elapsed:.0f} s", self._progress())))
+                if self._running is running:
+                    emit(replace(running[0], kind="progress", message=message))
+        if self._watcher:
+            self._watcher.close()
+
+    def _progress(self) -> str:
+        """A role may be allowed only one connection, and that must not spoil the run."""
+        with suppress(TschemaError):
+            self._watcher = self._watcher or self._session.watch()
+            return self._watcher.progress() if self._watcher else ""
+        return ""

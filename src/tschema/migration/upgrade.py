@@ -1,0 +1,190 @@
+"""`migrate` and `update-schema`: decide what a database needs, then do it under the lock."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from tschema.backends import get_backend
+from tschema.backends.target import Target
+from tschema.errors import TschemaError
+from tschema.migration import checks
+from tschema.migration.choice import Choice, goal_of, inferred_choice, named_choice, require_version
+from tschema.migration.request import Request
+from tschema.migration.results import MigrateResult
+from tschema.migration.site import Site
+from tschema.model.events import inform, warn
+from tschema.model.version import ZERO, Version
+from tschema.plan.steps import Plan, Stage
+
+if TYPE_CHECKING:
+    from tschema.backends.lock import Lock
+    from tschema.backends.session import Session
+    from tschema.migration.embedded import Survey
+
+
+@dataclass(frozen=True)
+class _Need:
+    choice: Choice
+    #: The version that the database is at, and whether that has yet to be recorded.
+    start: Version
+    unrecorded: bool
+    stages: tuple[Stage, ...]
+    #: For a file that holds all the stores: what the others need.
+    survey: "Survey | None" = None
+
+    @property
+    def nothing(self) -> bool:
+        return not (self.stages or self.unrecorded or (self.survey and self.survey.stages))
+
+
+def migrate(target: Target, request: Request) -> MigrateResult:
+    return _Upgrade(target, request, sets_up=True).run()
+
+
+def update_schema(target: Target, request: Request) -> MigrateResult:
+    if request.schema_dir is None and not (request.schema_name or request.store or request.release):
+        raise TschemaError("name the schema with --schema-dir DIR or --schema-name NAME; `migrate` picks one itself")
+    return _Upgrade(target, request, sets_up=False).run()
+
+
+class _Upgrade:
+    def __init__(self, target: Target, request: Request, sets_up: bool) -> None:
+        self._target = target
+        self._request = request
+        self._sets_up = sets_up
+        self._backend = get_backend(target.backend)
+        self._named = named_choice(self._backend, request)
+
+    def run(self) -> MigrateResult:
+        request = self._request
+        with Site(self._target, writable=not request.dry_run) as site:
+            # Without the lock first: a run with nothing to do writes nothing, and bad input fails before any write.
+            need = self._assess(site)
+            self._introduce(site, need)
+            if need.nothing:
+                return self._result(site, need, Plan())
+            if request.dry_run:
+                return self._result(site, need, self._plan(site, need))
+            site.create(request.replication)
+            with site.locked(request.limits) as (session, lock):
+                return self._apply(site, session, lock)
+
+    def _assess(self, site: Site) -> _Need:
+        request, ledger = self._request, site.ledger
+        checks.check_name(site)
+        if ledger.version is None and not self._sets_up:
+            raise checks.untracked(site) if ledger.tables else _not_set_up(site)
+        if ledger.version is None and ledger.tables and (self._named or not self._backend.embedded):
+            raise checks.untracked(site)
+        choice = self._named or inferred_choice(site)
+        if not request.skip_checks:
+            self._check_match(site, choice)
+        start, survey = ledger.version or ZERO, None
+        if self._backend.embedded and self._sets_up and not self._named:
+            from tschema.migration.embedded import survey_file
+
+            survey = survey_file(site, choice)
+            start = survey.version
+        pending = self._pending(choice, start)
+        if survey and start == ZERO and not pending:
+            survey = None
+        if choice.store and choice.bundled and pending and ledger.tables and self._needs_consent():
+            checks.check_not_in_use(site, choice.store, pending)
+        stages = tuple(Stage.of(choice.directory.load(version, self._backend.name)) for version in pending)
+        return _Need(choice, start, ledger.version is None, stages, survey)
+
+    def _check_match(self, site: Site, choice: Choice) -> None:
+        directory = choice.directory
+        if not choice.bundled:
+            # A version that is long applied need not be readable, so only an install looks at the text.
+            installs = (site.ledger.version or ZERO) < directory.versions[0]
+            files = directory.files(directory.manifest(directory.versions[0])) if installs else []
+            checks.check_dialect(directory.root, files, choice.store, self._backend)
+        checks.check_store(site, choice.store, str(choice), directory.latest)
+
+    def _needs_consent(self) -> bool:
+        asked = self._request.version is not None or self._request.release
+        return self._sets_up and not asked and not self._backend.embedded
+
+    def _pending(self, choice: Choice, start: Version) -> list[Version]:
+        goal = goal_of(choice, self._request, self._backend) or choice.directory.latest
+        if goal < start and self._request.version is not None and not self._sets_up:
+            raise TschemaError(f"{self._target} is at version {start}, and no version can be undone to reach {goal}")
+        if goal > start:
+            require_version(choice.directory, goal)
+        return [version for version in choice.directory.versions if start < version <= goal]
+
+    def _introduce(self, site: Site, need: _Need) -> None:
+        choice = need.choice
+        inform(f"using {choice}")
+        for message in choice.directory.warnings:
+            warn(message)
+        if not choice.bundled:
+            checks.warn_of_edits(site, choice)
+        goal = goal_of(choice, self._request, self._backend) or choice.directory.latest
+        if need.start > goal:
+            warn(f"{self._target} is at version {need.start}, beyond {goal}, as after a rollback. It is left there")
+        if need.nothing and (progress := site.ledger.progress):
+            warn(f"version {progress.version} was interrupted, and this command does not reach it")
+
+    def _plan(self, site: Site, need: _Need, insist: bool = False) -> Plan:
+        from tschema.migration.planning import make_plan
+
+        # A file whose version was worked out from its shape is planned as if that were on record.
+        site.ledger = replace(site.ledger, version=need.start if need.start > ZERO else site.ledger.version)
+        plan = make_plan(site, need.stages, need.choice.directory, self._request, insist)
+        site.ledger = replace(site.ledger, version=None if need.unrecorded else site.ledger.version)
+        return replace(plan, stages=(*plan.stages, *(need.survey.stages if need.survey else ())))
+
+    def _apply(self, site: Site, session: "Session", lock: "Lock") -> MigrateResult:
+        from tschema.migration.runner import StageFailed
+
+        need = self._assess(site)
+        plan = self._plan(site, need)
+        result = self._result(site, need, plan)
+        while not need.nothing:
+            try:
+                self._execute(site, session, lock, need, plan)
+                break
+            except StageFailed as failure:
+                # The plan did not foresee this object. A look at the schema as it is now may explain it.
+                if not failure.clash:
+                    raise
+                site.refresh()
+                need = self._assess(site)
+                again = self._plan(site, need, insist=True)
+                if not need.stages or _decisions(again, failure.step) == _decisions(plan, failure.step):
+                    raise
+                plan = again
+        return result
+
+    def _execute(self, site: Site, session: "Session", lock: "Lock", need: _Need, plan: Plan) -> None:
+        from tschema.migration.execution import INITIAL, Execution
+
+        execution = Execution(site, session, lock)
+        execution.check(plan.stages, self._request.skip_checks)
+        for line in plan.summary:
+            inform(line)
+        if need.survey and need.survey.old and plan.stages:
+            inform(f"backed the file up to {session.back_up()}")
+        execution.create_tables()
+        if need.unrecorded:
+            execution.stamp(need.start, INITIAL if need.start == ZERO else "adopted by tschema")
+        execution.apply(plan.stages, with_checksums=not need.choice.bundled)
+
+    def _result(self, site: Site, need: _Need, plan: Plan) -> MigrateResult:
+        store = need.choice.store.name if need.choice.store else None
+        start = None if need.unrecorded and need.start == ZERO else str(need.start)
+        end = need.stages[-1].name if need.stages else str(need.start)
+        return MigrateResult(str(site.target), store, start, end, self._request.dry_run, plan)
+
+
+def _decisions(plan: Plan, failed: object) -> list[object]:
+    return [(step.skip, step.instead) for stage in plan.stages for step in stage.steps if step.statement is failed]
+
+
+def _not_set_up(site: Site) -> TschemaError:
+    first = "create it, then run" if site.missing else "first run"
+    return TschemaError(
+        f"{site.missing or f'{site.target} has no recorded version'}: {first} `setup-schema -v 0.0`. "
+        "`tschema migrate` does all of that"
+    )

@@ -1,0 +1,29 @@
+"""Checksums that ignore how a file was saved and where it lies. Databases store them, so the recipes never change."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from tschema.model.statement import Statement
+from tschema.sources.files import read_text
+
+
+def of_files(files: Iterable[Path | str]) -> str:
+    digest = hashlib.sha256()
+    for file in files:
+        digest.update(_clean(read_text(file).rstrip()))
+    return digest.hexdigest()
+
+
+def of_prefixes(statements: Iterable[Statement]) -> list[str]:
+    """The checksum of no statement, of the first, of the first two, and so on."""
+    digest = hashlib.sha256()
+    sums = [digest.hexdigest()]
+    for statement in statements:
+        digest.update(_clean(statement.sql + (statement.data or "")))
+        sums.append(digest.hexdigest())
+    return sums
+
+
+def _clean(text: str) -> bytes:
+    return text.replace("\r\n", "\n").encode(errors="replace") + b"\0"

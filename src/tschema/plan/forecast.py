@@ -1,0 +1,60 @@
+"""Puts what a plan will cost into words."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from tschema.model.cost import Cost
+from tschema.model.table import Size
+from tschema.plan.steps import Stage
+
+_UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB")
+
+
+def rewrites(stages: Sequence[Stage]) -> Counter[str]:
+    """How often each table is rewritten."""
+    return Counter(cost.table for cost in _costs(stages) if cost.rewrites and cost.table)
+
+
+def describe(cost: Cost, sizes: Mapping[str, Size]) -> str:
+    """Empty for a change that is over in a moment and loses nothing."""
+    if not (cost.slow or cost.destroys):
+        return ""
+    verb = "Rewrites" if cost.rewrites else "Scans" if cost.scans else "Destroys data in"
+    parts = [f"{verb} {_sized(cost.table, sizes)}"]
+    parts += [f"blocking {cost.blocks}"] if cost.slow and cost.blocks else []
+    parts += ["and destroys data"] if cost.slow and cost.destroys else []
+    return ", ".join(parts) + (f": {cost.reason}." if cost.reason else ".")
+
+
+def summarize(stages: Sequence[Stage], sizes: Mapping[str, Size]) -> list[str]:
+    """A sentence for each table that has rows and that the plan rewrites, blocks for long, or takes data from."""
+    by_table: dict[str, list[Cost]] = {table: [] for table in sizes}
+    for cost in _costs(stages):
+        by_table.get(cost.table or "", []).append(cost)
+    lines = []
+    for table, costs in by_table.items():
+        counts = {
+            "rewrite": sum(cost.rewrites for cost in costs),
+            "blocking scan": sum(cost.scans and not cost.rewrites and bool(cost.blocks) for cost in costs),
+            "destructive statement": sum(cost.destroys for cost in costs),
+        }
+        parts = [f"{count} {name}{'s' if count > 1 else ''}" for name, count in counts.items() if count]
+        blocked = sorted({cost.blocks for cost in costs if cost.slow and cost.blocks})
+        if parts:
+            lines.append(f"{_sized(table, sizes)}: {', '.join(parts)}" + (f"; {blocked[0]} wait." if blocked else "."))
+    return lines
+
+
+def _costs(stages: Sequence[Stage]) -> list[Cost]:
+    return [cost for stage in stages for step in stage.steps for cost in step.costs]
+
+
+def _sized(table: str | None, sizes: Mapping[str, Size]) -> str:
+    if table is None or table not in sizes:
+        return f"{table} (empty)" if table else "a table"
+    size = sizes[table]
+    facts = [f"about {size.rows:,} rows" if size.rows else "rows not counted yet"]
+    if size.bytes:
+        power = min((size.bytes.bit_length() - 1) // 10, len(_UNITS) - 1)
+        facts.append(f"{size.bytes / 1024**power:.{1 if power > 1 else 0}f} {_UNITS[power]}")
+    return f"{table} ({', '.join(facts)})"

@@ -1,0 +1,119 @@
+"""The objects that a statement changes, and comparing two schemas on those alone."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from tschema.drift.compare import compare
+from tschema.model.action import Action, Kind
+from tschema.model.difference import Difference
+from tschema.model.schema import Schema, View
+
+_PARTS: dict[Kind, str] = {
+    "column": "columns", "index": "indexes", "foreign_key": "foreign_keys", "check": "checks", "trigger": "triggers",
+    "policy": "policies",
+}  # fmt: skip
+_COLLECTIONS: dict[Kind, str] = {
+    "table": "tables", "view": "views", "sequence": "sequences", "type": "types", "function": "functions",
+    "extension": "extensions",
+}  # fmt: skip
+
+#: `schema`: the live schema shows whether it ran. `data`: nothing does, and it must not run twice.
+Nature = Literal["schema", "data", "repeatable"]
+
+
+class Key(NamedTuple):
+    kind: Kind
+    #: The table or view that holds the object; for any other object, its own name.
+    owner: str
+    name: str
+
+    def __str__(self) -> str:
+        name = f"{self.owner}.{self.name}" if self.kind == "column" else self.name
+        return f"{self.kind.replace('_', ' ')} {name}"
+
+
+def key_of(subject: Action | Difference) -> Key:
+    assert subject.kind
+    name = subject.name or subject.table or ""
+    return Key(subject.kind, (subject.table or "") if subject.kind in _PARTS else name, name)
+
+
+def changes_schema(action: Action) -> bool:
+    modelled = action.kind in _PARTS or action.kind in _COLLECTIONS or action.kind == "schema"
+    return modelled and action.verb in ("create", "alter", "rename", "drop") and "no_effect" not in action.flags
+
+
+def new_key(action: Action) -> Key:
+    """What a renamed object is called afterwards."""
+    old = key_of(action)
+    name = action.after.name if action.after else action.options.get("to", old.name)
+    return Key(old.kind, old.owner if old.kind in _PARTS else name, name)
+
+
+def keys_of(actions: Iterable[Action]) -> set[Key]:
+    changing = [action for action in actions if changes_schema(action)]
+    return {*map(key_of, changing), *map(new_key, changing)}
+
+
+def nature_of(actions: Sequence[Action]) -> Nature:
+    if any("repeatable" in action.flags for action in actions):
+        return "repeatable"
+    renames = [action for action in actions if action.verb == "rename"]
+    if len(renames) > 1 and set(map(key_of, renames)) == set(map(new_key, renames)):
+        return "data"  # Swapping two things of one shape leaves no trace.
+    if any(map(changes_schema, actions)):
+        return "schema"
+    for action in actions:
+        # Inserting the same literal rows again, with a conflict clause, changes nothing.
+        harmless = action.verb == "insert" and "upsert" in action.flags and action.rows
+        if action.verb in ("insert", "update", "delete", "truncate", "opaque") and not harmless:
+            return "data"
+    return "repeatable"
+
+
+def excerpt(schema: Schema, keys: Collection[Key]) -> Schema:
+    """A copy with only what is, or holds, these objects. Types stay, since they give columns their meaning."""
+    names = dict.fromkeys(key.owner for key in keys)
+    return replace(
+        schema,
+        tables={name: schema.tables[name].copy() for name in names if name in schema.tables},
+        views={name: schema.views[name] for name in names if name in schema.views},
+        sequences={name: schema.sequences[name] for name in names if name in schema.sequences},
+        functions={name: schema.functions[name] for name in names if name in schema.functions},
+        types=dict(schema.types),
+        extensions=dict(schema.extensions),
+        namespaces=list(schema.namespaces),
+        unchecked=[],
+    )
+
+
+def differences(expected: Schema, actual: Schema) -> list[Difference]:
+    """With the backend's harmless differences where an object is there on one side only: those are evidence too."""
+    comparison = compare(replace(expected, live=False), actual)
+    noted = (note.difference for note in comparison.notes)
+    return [*comparison.differences, *(found for found in noted if found and found.change != "changed")]
+
+
+def definition_differences(action: Action, live: Schema) -> list[Difference]:
+    """How the object that is already there differs from the one that this action would create."""
+    key = key_of(action)
+    actual, expected = excerpt(live, [key]), excerpt(live, [key])
+    if action.after is None or key.kind == "schema":
+        return []
+    if key.kind in _COLLECTIONS:
+        getattr(expected, _COLLECTIONS[key.kind])[key.name] = action.after
+    elif holder := expected.tables.get(key.owner) or expected.views.get(key.owner):
+        parts = {**getattr(holder, _PARTS[key.kind]), key.name: action.after}
+        changed = replace(holder, **{_PARTS[key.kind]: parts})  # type: ignore[arg-type]
+        getattr(expected, "views" if isinstance(holder, View) else "tables")[key.owner] = changed
+    found = compare(replace(expected, live=False), actual).differences
+    return [difference for difference in found if key.kind in ("table", "view") or key_of(difference) == key]
+
+
+def holds(schema: Schema, key: Key) -> bool:
+    if key.kind == "schema":
+        return key.name in schema.namespaces
+    if key.kind in _COLLECTIONS:
+        return key.name in getattr(schema, _COLLECTIONS[key.kind])
+    return key.name in getattr(schema.tables.get(key.owner) or schema.views.get(key.owner), _PARTS[key.kind], ())

@@ -1,0 +1,98 @@
+"""How far into a version a database is. Tools run statements in order, so what has run is always a prefix."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tschema.model.action import Action
+from tschema.model.difference import Difference
+from tschema.model.records import Progress
+from tschema.model.schema import Schema
+from tschema.model.statement import Statement
+from tschema.plan.objects import Key, changes_schema, differences, excerpt, key_of, keys_of, nature_of
+from tschema.sources.replay import Replay
+
+
+@dataclass(frozen=True)
+class Position:
+    """Three counts of statements from the start of the version, each at least as large as the one before."""
+
+    #: These have all run.
+    done: int = 0
+    #: The live schema is as these leave it.
+    fitted: int = 0
+    #: These may have run.
+    reached: int = 0
+
+
+class Trace:
+    """A version replayed on the schema that its directory has before it. It moves `replay` to the version's end."""
+
+    def __init__(self, replay: Replay, statements: Sequence[Statement]) -> None:
+        start = replay.schema.copy()
+        #: What each statement does to a database that is as its files say.
+        self.actions: list[list[Action]] = []
+        self._keys: list[set[Key]] = []
+        self._states: list[Schema] = []
+        self._changers: dict[Key, set[int]] = defaultdict(set)
+        self._creators: dict[str, set[int]] = defaultdict(set)
+        for number, statement in enumerate(statements):
+            actions = replay.apply(statement)
+            self.actions.append(actions)
+            self._keys.append(keys := keys_of(actions))
+            self._states.append(excerpt(replay.schema, keys))
+            for key in keys:
+                self._changers[key].add(number)
+            for action in actions:
+                if changes_schema(action) and action.verb == "create" and action.kind == "table":
+                    self._creators[key_of(action).name].add(number)
+        self._start = excerpt(start, self._changers)
+
+    def locate(self, live: Schema, progress: Progress | None, trusted: bool) -> Position:
+        """`progress` is `trusted` if the statements that it counts are still the same."""
+        recorded = min(progress.done + progress.in_doubt, len(self.actions)) if progress else 0
+        floor = progress.done if progress and trusted else 0
+        fitted = self._best_fit(live, floor)
+        if fitted is None:  # Someone has undone part of what the record counts.
+            floor, fitted = 0, self._best_fit(live, 0) or 0
+        # An index proves nothing about the statements before it: a DBA may have built it ahead of time.
+        proofs = (n + 1 for n in range(floor, fitted) if any(key.kind != "index" for key in self._keys[n]))
+        reached = max(fitted, recorded)
+        if fitted > recorded:
+            following = range(fitted, len(self.actions))
+            reached = next((n for n in following if nature_of(self.actions[n]) == "schema"), len(self.actions))
+        return Position(max(proofs, default=floor), fitted, reached)
+
+    def _best_fit(self, live: Schema, floor: int) -> int | None:
+        """The shortest prefix, from `floor` on, that leaves the fewest mismatches and has caused none of them.
+
+        None if objects that the first `floor` statements create are gone, or those that they drop are back.
+        """
+        mismatches = self._mismatches(self._start, live, set(self._changers))
+        best, fewest = floor, None
+        for count in range(len(self.actions) + 1):
+            if count and (keys := self._keys[count - 1]):
+                owners = {key.owner for key in keys}
+                mismatches = [(found, by) for found, by in mismatches if key_of(found).owner not in owners]
+                mismatches += self._mismatches(self._states[count - 1], live, keys)
+            if count < floor or any(floor <= number < count for _, by in mismatches for number in by):
+                continue
+            if fewest is None or len(mismatches) < len(fewest):
+                best, fewest = count, mismatches
+            if not mismatches:
+                break
+        foreseeable = not any(action.verb == "opaque" for actions in self.actions for action in actions)
+        undone = any(found.change != "changed" and max(by) < floor for found, by in fewest or ())
+        return None if undone and foreseeable else best
+
+    def _mismatches(self, expected: Schema, live: Schema, keys: set[Key]) -> list[tuple[Difference, set[int]]]:
+        """Each difference that concerns this version, with the statements that have a hand in the object."""
+        owners, found = {key.owner for key in keys}, []
+        for difference in differences(expected, excerpt(live, keys)):
+            key = key_of(difference)
+            by = set(self._changers.get(key, ()))
+            if difference.change != "extra":
+                by |= self._creators.get(key.owner, set())
+            if by and key.owner in owners:
+                found.append((difference, by))
+        return found
