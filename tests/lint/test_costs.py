@@ -232,6 +232,9 @@ MODIFY z bigint
 MODIFY z int unsigned
 MODIFY z int(5) DEFAULT 4 COMMENT 'x'
 MODIFY z int FIRST
+MODIFY z int AFTER v
+ADD x int AFTER a, ADD INDEX (a)
+DROP s, ADD INDEX (a)
 CHANGE z y int
 CHANGE z y bigint
 MODIFY n int NULL

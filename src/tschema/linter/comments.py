@@ -36,7 +36,7 @@ def without_directives(comment: str) -> str:
 def directives_in(text: str, file: str, dialect: str) -> list[Directive]:
     """A comment above a statement, or after its end, covers all of it. One inside it covers the line that it is on,
     or the next line if it stands alone."""
-    if not _MARK.search(text):
+    if "tschema:" not in text.lower():
         return []
     found: list[Directive] = []
     # A file that cannot be split to its end is reported elsewhere. What comes before the fault still counts.

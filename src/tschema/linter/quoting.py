@@ -14,8 +14,9 @@ class Quoting:
 
     @cached_property
     def name(self) -> Callable[[str], str]:
-        """Puts a name in quotes where the server needs them."""
-        return cast(Callable[[str], str], get_backend(self._schema.dialect).part("names").quote)
+        """Puts a name in quotes: where the backend can tell, only if the server needs them."""
+        backend = get_backend(self._schema.dialect)
+        return cast(Callable[[str], str], getattr(backend.part("names"), "quote", backend.quote))
 
     def names(self, names: Iterable[str]) -> str:
         return ", ".join(map(self.name, names))

@@ -18,7 +18,7 @@ class Rebuild:
     new: Table
     #: The position of the statement that drops the old table.
     dropped_at: int
-    #: The lower-case names in the statement that copies the rows; None if it selects `*`.
+    #: The lower-case names in the statements that copy the rows; None if one selects `*`.
     copied: frozenset[str] | None
 
     def reads(self, column: str) -> bool:
@@ -35,7 +35,7 @@ class _Original:
     table: Table
     positions: list[int] = field(default_factory=list)
     dropped_at: int | None = None
-    copied: frozenset[str] | None = None
+    copies: list[Statement] = field(default_factory=list)
 
 
 def find_rebuilds(effects: Sequence[tuple[Statement, Sequence[Action]]], end: Schema) -> dict[int, Rebuild]:
@@ -53,7 +53,7 @@ def find_rebuilds(effects: Sequence[tuple[Statement, Sequence[Action]]], end: Sc
                 if rows := holds.get(source, (source, True)):
                     holds[name] = (rows[0], False)
                     if rows[1]:
-                        originals.setdefault(rows[0], _Original(Table(rows[0]))).copied = _selected(statement)
+                        originals.setdefault(rows[0], _Original(Table(rows[0]))).copies.append(statement)
             elif action.kind == "table" and action.verb in ("rename", "drop"):
                 holds[name] = None
                 if action.verb == "rename" and action.after:
@@ -61,7 +61,7 @@ def find_rebuilds(effects: Sequence[tuple[Statement, Sequence[Action]]], end: Sc
                 if held and held[1]:
                     _retire(originals.setdefault(held[0], _Original(Table(held[0]))), action, position)
     return {
-        position: Rebuild(original.table, end.tables[name], original.dropped_at, original.copied)
+        position: Rebuild(original.table, end.tables[name], original.dropped_at, _selected(original.copies))
         for name, original in originals.items()
         if original.dropped_at is not None and holds.get(name) == (name, False) and name in end.tables
         for position in original.positions
@@ -76,5 +76,6 @@ def _retire(original: _Original, action: Action, position: int) -> None:
         original.dropped_at = position
 
 
-def _selected(statement: Statement) -> frozenset[str] | None:
-    return None if "*" in statement.sql else expressions.names(statement.sql, "sqlite")
+def _selected(copies: list[Statement]) -> frozenset[str] | None:
+    text = " ".join(statement.sql + "\n" for statement in copies)
+    return None if "*" in text else expressions.names(text, "sqlite")

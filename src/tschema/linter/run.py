@@ -14,6 +14,7 @@ from tschema.linter.scope import Scope
 from tschema.linter.selection import Selection
 from tschema.linter.source_text import SourceText
 from tschema.linter.subject import Subject
+from tschema.linter.wording import listed
 from tschema.model.schema import Schema
 from tschema.sources.load import Source
 from tschema.sources.namespaces import namespaces_of
@@ -55,7 +56,9 @@ def lint_scope(
         earlier.check_schema("input")
         engine.inherited.update(finding.key for finding in earlier.findings)
         files = list({effect.statement.file: None for change in changes for effect in change.effects})
-    return replace(engine.result(baseline, files), source=source.label)
+    return replace(
+        engine.result(baseline, files), source=source.label if len(source.labels) < 6 else listed(source.labels, 3)
+    )
 
 
 def _namespace(table: str, schema: Schema) -> str:

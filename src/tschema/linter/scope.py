@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tschema.backends import get_backend
+from tschema.drift.fields import fields_by_version, version_of
 from tschema.errors import FileError, TschemaError
 from tschema.linter.steps import Change, Effect
 from tschema.model.records import Ledger
@@ -51,10 +52,9 @@ def since(argument: Argument, version: Version, dialect: str, config: Config) ->
 
 def pending(live: Source, argument: Argument | None, store: str | None) -> Scope:
     """The versions that a database has yet to apply, judged against the schema that it has."""
-    record, dialect = live.record, live.schema.dialect
+    record, dialect = live.record or Ledger(), live.schema.dialect
     if isinstance(record, TschemaError):
         raise record
-    assert record is not None
     if record.version is None and record.tables:
         raise TschemaError(
             f"{live.target} has no recorded version, so nothing is known to be pending: "
@@ -63,6 +63,8 @@ def pending(live: Source, argument: Argument | None, store: str | None) -> Scope
     if argument is None or len(argument.stores) > 1:
         argument = _bundled(live, record, store)
     directory = _directory_of(argument, "--pending")
+    if not get_backend(dialect).has_statements:
+        record = Ledger(version=version_of(live.schema, fields_by_version(directory)))
     last = argument.version or directory.latest
     later = [each for each in directory.versions if each <= last and (not record.version or each > record.version)]
     start = live.schema
@@ -90,13 +92,13 @@ def one_file(file: Argument, dialect: str, config: Config) -> Scope:
     """A file alone is a migration if a manifest lists it, or if it changes what it does not define."""
     if scope := _in_directory([file], dialect, config):
         return scope
-    if not get_backend(dialect).has_statements:
+    if not (get_backend(dialect).has_statements and file.content.strip()):
         return Scope(read([file], dialect, config))
     change = _file_change(file, Schema(dialect), config)
     if _is_migration(change):
         return _of_files([file], [_file_change(file, Schema(dialect), config, whole=False)], None, config)
     label = f"{file.text} ({get_backend(dialect).title}{'' if file.file == STDIN else ' file'})"
-    return Scope(Source(change.end, config, (label,), texts={file.file_name: file.content}))
+    return Scope(Source(change.end, config, (label,), files=(file.file_name,), texts={file.file_name: file.content}))
 
 
 def _of_files(files: Sequence[Argument], changes: list[Change], base: Source | None, config: Config) -> Scope:
@@ -109,7 +111,9 @@ def _of_files(files: Sequence[Argument], changes: list[Change], base: Source | N
 
 
 def _file_change(file: Argument, start: Schema, config: Config, whole: bool = True) -> Change:
-    name = Path(file.file_name).name
+    path = Path(file.file_name)
+    # Many tools keep each migration in a folder of its own, under one file name.
+    name = f"{path.parent.name}/{path.name}" if path.stem.lower() in ("up", "down", "migration") else path.name
     if not get_backend(start.dialect).has_statements:
         end = Builder(start.dialect).add_text(file.content, file.file_name).result()
         return Change(name, start, end, [Effect(Statement("", file.file_name), ())])

@@ -93,11 +93,26 @@ def _in_company(clause: _Clause, clauses: list[_Clause], table: Table) -> _Claus
         obstacle = "on a table with a FULLTEXT index"
     elif has_expression_index and not instant_reshape and (clause.adds_virtual or clause.reshapes):
         obstacle = "on a table with expression indexes"
+    elif clause.work == _Work.REBUILD and _shifts_virtual(clause.action, table):
+        obstacle = "ahead of a virtual column"
     elif rebuilds and (clause.adds_virtual or _drops_virtual(clause.action)):
         obstacle = "in a statement that rebuilds the table"
     else:
         return clause
     return replace(clause, work=_Work.COPY, reason=f"{clause.reason} {obstacle}")
+
+
+def _shifts_virtual(action: Action, table: Table) -> bool:
+    """Whether adding, dropping or moving a column gives a virtual column another position."""
+    if action.kind != "column" or not (action.verb == "drop" or "positioned" in action.flags):
+        return False
+    order = [name for name in table.columns if name != action.name]
+    if action.verb != "drop":
+        anchor = list(tokenize(action.clause or "FIRST", _DIALECT))[-1].value.lower()
+        order.insert(next((at + 1 for at, name in enumerate(order) if name.lower() == anchor), 0), action.name or "")
+    return any(
+        _is_virtual(column) and order[at : at + 1] != [name] for at, (name, column) in enumerate(table.columns.items())
+    )
 
 
 def _has_fulltext(table: Table) -> bool:
@@ -243,8 +258,7 @@ def _change_column(action: Action, old: Column, new: Column, table: Table, schem
     if new.identity and not old.identity:
         return _Clause(action, _Work.COPY, f"making {old.name} auto-increment")
     if "positioned" in action.flags:
-        generated = any(column.generated for column in table.columns.values())
-        return _Clause(action, _Work.COPY if generated else _Work.REBUILD, f"moving the column {old.name}")
+        return _Clause(action, _Work.REBUILD, f"moving the column {old.name}")
     if old.nullable != new.nullable:
         return _Clause(action, _Work.REBUILD, f"making {old.name} {'nullable' if new.nullable else 'NOT NULL'}")
     in_place = members(old.type) is None and (old.type, old.collation) != (new.type, new.collation)

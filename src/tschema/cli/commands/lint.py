@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tschema.cli.options import SchemaDir, StoreName, Url, optional_target
-from tschema.cli.output import EXIT_CHECK_FAILED, has_colour, say, show, show_json, show_table
+from tschema.cli.output import EXIT_CHECK_FAILED, has_colour, say, say_warning, show, show_json, show_table
+from tschema.model.events import listening
 
 if TYPE_CHECKING:
     from tschema.linter.finding import LintResult
@@ -97,12 +98,11 @@ def lint(
         return
     from tschema.api.lint import lint as run
     from tschema.backends.url import is_url
-    from tschema.cli.progress import show_progress
 
     named = [*(sources or ()), *([schema_dir] if schema_dir is not None else ())]
     # A URL among the sources gets the password options, as the one at --url does.
     logins = {source: optional_target(context, source) for source in (*named, against) if source and is_url(source)}
-    with show_progress():
+    with listening(lambda event: say_warning(event.message)):
         result = run(
             *(logins.get(source) or source for source in named),
             url=optional_target(context, url) if pending or not named else None,

@@ -39,7 +39,7 @@ def _words(name: str) -> tuple[str, ...]:
     "warning",
     why="The schema does not say which values are valid, so a misspelt or retired one is stored like any other.",
     fix="Add a CHECK that lists the values, or refer to a lookup table.",
-    quiet="The column has a CHECK of its own, a foreign key or an enum type, or is generated, or is not short text. "
+    quiet="The column has a CHECK of its own, a foreign key or an enum type, or is generated, unique or long. "
     "Media types (`content_type`) and the state of an address are not fixed sets.",
     example=Example(
         "CREATE TABLE orders (id bigint PRIMARY KEY, status text);",
@@ -65,8 +65,8 @@ def _is_open_enum(subject: Subject, table: Table, column: Column) -> bool:
         return False
     if any(column.name in key.columns for key in table.foreign_keys.values()):
         return False
-    # The column that others refer to is the lookup table's own list.
-    if any(key.parent_columns == (column.name,) for _, key in subject.references.get(table.name, ())):
+    # A column that identifies its rows is a lookup table's own list, or a token such as OAuth's `state`.
+    if subject.is_unique(table, (column.name,)):
         return False
     checked = (expressions.columns_in(check.expression, table, subject.dialect) for check in table.checks.values())
     return {column.name} not in checked
@@ -142,7 +142,9 @@ def inconsistent_id_type(subject: Subject) -> Iterator[Problem]:
     def family(column: Column) -> str:
         return "text" if base_type(column.type) in VARYING_TEXT else base_type(column.type)
 
-    ids = [(table, column) for table, column in subject.columns() if column.name.lower().endswith("_id")]
+    ids = [
+        (table, column) for table, column in subject.columns() if column.name.lower().endswith("_id") and column.type
+    ]
     seen: dict[str, Counter[str]] = defaultdict(Counter)
     for _, column in ids:
         seen[column.name.lower()][family(column)] += 1

@@ -12,6 +12,7 @@ from tschema.linter.wording import columns_of, count, listed
 from tschema.model.table import Index, IndexKey, Table
 
 _HOUSEKEEPING = re.compile(r"id|(created|updated)_(at|by)|deleted_at", re.IGNORECASE)
+_PROSE = re.compile(r"body|content|text|comment|message", re.IGNORECASE)
 
 
 @Rule(
@@ -45,8 +46,19 @@ def junction_columns(subject: Subject, table: Table) -> tuple[str, ...]:
     linked = tuple(name for name in table.columns if any(name in columns for columns in keys))
     if len(keys) != 2 or nullable_columns(table, linked):
         return ()
-    others = [name for name in table.columns if name not in (*linked, tenant) and not _HOUSEKEEPING.fullmatch(name)]
-    return linked if len(others) <= 1 else ()
+    others = _payload(subject, table, linked)
+    return linked if len(others) <= 1 and not any(_repeats_pair(table, linked, name) for name in others) else ()
+
+
+def _payload(subject: Subject, table: Table, linked: tuple[str, ...]) -> list[str]:
+    plain = (*linked, subject.claims.tenant_column)
+    return [name for name in table.columns if name not in plain and not _HOUSEKEEPING.fullmatch(name)]
+
+
+def _repeats_pair(table: Table, linked: tuple[str, ...], column: str) -> bool:
+    """Whether the column shows that a pair may recur: it is what someone wrote, or it is part of the row's identity."""
+    keys = (set(index.columns) for index in table.indexes.values() if index.unique)
+    return bool(_PROSE.fullmatch(column)) or any(column in key and key.intersection(linked) for key in keys)
 
 
 def add_unique_sql(subject: Subject, table: Table, columns: tuple[str, ...]) -> str | None:
@@ -70,7 +82,8 @@ def add_unique_sql(subject: Subject, table: Table, columns: tuple[str, ...]) -> 
     "error",
     why="A retry or a race can store the same pair twice, and every join through the table then doubles its rows.",
     fix="Remove any duplicates, then make the pair unique. Building the key can block writes, so pick a quiet time.",
-    quiet="A unique index holds all the foreign key columns, or some of them are unique by themselves.",
+    quiet="A unique index holds all the foreign key columns, or some of them are unique by themselves. The other "
+    "column is part of a key with one of them, or is the text of a comment or a message.",
     example=Example(
         "CREATE TABLE members (\n  id bigint PRIMARY KEY,\n  user_id bigint NOT NULL REFERENCES users,\n"
         "  team_id bigint NOT NULL REFERENCES teams\n);",
@@ -89,7 +102,11 @@ def junction_uniqueness(subject: Subject) -> Iterator[Problem]:
         unique = [index for index in table.indexes.values() if index.unique]
         if not any(pair <= expressions.key_columns(index, table, subject.dialect) for index in unique):
             detail = f"{table.name} links two tables, but nothing makes ({', '.join(columns)}) unique."
-            yield Problem(detail, table.name, columns, sql=add_unique_sql(subject, table, columns))
+            if others := _payload(subject, table, columns):
+                fix = f"Make the pair unique. If it may recur with another {others[0]}, put that in the key as well."
+                yield Problem(detail, table.name, columns, fix=fix)
+            else:
+                yield Problem(detail, table.name, columns, sql=add_unique_sql(subject, table, columns))
 
 
 @Rule(

@@ -135,7 +135,8 @@ def fk_target(subject: Subject) -> Iterator[Problem]:
 
 
 def _can_hold(subject: Subject, child: str, parent: str) -> bool:
-    if child == parent:
+    # The type of a column that was made from a query may not be known.
+    if child == parent or (not (child and parent) and subject.dialect != "sqlite"):
         return True
     if subject.dialect == "sqlite":
         return sqlite_affinity(child) == sqlite_affinity(parent)
@@ -154,7 +155,7 @@ def _can_hold(subject: Subject, child: str, parent: str) -> bool:
     "warning",
     why="No foreign key can guard an id whose table is named in another column, so references dangle unnoticed.",
     fix="Use one nullable foreign key for each target, or refer to a supertype table that all the targets share.",
-    quiet="The id column is a foreign key, or the two names have different prefixes.",
+    quiet="The id column is a foreign key or the table's own id, or the two names have different prefixes.",
     example=Example(
         "CREATE TABLE likes (id bigint PRIMARY KEY, owner_type text, owner_id bigint);",
         "CREATE TABLE likes (id bigint PRIMARY KEY, user_id bigint NOT NULL REFERENCES users);",
@@ -175,7 +176,13 @@ def polymorphic_id(table: Table, name: str) -> str | None:
         return None
     wanted = name.lower().removesuffix("type") + "id"
     found = next((other for other in table.columns if other.lower() == wanted), None)
-    return None if any(found in key.columns for key in table.foreign_keys.values()) else found
+    is_guarded = any(found in key.columns for key in table.foreign_keys.values())
+    return None if is_guarded or (table.primary_key == (found,) and _names_table(wanted, table)) else found
+
+
+def _names_table(column: str, table: Table) -> bool:
+    """As `user_id` does in `users`: the row's own id, beside the row's own type."""
+    return column.removesuffix("_id")[:-1] in table.name.lower()
 
 
 @Rule(

@@ -250,7 +250,7 @@ def index_replaced_late(step: Step) -> Iterator[Problem]:
         else:
             successor = next((index for index in later if index.name == action.name), None)
         if successor:
-            detail = f"{action.name} is dropped before {successor.name}, also on {_lead(successor)}, is built."
+            detail = f"{action.name} is dropped, and {_lead(successor)} has no index until a later statement ends."
             yield Problem(detail, action.table, name=action.name)
 
 

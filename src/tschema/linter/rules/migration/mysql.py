@@ -101,8 +101,7 @@ def mysql_silent_loss(step: Step) -> Iterator[Problem]:
     for action in step.actions:
         if "inline_references" in action.flags:
             columns = (action.name or "",) if action.kind == "column" else ()
-            where = ".".join(filter(None, (action.table, *columns)))
-            detail = f"The REFERENCES clause in the definition of {where} is ignored."
+            detail = f"REFERENCES in a column definition of {action.table} makes no foreign key."
             yield Problem(detail, action.table, columns, "references", fix="Write it as FOREIGN KEY (...) REFERENCES.")
     for action in step.doing("alter", "column"):
         old, new = action.before, action.after

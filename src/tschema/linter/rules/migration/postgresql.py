@@ -141,7 +141,8 @@ def _adds(other: Action, action: Action) -> bool:
     quiet="The constraint is added USING INDEX.",
     example=Example(
         "ALTER TABLE people ADD UNIQUE (name);",
-        "CREATE UNIQUE INDEX CONCURRENTLY one_name ON people (name);\nALTER TABLE people ADD UNIQUE USING INDEX one_name;",
+        "CREATE UNIQUE INDEX CONCURRENTLY one_name ON people (name);\n"
+        "ALTER TABLE people ADD UNIQUE USING INDEX one_name;",
         PEOPLE,
     ),
     group="migration",

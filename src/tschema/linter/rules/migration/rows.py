@@ -172,7 +172,7 @@ def column_type_change(step: Step) -> Iterator[Problem]:
             continue
         old, new, about = action.before, action.after, (action.table, (action.name or "",))
         subject = f"{action.table}.{action.name}"
-        if not (isinstance(old, Column) and isinstance(new, Column)):
+        if not (isinstance(old, Column) and isinstance(new, Column) and old.type):
             to = f" to {new.type}" if isinstance(new, Column) and new.type else ""
             yield Problem(f"{subject} is changed{to}. Unless it only grows, that rewrites the table.", *about)
         elif narrows(old.type, new.type, step.dialect):
