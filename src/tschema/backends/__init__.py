@@ -47,6 +47,8 @@ class Backend:
     quote_mark: str = '"'
     #: DDL can be rolled back.
     transactional_ddl: bool = False
+    #: Changes to one table can be merged into one statement, with the help of its `merging` module.
+    merges: bool = False
     #: Its schema is a list of statements, not a JSON document.
     has_statements: bool = True
     #: The database is a file, and holds all of an application's stores.
@@ -117,8 +119,15 @@ class Backend:
 BACKENDS = {
     backend.name: backend
     for backend in (
-        Backend("postgresql", "PostgreSQL", default_port=5432, transactional_ddl=True, default_namespace="public"),
-        Backend("mysql", "MySQL", default_port=3306, quote_mark="`"),
+        Backend(
+            "postgresql",
+            "PostgreSQL",
+            default_port=5432,
+            transactional_ddl=True,
+            merges=True,
+            default_namespace="public",
+        ),
+        Backend("mysql", "MySQL", default_port=3306, quote_mark="`", merges=True),
         Backend("sqlite", "SQLite", transactional_ddl=True, embedded=True, sized_integers=False),
         Backend("cassandra", "Cassandra", "keyspace", 9042, ".cql", ordered_columns=False),
         Backend("elasticsearch", "Elasticsearch", "index", 9200, ".json", has_statements=False, ordered_columns=False),

@@ -50,7 +50,7 @@ def _show_dry_run(result: "MigrateResult") -> None:
 
 def _heading(stage: "Stage") -> str:
     if len(stage.migrations) > 1:
-        return f"Versions {stage.migrations[0].version} to {stage.name}, together"
+        return f"Versions {stage.migrations[0].version} to {stage.name}, {'merged' if stage.merged else 'together'}"
     if stage.migrations:
         return ": ".join(filter(None, (f"Version {stage.name}", stage.migrations[0].description)))
     return stage.title

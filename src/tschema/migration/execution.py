@@ -1,20 +1,23 @@
 """Carries out plans under the lock: the checks of rights, the bookkeeping tables, and each stage's record."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 
 from tschema.backends.lock import Lock
 from tschema.backends.records import STATE_TABLE
 from tschema.backends.session import Session
 from tschema.errors import TschemaError
-from tschema.migration.runner import Runner, check_transactions
+from tschema.migration.runner import Runner, StageFailed, check_transactions
 from tschema.migration.site import Site
 from tschema.migration.ticker import Ticker
 from tschema.model.events import inform
+from tschema.model.records import Progress
 from tschema.model.schema import VERSION_TABLES
 from tschema.model.version import Migration, Version
 from tschema.plan import checksums
 from tschema.plan.steps import Stage
+from tschema.plan.stored import MERGED_PLAN, to_stored
 
 INITIAL = "initial version"
 
@@ -54,13 +57,31 @@ class Execution:
         with Ticker(self._session) as ticker:
             for stage in stages:
                 start = time.monotonic()
-                record = self._recorder(stage, with_checksums)
-                Runner(
-                    self._session, self._lock, ticker, stage, record, self.version if stage.migrations else None
-                ).run()
+                base = self.version if stage.migrations else None
+                runner = Runner(self._session, self._lock, ticker, stage, self._recorder(stage, with_checksums), base)
+                with self._stored(stage) if stage.merged else nullcontext():
+                    runner.run()
                 if stage.migrations:
                     self.version = stage.name
                     inform(f"recorded version {stage.name} after {time.monotonic() - start:.1f} s{_about(stage)}")
+
+    @contextmanager
+    def _stored(self, stage: Stage) -> Iterator[None]:
+        """If not even its first statement can run, the plan is withdrawn, and any tool may carry on."""
+        with self._session.together():
+            if any(migration.statements for migration in stage.migrations):
+                self._records.save_state(MERGED_PLAN, to_stored(stage, self.version))
+            if not stage.begun:
+                nothing = checksums.of_prefixes([])[0]
+                self._records.save_progress(Progress(stage.name, self.version, 0, len(stage.steps), nothing))
+        try:
+            yield
+        except StageFailed as failure:
+            if failure.untouched:
+                with suppress(TschemaError), self._session.together():
+                    self._records.clear_state(MERGED_PLAN)
+                    self._records.clear_progress()
+            raise
 
     def run(self, stage: Stage, record: Callable[[], None], keep_progress: bool) -> None:
         """A stage that is not a version."""
@@ -73,6 +94,8 @@ class Execution:
         def record() -> None:
             if stage.migrations:
                 self._record(stage.migrations)
+                if stage.merged or MERGED_PLAN in self._ledger.state:
+                    self._records.clear_state(MERGED_PLAN)
                 for version, checksum in sums.items():
                     self._records.save_checksum(version, checksum)
 

@@ -10,7 +10,8 @@ from tschema.migration.request import Request
 from tschema.migration.site import Site
 from tschema.model.events import warn
 from tschema.model.schema import Schema
-from tschema.plan.steps import Plan, Stage
+from tschema.plan.steps import Plan, Stage, Step
+from tschema.plan.stored import source_checksum, stored_stage
 from tschema.sources.directory import SchemaDirectory
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ def _checked_plan(
     site: Site, live: Schema, stages: Sequence[Stage], directory: SchemaDirectory | None, request: Request
 ) -> Plan:
     from tschema.migration.forecast import forecast
+    from tschema.plan.forecast import rewrites
     from tschema.plan.resume import Situation, resume
     from tschema.sources.config import load_config
 
@@ -53,11 +55,46 @@ def _checked_plan(
             return site.records.find_row(table, row)
         return None
 
+    if stages[0].merged and directory:
+        stages = [*_refreshed(site, stages[0], directory, baseline, config.blocks), *stages[1:]]
     situation = Situation(
         live, baseline, borrowed, site.ledger.progress, find_row, config.blocks, request.in_doubt, request.skip_checks
     )
     decided, start = resume(stages, situation)
-    return forecast(site, decided, start, config)
+    decided[0] = replace(decided[0], begun=decided[0].begun or site.ledger.progress is not None)
+    plan = forecast(site, decided, start, config)
+    if not (site.backend.merges and decided[0].migrations and rewrites(plan.stages).keys() & plan.sizes):
+        return plan
+    from tschema.plan.merge import merge
+
+    merged = merge(decided, start, plan.sizes, config.blocks)
+    if merged == decided:
+        return plan
+    better = forecast(site, merged, start, config)
+    counts = " to ".join(str(sum(rewrites(p.stages)[table] for table in plan.sizes)) for p in (plan, better))
+    if not request.merge:
+        return replace(plan, summary=(*plan.summary, f"--merge would cut the rewrites from {counts}."))
+    notice = f"Merging cuts the rewrites from {counts}. If this run is interrupted, only tschema can finish it."
+    return replace(better, summary=(*better.summary, notice))
+
+
+def _refreshed(
+    site: Site, stage: Stage, directory: SchemaDirectory, baseline: Schema, blocks: "Mapping[str, Block]"
+) -> list[Stage]:
+    """A stored plan is finished as it is, unless its files were mended since: a fault in them may have stopped it."""
+    from tschema.plan.merge import merge
+
+    stored, versions = stored_stage(site.ledger), [migration.version for migration in stage.migrations]
+    if stored is None or not all(version in directory.folders for version in versions):
+        return [stage]
+    migrations = tuple(directory.load(version, site.backend.name) for version in versions)
+    if source_checksum(migrations) == stored[1]:
+        return [replace(stage, migrations=migrations)]
+    if not any(file in {statement.file for statement in stage.statements} for m in migrations for file in m.files):
+        return [stage]
+    whole = Stage(migrations, tuple(Step(statement) for m in migrations for statement in m.statements))
+    (again,) = merge([whole], baseline, baseline.tables, blocks)
+    return [replace(again, begun=True) if again.merged else stage]
 
 
 def _baseline(

@@ -25,8 +25,10 @@ _LONGEST_PAUSE = 30
 class StageFailed(TschemaError):
     """`clash` says that an object was there already, or was not, so that a look at the live schema may help."""
 
-    def __init__(self, message: str, step: Statement | None, clash: bool) -> None:
+    def __init__(self, message: str, step: Statement | None, clash: bool, untouched: bool) -> None:
         super().__init__(message)
+        #: It is certain that nothing of the stage has taken effect.
+        self.untouched = untouched
         self.step = step
         self.clash = clash
 
@@ -250,7 +252,9 @@ class Runner:
         if certain:
             lines.append(self._session.advice(error, self._current[1].sql if self._current else ""))
         failed = self._stage.steps[self._current[0]].statement if self._current else None
-        return StageFailed("\n".join(filter(None, [*lines, self._state_left(certain)])), failed, failure == "clash")
+        message = "\n".join(filter(None, [*lines, self._state_left(certain)]))
+        untouched = certain and failed is not None and failed is self._stage.steps[0].statement
+        return StageFailed(message, failed, failure == "clash", untouched)
 
     def _clear_doubt(self, number: int) -> None:
         with self._session.together():

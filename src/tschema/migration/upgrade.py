@@ -14,6 +14,7 @@ from tschema.migration.site import Site
 from tschema.model.events import inform, warn
 from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Plan, Stage
+from tschema.plan.stored import stored_stage
 
 if TYPE_CHECKING:
     from tschema.backends.lock import Lock
@@ -87,10 +88,15 @@ class _Upgrade:
         pending = self._pending(choice, start)
         if survey and start == ZERO and not pending:
             survey = None
-        if choice.store and choice.bundled and pending and ledger.tables and self._needs_consent():
+        return _Need(choice, start, ledger.version is None, self._stages(site, choice, pending), survey)
+
+    def _stages(self, site: Site, choice: Choice, pending: list[Version]) -> tuple[Stage, ...]:
+        """A merged plan that was begun comes first, whatever this run was asked for: no version lies within it."""
+        stages = [stored[0]] if (stored := stored_stage(site.ledger)) else []
+        pending = [version for version in pending if not stages or version > stages[0].migrations[-1].version]
+        if choice.store and choice.bundled and pending and site.ledger.tables and self._needs_consent():
             checks.check_not_in_use(site, choice.store, pending)
-        stages = tuple(Stage.of(choice.directory.load(version, self._backend.name)) for version in pending)
-        return _Need(choice, start, ledger.version is None, stages, survey)
+        return (*stages, *(Stage.of(choice.directory.load(version, self._backend.name)) for version in pending))
 
     def _check_match(self, site: Site, choice: Choice) -> None:
         directory = choice.directory

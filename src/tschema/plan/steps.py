@@ -52,6 +52,10 @@ class Stage:
     atomic: bool = True
     #: What to call a stage that is not a version, and records none.
     title: str = ""
+    #: Its statements are not those of the files, so it is stored before it starts.
+    merged: bool = False
+    #: An earlier run has started on it.
+    begun: bool = False
 
     @classmethod
     def of(cls, migration: Migration) -> "Stage":

@@ -1,0 +1,36 @@
+"""A merged stage as it is kept in the database, so that any later run can finish it, whatever files that has."""
+
+from typing import Any
+
+from tschema.model.records import Ledger
+from tschema.model.statement import Statement
+from tschema.model.version import Migration, Version
+from tschema.plan import checksums
+from tschema.plan.steps import Stage, Step
+
+MERGED_PLAN = "merged plan"
+
+
+def to_stored(stage: Stage, base: str) -> dict[str, object]:
+    return {
+        "base": base,
+        "sources": source_checksum(stage.migrations),
+        "versions": [[str(m.version), m.min_compatible, m.description, m.manifest_md5] for m in stage.migrations],
+        "statements": [[s.sql, s.file, s.line, s.data] for s in stage.statements],
+    }
+
+
+def source_checksum(migrations: tuple[Migration, ...]) -> str:
+    return checksums.of_prefixes(statement for migration in migrations for statement in migration.statements)[-1]
+
+
+def stored_stage(ledger: Ledger) -> tuple[Stage, str] | None:
+    """The stage, and the checksum of the statements that it was made from. It is void once the version has moved."""
+    stored: Any = ledger.state.get(MERGED_PLAN)
+    if not stored or stored["base"] != str(ledger.version):
+        return None
+    migrations = tuple(
+        Migration(Version.parse(v), least, text, md5, (), ()) for v, least, text, md5 in stored["versions"]
+    )
+    steps = tuple(Step(Statement(sql, file, line, data=data)) for sql, file, line, data in stored["statements"])
+    return Stage(migrations, steps, atomic=False, merged=True, begun=True), stored["sources"]
