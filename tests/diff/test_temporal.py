@@ -129,17 +129,22 @@ def test_versions_that_start_part_way_give_way_to_the_full_file(sqlite, tmp_path
     assert findings(url=sqlite.url, schema_dir=directory) == []
 
 
+@pytest.fixture
+def index(new_database):
+    """Named so that no template that another test has put applies to it."""
+    return new_database("elasticsearch", name=f"diff_{uuid.uuid4().hex}")
+
+
 def create_index(index, version, change=lambda fields: None):
     template = json.loads(
         (SCHEMA / f"elasticsearch/visibility/versioned/v{version}/index_template_v7.json").read_text()
     )
     change(template["mappings"]["properties"])
-    index.request("PUT", "", {key: template[key] for key in ("settings", "mappings")})
+    index.request("PUT", f"/{index.name}", {key: template[key] for key in ("settings", "mappings")})
 
 
 @pytest.mark.parametrize("version", range(15))
-def test_an_index_is_at_the_version_that_its_fields_show(version, new_database):
-    index = new_database("elasticsearch", name=f"diff_{uuid.uuid4().hex}")
+def test_an_index_is_at_the_version_that_its_fields_show(version, index):
     create_index(index, version, lambda fields: fields.update(CustomerId={"type": "keyword"}))
     result = tschema.diff(url=index.url)
     assert (result.differences, result.unchecked, noted(result)) == ((), (), {f"{index.name}.CustomerId"})
@@ -151,12 +156,11 @@ def test_an_index_is_at_the_version_that_its_fields_show(version, new_database):
         assert findings(SCHEMA / "elasticsearch/visibility/index_template_v7.json", index.url) == []
 
 
-def test_temporal_s_own_fields_are_never_custom(cli, new_database):
+def test_temporal_s_own_fields_are_never_custom(cli, index):
     def damage(fields):
         del fields["BuildIds"]
         fields["RootRunId"] = {"type": "text"}
 
-    index = new_database("elasticsearch", name=f"diff_{uuid.uuid4().hex}")
     create_index(index, 12, damage)
     result = cli("diff", "--url", index.url, "--format", "json")
     assert result.code == 2, result
@@ -169,10 +173,10 @@ def test_temporal_s_own_fields_are_never_custom(cli, new_database):
     assert "reindex" in script
 
 
-def test_an_index_that_is_not_temporal_s_has_no_version(elasticsearch):
-    elasticsearch.request("PUT", "", {"mappings": {"properties": {"RunId": {"type": "keyword"}}}})
+def test_an_index_that_is_not_temporal_s_has_no_version(index):
+    index.request("PUT", f"/{index.name}", {"mappings": {"properties": {"RunId": {"type": "keyword"}}}})
     with pytest.raises(tschema.TschemaError, match="match no version"):
-        tschema.diff(url=elasticsearch.url)
+        tschema.diff(url=index.url)
 
 
 @pytest.mark.parametrize(("default", "count"), [("1970-01-01 00:00:01", 0), ("1970-01-03 00:00:01", 1)])
