@@ -42,6 +42,7 @@ _DEFAULTS_BY_TYPE = {
     "search_as_you_type": _TEXT_DEFAULTS | {"max_shingle_size": "3"},
     "keyword": {"norms": "false", "index_options": "docs"},
     "binary": {"doc_values": "false"},
+    "wildcard": {"doc_values": "false"},
     "date": {"format": "strict_date_optional_time||epoch_millis"},
     "date_nanos": {"format": "strict_date_optional_time_nanos||epoch_millis"},
     "join": {"eager_global_ordinals": "true"},
