@@ -17,6 +17,7 @@ _EXPORTS = {
     "tschema.api.status": ("status",),
     "tschema.api.diff": ("diff", "DiffResult"),
     "tschema.api.lint": ("lint", "LintResult", "Finding"),
+    "tschema.api.report": ("report", "Report"),
     "tschema.api.author": ("verify", "new_version", "VerifyResult", "NewVersionResult"),
     "tschema.migration.results": ("MigrateResult", "AdoptResult", "Status", "Health"),
     "tschema.backends.session": ("Limits",),

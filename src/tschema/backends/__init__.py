@@ -57,6 +57,8 @@ class Backend:
     ordered_columns: bool = True
     #: An integer type's name says how large a number it holds.
     sized_integers: bool = True
+    #: A table can hide rows from some roles.
+    row_security: bool = False
     #: Where a database holds several schemas: the one that unqualified names belong to, unless told otherwise.
     default_namespace: str | None = None
 
@@ -125,7 +127,7 @@ BACKENDS = {
             default_port=5432,
             transactional_ddl=True,
             merges=True,
-            default_namespace="public",
+            row_security=True, default_namespace="public",
         ),
         Backend("mysql", "MySQL", default_port=3306, quote_mark="`", merges=True),
         Backend("sqlite", "SQLite", transactional_ddl=True, embedded=True, sized_integers=False),

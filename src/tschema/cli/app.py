@@ -15,6 +15,7 @@ COMMANDS = {
     "adopt": "apply.adopt",
     "diff": "diff.diff",
     "lint": "lint.lint",
+    "report": "report.report",
     "verify": "author.verify",
     "new-version": "author.new_version",
     "setup-schema": "apply.setup_schema",

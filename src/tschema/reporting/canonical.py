@@ -1,18 +1,19 @@
 """For Temporal's schemas: where each SQL table lives in the canonical Cassandra schema, and the reverse."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
+from tschema.model.table import Table
 from tschema.reporting.document import Alias, Canonical, Placement
 from tschema.sources.bundle import Store
 from tschema.sources.mapping import load_mapping
 
 
-def find_canonical(stores: Collection[Store], tables: Collection[str]) -> Canonical | None:
-    """None unless these are tables of one of Temporal's main stores, or of a SQL visibility store."""
+def find_canonical(stores: Collection[Store], tables: Mapping[str, Table]) -> Canonical | None:
+    """None unless these include tables of Temporal's main store."""
     if not stores:
         return None
     mapping = load_mapping()
-    if all(store.backend == mapping.backend for store in stores):
+    if any(table.partition_key for table in tables.values()):
         side, own = "cassandra", [one for one in mapping.sql.values() if one.table in tables]
     else:
         side, own = "sql", [one for one in mapping.sql.values() if one.name in tables]

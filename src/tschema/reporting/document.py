@@ -120,6 +120,8 @@ class FindingEntry:
     severity: str
     table: str | None
     columns: tuple[str, ...]
+    #: The index, routine or other object, where the table and columns do not say it all.
+    name: str | None
     file: str | None
     line: int | None
     title: str

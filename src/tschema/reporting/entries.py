@@ -105,14 +105,18 @@ def _column_entry(
     )
     description = _prose(note, column.comment, column.description)
     shown = tuple(trait for trait in traits if trait)
-    return ColumnEntry(column.name, column.type, nullable, column.default, column.generated, keys, shown, description, since)
+    return ColumnEntry(
+        column.name, column.type, nullable, column.default, column.generated, keys, shown, description, since
+    )
 
 
 def _index_entry(index: Index, since: Since | None = None) -> IndexEntry:
     kind = _INDEX_KINDS.get(index.constraint or "", "unique" if index.unique else "index")
     keys = tuple(map(key_text, index.keys))
     description = _prose(index.comment, ", ".join(_settings(index.options)))
-    return IndexEntry(index.name, kind, index.method, keys, index.predicate, index.include, index.valid, description, since)
+    return IndexEntry(
+        index.name, kind, index.method, keys, index.predicate, index.include, index.valid, description, since
+    )
 
 
 def _check(check: Check) -> Definition:

@@ -59,7 +59,8 @@ def map_figure(outline: Outline) -> Figure | None:
     document = outline.document
     if not 0 < len(document.tables) <= MAP_LIMIT:
         return None
-    boxes, places = [], {}
+    boxes = []
+    places: dict[str, tuple[int, int]] = {}
     for number, domain in enumerate(document.domains):
         rows = tuple(Row(printable(name), anchor=outline.anchor(name)) for name in domain.tables)
         anchor = outline.domain_anchors[domain.name]
@@ -77,8 +78,12 @@ def map_figure(outline: Outline) -> Figure | None:
     return Figure(lay_out(boxes, links), len(crossing) - len(links))
 
 
-def _table_box(outline: Outline, table: TableEntry, columns: Sequence[ColumnEntry], footer: str, style: str = "") -> Box:
-    rows = tuple(Row(printable(column.name), printable(short_type(column.type)), key_mark(column)) for column in columns)
+def _table_box(
+    outline: Outline, table: TableEntry, columns: Sequence[ColumnEntry], footer: str, style: str = ""
+) -> Box:
+    rows = tuple(
+        Row(printable(column.name), printable(short_type(column.type)), key_mark(column)) for column in columns
+    )
     classes = f"{style} {outline.hue(table.domain)}".strip()
     return Box(printable(table.name), rows, printable(footer), outline.anchor(table.name), classes)
 
@@ -88,5 +93,7 @@ def _rows(places: Mapping[str, int], columns: Sequence[str]) -> tuple[int, ...]:
     return tuple(places[name] for name in reversed(columns) if name in places)
 
 
-def _link(one: Relationship, child: int, child_rows: tuple[int, ...], parent: int, parent_rows: tuple[int, ...]) -> Link:
+def _link(
+    one: Relationship, child: int, child_rows: tuple[int, ...], parent: int, parent_rows: tuple[int, ...]
+) -> Link:
     return Link(child, child_rows, parent, parent_rows, one.kind, one.cardinality == "1:N", sentence(one))

@@ -32,7 +32,9 @@ def find_domains(
     members: list[tuple[Domain | None, Group]] = []
     home: dict[str, Group] = {}
     for domain in declared:
-        group = Group(domain.name, [name for name in dict.fromkeys(domain.tables) if name in tables and name not in home])
+        group = Group(
+            domain.name, [name for name in dict.fromkeys(domain.tables) if name in tables and name not in home]
+        )
         home.update(dict.fromkeys(group.tables, group))
         members.append((domain, group))
 
@@ -131,7 +133,9 @@ def _join_small(groups: list[Group], pulls: Pulls) -> list[Group]:
         guest, host = home[name], home[other]
         if guest is host or guest in settled or len(guest.tables) + len(host.tables) > GROUP_LIMIT:
             continue
-        if host not in settled and max(map(degree.__getitem__, guest.tables)) > max(map(degree.__getitem__, host.tables)):
+        if host not in settled and max(map(degree.__getitem__, guest.tables)) > max(
+            map(degree.__getitem__, host.tables)
+        ):
             guest, host = host, guest
         host.tables += guest.tables
         home.update(dict.fromkeys(guest.tables, host))

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import re
 from typing import Any
 
 from markupsafe import Markup, escape
@@ -12,7 +11,7 @@ from tschema.reporting.diagram import shapes
 from tschema.reporting.document import Document, TableEntry
 from tschema.reporting.outline import Outline
 from tschema.reporting.templating import asset, render
-from tschema.reporting.wording import key_mark, referential_actions, short_type
+from tschema.reporting.wording import CODE_SPAN, key_mark, referential_actions, short_type
 
 STYLES = ("theme", "base", "frame", "pages", "diagram", "search", "explorer", "print")
 #: They run as one module, in this order, so each sees what the earlier ones declare.
@@ -32,7 +31,6 @@ SCRIPTS = (
     "explorer-input",
     "explorer",
 )
-_CODE_SPAN = re.compile(r"`([^`\n]+)`")
 #: Shorter names fit on a line anywhere.
 _LONG_NAME = 24
 
@@ -69,7 +67,7 @@ def _breakable(name: str) -> Markup:
 
 def _prose(text: str) -> Markup:
     """Text, with what stands between backticks set as code."""
-    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", str(escape(text))))
+    return Markup(CODE_SPAN.sub(r"<code>\1</code>", str(escape(text))))
 
 
 def _script_data(outline: Outline) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from tschema.sources.load import Source
 
 def find_lineages(source: Source, arguments: Sequence[Argument], given: SchemaDirectory | None) -> list[Lineage]:
     """`given`, else those among the arguments, else the bundled ones if the tables are Temporal's."""
-    held = _stores_held(source)
+    held = stores_of(source)
     recorded = source.record.version if isinstance(source.record, Ledger) else None
     if given:
         found = [Lineage(given, recorded, _store_behind(given, held))]
@@ -32,7 +32,8 @@ def find_lineages(source: Source, arguments: Sequence[Argument], given: SchemaDi
     return [replace(one, name=name) for one, name in zip(found, names, strict=True)]
 
 
-def _stores_held(source: Source) -> list[Store]:
+def stores_of(source: Source) -> list[Store]:
+    """The bundled stores whose tables the source has."""
     if BUNDLED_NAME not in source.config.files:
         return []
     dialect = source.schema.dialect

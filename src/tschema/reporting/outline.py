@@ -7,7 +7,16 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from tschema.backends import get_backend
-from tschema.reporting.document import Change, Definition, Document, DomainEntry, FindingEntry, Relationship, Since, VersionEntry
+from tschema.reporting.document import (
+    Change,
+    Definition,
+    Document,
+    DomainEntry,
+    FindingEntry,
+    Relationship,
+    Since,
+    VersionEntry,
+)
 from tschema.sources.config import SEVERITIES
 
 Key = TypeVar("Key")
@@ -53,6 +62,7 @@ class Outline:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.backend = get_backend(document.dialect)
+        self.column_noun = "column" if self.backend.has_statements else "field"
         self.tables = {table.name: table for table in document.tables}
         self.outgoing = grouped(document.relationships, lambda one: one.child)
         self.incoming = grouped(document.relationships, lambda one: one.parent)

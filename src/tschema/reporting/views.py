@@ -79,4 +79,6 @@ def _view(
         if one.child in present and one.parent in present and between[one.child, one.parent] <= PARALLEL_LIMIT:
             drawn.append(one)
     entries = outline.tables.__getitem__
-    return View(title, tuple(map(entries, tables)), tuple(map(entries, guests)), tuple(drawn), len(candidates) - len(drawn))
+    return View(
+        title, tuple(map(entries, tables)), tuple(map(entries, guests)), tuple(drawn), len(candidates) - len(drawn)
+    )

@@ -2,10 +2,12 @@
 
 import re
 
-from tschema.reporting.document import ColumnEntry, Relationship
+from tschema.reporting.document import ColumnEntry, IndexEntry, Relationship, Summary
 
 KEY_MARKS = {"primary": "PK", "partition": "PK", "clustering": "CK", "unique": "UK", "foreign": "FK"}
 KIND_NAMES = {"foreign_key": "foreign key", "declared": "declared", "inferred": "inferred"}
+#: Findings and conventions put names between backticks.
+CODE_SPAN = re.compile(r"`([^`\n]+)`")
 
 _SHORT_TYPES = (
     (re.compile(r"^(time(?:stamp)?)(\(\d+\))? with time zone"), r"\1tz\2"),
@@ -55,3 +57,19 @@ def referential_actions(one: Relationship) -> list[str]:
     """What a foreign key does to its rows, where that is not the default."""
     actions = (("delete", one.on_delete), ("update", one.on_update))
     return [f"on {event} {action}" for event, action in actions if action not in (None, "no action")]
+
+
+def index_definition(index: IndexEntry) -> str:
+    included = f" INCLUDE ({', '.join(index.include)})" if index.include else ""
+    return f"({', '.join(index.keys)}){included}" + (f" WHERE {index.predicate}" if index.predicate else "")
+
+
+def place(file: str | None, line: int | None) -> str:
+    return f"{file}:{line}" if file and line else file or ""
+
+
+def totals(summary: Summary) -> str:
+    extent = {"table": summary.tables, "column": summary.columns, "foreign key": summary.foreign_keys}
+    extent |= {"domain": summary.domains} if summary.domains else {}
+    found = {"error": summary.errors, "warning": summary.warnings, "note": summary.notes}
+    return "; ".join(", ".join(counted(number, noun) for noun, number in part.items()) for part in (extent, found))

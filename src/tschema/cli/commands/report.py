@@ -1,0 +1,97 @@
+"""`report`."""
+
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from tschema.cli.options import ConfigFile, Url, optional_target
+from tschema.cli.output import printable, say, say_warning
+from tschema.errors import TschemaError
+from tschema.model.events import listening
+
+
+class ReportFormat(StrEnum):
+    html = "html"
+    markdown = "markdown"
+    json = "json"
+
+
+def report(
+    context: typer.Context,
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SOURCE]...", help="Read in order as one schema. Default: the database at --url."),
+    ] = None,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="The file to write: .html, .md or .json.")
+    ] = None,
+    form: Annotated[
+        ReportFormat | None,
+        typer.Option(
+            "--format", case_sensitive=False, help="Default: by the file's ending. Without -o, it is printed."
+        ),
+    ] = None,
+    url: Url = None,
+    dialect: Annotated[
+        str | None, typer.Option("--dialect", metavar="NAME", help="The dialect of files, where it cannot be told.")
+    ] = None,
+    schemas: Annotated[
+        list[str] | None, typer.Option("--schema", metavar="NAME", help="Only this PostgreSQL schema. Repeatable.")
+    ] = None,
+    tables: Annotated[
+        list[str] | None,
+        typer.Option("--table", metavar="PATTERN", help="Only the tables that match, as in 'order*'. Repeatable."),
+    ] = None,
+    config: ConfigFile = None,
+    schema_dir: Annotated[
+        str | None,
+        typer.Option("--schema-dir", "-d", metavar="DIR", help="The versions that a database or a dump came from."),
+    ] = None,
+    title: Annotated[
+        str | None, typer.Option("--title", metavar="TEXT", help="Default: tschema.yaml's, or the source's name.")
+    ] = None,
+) -> None:
+    """Document a schema in one file: findings, diagrams, a page for each table and a 3D explorer. It only reads.
+
+    A source is a URL, a DDL file or dump, - for standard input, a directory of versions with an optional @VERSION, or a
+    bundled name. Exits with 0 once the report is written, whatever it found.
+
+    \b
+    Example:
+      tschema report postgresql -o schema.html
+    """
+    if not (output or form):
+        raise TschemaError("say where the report goes: -o schema.html writes a file, and --format markdown prints it")
+    from tschema.api.report import report as run
+    from tschema.backends.url import is_url
+    from tschema.reporting.wording import counted, totals
+
+    printed = not output or output == "-"
+    with listening(lambda event: say_warning(event.message)):
+        result = run(
+            # A URL among the sources gets the password options, as the one at --url does.
+            *((is_url(source) and optional_target(context, source)) or source for source in sources or ()),
+            output=None if printed else output,
+            format=form and form.value,
+            url=None if sources else optional_target(context, url),
+            dialect=dialect,
+            schemas=schemas or (),
+            tables=tables or (),
+            config=config,
+            schema_dir=schema_dir,
+            title=title,
+        )
+    document = result.document
+    if printed:
+        # As bytes, so that they are the same whatever the locale.
+        sys.stdout.buffer.write(result.render(form.value if form else "html").encode())
+        sys.stdout.buffer.flush()
+    say(printable(f"Source: {document.source}"))
+    if document.config_files:
+        say(printable(f"Config: {', '.join(document.config_files)}"))
+    if document.unchecked:
+        say_warning(f"{counted(len(document.unchecked), 'item')} could not be read or checked: the report lists them")
+    if not printed:
+        say(printable(f"Wrote {output}: {totals(document.summary)}."))
