@@ -29,6 +29,10 @@ _INTERVAL_FIELDS = {
     1032: " day to hour", 3080: " day to minute", 7176: " day to second", 3072: " hour to minute",
     7168: " hour to second", 6144: " minute to second",
 }  # fmt: skip
+_FIXED_SIZE = (
+    "smallint", "integer", "bigint", "real", "double precision", "boolean", "date", "time", "interval", "uuid", "money",
+    "oid", "name", "point", "macaddr",
+)  # fmt: skip
 _POSTGIS_SHAPES = """
     Geometry Point LineString Polygon MultiPoint MultiLineString MultiPolygon GeometryCollection CircularString
     CompoundCurve CurvePolygon MultiCurve MultiSurface PolyhedralSurface Triangle Tin
@@ -98,3 +102,10 @@ def types_named(arguments: str, returns: str | None) -> set[str]:
 def is_built_in(type_name: str) -> bool:
     """For a type with no modifiers."""
     return type_name.removesuffix("[]") in _SHOWN
+
+
+def usual_storage(type_name: str) -> str:
+    base = without_modifiers(type_name)
+    if base.startswith(_FIXED_SIZE) and not base.endswith("[]"):
+        return "plain"
+    return "main" if base in ("numeric", "inet", "cidr") else "extended"

@@ -7,6 +7,7 @@ from typing import Any
 from tschema.backends.postgresql.expressions.queries import Normalizer
 from tschema.backends.postgresql.expressions.scalars import Mention
 from tschema.backends.postgresql.expressions.trees import EXPRESSION_PREFIX
+from tschema.backends.postgresql.names import split_name
 from tschema.model.action import Kind
 from tschema.model.schema import Schema, Type, View
 from tschema.model.table import Check, Column, Index, Policy, Table, Trigger
@@ -121,3 +122,13 @@ def _has_word(part: Any, word: str) -> bool:
     if isinstance(part, Column) and not (part.default or part.generated):
         return False
     return any(word in piece.text.lower() for piece in pieces_of(part, None))
+
+
+def users(
+    schema: Schema, kinds: tuple[str, ...], name: str, column: str | None = None
+) -> Iterator[tuple[Kind, str | None, Any]]:
+    """The objects whose SQL names something, or a column of it, in one of these ways."""
+    for kind, table, part in holding(schema, column or split_name(name, schema)[1], [name] if column else None):
+        mentions = (mention for piece in pieces_of(part, table) for mention in piece.mentions(schema))
+        if any(each.kind in kinds and (each.name, each.column) == (name, column) for each in mentions):
+            yield kind, table, part

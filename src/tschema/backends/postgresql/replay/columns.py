@@ -8,7 +8,7 @@ from tschema.backends.postgresql.replay.catalog import Catalog
 from tschema.backends.postgresql.replay.rewriting import qualified
 from tschema.backends.postgresql.replay.sequences import add_owned_sequence, with_default
 from tschema.backends.postgresql.replay.source import after, rest
-from tschema.backends.postgresql.typenames import SERIALS, without_modifiers
+from tschema.backends.postgresql.typenames import SERIALS, usual_storage
 from tschema.model.table import Column
 
 _TABLE_CONSTRAINTS = ("CONSTR_PRIMARY", "CONSTR_UNIQUE", "CONSTR_CHECK", "CONSTR_FOREIGN")
@@ -17,10 +17,6 @@ _ATTRIBUTES = {
     "CONSTR_ATTR_DEFERRED": {"deferrable": True, "initdeferred": True},
     "CONSTR_ATTR_NOT_ENFORCED": {"is_enforced": False},
 }
-_FIXED_SIZE = (
-    "smallint", "integer", "bigint", "real", "double precision", "boolean", "date", "time", "interval", "uuid", "money",
-    "oid", "name", "point", "macaddr",
-)  # fmt: skip
 
 
 @dataclass(slots=True)
@@ -106,10 +102,7 @@ def collation_of(node: Node) -> str | None:
 
 def with_storage(column: Column, storage: str) -> Column:
     """The storage that a type has anyway is left out."""
-    base = without_modifiers(column.type)
-    usual = "main" if base in ("numeric", "inet", "cidr") else "extended"
-    if base.startswith(_FIXED_SIZE) and not base.endswith("[]"):
-        usual = "plain"
+    usual = usual_storage(column.type)
     return with_options(column, {"storage": None if storage.lower() in ("default", usual) else storage.lower()})
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from tschema.backends.editing import references_to
-from tschema.backends.postgresql.expressions.references import GROUPS, holding, pieces_of
+from tschema.backends.postgresql.expressions.references import GROUPS, users
 from tschema.backends.postgresql.grammar import Node, items, strings
 from tschema.backends.postgresql.names import split_signature
 from tschema.backends.postgresql.replay.catalog import Catalog, Refused, flags_of
@@ -170,13 +170,7 @@ class _Removal:
                 yield Found("foreign_key", table.name, key.name, key)
 
     def _users(self, kinds: tuple[str, ...], name: str, column: str | None = None) -> Iterator[Found]:
-        """The objects whose SQL names something."""
-        for kind, table, part in holding(
-            self.schema, column or self.catalog.split(name)[1], [name] if column else None
-        ):
-            mentions = (mention for piece in pieces_of(part, table) for mention in piece.mentions(self.schema))
-            if any(each.kind in kinds and (each.name, each.column) == (name, column) for each in mentions):
-                yield Found(kind, table, part.name, part)
+        return (Found(kind, table, part.name, part) for kind, table, part in users(self.schema, kinds, name, column))
 
     def _callers(self, found: Found) -> Iterator[Found]:
         """Which of several overloads an expression calls is not known, but a trigger calls the one with no arguments."""

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from tschema.backends.postgresql.grammar import Node, constant, definitions, items, strings, value_text, walk
-from tschema.backends.postgresql.names import quote
+from tschema.backends.postgresql.names import quote, split_signature
 from tschema.backends.postgresql.options import routine_setting, with_options
-from tschema.backends.postgresql.replay.catalog import Catalog, already_there, flags_of
+from tschema.backends.postgresql.replay.catalog import Catalog, Parts, already_there, flags_of
 from tschema.backends.postgresql.replay.source import rest
 from tschema.backends.postgresql.typenames import without_modifiers
 from tschema.model.action import Action
@@ -128,6 +128,12 @@ def find_routine(catalog: Catalog, node: Node) -> str:
     return next((name for name in names if name in catalog.schema.functions), names[0])
 
 
+def routine_sql(catalog: Catalog, parts: Parts) -> str:
+    """A routine's name as the server would show it."""
+    declared = catalog.find_routines(parts) if len(parts) == 1 else None
+    return catalog.sql_name(split_signature(declared[0])[0]) if declared else catalog.spell(parts)
+
+
 def define(catalog: Catalog, node: Node) -> list[Action]:
     """CREATE AGGREGATE, and the statements of the same shape for what the model does not hold."""
     if node["kind"] == "OBJECT_TYPE":
@@ -140,7 +146,7 @@ def define(catalog: Catalog, node: Node) -> list[Action]:
     if "TypeName" in given.get("basetype", {}) and value_text(given["basetype"]).lower() != "any":
         parameters = [{"mode": "FUNC_PARAM_IN", "argType": given["basetype"]["TypeName"]}]
     settings = {
-        key: catalog.spell(tuple(value_text(given[key]).split(".")))
+        key: routine_sql(catalog, tuple(value_text(given[key]).split(".")))
         for key in ("sfunc", "finalfunc", "combinefunc")
         if key in given
     }

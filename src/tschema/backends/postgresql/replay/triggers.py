@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from tschema.backends.postgresql.expressions.references import GROUPS
 from tschema.backends.postgresql.grammar import Node, strings
-from tschema.backends.postgresql.names import literal, split_signature
+from tschema.backends.postgresql.names import literal
 from tschema.backends.postgresql.options import deferral, present, trigger_events, trigger_timing
 from tschema.backends.postgresql.replay.catalog import Catalog, Refused, already_there, flags_of, relation_parts
 from tschema.backends.postgresql.replay.rewriting import qualified
+from tschema.backends.postgresql.replay.routines import routine_sql
 from tschema.backends.postgresql.replay.source import after
 from tschema.model.action import Action
 from tschema.model.table import Policy, Table, Trigger
@@ -15,9 +16,7 @@ from tschema.model.table import Policy, Table, Trigger
 
 def create_trigger(catalog: Catalog, node: Node) -> list[Action]:
     table, source = catalog.find_relation(relation_parts(node["relation"])), catalog.source
-    parts = strings(node["funcname"])
-    declared = catalog.find_routines(parts) if len(parts) == 1 else None
-    function = catalog.sql_name(split_signature(declared[0])[0]) if declared else catalog.spell(parts)
+    function = routine_sql(catalog, strings(node["funcname"]))
     transitions = (wrapped["TriggerTransition"] for wrapped in node.get("transitionRels", ()))
     trigger = Trigger(
         node["trigname"],

@@ -1,0 +1,154 @@
+"""Changing a view, a routine, a sequence or a type."""
+
+from typing import Any
+
+from tschema.backends.postgresql.expressions.inference import type_of
+from tschema.backends.postgresql.expressions.meaning import Meaning
+from tschema.backends.postgresql.expressions.queries import Normalizer
+from tschema.backends.postgresql.expressions.references import users
+from tschema.backends.postgresql.expressions.trees import statement_tree
+from tschema.backends.postgresql.names import literal, quote, split_signature
+from tschema.backends.postgresql.options import sequence_settings
+from tschema.backends.postgresql.repair import objects
+from tschema.backends.postgresql.repair.script import Phase, Script
+from tschema.backends.postgresql.repair.tables import set_parameters
+from tschema.backends.postgresql.repair.writing import check_definition, collate, sequence_clauses, words
+from tschema.backends.postgresql.typenames import types_named
+from tschema.model.schema import Function, Sequence, Type, View
+
+
+def change_view(script: Script, wanted: View, found: View, changed: set[str]) -> None:
+    if objects.key_of(found, "") in script.dropped:
+        return
+    if not changed & {"query", "columns", "materialized"}:
+        set_parameters(script, script.write.reference(wanted), wanted, changed)
+    elif _can_replace(script, wanted, found):
+        script.add(Phase.BUILD, script.write.view(wanted, replacing=True), about=wanted)
+    else:
+        objects.rebuild(script, found)
+
+
+def _can_replace(script: Script, wanted: View, found: View) -> bool:
+    """OR REPLACE may add columns at the end, and must leave the names and types of the others alone."""
+    if wanted.materialized or found.materialized or wanted.columns[: len(found.columns)] != found.columns:
+        return False
+    ours, theirs = Normalizer(script.expected).query(wanted.query)[1], Normalizer(script.actual).query(found.query)[1]
+    pairs = [(one, other) for (_, one), (_, other) in zip(ours, theirs, strict=False)]
+    return all(type_of(one) == type_of(other) and (one == other or type_of(one)) for one, other in pairs)
+
+
+def change_routine(script: Script, wanted: Function, found: Function, changed: set[str]) -> None:
+    if changed & {"kind", "returns", "options.window"} or (
+        "arguments" in changed and not _keeps_parameters(wanted, found)
+    ):
+        objects.rebuild(script, found)
+    elif objects.key_of(found, "") not in script.dropped:
+        objects.create_routine(script, wanted, replacing=True)
+
+
+def _keeps_parameters(wanted: Function, found: Function) -> bool:
+    """OR REPLACE may add or change a default, but not remove one or rename a parameter."""
+    trees = (statement_tree(f"CREATE FUNCTION f({each.arguments}) RETURNS int AS ''") for each in (wanted, found))
+    ours, theirs = (
+        [each["FunctionParameter"] for each in tree["CreateFunctionStmt"].get("parameters", ())] for tree in trees
+    )
+    return len(ours) == len(theirs) and all(
+        one.get("name") == other.get("name")
+        and ("defexpr" in one or "defexpr" not in other)
+        and "OUT" not in one["mode"] + other["mode"]
+        for one, other in zip(ours, theirs, strict=True)
+    )
+
+
+def change_sequence(script: Script, wanted: Sequence, found: Sequence, changed: set[str]) -> None:
+    if "owner" in changed:
+        objects.set_owner(script, wanted)
+    ours, theirs = (sequence_settings(each.type, each.options) for each in (wanted, found))
+    settings = {key: value for key, value in ours.items() if theirs[key] != value}
+    if clauses := words("type" in changed and f"AS {wanted.type}", sequence_clauses(settings)):
+        script.add(Phase.OWNERS, f"ALTER {script.write.reference(wanted)} {clauses}")
+
+
+def change_type(script: Script, wanted: Type, found: Type, changed: set[str]) -> None:
+    if changed & {"kind", "base", "options.collation"} or not _keeps_order(wanted, found):
+        if _is_used(script, found):
+            script.cannot(
+                f"type {wanted.name} cannot be changed in this way while it is in use: make a new one and convert"
+            )
+        else:
+            objects.rebuild(script, found)
+        return
+
+    def alter(clause: str, destructive: bool = False) -> None:
+        script.add(
+            Phase.BUILD,
+            f"ALTER {script.write.reference(wanted)} {clause}",
+            destructive or clause.startswith("DROP"),
+            about=wanted,
+        )
+
+    for position, label in enumerate(wanted.labels):
+        if label not in found.labels and len(wanted.labels) == len(found.labels):
+            alter(f"RENAME VALUE {literal(found.labels[position])} TO {literal(label)}", True)
+        elif label not in found.labels:
+            following = next((each for each in wanted.labels[position:] if each in found.labels), None)
+            alter(words("ADD VALUE", literal(label), following is not None and f"BEFORE {literal(following)}"))
+    if "default" in changed:
+        alter(f"SET DEFAULT {wanted.default}" if wanted.default else "DROP DEFAULT")
+    if "nullable" in changed:
+        alter("DROP NOT NULL" if wanted.nullable else "SET NOT NULL")
+    ours, theirs = _members(wanted), _members(found)
+    for name in theirs if changed & {"checks", "fields"} else ():
+        if name not in ours or (wanted.checks and not _same_check(script, ours[name], theirs[name])):
+            alter(f"DROP {'CONSTRAINT' if found.checks else 'ATTRIBUTE'} {quote(name)}")
+    for name, member in ours.items() if changed & {"checks", "fields"} else ():
+        old = theirs.get(name)
+        if wanted.checks and not (old and _same_check(script, member, old)):
+            alter(f"ADD {check_definition(member)}", old is not None)
+            old = None
+        elif old is None:
+            alter(f"ADD ATTRIBUTE {script.write.column(member)}")
+        elif wanted.fields and (old.type, old.collation) != (member.type, member.collation):
+            alter(words("ALTER ATTRIBUTE", quote(name), "TYPE", member.type, collate(member.collation)), True)
+        if member.comment != (old.comment if old else None):
+            objects.comment_members(script, wanted, [member])
+
+
+def _members(holder: Type) -> dict[str, Any]:
+    members: tuple[Any, ...] = (*holder.fields, *holder.checks)
+    return {member.name: member for member in members}
+
+
+def _same_check(script: Script, wanted: Any, found: Any) -> bool:
+    texts = (wanted.expression, found.expression)
+    return (
+        wanted.valid == found.valid
+        and Meaning(script.expected, script.actual).same(texts, "expression", None, "") is not False
+    )
+
+
+def _keeps_order(wanted: Type, found: Type) -> bool:
+    """Labels can be added anywhere or renamed. Fields can be dropped, and added at the end."""
+    if len(wanted.labels) == len(found.labels):
+        labels = all(
+            new == old or (new not in found.labels and old not in wanted.labels)
+            for new, old in zip(wanted.labels, found.labels, strict=True)
+        )
+    else:
+        labels = tuple(each for each in wanted.labels if each in found.labels) == found.labels
+    names = [field.name for field in wanted.fields]
+    kept = [field.name for field in found.fields if field.name in names]
+    return labels and names[: len(kept)] == kept
+
+
+def _is_used(script: Script, old: Type) -> bool:
+    actual = script.actual
+    names = {column.type for table in actual.tables.values() for column in table.columns.values()}
+    names |= {
+        name for each in actual.types.values() for name in (each.base or "", *(field.type for field in each.fields))
+    }
+    names |= {
+        name for each in actual.functions.values() for name in types_named(split_signature(each.name)[1], each.returns)
+    }
+    spelled = script.write.name(old.name)
+    return bool(names & {spelled, f"{spelled}[]"}) or any(True for _ in users(actual, ("type",), old.name))
