@@ -186,3 +186,20 @@ def test_what_an_old_release_left_is_a_note(default, count, tmp_path):
         f"{MYSQL.full_file.read_text()}ALTER TABLE cluster_membership ALTER session_start SET DEFAULT '{default}'"
     )
     assert len(findings(f"{MYSQL.path}@latest", file)) == count
+
+
+@pytest.mark.parametrize("store", [POSTGRESQL, MYSQL, SQLITE], ids=str)
+def test_two_backends_are_held_to_the_canonical_schema_of_the_same_release(store):
+    for version in store.versions:
+        assert findings("cassandra/temporal", f"{store.path}@{version}") == [], version
+
+
+def test_parity_of_a_database(cli, sqlite):
+    SQLITE.migrate(sqlite, "0.5")
+    assert findings("cassandra", sqlite.url) == findings(sqlite.url, "cassandra") == findings("mysql", sqlite.url) == []
+    sqlite.execute("ALTER TABLE executions DROP next_event_id")
+    result = cli("diff", "cassandra/temporal", "--url", sqlite.url)
+    assert result.code == 2, result
+    assert "as of Temporal 1.25" in result.out
+    assert "next_event_id" in result.out
+    assert "no repair script" in cli("diff", "cassandra/temporal", sqlite.url, "--format", "sql").err

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tschema.api.common import as_target
 from tschema.backends import get_backend
 from tschema.backends.target import Target
-from tschema.backends.url import parse_url
 from tschema.drift.compare import Comparison, Note
 from tschema.drift.ignore import ignore as hide
 from tschema.drift.outcome import DiffNote, DiffResult, drift_of
@@ -65,7 +65,7 @@ def _actual_side(actual: Named | None, url: str | Target | None) -> Argument:
         raise TschemaError(
             "there is no database to check: pass --url URL or set TSCHEMA_URL. Or name two sources, the expected first"
         )
-    return classify(parse_url(url) if isinstance(url, str) else url)
+    return classify(as_target(url))
 
 
 def _judge(expected: Source, actual: Source, reader: Reader, patterns: Sequence[str], column_order: bool) -> DiffResult:

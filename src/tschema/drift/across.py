@@ -13,6 +13,7 @@ from tschema.model.version import Version
 from tschema.sources.build import Builder
 from tschema.sources.bundle import Store, all_stores
 from tschema.sources.load import Source
+from tschema.sources.mapping import release_of
 from tschema.sources.releases import Release, releases
 
 CANONICAL = "cassandra/temporal"
@@ -44,6 +45,8 @@ def compare_across(expected: Source, actual: Source) -> tuple[Comparison, Source
         mirror = _bundled(mirror, mirrored, release)
     elif mirrored:
         release = _release_of(mirror, mirrored) or _release_of(canonical, store)
+    if release is None and (canonical.stores or mirror.stores):
+        release = releases()[-1]
     comparison = parity(canonical.schema, _main_store(mirror.schema), Version.parse(release.name) if release else None)
     return replace(comparison, notes=(*notes, *comparison.notes)), canonical, mirror
 
@@ -54,13 +57,10 @@ def _is_open(source: Source) -> bool:
 
 
 def _release_of(source: Source, store: Store) -> Release | None:
-    """The first release that needs the source's version. For a version between two releases, the one before."""
     version = source.record.version if isinstance(source.record, Ledger) else source.version
     if version is None or not store.directory.versions[0] <= version <= store.directory.latest:
         return None
-    needs = [(needed, release) for release in releases() if (needed := release.needs(store))]
-    reached = max((needed for needed, _ in needs if needed <= version), default=needs[0][0])
-    return next(release for needed, release in needs if needed == reached)
+    return release_of(store, version)
 
 
 def _bundled(source: Source, store: Store, release: Release | None) -> Source:

@@ -54,23 +54,25 @@ class Reader:
         else:
             arguments = self._recorded_stores(actual, version)
         expected = self.read(arguments, dialect)
-        if directory and version == directory.latest and (full := self._instead_of_versions(directory, expected)):
-            return replace(full, version=version), actual
+        if directory and version == directory.latest and (full := self._baseline(directory, expected, actual)):
+            return full, actual
         name = f"{arguments[0].text}@{arguments[0].version}"
         beside = "".join(f" and {argument.text}" for argument in arguments[1:])
         origin = "" if directory else "bundled, "
         label = f"{name}{beside} ({origin}the version that the {get_backend(dialect).container} is at)"
         return replace(expected, labels=(label,), version=arguments[0].version), actual
 
-    def _instead_of_versions(self, directory: SchemaDirectory, replayed: Source) -> Source | None:
-        """The full file, if the versions alter tables that only it creates: their history starts part-way."""
-        unknown = {entry.table for entry in replayed.schema.unchecked} - {None, *replayed.schema.tables}
-        if not (unknown and directory.full_file):
+    def _baseline(self, directory: SchemaDirectory, replayed: Source, actual: Source) -> Source | None:
+        """The full file, if the versions start part-way: it alone creates tables that they alter, or most tables."""
+        created = replayed.schema.tables.keys()
+        unknown = {entry.table for entry in replayed.schema.unchecked} - {None, *created}
+        if not (directory.full_file and (unknown or len(created) * 2 < len(actual.schema.tables))):
             return None
         file = str(directory.full_file)
         full = self.read([Argument(file, file=file)], replayed.schema.dialect)
         label = f"{file} (the full file, since the versions do not start from an empty database)"
-        return replace(full, labels=(label,)) if unknown & full.schema.tables.keys() else None
+        is_baseline = unknown & full.schema.tables.keys() or len(created) * 2 < len(full.schema.tables)
+        return replace(full, labels=(label,)) if is_baseline else None
 
     def _recorded_stores(self, actual: Source, version: Version) -> list[Argument]:
         """The record belongs to the main store. Any other in the same file has no record, and only one version."""

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from pathlib import PurePath
 
-#: Enough to tell by, and quick on a file of any size.
-_SAMPLE = 500_000
+#: How much is read: the first is enough where it gives a clear answer, and the second is quick on a file of any size.
+_SAMPLES = (20_000, 500_000)
 
 SUFFIXES = {".cql": "cassandra", ".json": "elasticsearch"}
 
@@ -37,7 +37,7 @@ _SYNTAX = {
     ),
     ("sqlite",): (
         r"\bautoincrement\b", r"\bwithout rowid\b", r"\bpragma \w", r"\bcreate virtual table\b", r"\) ?strict ?;",
-        r"\bcollate nocase\b", r"\b(?:datetime|strftime) ?\( ?''", r"\braise ?\( ?(?:abort|fail|ignore)\b",
+        r"\bcreate table \[", r"\bcollate nocase\b", r"\b(?:datetime|strftime) ?\( ?''", r"\braise ?\( ?(?:abort|fail|ignore)\b",
     ),
     ("cassandra",): (
         r"\b(?:create|alter) keyspace\b", r"\bclustering order\b", r"\b(?:frozen|map|set|list) ?<\w",
@@ -73,19 +73,22 @@ def likely_dialects(text: str, path: PurePath | None = None) -> list[str]:
     """The dialects with the most evidence for them: one if it is clear, several for a toss-up, none for no clue."""
     if path and path.suffix.lower() in SUFFIXES:
         return [SUFFIXES[path.suffix.lower()]]
-    text = text[:_SAMPLE]
-    if text.lstrip().startswith("{"):
+    if text[: _SAMPLES[0]].lstrip().startswith("{"):
         return [SUFFIXES[".json"]]
     for dialect, heading in _DUMP_HEADINGS.items():
         if re.search(heading, text[:2000], re.MULTILINE):
             return [dialect]
-    code = " ".join(_COMMENT_OR_STRING.sub(lambda found: "''" if found[1] else " ", text).lower().split())
-    syntax, habits = _count(_SYNTAX, code), _count(_HABITS, code)
+    for size in _SAMPLES:
+        code = " ".join(_COMMENT_OR_STRING.sub(lambda found: "''" if found[1] else " ", text[:size]).lower().split())
+        syntax, habits = _count(_SYNTAX, code), _count(_HABITS, code)
+        scores = {dialect: syntax[dialect] * _SYNTAX_WEIGHT + habits[dialect] for dialect in syntax}
+        *_, second, best = sorted(scores.values())
+        if len(text) <= size or best - second > _SYNTAX_WEIGHT:
+            break
     named = path and _dialect_in_path(path)
     if named and syntax[named] == max(syntax.values()):
         return [named]
-    scores = {dialect: syntax[dialect] * _SYNTAX_WEIGHT + habits[dialect] for dialect in syntax}
-    return [dialect for dialect, score in scores.items() if score == max(scores.values()) > 0]
+    return [dialect for dialect, score in scores.items() if score == best > 0]
 
 
 def _count(signs: dict[tuple[str, ...], tuple[str, ...]], code: str) -> Counter[str]:

@@ -4,16 +4,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tschema.cli.options import Format, TextOrJson
+from tschema.cli.options import ConfigFile, Format, TextOrJson
 from tschema.cli.output import EXIT_CHECK_FAILED, printable, say_warning, show, show_json
 
 if TYPE_CHECKING:
     from tschema.author.results import NewVersionResult, VerifiedSchema, VerifyResult
 
 Dialect = Annotated[str | None, typer.Option("--dialect", metavar="NAME", help="The dialect, where it cannot be told.")]
-ConfigFile = Annotated[
-    str | None, typer.Option("--config", metavar="FILE", help="Default: tschema.yaml, beside the schema or here.")
-]
 
 
 def verify(

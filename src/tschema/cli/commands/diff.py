@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tschema.cli.options import SchemaDir, StoreName, Url, optional_target
+from tschema.cli.options import ConfigFile, SchemaDir, StoreName, Url, optional_target
 from tschema.cli.output import EXIT_CHECK_FAILED, EXIT_FAILED, has_colour, say_error, say_warning, show, show_json
 from tschema.model.events import listening
 
@@ -38,9 +38,7 @@ def diff(
     schemas: Annotated[
         list[str] | None, typer.Option("--schema", metavar="NAME", help="Only this PostgreSQL schema. Repeatable.")
     ] = None,
-    config: Annotated[
-        str | None, typer.Option("--config", metavar="FILE", help="Default: tschema.yaml, beside the schema or here.")
-    ] = None,
+    config: ConfigFile = None,
     ignore: Annotated[
         list[str] | None,
         typer.Option("--ignore", metavar="PATTERN", help="Hide objects: tmp_*, orders.note, index:*_old. Repeatable."),
