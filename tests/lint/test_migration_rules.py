@@ -34,7 +34,7 @@ COPY_P = f"{NEW_P} INSERT INTO n SELECT id, label FROM p; {SWAP_P}"
 OFF = "PRAGMA foreign_keys = OFF;"
 
 SAFE = {
-    "CREATE TABLE n (id int); CREATE UNIQUE INDEX i ON n (id); ALTER TABLE n ADD x int NOT NULL; UPDATE n SET x = 1": "",
+    "CREATE TABLE n (id int); CREATE UNIQUE INDEX i ON n (id); ALTER TABLE n ADD x int NOT NULL; DELETE FROM n": "",
     "CREATE TABLE n (id int); ALTER TABLE n RENAME TO o; CREATE INDEX i ON o (id); DROP TABLE o": "",
     "ALTER TABLE t ADD x int NOT NULL DEFAULT 0; INSERT INTO p (id) VALUES (2); DELETE FROM p WHERE id = 2": "",
     "DROP TABLE IF EXISTS never_there": "",
@@ -72,7 +72,7 @@ CASES = {
         "ALTER TABLE t ADD x int UNIQUE": "pg-constraint-builds-index",
         "ALTER TABLE old.x ADD PRIMARY KEY (k)": "add-unique set-not-null pg-constraint-builds-index",
         "ALTER TABLE t ADD EXCLUDE (a WITH =)": "pg-constraint-builds-index",
-        "ALTER TABLE t ADD CONSTRAINT c CHECK (a IS NOT NULL) NOT VALID; ALTER TABLE t ALTER a SET NOT NULL": "set-not-null",
+        "ALTER TABLE t ADD CHECK (a IS NOT NULL) NOT VALID; ALTER TABLE t ALTER a SET NOT NULL": "set-not-null",
         "ALTER TABLE t ADD CONSTRAINT c CHECK (b IS NOT NULL) NOT VALID; UPDATE t SET b = '' WHERE b IS NULL; "
         "ALTER TABLE t VALIDATE CONSTRAINT c; ALTER TABLE t ALTER b SET NOT NULL; ALTER TABLE t DROP CONSTRAINT c": "",
         "ALTER TABLE t ALTER b TYPE varchar(9)": "column-type-change",

@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tschema.api.common import as_target
 from tschema.backends.target import Target
-from tschema.backends.url import parse_url
 from tschema.errors import TschemaError
 from tschema.linter import baseline as baselines
 from tschema.linter import scope as scopes
@@ -50,7 +50,7 @@ def lint(
     if (since is not None) + pending + bool(migration or against) > 1:
         raise TschemaError("--since, --pending and --migration each say which changes to check: give only one")
     arguments = [classify(source) for source in sources]
-    live = classify(parse_url(url) if isinstance(url, str) else url) if url else None
+    live = classify(as_target(url)) if url else None
     base = [] if against is None else [classify(against)]
     settings = user_config(config, [*arguments, *base])
     select, ignore, schemas = _listed(select), _listed(ignore), _listed(schemas)
@@ -62,7 +62,7 @@ def lint(
     elif not (arguments := arguments or ([live] if live else [])):
         raise TschemaError("there is nothing to lint: name a file, a directory or a URL, or set TSCHEMA_URL")
     else:
-        chosen = choose_dialect([*base, *arguments], dialect)
+        chosen = choose_dialect([*base, *map(scopes.with_surroundings, arguments)], dialect)
         scope = _scope(arguments, base, chosen, settings, schemas, since, migration)
     result = lint_scope(scope, select, ignore, known, schemas)
     if write_baseline is not None:

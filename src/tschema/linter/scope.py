@@ -64,7 +64,7 @@ def pending(live: Source, argument: Argument | None, store: str | None) -> Scope
         argument = _bundled(live, record, store)
     directory = _directory_of(argument, "--pending")
     if not get_backend(dialect).has_statements:
-        record = Ledger(version=version_of(live.schema, fields_by_version(directory)))
+        record = Ledger(version=version_of(live.schema, fields_by_version(directory, dialect)))
     last = argument.version or directory.latest
     later = [each for each in directory.versions if each <= last and (not record.version or each > record.version)]
     start = live.schema
@@ -154,6 +154,12 @@ def _in_directory(files: Sequence[Argument], dialect: str, config: Config) -> Sc
     )
     label = f"{directory.path} ({get_backend(dialect).title}, {_span(span, '')})"
     return Scope(Source(start, config, (label,)), _versions(directory, span, start, config))
+
+
+def with_surroundings(argument: Argument) -> Argument:
+    """The directory whose manifest lists a file, which tells its dialect better than the file does; else itself."""
+    home = _home(argument) if argument.file else None
+    return Argument(argument.text, directory=home[0]) if home and not argument.dialect else argument
 
 
 def _home(file: Argument) -> tuple[SchemaDirectory, Version] | None:

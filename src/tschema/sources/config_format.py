@@ -158,9 +158,9 @@ def _relationship(node: Node) -> Relationship:
 def _rule(key: Node, node: Node) -> RuleSetting:
     """`off`, `on`, a severity, or a mapping. Whatever sets a rule up also turns it on."""
     if node.kind != "mapping":
-        word = node.choice("setting", ("on", "off", "true", "false", *SEVERITIES))
+        word = node.choice("setting", ("on", "off", "true", "false", "yes", "no", *SEVERITIES))
         severity = next((severity for severity in SEVERITIES if severity == word), None)
-        return RuleSetting(word not in ("off", "false"), severity, location=key.location)
+        return RuleSetting(word not in ("off", "false", "no"), severity, location=key.location)
     enabled, severity, thresholds = True, None, {}
     for setting, value in node.entries():
         name = setting.text().lower().replace("-", "_")

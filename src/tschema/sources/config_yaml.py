@@ -122,6 +122,8 @@ def read_yaml(path: Path, file: str) -> Node:
         source = "".join(text.split("\n")[line - 1 : line])
         if "\t" in source[: len(source) - len(source.lstrip())]:
             raise FileError("YAML does not allow tabs for indentation: indent with spaces", file, line) from error
+        if "nesting depth" in (error.problem or ""):
+            raise FileError(TOO_DEEP, file, line) from error
         problem = " ".join(filter(None, (error.problem, error.context)))
         hint = "; put a pattern that starts with * in quotes" if "alias" in problem else ""
         raise FileError(f"not valid YAML: {problem}{hint}", file, line) from error

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tschema.cli.options import SchemaDir, StoreName, Url, optional_target
+from tschema.cli.options import ConfigFile, SchemaDir, StoreName, Url, optional_target
 from tschema.cli.output import EXIT_CHECK_FAILED, has_colour, say, say_warning, show, show_json, show_table
 from tschema.model.events import listening
 
@@ -43,9 +43,7 @@ def lint(
     schemas: Annotated[
         list[str] | None, typer.Option("--schema", metavar="NAME", help="Only this PostgreSQL schema. Repeatable.")
     ] = None,
-    config: Annotated[
-        str | None, typer.Option("--config", metavar="FILE", help="Default: tschema.yaml, beside the schema or here.")
-    ] = None,
+    config: ConfigFile = None,
     select: Annotated[
         list[str] | None,
         typer.Option("--select", metavar="RULES", help="Run only these: ids, patterns (fk-*), groups, default or all."),

@@ -1,0 +1,18 @@
+"""Facts about the health of an index, or of every index behind an alias."""
+
+from collections.abc import Iterator
+
+from tschema.backends.elasticsearch.connect import ElasticsearchConnection
+from tschema.backends.health import IndexState
+
+_WRITE_BLOCKS = ("index.blocks.write", "index.blocks.read_only", "index.blocks.read_only_allow_delete")
+
+
+def index_states(connection: ElasticsearchConnection) -> Iterator[IndexState]:
+    path = connection.index_path
+    health = connection.request("GET", f"/_cluster/health{path}?level=indices").get("indices", {})
+    settings = connection.request("GET", f"{path}/_settings?flat_settings=true")
+    for name, state in sorted(health.items()):
+        own = settings.get(name, {}).get("settings", {})
+        blocks = tuple(block for block in _WRITE_BLOCKS if own.get(block) == "true")
+        yield IndexState(name, state["status"], state["unassigned_shards"], state["initializing_shards"] > 0, blocks)

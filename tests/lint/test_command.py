@@ -1,0 +1,261 @@
+"""`tschema lint` as a user runs it."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+import yaml
+
+import tschema
+
+SCHEMA = """\
+CREATE TABLE users (id bigint PRIMARY KEY);
+CREATE TABLE posts (
+  id bigint PRIMARY KEY,
+  user_id bigint NOT NULL REFERENCES users,
+  body jsonb
+);
+CREATE TABLE events (body text);
+"""
+TEXT = """\
+Source  schema.sql (PostgreSQL file)
+
+error[primary-key] No primary key
+  Why: Nothing stops duplicate rows, and logical replication and online schema change tools cannot follow a row.
+  Fix: Add a primary key: the columns that identify a row, or else a new identity column.
+
+  F001  events has no primary key.
+        schema.sql:7
+        | CREATE TABLE events (body text);
+
+warning[fk-index] Foreign key has no index
+  Why: Each delete of a parent row, and each change of its key, reads the whole child table. So may a join.
+  Fix: Index the columns. That costs a little on every write, so a child that stays small can go without.
+
+  F002  posts.user_id refers to users, and no index starts with it.
+        schema.sql:4
+        | user_id bigint NOT NULL REFERENCES users,
+        CREATE INDEX CONCURRENTLY ON posts (user_id);
+
+1 error, 1 warning, 0 notes in 3 tables, 5 columns, 1 foreign key
+"""
+
+
+@pytest.fixture
+def here(cli, write, tmp_path):
+    write("schema.sql", SCHEMA)
+    return lambda *arguments, **options: cli("lint", *arguments, cwd=tmp_path, **options)
+
+
+def rules_of(result):
+    return [finding.rule for finding in result.findings]
+
+
+def test_text(here):
+    result = here("schema.sql", "--ignore", "orphan-table")
+    assert (result.code, result.out, result.err) == (2, TEXT, "")
+
+
+def test_many_like_notes_are_folded_below_one_error(here, write):
+    write("many.sql", "".join(f"CREATE TABLE t{n} (id uuid PRIMARY KEY, x jsonb);\n" for n in range(38)) + SCHEMA)
+    short, full = here("many.sql").out, here("many.sql", "--verbose").out
+    assert short.index("error[primary-key]") < short.index("note[orphan-table] Isolated table (39)")
+    assert len(short.splitlines()) < 50
+    assert full.count("has no foreign key") == 39
+
+
+def test_json_from_standard_input(here):
+    finding = here("-", "--format", "json", input=SCHEMA).json["findings"][1]
+    wanted = {"id": "F002", "rule": "fk-index", "table": "posts", "columns": ["user_id"], "file": "<stdin>", "line": 4}
+    assert finding.items() >= wanted.items()
+    assert all(finding[key] for key in ("title", "detail", "why", "fix", "sql"))
+
+
+def test_sarif(here, write):
+    write("tschema.yaml", "accepted: [{rule: orphan-table, table: events, reason: A log.}]")
+    document = here("schema.sql", "--format", "sarif").json
+    (run,) = document["runs"]
+    first, _, accepted = run["results"]
+    assert document["version"] == "2.1.0"
+    assert [run["tool"]["driver"]["rules"][each["ruleIndex"]]["id"] for each in run["results"]] == [
+        each["ruleId"] for each in run["results"]
+    ]
+    assert first["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "schema.sql"},
+        "region": {"startLine": 7},
+    }
+    assert accepted["suppressions"] == [{"kind": "external", "justification": "A log."}]
+
+
+def test_names_stay_text_in_every_format(here, write):
+    write("odd.sql", 'CREATE TABLE "<b>x\n::error::\x1b[2J|" (body jsonb);')
+    text, markdown, github = (here("odd.sql", "--format", name).out for name in ("text", "markdown", "github"))
+    assert "\x1b" not in text + markdown + github
+    assert "<b>" not in markdown
+    assert [line.partition(",title")[0] for line in github.splitlines()[:-1]] == [
+        "::error file=odd.sql,line=1",
+        "::notice file=odd.sql,line=1",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "code"),
+    [
+        ("--select fk-index", 2),
+        ("--select fk-index --fail-on error", 0),
+        ("--select orphan-table --fail-on NOTE", 2),
+        ("--fail-on never", 0),
+    ],
+)
+def test_exit_status(here, options, code):
+    assert here("schema.sql", *options.split()).code == code
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "nothing to lint"),
+        ("missing.sql", "no such file"),
+        ("schema.sql --select fk-indx", "did you mean 'fk-index'"),
+        ("schema.sql --since 1.0", "needs a directory of versions"),
+        ("schema.sql --baseline schema.sql", "--write-baseline"),
+        ("schema.sql --write-baseline schema.sql", "is not a baseline"),
+        ("postgresql --since 1.0", "name one"),
+        ("cassandra --since 99", "goes only to"),
+        ("--pending", "--url"),
+        ("sqlite:absent.db", "absent.db"),
+    ],
+)
+def test_bad_input(here, tmp_path, arguments, message):
+    result = here(*arguments.split())
+    assert (result.code, result.out) == (1, ""), result
+    assert message in result.err
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("schema.sql", SCHEMA)]
+
+
+def test_explain_and_list(here):
+    assert "Not reported:" in here("--explain", "FK-index").out
+    assert "too-many-indexes" in here("--list-rules").out
+
+
+def test_select_and_ignore(lint):
+    assert rules_of(lint("postgresql", SCHEMA, select=["fk-*,primary-key"], ignore=["primary-key"])) == ["fk-index"]
+    assert "missing-description" in rules_of(lint("postgresql", SCHEMA, select=["all"]))
+
+
+def test_a_baseline_survives_edits_and_lets_only_new_findings_fail(here, write):
+    assert here("schema.sql", "--write-baseline", "known.json").code == 0
+    write("schema.sql", "CREATE TABLE first (x jsonb);\n\n" + SCHEMA)
+    result = here("schema.sql", "--baseline", "known.json", "--format", "json")
+    assert (result.code, result.json["baselined"]) == (2, 3)
+    assert {finding["table"] for finding in result.json["findings"]} == {"first"}
+    write("schema.sql", SCHEMA.replace("body text", "body text PRIMARY KEY"))
+    result = here("schema.sql", "--baseline", "known.json")
+    assert result.code == 0
+    assert "Gone since the baseline was written: 1 finding" in result.out
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("-- tschema:ignore timestamp-tz, primary-key Legacy.\nCREATE TABLE t (\na timestamp,\nb timestamp);", []),
+        ("CREATE TABLE t (\na timestamp, -- tschema:ignore timestamp-tz\nb timestamp PRIMARY KEY);", ["b"]),
+        ("CREATE TABLE t (\na timestamp,\n-- TSchema:Ignore timestamp-tz\nb timestamp PRIMARY KEY);", ["a"]),
+        ("CREATE TABLE t (a timestamp PRIMARY KEY); -- tschema:ignore timestamp-tz", []),
+        ("/* tschema:ignore-file timestamp-tz */\n\n\nCREATE TABLE t (a timestamp PRIMARY KEY);", []),
+        ("-- tschema:ignore timestamp-tz\nCREATE TABLE s (x int PRIMARY KEY);\nCREATE TABLE t (a timestamp PRIMARY KEY);", ["a"]),
+        ("CREATE TABLE t (a timestamp PRIMARY KEY, b text DEFAULT '-- tschema:ignore timestamp-tz');", ["a"]),
+    ],
+)  # fmt: skip
+def test_comments_dismiss(lint, text, left):
+    result = lint("postgresql", text, ignore=["orphan-table"])
+    assert [finding.columns[0] for finding in result.findings] == left
+
+
+def test_a_comment_that_names_no_rule_is_reported(lint):
+    result = lint("postgresql", "-- tschema:ignore primary-kye\nCREATE TABLE t (x int);", ignore=["orphan-table"])
+    assert rules_of(result) == ["primary-key", "accepted-entry"]
+
+
+@pytest.mark.parametrize("dialect", ["postgresql", "mysql", "sqlite", "cassandra"])
+def test_an_unparsable_statement_is_an_error_and_the_rest_is_checked(lint, dialect):
+    text = "CREATE TABLE a (id int PRIMARY KEY);\nCREATE TABEL b (id int);\nCREATE TABLE c (id int PRIMARY KEY);"
+    result = lint(dialect, text, select=["missing-description"], migration=None)
+    found = [(finding.rule, finding.location.line) for finding in result.findings]
+    assert found == [("syntax-error", 2), ("missing-description", 1), ("missing-description", 3)]
+    assert not result.ok
+
+
+def test_a_string_that_never_ends_is_an_error(lint):
+    assert rules_of(lint("postgresql", f"{SCHEMA} SELECT 'open", select=["primary-key"])) == [
+        "syntax-error",
+        "primary-key",
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+def test_files_read_the_same_however_they_were_saved(versions, write, encoding):
+    directory = versions(SCHEMA, "-- tschema:ignore drop-column\nALTER TABLE posts DROP body;\nDROP TABLE events;\n")
+    write("db/tschema.yaml", "rules:\n  drop-table: warning\n")
+    clean = tschema.lint(directory, since="1.0").to_json()
+    for path in [path for path in directory.rglob("*") if path.is_file()]:
+        text = path.read_text().replace("\n", "\r\n")
+        text = text.replace(" ", "\t").replace("DROP", "drop") if path.suffix == ".sql" else text
+        path.write_bytes(text.encode(encoding))
+    assert tschema.lint(directory, since="1.0").to_json() == clean
+    assert (clean["summary"]["warnings"], len(clean["accepted"])) == (1, 1)
+
+
+def test_only_the_versions_asked_for_are_judged(versions):
+    directory = versions(
+        SCHEMA, "ALTER TABLE posts DROP body;", "DROP TABLE events; ALTER TABLE users ADD at timestamp;"
+    )
+
+    def found(*sources, **options):
+        return [(finding.rule, finding.version) for finding in tschema.lint(*sources, **options).findings]
+
+    last = [("drop-table", "1.2"), ("timestamp-tz", None)]
+    assert found(directory) == [("fk-index", None), ("timestamp-tz", None)]
+    assert found(directory, since="1.1") == found(directory / "versioned/v1.2/change.sql") == last
+    assert found(f"{directory}@1.1", since="v1.0") == [("drop-column", "1.1")]
+    assert found(directory, since="1.2") == []
+
+
+def test_pending_starts_from_the_recorded_version_and_writes_nothing(cli, database, versions):
+    directory = versions(
+        "CREATE TABLE t (id int PRIMARY KEY, a int, b int);", "ALTER TABLE t DROP a;", "ALTER TABLE t DROP b;"
+    )
+    assert cli("migrate", "--url", database.url, "-d", directory, "-v", "1.1").code == 0
+    result = cli(
+        "lint", "--pending", "-d", directory, "--url", database.url, "--select", "migration", "--format", "json"
+    )
+    assert [(finding["columns"], finding["version"]) for finding in result.json["findings"]] == [(["b"], "1.2")], result
+    assert database.query("SELECT b FROM t") == []
+
+
+def test_pending_needs_a_record(cli, sqlite, versions):
+    sqlite.execute("CREATE TABLE t (id int)")
+    result = cli("lint", versions("SELECT 1;"), "--pending", "--url", sqlite.url)
+    assert result.code == 1
+    assert "adopt" in result.err
+
+
+def test_schema_limits_the_findings(lint):
+    text = "CREATE SCHEMA app; CREATE TABLE app.t (x int); CREATE TABLE t (x int);"
+    assert {finding.table for finding in lint("postgresql", text, schemas=["app"]).findings} == {"app.t"}
+    dropped = lint("postgresql", "DROP TABLE t, app.t", given=text, schemas=["app"])
+    assert [finding.table for finding in dropped.findings] == ["app.t"]
+
+
+def test_the_pre_commit_hooks_run(cli, write, tmp_path):
+    write("schema.sql", SCHEMA)
+    write("change.sql", "ALTER TABLE posts DROP body;")
+    hooks = yaml.safe_load((Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text())
+    files = {"tschema-lint": "schema.sql", "tschema-lint-migrations": "change.sql"}
+    rules = {}
+    for hook in hooks:
+        _, *arguments = shlex.split(hook["entry"])
+        result = cli(*arguments, "--dialect=postgresql", "--format=json", files[hook["id"]], cwd=tmp_path)
+        rules[hook["id"]] = (result.code, json.loads(result.out)["findings"][0]["rule"])
+    assert rules == {"tschema-lint": (2, "primary-key"), "tschema-lint-migrations": (2, "drop-column")}
