@@ -1,8 +1,6 @@
 """Runs DDL on a real server and in the parser, and compares what the two make of it."""
 
-from contextlib import closing
 
-from tests.servers.database import fetch
 from tschema.backends import get_backend
 from tschema.backends.url import parse_url
 from tschema.drift.compare import compare
@@ -16,14 +14,19 @@ def parse(sql, start=None):
     return Replay("mysql", start).run(split(sql, "mysql", "test.sql")).result()
 
 
+def connect(url):
+    # Setting up TLS takes longer than a whole inspection.
+    return BACKEND.connect(parse_url(f"{url}?tls=false"), writable=True)
+
+
 def run(database, sql):
-    with closing(database.connect()) as connection:
+    with connect(database.url) as connection:
         for statement in split(sql, "mysql"):
-            fetch(connection, statement.sql)
+            connection.query(statement.sql)
 
 
 def inspect(url):
-    with BACKEND.connect(parse_url(url)) as connection:
+    with connect(url) as connection:
         return BACKEND.inspect(connection)
 
 
@@ -31,7 +34,9 @@ def findings(expected, actual):
     """Every difference, unchecked entry and excused difference, as text that a failed test can show."""
     comparison = compare(expected, actual, column_order=True)
     noted = [note.difference for note in comparison.notes if note.difference]
-    return [*map(describe, [*comparison.differences, *noted]), *map(str, comparison.unchecked)]
+    found = [*map(describe, [*comparison.differences, *noted]), *map(str, comparison.unchecked)]
+    print(*found, sep="\n")  # In full, where pytest would shorten them.
+    return found
 
 
 def describe(difference):

@@ -58,7 +58,8 @@ PARAMETERS = """
     FROM information_schema.parameters WHERE specific_schema = DATABASE()
 """
 EVENTS = """
-    SELECT event_name, event_definition, execute_at, interval_value, interval_field, status, on_completion, event_comment
+    SELECT event_name, event_definition, execute_at, interval_value, interval_field, status, on_completion,
+        event_comment
     FROM information_schema.events WHERE event_schema = DATABASE()
 """
 SIZES = """

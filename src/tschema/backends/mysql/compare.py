@@ -25,6 +25,7 @@ from tschema.syntax.cursor import Cursor
 from tschema.syntax.lexer import SyntaxProblem, Token, tokenize
 
 _UTC = ("UTC", "+00:00", "GMT", "Etc/UTC")
+_RESTRICTING = {"restrict", "no action"}
 _GENERATED_KEY = "my_row_id"
 _NOT_COMPARED = (
     "grants", "definers", "tablespaces", "view algorithms", "the order of triggers", "the start and end of events",
@@ -56,9 +57,9 @@ def _assume_what_is_hidden(parsed: Schema, live: Schema) -> None:
             if "parser" in index.options and (shown := table.indexes.get(index.name)):
                 table.indexes[index.name] = replace(shown, options={**shown.options, "parser": index.options["parser"]})
         for column in declared.columns.values():
-            if not column.type.isascii() and (theirs := table.columns.get(column.name)):
-                if as_catalogued(column.type) == theirs.type:
-                    table.columns[column.name] = replace(theirs, type=column.type)
+            theirs = None if column.type.isascii() else table.columns.get(column.name)
+            if theirs and theirs.type == as_catalogued(column.type):
+                table.columns[column.name] = replace(theirs, type=column.type)
 
 
 def _unseen_events(blind: Schema, other: Schema) -> list[Unchecked]:
@@ -142,15 +143,21 @@ class MysqlComparer(Comparer):
         expected, actual = difference.expected, difference.actual
         if difference.change == "extra" and self._is_generated_key(difference):
             return "the server adds an invisible primary key to a table that declares none"
-        if isinstance(expected, ForeignKey) and len(difference.attributes) == 1:
-            if {getattr(side, difference.attributes[0]) for side in (expected, actual)} == {"restrict", "no action"}:
-                return "RESTRICT and NO ACTION are the same to MySQL"
-        if isinstance(expected, Table) and isinstance(actual, Table):
-            if difference.attributes == ("options.row_format",) and "engine" not in actual.options:
-                if {side.options.get("row_format", "dynamic") for side in (expected, actual)} == {"dynamic"}:
-                    return "DYNAMIC is the default row format"
-            if difference.attributes == ("options.partitions",) and (count := self._undeclared(expected, actual)):
-                return f"it has {count} undeclared partition{'s' * (count != 1)} besides the declared ones"
+        if len(difference.attributes) != 1:
+            return None
+        (attribute,) = difference.attributes
+        if (
+            isinstance(expected, ForeignKey)
+            and {getattr(s, attribute, None) for s in (expected, actual)} == _RESTRICTING
+        ):
+            return "RESTRICT and NO ACTION are the same to MySQL"
+        if not (isinstance(expected, Table) and isinstance(actual, Table)):
+            return None
+        formats = {side.options.get("row_format", "dynamic") for side in (expected, actual)}
+        if attribute == "options.row_format" and "engine" not in actual.options and formats == {"dynamic"}:
+            return "DYNAMIC is the default row format"
+        if attribute == "options.partitions" and (count := self._undeclared(expected, actual)):
+            return f"it has {count} undeclared partition{'s' * (count != 1)} besides the declared ones"
         return None
 
     def _is_generated_key(self, difference: Difference) -> bool:
@@ -160,7 +167,7 @@ class MysqlComparer(Comparer):
         return part.name in (_GENERATED_KEY, "PRIMARY") and "invisible" in table.columns[_GENERATED_KEY].options
 
     def _undeclared(self, expected: Table, actual: Table) -> int:
-        """How many more ranges or lists the table has, if it has all the declared ones. Jobs add them as time passes."""
+        """How many more ranges or lists it has, if it has all the declared ones. Jobs add them as time passes."""
         ours, theirs = partitions.partitions_of(expected), {p.name.lower(): p for p in partitions.partitions_of(actual)}
         found = [
             p.comparison and p.name.lower() in theirs and self._same_partition(p, theirs[p.name.lower()]) for p in ours

@@ -29,11 +29,11 @@ def stored_default(value: Value, type_: DataType) -> str:
         return bytes_sql(_as_bytes(value).rstrip(b"\0") if name == "binary" else _as_bytes(value))
     text = value.decode(errors="replace") if isinstance(value, bytes) else _as_text(value)
     if name in ("enum", "set"):
-        text = _members(text, isinstance(value, Decimal), type_)
+        text = _members(text, type_)
     elif name in ("date", "datetime", "timestamp"):
         text = moment(text, type_)
     elif name == "time":
-        text = _time(text, type_)
+        text = time_of_day(text, type_)
     elif name == "char":
         text = text.rstrip(" ")
     return string_sql(text)
@@ -76,15 +76,11 @@ def _full_year(year: int) -> int:
     return year if year >= 100 else year + (2000 if year < 70 else 1900)
 
 
-def _members(text: str, is_number: bool, type_: DataType) -> str:
+def _members(text: str, type_: DataType) -> str:
     labels = type_.labels
     spelled = {label.lower(): label for label in labels} | {label: label for label in labels}
     items = [item.rstrip(" ") for item in (text.split(",") if type_.name == "set" else [text])]
     chosen = {spelled.get(item, spelled.get(item.lower())) for item in items}
-    if (is_number or None in chosen) and text.isascii() and text.isdigit() and len(text) <= 20:
-        if type_.name == "set":
-            return ",".join(label for bit, label in enumerate(labels) if int(text) >> bit & 1)
-        return labels[int(text) - 1] if 0 < int(text) <= len(labels) else text
     return text if None in chosen else ",".join(label for label in labels if label in chosen)
 
 
@@ -101,7 +97,7 @@ def moment(text: str, type_: DataType) -> str:
     return date if type_.name == "date" else f"{date} {hour:02}:{minute:02}:{_seconds(second, parts[7], type_)}"
 
 
-def _time(text: str, type_: DataType) -> str:
+def time_of_day(text: str, type_: DataType) -> str:
     parts = _DELIMITED_TIME.fullmatch(text) or _PACKED_TIME.fullmatch(text)
     if parts is None:
         return text

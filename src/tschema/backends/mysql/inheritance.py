@@ -7,9 +7,11 @@ from typing import TypeVar
 from tschema.backends.mysql import charsets, datatypes
 from tschema.backends.mysql.literals import as_catalogued
 from tschema.backends.mysql.replay.columns import BINARY, CONVERTED, retyped, with_option
+from tschema.backends.mysql.routines import read_parameters, read_value_type
 from tschema.backends.replaying import lookup
 from tschema.model.schema import Function, Schema
 from tschema.model.table import Column, Index, Table
+from tschema.syntax.cursor import Cursor
 
 Commented = TypeVar("Commented", Table, Column, Index, Function)
 
@@ -32,6 +34,10 @@ def settle(schema: Schema, other: Schema, inherited: str) -> None:
     """Changes a copy of a parsed schema into what a server with this default collation would have made of it."""
     # If the files changed the default on the way, nothing tells what their earlier tables inherited.
     is_unknown = "collation" in schema.options
+    for key, routine in schema.functions.items():
+        arguments = read_parameters(Cursor.over(routine.arguments, "mysql"), inherited)
+        returns = routine.returns and read_value_type(Cursor.over(routine.returns, "mysql"), inherited)
+        schema.functions[key] = replace(routine, arguments=arguments, returns=returns)
     for table in schema.tables.values():
         counterpart = other.tables.get(table.name) or Table(table.name)
         if "collation" not in table.options:

@@ -15,7 +15,7 @@ from tschema.backends.mysql.defaults import stored_default
 from tschema.backends.mysql.grants import Grants, read_grants
 from tschema.backends.mysql.literals import quote
 from tschema.backends.mysql.replay.settings import UNSET, engine_name
-from tschema.backends.mysql.routines import Routines, parameter_type
+from tschema.backends.mysql.routines import Routines, parameter_sql, value_type_sql
 from tschema.errors import ServerError, TschemaError
 from tschema.model.schema import Function, Schema, Unchecked, View, is_bookkeeping
 from tschema.model.table import NO_OPTIONS, Check, Column, ForeignKey, Index, IndexKey, Size, Table, Trigger
@@ -124,7 +124,7 @@ class _Inspection:
                 table.foreign_keys[name] = ForeignKey(name, columns, parent, parent_columns, on_delete, on_update)
 
     def _read_checks(self) -> None:
-        clauses = {name: clause for name, clause in self._rows(catalog.CHECK_CLAUSES)}
+        clauses = {row[0]: row[1] for row in self._rows(catalog.CHECK_CLAUSES)}
         for table, rows in self._by_table(catalog.CHECKS, 2):
             for name, enforced in rows:
                 if name in clauses:
@@ -235,7 +235,7 @@ def _column(
         generated=_expression(generated) if generated else None,
         stored="STORED GENERATED" in extra,
         identity="auto_increment" if "auto_increment" in extra else None,
-        collation=collation and charsets.modern_name(collation),
+        collation=charsets.modern_name(collation) if collation else "binary" if type_.labels else None,
         comment=comment or None,
         options=options or NO_OPTIONS,
     )
@@ -290,12 +290,12 @@ def _routine(row: Row, parameters: list[Row]) -> Function:
     name, kind, body, deterministic, data_access, security, comment, database_collation = row
     arguments, returns = [], None
     for mode, parameter, type_text, collation in parameters:
-        stated = None if collation in (None, database_collation) else charsets.modern_name(collation)
-        type_ = parameter_type(_type(type_text), stated)
+        inherited = charsets.modern_name(database_collation)
+        type_ = value_type_sql(_type(type_text), collation and charsets.modern_name(collation), inherited)
         if parameter is None:
             returns = type_
         else:
-            arguments.append(f"{mode} {quote(parameter)} {type_}".removeprefix("IN "))
+            arguments.append(parameter_sql(mode, parameter, type_))
     return Function(
         name,
         body or "",

@@ -31,6 +31,8 @@ class Reshaping:
         self._collation = (expected if "options.collation" in self._attributes else actual).options.get("collation")
         self._safe: list[str] = []
         self._unsafe: list[str] = []
+        #: Destructive clauses that the server takes only in a statement of their own, before the others.
+        self._first: list[str] = []
         self._risks: list[str] = []
         #: The lower-case names of the columns that are right only after the second statement.
         self.held = {name.lower() for name in pinned}
@@ -48,6 +50,8 @@ class Reshaping:
         yield from self._options()
         if self._safe:
             yield Repair(writing.alter_table(name, self._safe))
+        if self._first:
+            yield Repair(writing.alter_table(name, self._first), destructive=True)
         if self._unsafe:
             yield Repair(writing.alter_table(name, self._unsafe), destructive=True, remark="; ".join(self._risks))
         if "column_order" in self._attributes:
@@ -156,7 +160,8 @@ class Reshaping:
                 dropped.append(index)
                 wanted.append(self._expected.indexes.get(index.name, index))
         for index in dropped:
-            self._add("DROP PRIMARY KEY" if index.name == "PRIMARY" else f"DROP INDEX {quote(index.name)}", unsafe=True)
+            clause = "DROP PRIMARY KEY" if index.name == "PRIMARY" else f"DROP INDEX {quote(index.name)}"
+            (self._first if index.method == "spatial" else self._unsafe).append(clause)
         for index in wanted:
             self._add_index(index, dropped)
 

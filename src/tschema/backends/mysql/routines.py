@@ -1,8 +1,11 @@
 """How routines and events are kept in the model, whether they were parsed or inspected."""
 
-from tschema.backends.mysql import datatypes
+from tschema.backends.mysql import charsets, datatypes
 from tschema.backends.mysql.datatypes import DataType
+from tschema.backends.mysql.literals import quote
 from tschema.model.schema import Function, Schema
+from tschema.syntax.clauses import read_name
+from tschema.syntax.cursor import Cursor
 
 #: Each has names of its own. Where two share one, the first of these has the plain name as its key.
 KINDS = ("function", "procedure", "event")
@@ -31,9 +34,31 @@ class Routines:
             self._keys[each_routine.kind, name.lower()] = key
 
 
-def parameter_type(type_: DataType, collation: str | None) -> str:
-    """A parameter's or a result's type. With no collation, it has the database's."""
-    type_ = type_.under(collation)
-    if collation is None or type_.name not in datatypes.COLLATED:
+def read_parameters(cursor: Cursor, inherited: str | None) -> str:
+    parameters = []
+    for item in cursor.items():
+        mode = item.accept("IN", "OUT", "INOUT") or "IN"
+        parameters.append(parameter_sql(mode, read_name(item), read_value_type(item, inherited)))
+        item.finish()
+    return ", ".join(parameters)
+
+
+def read_value_type(cursor: Cursor, inherited: str | None) -> str:
+    """The type of a parameter or a result, in a database with this default collation."""
+    type_ = datatypes.read_type(cursor)
+    collation = charsets.default_collation(type_.charset) if type_.charset else inherited
+    if cursor.accept("COLLATE"):
+        collation = charsets.read_charset_name(cursor)
+    elif type_.charset and type_.binary:  # By itself, BINARY does nothing here.
+        collation = charsets.binary_collation(type_.charset)
+    return value_type_sql(type_.under(collation), collation, inherited)
+
+
+def parameter_sql(mode: str, name: str, type_: str) -> str:
+    return f"{mode} {quote(name)} {type_}".removeprefix("IN ")
+
+
+def value_type_sql(type_: DataType, collation: str | None, inherited: str | None) -> str:
+    if collation is None or collation == inherited or type_.name not in datatypes.COLLATED:
         return str(type_)
-    return f"{type_} CHARACTER SET {collation.partition('_')[0]} COLLATE {collation}"
+    return f"{type_} CHARACTER SET {charsets.charset_of(collation)} COLLATE {collation}"

@@ -159,7 +159,8 @@ def alter_routine(routine: Function, attributes: Iterable[str]) -> str | None:
         **({"body": f"DO\n{routine.body}"} if routine.kind == "event" else {}),
     }
     changed = set(attributes)
-    if not changed <= clauses.keys():
+    # The server passes over an empty comment for a routine.
+    if not changed <= clauses.keys() or ("comment" in changed and not routine.comment and routine.kind != "event"):
         return None
     return _joined(
         f"ALTER {routine.kind.upper()} {quote(routine.name)}", *(clauses[c] for c in clauses if c in changed)

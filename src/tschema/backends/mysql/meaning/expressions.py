@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from tschema.backends.mysql import charsets
 from tschema.backends.mysql.datatypes import DataType
-from tschema.backends.mysql.defaults import moment
+from tschema.backends.mysql.defaults import moment, time_of_day
 from tschema.backends.mysql.literals import read_literal, read_string
 from tschema.backends.mysql.meaning import rewrites
 from tschema.backends.mysql.meaning.tree import ANYTHING, NOTHING, Node, column, node, number, string, walk, word
@@ -60,7 +60,7 @@ class ExpressionReader:
         return items
 
     def ordering(self, cursor: Cursor) -> Node:
-        keys = []
+        keys: list[Node] = []
         while not keys or cursor.accept(","):
             key = self.expression(cursor)
             keys.append(node("desc" if cursor.accept("ASC", "DESC") == "DESC" else "asc", key))
@@ -91,9 +91,7 @@ class ExpressionReader:
 
     def _test(self, cursor: Cursor, value: Node) -> Node:
         negated = cursor.accept("NOT")
-        what = cursor.expect("NULL", "UNKNOWN", "TRUE", "FALSE")
-        is_truth = what in ("TRUE", "FALSE")
-        test = node("is", rewrites.truth(value), word(what)) if is_truth else node("is", value, word("null"))
+        test = rewrites.test(value, cursor.expect("NULL", "UNKNOWN", "TRUE", "FALSE"))
         return rewrites.negation(test) if negated else test
 
     def _predicate(self, cursor: Cursor, value: Node) -> Node | None:
@@ -101,10 +99,7 @@ class ExpressionReader:
         negated = cursor.accept("NOT")
         if cursor.at("IN ("):
             cursor.take()
-            inside = self._parenthesized(cursor)
-            choices = list(inside.children) if inside.kind == "row" else [inside]
-            is_query = inside.kind == "query"
-            tree = node("in", value, inside) if is_query else rewrites.membership(value, choices)
+            tree = rewrites.membership(value, self._group(cursor))
         elif cursor.accept("BETWEEN"):
             low = self.expression(cursor, _BIT_OR)
             cursor.expect("AND")
@@ -129,7 +124,7 @@ class ExpressionReader:
         if sign := cursor.accept("-", "+", "~", "BINARY"):
             value = self.expression(cursor, _UNARY)
             if sign == "BINARY":
-                return rewrites.cast(value, "char", word("binary"))
+                return rewrites.cast(value, "binary")
             return value if sign == "+" else node(f"unary {sign}", value)
         if cursor.at("("):
             return self._parenthesized(cursor)
@@ -137,6 +132,8 @@ class ExpressionReader:
             return literal
         if cursor.accept("CASE"):
             return self._case(cursor)
+        if cursor.accept("MATCH"):
+            return self._match(cursor)
         if cursor.at("INTERVAL") and not self._is_interval_function(cursor):
             cursor.take()
             return rewrites.interval(self.expression(cursor), cursor.take().key)
@@ -156,30 +153,42 @@ class ExpressionReader:
         return has_commas
 
     def _parenthesized(self, cursor: Cursor) -> Node:
+        items = self._group(cursor)
+        return items[0] if len(items) == 1 else node("row", *items)
+
+    def _group(self, cursor: Cursor) -> list[Node]:
+        """The expressions, or the one query, in the parentheses that come next."""
         start = cursor.position
         cursor.expect("(")
-        if cursor.peek() in ("SELECT", "WITH"):
-            cursor.position = start
-            return self.subquery(cursor.group())
-        items = self.listed(cursor)
-        if items[0].kind == "query" and not cursor.at(")"):  # The first of several, as in `((SELECT 1) UNION ...)`.
-            cursor.position = start
-            return self.subquery(cursor.group())
-        cursor.expect(")")
-        return items[0] if len(items) == 1 else node("row", *items)
+        if cursor.peek() not in ("SELECT", "WITH"):
+            items = self.listed(cursor)
+            # A query may be only the first of several, as in `((SELECT 1) UNION ...)`.
+            if items[0].kind != "query" or cursor.at(")"):
+                cursor.expect(")")
+                return items
+        cursor.position = start
+        return [self.subquery(cursor.group())]
 
     def _literal(self, cursor: Cursor) -> Node | None:
         if cursor.accept("NULL"):
             return word("null")
         if kind_at(cursor, 1) == "string" and (kind := cursor.accept("DATE", "TIME", "TIMESTAMP")):
             text = read_string(cursor)
-            return node("moment", string(text if kind == "TIME" else moment(text, DataType("datetime", (6,)))))
+            return node("moment", string((time_of_day if kind == "TIME" else moment)(text, DataType("datetime", (6,)))))
         value = read_literal(cursor)
         if isinstance(value, Decimal):
             return number(f"{value:f}")
         if isinstance(value, bytes):
             return string(value.decode(errors="surrogateescape"))
         return None if value is None else string(value)
+
+    def _match(self, cursor: Cursor) -> Node:
+        columns = self._group(cursor) if cursor.at("(") else self.listed(cursor)
+        cursor.expect("AGAINST")
+        inside = cursor.group()
+        pattern = self.expression(inside, _BIT_OR)
+        inside.accept("IN NATURAL LANGUAGE MODE")
+        return node("match", *columns, pattern, *_words(inside))
 
     def _case(self, cursor: Cursor) -> Node:
         subject = NOTHING if cursor.at("WHEN") else self.expression(cursor)
@@ -209,7 +218,9 @@ class ExpressionReader:
         return tree
 
     def _call(self, cursor: Cursor, name: str) -> Node:
-        if name in ("exists", "any", "some", "all"):
+        if name == "exists":
+            return node(name, rewrites.existence(self._parenthesized(cursor)))
+        if name in ("any", "some", "all"):
             return node("any" if name == "some" else name, self._parenthesized(cursor))
         if name == "row":
             return self._parenthesized(cursor)
@@ -221,11 +232,6 @@ class ExpressionReader:
         else:
             tree = rewrites.call(name, self._arguments(cursor, name))
         cursor.expect(")")
-        if name == "match" and cursor.accept("AGAINST"):
-            inside = cursor.group()
-            pattern = self.expression(inside, _BIT_OR)
-            inside.accept("IN NATURAL LANGUAGE MODE")
-            return node("against", tree, pattern, *_words(inside))
         return tree
 
     def _arguments(self, cursor: Cursor, name: str) -> list[Node]:
@@ -249,12 +255,12 @@ class ExpressionReader:
 
     def _json_value(self, cursor: Cursor) -> Node:
         arguments = self.listed(cursor)
-        target, charset = _target(cursor) if cursor.accept("RETURNING") else ("char(512)", ANYTHING)
+        target = _target(cursor) if cursor.accept("RETURNING") else ("char", node("sizes", number(512)), ANYTHING)
         while not cursor.at(")"):
             reaction = self.expression(cursor) if cursor.accept("DEFAULT") else word(cursor.take().key)
             event = cursor.expect("ON EMPTY", "ON ERROR")
             arguments += [] if reaction == word("null") else [word(event), reaction]
-        return node("json_value()", word(target), charset, *arguments)
+        return rewrites.cast(node("json_value()", *arguments), *target)
 
     def _over(self, cursor: Cursor, call: Node) -> Node:
         cursor.accept("FROM FIRST")
@@ -280,22 +286,22 @@ def _words(cursor: Cursor) -> list[Node]:
     return [word(token.value) for token in cursor.tokens[cursor.position :]]
 
 
-def _target(cursor: Cursor) -> tuple[str, Node]:
-    """The type that a value is cast to, and its character set."""
+def _target(cursor: Cursor) -> tuple[str, Node, Node]:
+    """The type that a value is cast to, its sizes and its character set."""
     cursor.accept("NATIONAL")
     name = cursor.take().key.lower()
     cursor.accept("INTEGER", "INT", "PRECISION")
     sizes = [read_integer(item) for item in cursor.group().items()] if cursor.at("(") else []
-    charset = word("binary") if name == "binary" else ANYTHING
-    if cursor.accept(*charsets.CHARACTER_SET):
-        charset = word(charsets.read_charset_name(cursor))
+    charset = word(charsets.read_charset_name(cursor)) if cursor.accept(*charsets.CHARACTER_SET) else ANYTHING
     cursor.accept("ASCII", "UNICODE", "BINARY")
-    name = {"binary": "char", "nchar": "char", "character": "char", "real": "double", "dec": "decimal"}.get(name, name)
-    if name == "decimal":
+    name = {"nchar": "char", "character": "char", "real": "double", "dec": "decimal"}.get(name, name)
+    if charset == word("binary"):
+        name, charset = "binary", ANYTHING
+    elif name == "decimal":
         sizes = [*sizes, 0][:2] if sizes else [10, 0]
     elif name == "float" and sizes:
         name, sizes = "double" if sizes[0] > 24 else name, []
-    elif name != "char" and sizes == [0]:
+    elif name in ("time", "datetime") and sizes == [0]:
         sizes = []
-    target = f"{name}({','.join(map(str, sizes))})" if sizes else name
-    return target + " array" * bool(cursor.accept("ARRAY")), charset
+    name += " array" if cursor.accept("ARRAY") else ""
+    return name, node("sizes", *map(number, sizes)) if sizes else NOTHING, charset

@@ -5,7 +5,7 @@ The server prints an expression from its own tree, in which synonyms and negatio
 
 from collections.abc import Callable
 
-from tschema.backends.mysql.meaning.tree import ANYTHING, Node, node, number, string, word
+from tschema.backends.mysql.meaning.tree import ANYTHING, NOTHING, Node, node, number, string, word
 
 ZERO = number(0)
 
@@ -59,6 +59,9 @@ def operator(kind: str, left: Node, right: Node) -> Node:
         return node("in", left, *right.children)
     if kind == "<>" and right.kind == "all":
         return negation(node("in", left, *right.children))
+    if kind in ("=", "<>") and left.kind == right.kind == "row":
+        pairs = [operator(kind, *pair) for pair in zip(left.children, right.children, strict=False)]
+        return connective("and" if kind == "=" else "or", *pairs)
     if kind == "=" and left == ZERO:
         return node("not", right)
     if kind == "+" and left.kind == "interval":
@@ -66,12 +69,31 @@ def operator(kind: str, left: Node, right: Node) -> Node:
     return node(kind, left, right)
 
 
+def existence(query: Node) -> Node:
+    """The query of an EXISTS, in which the server puts 1 for a star."""
+    if query.kind == "starred items":
+        return node("items", node("item", number(1), ANYTHING))
+    if query.kind not in ("query", "terms", "select"):
+        return query
+    return query._replace(children=tuple(map(existence, query.children)))
+
+
 def membership(value: Node, choices: list[Node]) -> Node:
-    return operator("=", value, choices[0]) if len(choices) == 1 else node("in", value, *choices)
+    is_single = len(choices) == 1 and choices[0].kind != "query"
+    return operator("=", value, choices[0]) if is_single else node("in", value, *choices)
 
 
-def cast(value: Node, target: str, charset: Node = ANYTHING) -> Node:
-    return node("cast", value, word(target), charset)
+def test(value: Node, what: str) -> Node:
+    """`value IS what`. The server uses such tests to write the negation of a subquery's result, too."""
+    if what in ("NULL", "UNKNOWN"):
+        return node("is", value, word("null"))
+    if value.kind == "exists" or (value.kind == "in" and value.children[1].kind == "query"):
+        return value if what == "TRUE" else negation(value)
+    return node("is", truth(value), word(what))
+
+
+def cast(value: Node, target: str, sizes: Node = NOTHING, charset: Node = ANYTHING) -> Node:
+    return node("cast", value, word(target), sizes, charset)
 
 
 def interval(amount: Node, unit: str) -> Node:
@@ -95,12 +117,13 @@ _EXPANSIONS: dict[tuple[str, int], Callable[..., Node]] = {
     ("timestampdiff", 3): lambda unit, *ends: node("timestampdiff()", word(unit.text.removeprefix("sql_tsi_")), *ends),
     ("datediff", 2): lambda left, right: node("-", node("to_days()", left), node("to_days()", right)),
     ("date", 1): lambda value: cast(value, "date"),
-    ("time", 1): lambda value: node("cast", value, node("either", word("time"), word("time(6)")), ANYTHING),
-    ("timestamp", 1): lambda value: node(
-        "cast", value, node("either", word("datetime"), word("datetime(6)")), ANYTHING
-    ),
+    ("time", 1): lambda value: cast(value, "time", ANYTHING),
+    ("timestamp", 1): lambda value: cast(value, "datetime", ANYTHING),
+    ("json_length", 2): lambda document, path: node("json_length()", node("json_extract()", document, path)),
+    ("rollup_group_item", 2): lambda value, _: value,
+    ("rollup_sum_switcher", 1): lambda value: value,
     ("round", 1): lambda value: node("round()", value, ZERO),
-    ("week", 1): lambda value: node("week()", value, ANYTHING),
+    ("week", 1): lambda value: node("week()", value, ZERO),
     ("weekofyear", 1): lambda value: node("week()", value, number(3)),
     ("yearweek", 1): lambda value: node("yearweek()", value, ZERO),
     ("from_unixtime", 2): lambda value, form: node("date_format()", node("from_unixtime()", value), form),
@@ -113,7 +136,7 @@ _EXPANSIONS: dict[tuple[str, int], Callable[..., Node]] = {
 
 def call(name: str, arguments: list[Node]) -> Node:
     name = _SYNONYMS.get(name, name)
-    if name in ("substr", "locate"):
+    if name in ("substr", "locate", "char"):
         arguments = [argument for argument in arguments if argument.kind != "word"]
     elif name in _CLOCKS and arguments == [ZERO]:
         arguments = []

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from tschema.backends.mysql.literals import as_catalogued
+
 
 class Node(NamedTuple):
     #: An operator, a function's name with `()` after it, a clause, or the kind of a leaf.
@@ -61,13 +63,20 @@ def same(left: Node, right: Node) -> bool | None:
         if one.kind == "either":
             answers = [same(choice, other) for choice in one.children]
             return True if True in answers else None if None in answers else False
-        # The server converts an operand by itself where character sets meet.
+    if {left.kind, right.kind} == {"items", "starred items"}:
+        # A star stands for the columns that there were when the view was made, which is no longer known.
+        return same(left._replace(kind="items"), right._replace(kind="items")) or None
+    if (left.kind, len(left.children)) != (right.kind, len(right.children)):
+        return False
+    if left.text != right.text:
+        return None if as_catalogued(left.text) == right.text or as_catalogued(right.text) == left.text else False
+    has_operands = len(left.children) > 1 and left.kind != "item"
+    return all_same(map(_same_operand if has_operands else same, left.children, right.children))
+
+
+def _same_operand(left: Node, right: Node) -> bool | None:
+    """Where two character sets meet, the server converts one operand by itself."""
+    for one, other in ((left, right), (right, left)):
         if one.kind == "using" and other.kind not in ("using", "either", "anything"):
             return same(one.children[0], other)
-    verdict: bool | None = False
-    if (left.kind, left.text, len(left.children)) == (right.kind, right.text, len(right.children)):
-        verdict = all_same(map(same, left.children, right.children))
-    # A star stands for the columns that there were when the view was made, which is no longer known.
-    if {left.kind, right.kind} == {"items", "starred items"}:
-        return same(left._replace(kind="items"), right._replace(kind="items")) or None
-    return verdict
+    return same(left, right)

@@ -15,7 +15,7 @@ from tschema.backends.mysql.replay.partitioning import alter_partitions
 from tschema.backends.mysql.replay.settings import set_options, stated_collation
 from tschema.backends.replaying import IMPLIED, lookup
 from tschema.model.action import Action, Flag, Kind, Verb
-from tschema.model.table import Column, Table
+from tschema.model.table import Column, Index, Table
 
 if TYPE_CHECKING:
     from tschema.backends.mysql.parse import MysqlParser
@@ -100,9 +100,10 @@ class _Alteration:
         kinds: dict[Kind, dict[str, Any]] = {"check": table.checks, "foreign_key": table.foreign_keys}
         kinds["index"] = table.indexes
         if clause.operation == "drop_constraint":
-            kind = next((kind for kind, entries in kinds.items() if lookup(entries, clause.name)), "check")
+            fitting = [kind for kind, entries in kinds.items() if lookup(entries, clause.name)]
         else:
-            kind = next(kind for kind in kinds if clause.operation == f"drop_{kind}")
+            fitting = [kind for kind in kinds if clause.operation == f"drop_{kind}"]
+        kind: Kind = fitting[0] if fitting else "check"
         part = self._existing(clause.operation.removeprefix("drop_").replace("_", " "), kinds[kind], clause.name)
         if part:
             del kinds[kind][part.name]
@@ -224,8 +225,8 @@ class _Alteration:
         for name, before in table.columns.items():
             if datatypes.base_name(before.type) not in datatypes.COLLATED:
                 continue
-            # A column that this statement defines has no rows to make room for.
-            old = before.collation if self.original.columns.get(name) is before else collation
+            # A column that this statement adds has no rows to make room for.
+            old = self.original.columns[name].collation if name in self.original.columns else collation
             type_ = datatypes.converted(datatypes.parse_type(before.type), old, collation)
             after = columns.retyped(before, type_, collation)
             if old is None and type_.name in datatypes.TEXTS:
@@ -259,7 +260,8 @@ class _Alteration:
 
     def _fit_indexes(self) -> None:
         """Gives the indexes their new names, and makes their keys agree with the columns as they now are."""
-        table, indexes = self.table, {}
+        table = self.table
+        indexes: dict[str, Index] = {}
         for name, index in table.indexes.items():
             if name in self.new_index_names:
                 index = replace(index, name=self.new_index_names[name], implicit=False)

@@ -29,7 +29,6 @@ def fitted(key: IndexKey, column: Column | None) -> IndexKey:
         return key
     name = datatypes.base_name(column.type)
     is_whole = name in datatypes.SIZED_STRINGS and key.prefix >= datatypes.parse_type(column.type).sizes[0]
-    is_whole = is_whole or (name == "tinyblob" and key.prefix == 255)
     return replace(key, prefix=None) if is_whole or name not in _PREFIXED else key
 
 

@@ -3,9 +3,8 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from tschema.backends.mysql import charsets, datatypes
-from tschema.backends.mysql.literals import quote, read_string
-from tschema.backends.mysql.routines import parameter_type
+from tschema.backends.mysql.literals import read_string
+from tschema.backends.mysql.routines import read_parameters, read_value_type
 from tschema.backends.replaying import lookup
 from tschema.model.action import Action, Flag
 from tschema.model.schema import Function, View
@@ -31,8 +30,8 @@ def read_preamble(cursor: Cursor) -> dict[str, str]:
     options = {}
     while word := cursor.accept("ALGORITHM =", "DEFINER =", "SQL SECURITY"):
         value = cursor.take().key
-        if word == "SQL SECURITY" and value == "INVOKER":
-            options["security"] = "invoker"
+        if word == "SQL SECURITY":
+            options["security"] = value.lower()
         elif word == "DEFINER =":
             cursor.until("SQL", "VIEW", "TRIGGER", "FUNCTION", "PROCEDURE", "EVENT")
     return options
@@ -49,8 +48,11 @@ def define_view(parser: "MysqlParser", cursor: Cursor, verb: str, options: dict[
             tokens, options = tokens[: -len(words)], {**options, "check_option": level}
     query = Cursor(cursor.text, tokens, cursor.offset).source() or cursor.fail("a query")
     statement = parser.reading.statement
-    view = View(name, query, columns=columns, options=options, description=statement.above, location=statement.location)
     existing = parser.relation(name)
+    if verb == "ALTER" and existing and "security" in existing.options:
+        options = {"security": existing.options["security"], **options}
+    options = {option: value for option, value in options.items() if value != "definer"}
+    view = View(name, query, columns=columns, options=options, description=statement.above, location=statement.location)
     flags: frozenset[Flag] = frozenset({"or_replace"} if verb == "CREATE OR REPLACE" else ())
     action = Action("alter" if verb == "ALTER" else "create", "view", name, name, after=view, flags=flags)
     if existing and (verb == "CREATE" or not isinstance(existing, View)):
@@ -107,8 +109,9 @@ def create_routine(parser: "MysqlParser", cursor: Cursor, kind: RoutineKind) -> 
         if not routine.body or "schedule" not in routine.options:
             cursor.fail("ON SCHEDULE, then DO and a statement")
     else:
-        arguments = ", ".join(map(_read_parameter, cursor.group().items()))
-        returns = _read_type(cursor) if kind == "function" and cursor.expect("RETURNS") else None
+        inherited = parser.schema.options.get("collation")
+        arguments = read_parameters(cursor.group(), inherited)
+        returns = read_value_type(cursor, inherited) if kind == "function" and cursor.expect("RETURNS") else None
         routine = _read_characteristics(cursor, replace(routine, arguments=arguments, returns=returns))
         routine = replace(routine, body=read_rest(cursor, f"the {kind}'s body"))
     action = Action("create", "function", None, name, after=routine, flags=flags)
@@ -144,21 +147,6 @@ def drop_routine(parser: "MysqlParser", cursor: Cursor, kind: RoutineKind) -> Ac
         return parser.nothing_to_drop("function", name, None, flags)
     parser.routines.put(kind, name, None)
     return Action("drop", "function", None, routine.name, before=routine, flags=flags)
-
-
-def _read_parameter(cursor: Cursor) -> str:
-    mode = cursor.accept("IN", "OUT", "INOUT")
-    parameter = f"{quote(read_name(cursor))} {_read_type(cursor)}"
-    cursor.finish()
-    return parameter if mode in ("", "IN") else f"{mode} {parameter}"
-
-
-def _read_type(cursor: Cursor) -> str:
-    type_ = datatypes.read_type(cursor)
-    collation = type_.charset and charsets.default_collation(type_.charset)
-    if collation and type_.binary:
-        collation = charsets.binary_collation(collation)
-    return parameter_type(type_, charsets.read_charset_name(cursor) if cursor.accept("COLLATE") else collation)
 
 
 def _with_option(routine: Function, name: str, value: str | None) -> Function:
