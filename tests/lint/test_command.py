@@ -164,7 +164,7 @@ def test_a_baseline_survives_edits_and_lets_only_new_findings_fail(here, write):
         ("CREATE TABLE t (\na timestamp,\n-- TSchema:Ignore timestamp-tz\nb timestamp PRIMARY KEY);", ["a"]),
         ("CREATE TABLE t (a timestamp PRIMARY KEY); -- tschema:ignore timestamp-tz", []),
         ("/* tschema:ignore-file timestamp-tz */\n\n\nCREATE TABLE t (a timestamp PRIMARY KEY);", []),
-        ("-- tschema:ignore timestamp-tz\nCREATE TABLE s (x int PRIMARY KEY);\nCREATE TABLE t (a timestamp PRIMARY KEY);", ["a"]),
+        ("-- tschema:ignore timestamp-tz\nSELECT 1;\nCREATE TABLE t (a timestamp PRIMARY KEY);", ["a"]),
         ("CREATE TABLE t (a timestamp PRIMARY KEY, b text DEFAULT '-- tschema:ignore timestamp-tz');", ["a"]),
     ],
 )  # fmt: skip

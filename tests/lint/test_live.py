@@ -35,7 +35,8 @@ def test_an_index_that_is_still_being_built_is_not_invalid(postgresql):
 def test_the_index_of_a_partitioned_parent_is_not_invalid(postgresql):
     run(
         postgresql,
-        "CREATE TABLE t (x int) PARTITION BY LIST (x); CREATE TABLE p PARTITION OF t DEFAULT; CREATE INDEX ON ONLY t (x)",
+        "CREATE TABLE t (x int) PARTITION BY LIST (x); CREATE TABLE p PARTITION OF t DEFAULT;"
+        "CREATE INDEX ON ONLY t (x)",
     )
     assert found(postgresql, "invalid-index") == []
 

@@ -25,13 +25,22 @@ SQL = ("postgresql", "mysql", "sqlite")
 CASES = [
     *(("fk-index", backend, schema, "") for backend in ("postgresql", "sqlite") for schema in (LINK.format(""), ARC)),
     ("fk-index", "postgresql", ELSEWHERE + ARC, ""),
-    *(("junction-uniqueness", backend, LINK.format(more), "") for backend in SQL for more in ("", ", id int PRIMARY KEY")),
+    *(
+        ("junction-uniqueness", backend, LINK.format(more), "")
+        for backend in SQL
+        for more in ("", ", id int PRIMARY KEY")
+    ),
     ("junction-uniqueness", "postgresql", LINK.format(", deleted_at date"), ""),
     *(("natural-key", backend, INDEXED, "conventions: {natural_keys: {Select: [x y]}}") for backend in SQL),
     *(("redundant-index", backend, INDEXED + 'CREATE INDEX "On e" ON "Select" ("x y")', "") for backend in SQL),
     ("redundant-index", "postgresql", ELSEWHERE + INDEXED + 'CREATE INDEX "On e" ON "Select" ("x y")', ""),
     ("redundant-index", "postgresql", 'CREATE TABLE "T" (x int PRIMARY KEY); ALTER TABLE "T" ADD UNIQUE (x)', ""),
-    ("redundant-index", "postgresql", "CREATE TABLE t (x int PRIMARY KEY) PARTITION BY LIST (x); CREATE INDEX ON t (x)", ""),
+    (
+        "redundant-index",
+        "postgresql",
+        "CREATE TABLE t (x int PRIMARY KEY) PARTITION BY LIST (x); CREATE INDEX ON t (x)",
+        "",
+    ),
     ("exclusive-arc", "postgresql", ARC, 'conventions: {exclusive_arcs: {Arc: ["a\'id", from]}}'),
     ("timestamp-tz", "postgresql", ELSEWHERE + 'CREATE TABLE "T" ("At" timestamp(3) PRIMARY KEY DEFAULT now())', ""),
     *(("rls-missing", "postgresql", TENANTS.format(type_), RLS) for type_ in ("uuid", "varchar(9)")),
@@ -46,7 +55,7 @@ CASES = [
     ),
     ("mysql-legacy-storage", "mysql", 'CREATE TABLE "Select" (x int) ENGINE = MyISAM', ""),
     ("unvalidated-constraint", "postgresql", INDEXED + 'ALTER TABLE "Select" ADD CHECK (z > 0) NOT VALID', ""),
-]  # fmt: skip
+]
 TESTED_APART = {"add-unique", "invalid-index", "collation-version"}
 
 

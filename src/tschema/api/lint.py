@@ -56,7 +56,7 @@ def lint(
     select, ignore, schemas = _listed(select), _listed(ignore), _listed(schemas)
     # A misspelt rule or a damaged baseline is reported before a large schema is read.
     Selection(settings, select, ignore)
-    known = None if baseline is None or write_baseline else baselines.read_baseline(baseline)
+    known = None if baseline is None or write_baseline else baselines.read_baseline(os.fspath(baseline))
     if pending:
         scope = _pending(arguments, live, settings, schemas, store)
     elif not (arguments := arguments or ([live] if live else [])):

@@ -25,7 +25,7 @@ def counters(connection: Connection) -> Iterator[Counter]:
     # By default MySQL answers from a cache that can be a day old. MariaDB has neither the cache nor the variable.
     with suppress(ServerError):
         connection.query("SET SESSION information_schema_stats_expiry = 0")
-    following = dict(connection.query(_NEXT_VALUES))
+    following = {row[0]: row[1] for row in connection.query(_NEXT_VALUES)}
     for table, column, type_, unsigned in connection.query(_COUNTER_COLUMNS):
         if type_ in _BITS and (value := following.get(table)):
             yield Counter(value - 1, 2 ** (_BITS[type_] - (not unsigned)) - 1, table, column)

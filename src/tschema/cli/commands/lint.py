@@ -3,7 +3,7 @@
 import shutil
 import sys
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -13,6 +13,7 @@ from tschema.model.events import listening
 
 if TYPE_CHECKING:
     from tschema.linter.finding import LintResult
+    from tschema.sources.config import Severity
 
 
 class LintFormat(StrEnum):
@@ -109,7 +110,7 @@ def lint(
             config=config,
             select=select or (),
             ignore=ignore or (),
-            fail_on=None if fail_on == FailOn.never else fail_on.value,
+            fail_on=None if fail_on == FailOn.never else cast("Severity", fail_on.value),
             since=since,
             pending=pending,
             store=store,

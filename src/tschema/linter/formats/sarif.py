@@ -32,7 +32,7 @@ def document(result: LintResult) -> dict[str, Any]:
             "ruleIndex": rules.index(finding.rule),
             "level": finding.severity,
             "message": {"text": "\n".join(filter(None, (finding.detail, f"Fix: {finding.fix}", finding.sql)))},
-            "locations": _locations(finding, finding.location and uri(finding.location.file)),
+            "locations": _locations(finding, uri(finding.location.file) if finding.location else None),
             "partialFingerprints": {"subject/v1": hashlib.sha256(identity).hexdigest()[:32]},
         }
         if dismissal:

@@ -9,7 +9,7 @@ from tschema.linter.rules.references import USERS
 from tschema.linter.subject import Subject, nullable_columns
 from tschema.linter.wording import columns_of, listed
 from tschema.model.table import ForeignKey, Table
-from tschema.sources.config import Cardinality
+from tschema.sources.config import Cardinality, Severity
 
 _PROFILES = "CREATE TABLE profiles (id bigint PRIMARY KEY, user_id bigint NOT NULL {}REFERENCES users);"
 
@@ -86,7 +86,7 @@ def cardinality(subject: Subject) -> Iterator[Problem]:
         elif subject.is_unique(subject.schema.tables[claim.child], keys[0].columns) != (claim.kind == "1:1"):
             state = "not unique" if claim.kind == "1:1" else "unique"
             detail = f"{claim.kind} is claimed, but {columns_of(claim.child, keys[0].columns)} is {state}."
-            severity = None if claim.kind == "1:1" else "warning"
+            severity: Severity | None = None if claim.kind == "1:1" else "warning"
             yield Problem(detail, claim.child, keys[0].columns, claim.parent, keys[0].location, severity)
 
 

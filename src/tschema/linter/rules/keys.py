@@ -31,7 +31,7 @@ def primary_key(subject: Subject) -> Iterator[Problem]:
         if table.primary_index or "server" in table.options:
             continue
         ready = next((key for key in unique_keys(table) if not nullable_columns(table, key.columns)), None)
-        fix = ready and f"Make ({', '.join(ready.columns)}) the primary key: it is already unique and NOT NULL."
+        fix = f"Make ({', '.join(ready.columns)}) the key: it is already unique and NOT NULL." if ready else None
         yield Problem(f"{table.name} has no primary key.", table.name, fix=fix)
 
 

@@ -6,6 +6,7 @@ from tschema.backends.health import IndexState, Replication
 from tschema.linter.live import Live
 from tschema.linter.rule import CASSANDRA, ELASTICSEARCH, Problem, Rule
 from tschema.linter.wording import count, listed
+from tschema.sources.config import Severity
 
 
 @Rule(
@@ -35,7 +36,7 @@ def cql_replication_factor(live: Live) -> Iterator[Problem]:
             elif factor > nodes:
                 yield Problem(f"{opening}, but only {count(nodes, 'node')}.", name=name, severity="error")
             elif factor in (1, 2):
-                severity = "note" if total == 1 else None
+                severity: Severity | None = "note" if total == 1 else None
                 yield Problem(f"{opening}, on {count(nodes, 'node')}.", name=name, severity=severity)
 
 

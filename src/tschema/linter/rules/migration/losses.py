@@ -127,8 +127,8 @@ def rename_object(step: Step) -> Iterator[Problem]:
             if not (kept or step.is_new_part(action) or new.lower() == (action.name or "").lower()):
                 yield Problem(f"{action.table}.{action.name} is renamed to {new}.", action.table, (action.name or "",))
         elif action.name not in end.tables and action.name not in end.views and "implied" not in action.flags:
-            name = None if action.table else action.name
-            yield Problem(f"The {action.kind} {action.name} is renamed to {new}.", action.table, name=name)
+            detail = f"The {action.kind} {action.name} is renamed to {new}."
+            yield Problem(detail, action.table, name=None if action.table else action.name)
     for action in step.doing("alter", "type"):
         is_new = action.before is not None and action.name not in step.change.start.types
         if action.options.get("change") == "rename_value" and not is_new:

@@ -41,7 +41,7 @@ def mysql_blocking_alter(step: Step) -> Iterator[Problem]:
         copies = any(cost.rewrites for cost in costs)
         effect = "is copied, with writes blocked," if copies else "is locked against writes"
         count = rewrite_count(step, table) if copies else ""
-        name = costs[0].action and costs[0].action.name
+        name = costs[0].action.name if costs[0].action else None
         yield Problem(f"{table} {effect} for {causes(cost.reason for cost in costs)}.{count}", table, name=name)
 
 
