@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from tests.cassandra.models import BACKEND, assert_same, connect, parsed, statements
+from tests.cassandra.models import BACKEND, assert_same, connect, parsed, statements, summary
+from tschema.drift.compare import compare
 from tschema.errors import ServerError
 from tschema.sources.bundle import store_named
 from tschema.sources.replay import Replay
@@ -73,3 +74,21 @@ def test_a_keyspace_that_holds_nothing_but_bookkeeping_is_empty(cassandra):
     cassandra.execute("CREATE TABLE schema_version (k int PRIMARY KEY)", "CREATE TABLE tschema_x (k int PRIMARY KEY)")
     with connect(cassandra) as connection:
         assert (BACKEND.inspect(connection).tables, BACKEND.sizes(connection)) == ({}, {})
+
+
+def test_of_a_file_with_several_keyspaces_the_live_one_is_compared(cassandra):
+    text = f"CREATE TABLE logs.other (k int PRIMARY KEY); CREATE TABLE {cassandra.name}.t (k int PRIMARY KEY, v text)"
+    cassandra.execute("CREATE TABLE t (k int PRIMARY KEY)")
+    with connect(cassandra) as connection:
+        comparison = compare(parsed(text), BACKEND.inspect(connection))
+    assert summary(comparison.differences) == [("missing", "column", "t", "v")]
+    assert [(each.kind, each.name) for each in comparison.unchecked] == [("keyspace", "logs")]
+
+
+def test_a_view_whose_condition_the_server_garbles_is_no_drift(cassandra):
+    text = """CREATE TABLE t (k text, c int, PRIMARY KEY (k, c));
+        CREATE MATERIALIZED VIEW v AS SELECT * FROM t WHERE k = 'It''s' AND c IS NOT NULL PRIMARY KEY (c, k)"""
+    cassandra.execute(*(statement.sql for statement in statements(text)))
+    with connect(cassandra) as connection:
+        comparison = compare(parsed(text), BACKEND.inspect(connection))
+    assert (comparison.differences, [each.name for each in comparison.unchecked]) == ((), ["v"])

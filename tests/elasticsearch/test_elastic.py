@@ -10,6 +10,7 @@ from tschema.migration.index import migrate, setup_schema
 PASSWORD = "a@b:c/d?e#f%g$h{i}'j\"k\\l m"
 ROLES = {
     "owner": {"cluster": ["manage_index_templates"], "indices": [{"names": ["temporal*"], "privileges": ["manage"]}]},
+    "keeper": {"indices": [{"names": ["temporal*"], "privileges": ["manage"]}]},
     "reader": {"indices": [{"names": ["temporal*"], "privileges": ["view_index_metadata"]}]},
 }
 
@@ -35,13 +36,15 @@ def test_an_index_with_documents_goes_through_every_version(elastic):
 
 def test_the_least_rights_that_each_command_needs(elastic, cli):
     with elastic.database() as index:
-        owner, reader = (index.url.replace("admin:", f"{name}:") for name in ROLES)
+        owner, keeper, reader = (index.url.replace("admin:", f"{name}:") for name in ROLES)
         for arguments in (("-v", "12"), ()):
             result = cli("migrate", "--url", owner, *arguments)
             assert result.code == 0, result
         for command in ("status", "diff"):
             result = cli(command, "--url", reader)
             assert result.code == 0, result
+        assert cli("drop-index", "--url", owner).code == cli("create-index", "--url", keeper).code == 0
+        assert cli("drop-index", "--url", keeper).code == cli("migrate", "--url", owner).code == 0
         refused = cli("update-schema", "--url", reader)
         assert (refused.code, "403" in refused.err, "manage_index_templates" in refused.err) == (1, True, True), refused
         wrong = cli("status", "--url", reader.replace("reader:", "nobody:"))

@@ -18,7 +18,7 @@ from tschema.model.statement import Statement
 from tschema.model.table import Table
 from tschema.model.version import Migration, Version
 from tschema.plan.steps import Plan, Stage, Step
-from tschema.sources.releases import first_release_with, releases_that_run_on
+from tschema.sources.releases import releases_that_run_on
 
 Directory = str | os.PathLike[str] | None
 
@@ -206,11 +206,10 @@ class _Run:
         return self._result(before, self._read_back() if upgrades else self.goal, changes)
 
     def _unnamed_version(self, before: Version | None) -> TschemaError:
-        release = self.templates.store and first_release_with(self.templates.store, self.goal)
         state = f"at version {before}" if before else "with no complete mapping"
         return TschemaError(
-            f"{self.connection.index} is in use, {state}, so it is upgraded only to a version that you name. "
-            f"Pass the Temporal release that you run, as in --release {release or 'latest'}, or -v {self.goal}"
+            f"{self.connection.index} is in use {state}, so say how far to upgrade it: pass --release "
+            f"with your Temporal release, or --release latest for {self.goal}. Nothing was changed"
         )
 
     def _send(self, changes: Sequence[Change]) -> bool:
