@@ -12,6 +12,8 @@ HIDDEN = "***"
 
 _COMMAND_SECONDS = 60
 _SHORTEST_SECRET = 4
+_LONGEST_FILE = 65536
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _URL_PASSWORD = re.compile(r"(://[^/\s:]*:).+(@)")
 _NAMED_PASSWORD = re.compile(r"(?i)(password=)[^&\s]+")
 
@@ -32,7 +34,8 @@ def password_for(target: Target) -> str | None:
 
 def keep_secret(secret: str) -> None:
     if len(secret) >= _SHORTEST_SECRET:
-        _secrets.update((secret, quote(secret, safe=""), quote_plus(secret), repr(secret)[1:-1]))
+        raw = secret.encode(errors="surrogateescape")
+        _secrets.update((secret, quote(raw, safe=""), quote_plus(raw), repr(secret)[1:-1]))
 
 
 def redact(text: str) -> str:
@@ -44,7 +47,12 @@ def redact(text: str) -> str:
 
 def _from_file(path: str) -> str:
     try:
-        return _without_newline(Path(path).read_bytes().decode("utf-8-sig"))
+        with Path(path).open("rb") as file:
+            content = file.read(_LONGEST_FILE + 1)
+        if not 0 < len(content) <= _LONGEST_FILE:
+            raise TschemaError(f"the password file {path} is {'too long for a password' if content else 'empty'}")
+        # Windows PowerShell writes UTF-16.
+        return _without_newline(content.decode("utf-16" if content.startswith(_UTF16_MARKS) else "utf-8-sig"))
     except OSError as error:
         raise TschemaError(f"cannot read the password file {path}: {error.strerror}") from None
     except UnicodeDecodeError:

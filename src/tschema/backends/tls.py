@@ -1,5 +1,6 @@
 """The TLS options that every server backend takes."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     import ssl
 
 TLS_OPTIONS = ("tls", "tls_ca_file", "tls_cert_file", "tls_key_file", "tls_server_name", "tls_verify")
+ASK_FOR_TLS = "add ?tls=true to the URL, or pass --tls"
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,9 @@ class Tls:
     key_file: str | None
     #: The name that the server's certificate must carry, if not the host's.
     server_name: str | None
+    #: Whether the certificate must come from a trusted CA, and whether it must carry the right name as well.
     verify: bool
+    verify_name: bool
 
     def context(self) -> "ssl.SSLContext":
         import ssl
@@ -36,8 +40,8 @@ class Tls:
             ) from None
         # Python 3.13 would refuse many private CAs, which the other drivers accept.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        context.check_hostname = self.verify_name
         if not self.verify:
-            context.check_hostname = False
             context.verify_mode = ssl.CERT_NONE
         return context
 
@@ -54,4 +58,18 @@ def tls_for(target: Target) -> Tls | None:
     for file in filter(None, (ca, cert, key)):
         if not Path(file).is_file():
             raise TschemaError(f"the TLS file {file} does not exist")
-    return Tls(ca, cert, key, name, flag(target, "tls_verify", default=True))
+    if target.options.get("tls_verify", "").lower() == "ca":
+        return Tls(ca, cert, key, name, verify=True, verify_name=False)
+    verify = flag(target, "tls_verify", default=True)
+    return Tls(ca, cert, key, name, verify, verify)
+
+
+def tls_advice(reason: str) -> str:
+    """The next step after a handshake that failed for this reason, on a line of its own; else nothing."""
+    if re.search("(?:Hostname|IP address) mismatch|does not match host name", reason):
+        return "\nGive the name that the certificate was issued for: ?tls_server_name=NAME, or --tls-server-name"
+    if "certificate verify failed" in reason and "expired" not in reason:
+        return "\nGive the CA that issued the server's certificate: ?tls_ca_file=FILE, or --tls-ca-file"
+    if re.search("(?i)certificate.required|bad.certificate|requires a valid client certificate", reason):
+        return "\nThe server wants a client certificate: tls_cert_file and tls_key_file, or the flags of those names"
+    return ""

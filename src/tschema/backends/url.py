@@ -4,6 +4,7 @@ import re
 from urllib.parse import unquote
 
 from tschema.backends import BACKENDS
+from tschema.backends.spellings import respell
 from tschema.backends.target import Target
 from tschema.errors import TschemaError
 
@@ -11,6 +12,7 @@ _SCHEMES = {
     "postgresql": "postgresql",
     "postgres": "postgresql",
     "mysql": "mysql",
+    "mariadb": "mysql",
     "cassandra": "cassandra",
     "http": "elasticsearch",
     "https": "elasticsearch",
@@ -24,7 +26,10 @@ _EXAMPLES = (
 
 _HOST = r"(?:\[[0-9A-Za-z:.%]+\]|[\w.%~-]*)(?::[0-9]{1,5})?"
 _AFTER_LOGIN = re.compile(
-    rf"(?P<hosts>{_HOST}(?:, ?{_HOST})*)(?:/(?P<path>[^?@]*))?(?:\?(?P<query>(?:[\w.-]+=[^&]*(?:&|\Z))*))?", re.DOTALL
+    # Go's MySQL driver has the address in tcp(...).
+    rf"(?P<go>tcp\()?(?P<hosts>{_HOST}(?:, ?{_HOST})*)(?(go)\))"
+    r"(?:/(?P<path>[^?@]*))?(?:\?(?P<query>(?:[\w.-]+=[^&]*(?:&|\Z))*))?",
+    re.DOTALL,
 )
 
 
@@ -49,26 +54,53 @@ def parse_url(url: str) -> Target:
     if not is_url(url) and (is_sqlite_file(url) or url.lower().endswith(_SQLITE_SUFFIXES)):
         return Target("sqlite", url)
     scheme, separator, rest = url.partition("://")
-    backend = _SCHEMES.get(scheme.lower())
+    # JDBC puts its name before the scheme, and SQLAlchemy the driver's after it.
+    scheme = scheme.lower().removeprefix("jdbc:").partition("+")[0]
+    backend = _SCHEMES.get(scheme)
     if not (backend and separator):
         raise TschemaError(f"the URL is not of a kind that tschema knows. Write it as {_EXAMPLES}")
     login, parts = _split_login(rest)
-    user, has_password, password = login.partition(":")
-    hosts, port = _hosts(parts["hosts"])
-    options = _options(parts["query"] or "")
-    if scheme.lower() == "https":
+    user, _, password = login.partition(":")
+    options = respell(backend, _options(parts["query"] or ""))
+    # As in libpq, any part of the address may be an option instead.
+    named = {name: options.pop(name, "") for name in ("host", "port", "dbname", "user", "password")}
+    hosts, port = split_hosts(parts["hosts"])
+    hosts = split_hosts(named["host"])[0] or tuple(map(unquote, hosts))
+    port = _port(named["port"]) if named["port"] else port
+    if scheme == "https":
         options.setdefault("tls", "true")
     if backend == "elasticsearch" and port is None:
-        port = 443 if scheme.lower() == "https" else 80
+        port = 443 if scheme == "https" else 80
     return Target(
         backend,
-        unquote((parts["path"] or "").strip("/")),
+        named["dbname"] or unquote((parts["path"] or "").strip("/")),
         hosts,
         port or (BACKENDS[backend].default_port if hosts else None),
-        unquote(user) or options.pop("user", None),
-        unquote(password) if has_password else options.pop("password", None),
+        named["user"] or unquote(user) or None,
+        named["password"] or unquote(password) or None,
         options,
     )
+
+
+def split_hosts(text: str) -> tuple[tuple[str, ...], int | None]:
+    """The hosts in a list with commas, and their port if they state one."""
+    hosts, ports = [], set()
+    for entry in filter(None, map(str.strip, text.split(","))):
+        # An IPv6 address that is not in brackets has no port.
+        match = re.fullmatch(r"(\[.*\]|[^:]*):([0-9]+)", entry)
+        if host := (match[1] if match else entry).strip("[]"):
+            hosts.append(host)
+        if match:
+            ports.add(_port(match[2]))
+    if len(ports) > 1:
+        raise TschemaError("the hosts have different ports; they must all use the same one")
+    return tuple(hosts), next(iter(ports), None)
+
+
+def _port(text: str) -> int:
+    if not (re.fullmatch("[0-9]{1,5}", text) and 0 < int(text) < 65536):
+        raise TschemaError("the port must be between 1 and 65535")
+    return int(text)
 
 
 def _split_login(rest: str) -> tuple[str, re.Match[str]]:
@@ -80,21 +112,6 @@ def _split_login(rest: str) -> tuple[str, re.Match[str]]:
     if parts := _AFTER_LOGIN.fullmatch(rest):
         return "", parts
     raise TschemaError(f"the URL is malformed; check its host, port and ?name=value options. Write it as {_EXAMPLES}")
-
-
-def _hosts(text: str) -> tuple[tuple[str, ...], int | None]:
-    hosts, ports = [], set()
-    for entry in filter(None, map(str.strip, text.split(","))):
-        host, port = re.fullmatch(r"\[?(.*?)\]?(?::([0-9]+))?", entry).groups()  # type: ignore[union-attr]
-        if host:
-            hosts.append(unquote(host))
-        if port:
-            ports.add(int(port))
-    if len(ports) > 1:
-        raise TschemaError("the URL gives its hosts different ports; they must all use the same one")
-    if any(not 0 < port < 65536 for port in ports):
-        raise TschemaError("the URL's port must be between 1 and 65535")
-    return tuple(hosts), next(iter(ports), None)
 
 
 def _options(query: str) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import typer
 
@@ -20,24 +20,33 @@ def main() -> None:
 
 
 def run(arguments: Sequence[str], given: Globals | None = None, program: str = "tschema") -> int:
-    # A stopped job is told by SIGTERM, and must clean up as after Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     name = _command_name(arguments)
     if name is not None and name not in COMMANDS:
         return _unknown_command(name, program)
+    return guarded(lambda: invoke(arguments, given or Globals(), program), program, name)
+
+
+def invoke(arguments: Sequence[str], given: Globals, program: str) -> int:
+    """Runs one command, and lets its failure through."""
+    app = build_app(only="--version" if arguments[:1] == ["--version"] else _command_name(arguments))
+    command = typer.main.get_command(app)
+    status = command.main(list(arguments) or ["--help"], program, standalone_mode=False, obj=given)
+    return status if isinstance(status, int) else 0
+
+
+def guarded(action: Callable[[], int], program: str, command: str | None = None) -> int:
+    """The action's exit status; if it fails, one message and 1."""
+    # A stopped job is told by SIGTERM, and must clean up as after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app = build_app(only="--version" if arguments[:1] == ["--version"] else name)
-        command = typer.main.get_command(app)
-        status = command.main(list(arguments) or ["--help"], program, standalone_mode=False, obj=given or Globals())
+        return action()
     except TschemaError as error:
         say_error(str(error))
     except BrokenPipeError:
         # The reader, such as `head`, has gone. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
-        _report_other(error, program, name)
-    else:
-        return status if isinstance(status, int) else 0
+        _report_other(error, program, command)
     return EXIT_FAILED
 
 

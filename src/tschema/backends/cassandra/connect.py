@@ -6,20 +6,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from cassandra import ConsistencyLevel, DriverException, OperationTimedOut, UnresolvableContactPoints
-from cassandra.auth import PlainTextAuthProvider
-from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile, NoHostAvailable
+from cassandra import DriverException, OperationTimedOut
+from cassandra.cluster import NoHostAvailable
 from cassandra.connection import ConnectionException
-from cassandra.policies import DCAwareRoundRobinPolicy, WhiteListRoundRobinPolicy
 from cassandra.protocol import ErrorMessage
-from cassandra.query import SimpleStatement, tuple_factory
+from cassandra.query import SimpleStatement
 
 from tschema.backends import BACKENDS
+from tschema.backends.cassandra.cluster import make_cluster
 from tschema.backends.connection import Connection, Row, Server
-from tschema.backends.options import DEFAULT_CONNECT_SECONDS, flag, refuse_unknown, seconds
-from tschema.backends.secrets import PASSWORD_OPTIONS, password_for, redact
+from tschema.backends.options import seconds
+from tschema.backends.secrets import redact
 from tschema.backends.target import Target
-from tschema.backends.tls import TLS_OPTIONS, tls_for
+from tschema.backends.tls import ASK_FOR_TLS, tls_advice
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
 
 quote = BACKENDS["cassandra"].quote
@@ -27,10 +26,6 @@ quote = BACKENDS["cassandra"].quote
 #: The code of an error after which the statement may or may not have taken effect.
 UNCERTAIN = "uncertain"
 
-_OPTIONS = (
-    *TLS_OPTIONS, *PASSWORD_OPTIONS,
-    "connect_timeout", "timeout", "agreement_timeout", "consistency", "datacenter", "discover_peers", "lock_ttl",
-)  # fmt: skip
 _DEFAULT_REQUEST_SECONDS = 30.0
 _DRIVER_ERRORS = (DriverException, ErrorMessage, NoHostAvailable, ConnectionException, OSError)
 
@@ -44,11 +39,12 @@ class CassandraConnection(Connection):
     def __init__(self, target: Target) -> None:
         super().__init__(target)
         self.timeout = seconds(target, "timeout", _DEFAULT_REQUEST_SECONDS)
+        self.cluster = make_cluster(target, self.timeout)
         try:
-            self.cluster = _cluster(target, self.timeout)
             self.driver = self.cluster.connect()
-        except (*_DRIVER_ERRORS, UnresolvableContactPoints) as error:
-            raise ServerError(f"cannot connect to Cassandra at {target.address}: {_reason(error)}") from None
+        except _DRIVER_ERRORS as error:
+            self.close()
+            raise _connect_error(target, self.cluster, error) from None
         #: As the cluster stores it.
         self.keyspace = ""
         if target.database:
@@ -130,48 +126,22 @@ def server_error(error: BaseException) -> ServerError:
     return ServerError(_reason(error), UNCERTAIN if uncertain else type(error).__name__)
 
 
-def _cluster(target: Target, timeout: float) -> Any:
-    refuse_unknown(target, _OPTIONS)
-    hosts = list(target.hosts) or ["127.0.0.1"]
-    level = target.options.get("consistency", "LOCAL_QUORUM").upper()
-    if level not in ("ONE", "TWO", "THREE", "LOCAL_ONE", "QUORUM", "LOCAL_QUORUM", "EACH_QUORUM", "ALL"):
-        raise TschemaError(f"{level!r} is not a consistency level: try LOCAL_QUORUM, QUORUM, ONE or ALL")
-    discover = flag(target, "discover_peers", default=True)
-    profile = ExecutionProfile(
-        load_balancing_policy=(
-            DCAwareRoundRobinPolicy(target.options.get("datacenter", ""))
-            if discover
-            else WhiteListRoundRobinPolicy(hosts)
-        ),
-        consistency_level=ConsistencyLevel.name_to_value[level],
-        serial_consistency_level=ConsistencyLevel.LOCAL_SERIAL if "LOCAL" in level else ConsistencyLevel.SERIAL,
-        request_timeout=timeout,
-        row_factory=tuple_factory,
-    )
-    password, tls = password_for(target), tls_for(target)
-    connect_seconds = seconds(target, "connect_timeout", DEFAULT_CONNECT_SECONDS)
-    return Cluster(
-        hosts,
-        port=target.port or BACKENDS["cassandra"].default_port,
-        auth_provider=PlainTextAuthProvider(target.user, password) if target.user and password else None,
-        ssl_context=tls.context() if tls else None,
-        ssl_options={"server_hostname": tls.server_name} if tls and tls.server_name else None,
-        execution_profiles={EXEC_PROFILE_DEFAULT: profile},
-        protocol_version=4,
-        connect_timeout=connect_seconds,
-        control_connection_timeout=connect_seconds,
-        # tschema reads the schema and waits for agreement itself, and can say which nodes differ.
-        schema_metadata_enabled=False,
-        token_metadata_enabled=False,
-        max_schema_agreement_wait=0,
-    )
+def _connect_error(target: Target, cluster: Any, error: BaseException) -> ServerError:
+    reason, center = _reason(error), target.options.get("datacenter")
+    centers = sorted({host.datacenter for host in cluster.metadata.all_hosts() if host.datacenter})
+    if center and centers and center not in centers:
+        return ServerError(f"the cluster has no datacenter {center!r}; it has {', '.join(centers)}")
+    advice = tls_advice(reason)
+    if "requires authentication" in reason:
+        advice = "\nGive both a user and a password"
+    elif not cluster.ssl_context and re.search("(?i)closed|reset|protocol", reason):
+        advice = f"\nThe server may demand TLS: {ASK_FOR_TLS}"
+    return ServerError(f"cannot connect to Cassandra at {target.address}: {reason}{advice}")
 
 
 def _reason(error: BaseException) -> str:
     if isinstance(error, NoHostAvailable) and error.errors:
         return "; ".join(dict.fromkeys(_reason(cause) for cause in error.errors.values()))
-    if isinstance(error, UnresolvableContactPoints):
-        return "the host name cannot be resolved"
     if isinstance(error, OperationTimedOut):
         return "the server did not answer in time"
     text = str(error)

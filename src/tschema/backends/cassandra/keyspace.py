@@ -13,7 +13,7 @@ def create_keyspace(
     connection: CassandraConnection, name: str, replication: str | None, datacenter: str | None
 ) -> bool:
     """`replication` is a factor, or one for each datacenter: `dc1:3,dc2:2`. False if the keyspace was there."""
-    nodes = Counter(host.datacenter for host in connection.cluster.metadata.all_hosts())
+    nodes = _nodes(connection)
     wanted = _replication_map(replication or "1", datacenter)
     if existing := connection.find_keyspace(name):
         if replication or datacenter:
@@ -40,6 +40,15 @@ def drop_keyspace(connection: CassandraConnection, name: str) -> bool:
         connection.query(f"DROP KEYSPACE IF EXISTS {quote(existing)}")
         wait_for_agreement(connection)
     return existing is not None
+
+
+def _nodes(connection: CassandraConnection) -> Counter[str]:
+    """How many each datacenter has. The driver's own list misses those that share an address behind a proxy."""
+    tables = ("system.local", "system.peers")
+    # Each node lists the others, so both reads must go to the same one.
+    host = next(iter(connection.driver.get_pool_state()), None)
+    rows = (row for table in tables for row in connection.request(f"SELECT data_center FROM {table}", host=host))
+    return Counter(center for (center,) in rows if center)
 
 
 def _replication_map(replication: str, datacenter: str | None) -> dict[str, str]:

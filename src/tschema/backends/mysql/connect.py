@@ -1,40 +1,55 @@
 """Connecting to MySQL, and creating and dropping its databases."""
 
 import math
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from mysql.connector import Error as DriverError
-from mysql.connector.connection import MySQLConnection as Driver
 
 from tschema.backends import BACKENDS
 from tschema.backends.connection import Connection, Row, Server
-from tschema.backends.options import DEFAULT_CONNECT_SECONDS, flag, refuse_unknown, seconds
+from tschema.backends.mysql.login import Driver
+from tschema.backends.options import DEFAULT_CONNECT_SECONDS, flag, seconds
 from tschema.backends.secrets import PASSWORD_OPTIONS, password_for, redact
 from tschema.backends.target import Target
-from tschema.backends.tls import TLS_OPTIONS, tls_for
+from tschema.backends.tls import ASK_FOR_TLS, TLS_OPTIONS, tls_advice, tls_for
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
 
 quote = BACKENDS["mysql"].quote
 
-_OPTIONS = (*TLS_OPTIONS, *PASSWORD_OPTIONS, "connect_timeout", "socket")
+_OPTIONS = (*TLS_OPTIONS, *PASSWORD_OPTIONS, "connect_timeout", "socket", "cleartext_password")
+_ISOLATION_LEVELS = ("READ UNCOMMITTED", "READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE")
 _LOOKALIKES = ("MariaDB", "TiDB", "Vitess", "OceanBase", "SingleStore", "Dolt")
 _UNKNOWN_DATABASE = 1049
 _DATABASE_EXISTS = "1007"
 _NO_DATABASE_TO_DROP = "1008"
 _TLS_REQUIRED = 3159
+_ACCESS_DENIED = 1045
+_DATABASE_DENIED = "1044"
 
 
 class MysqlConnection(Connection):
     def __init__(self, target: Target) -> None:
         super().__init__(target)
+        tls, variables = tls_for(target), _variables(target)
+        if tls and target.options.get("socket"):
+            raise TschemaError("a Unix socket has no TLS: give either socket or the TLS options")
+        # The pure Python driver: the C one does not load on Debian 12, and cannot be interrupted.
+        self.driver = Driver(tls, flag(target, "cleartext_password"))
         try:
-            # The pure Python driver: the C one does not load on Debian 12, and cannot be interrupted.
-            self.driver = Driver(**_parameters(target))
-        except (DriverError, OSError) as error:
+            self.driver.connect(**_parameters(target))
+        except (DriverError, OSError, UnicodeError) as error:
+            self.close()
             raise _connect_error(target, error) from None
+        for name, statement in variables.items():
+            try:
+                self.query(*statement)
+            except ServerError as error:
+                self.close()
+                raise TschemaError(f"the connection option {name} was taken for a session variable: {error}") from None
 
     def server(self) -> Server:
         ((version,),) = self.query("SELECT VERSION()")
@@ -69,9 +84,14 @@ def connect(target: Target, *, writable: bool = False) -> MysqlConnection:
 
 def create_database(target: Target, default_database: str | None = None, **_: object) -> bool:
     """False if it was there already, which a user needs no further right to find out."""
-    with suppress(DatabaseMissingError, ServerError):
+    try:
         connect(target).close()
         return False
+    except DatabaseMissingError:
+        pass
+    except ServerError as error:
+        if error.code != _DATABASE_DENIED:
+            raise
     statement = f"CREATE DATABASE {quote(target.database)} CHARACTER SET utf8mb4"
     with connect(replace(target, database=default_database or "")) as connection:
         try:
@@ -110,35 +130,60 @@ def server_error(error: DriverError) -> ServerError:
 
 
 def _parameters(target: Target) -> dict[str, Any]:
-    refuse_unknown(target, _OPTIONS)
     if len(target.hosts) > 1:
-        raise TschemaError("a MySQL URL takes one host")
-    parameters: dict[str, Any] = {
+        raise TschemaError("MySQL takes one host")
+    socket = target.options.get("socket") or None
+    return {
         "host": target.hosts[0] if target.hosts else "localhost",
         "port": target.port or BACKENDS["mysql"].default_port,
-        "unix_socket": target.options.get("socket"),
+        "unix_socket": socket,
         "user": target.user or "",
         "password": password_for(target) or "",
         "database": target.database,
         "autocommit": True,
+        # The driver lifts it after the login, so it does not limit statements.
         "connection_timeout": math.ceil(seconds(target, "connect_timeout", DEFAULT_CONNECT_SECONDS)),
+        "ssl_disabled": bool(socket) or not flag(target, "tls", default=True),
     }
-    if tls := tls_for(target):
-        return parameters | {
-            "ssl_ca": tls.ca_file,
-            "ssl_cert": tls.cert_file,
-            "ssl_key": tls.key_file,
-            "ssl_verify_cert": tls.verify,
-            "ssl_verify_identity": tls.verify,
-        }
-    return parameters | {"ssl_disabled": not flag(target, "tls", default=True)}
+
+
+def _variables(target: Target) -> dict[str, tuple[str, list[object]]]:
+    """Any other option is a session variable, as to Go's driver. These are the statements that set them."""
+    statements: dict[str, tuple[str, list[object]]] = {}
+    for name, text in target.options.items():
+        if name in _OPTIONS:
+            continue
+        # The server would refuse it too, but only after the password has been sent, perhaps in the clear.
+        if re.search("(?i)tls|ssl", name) or not re.fullmatch(r"\w+", name, re.ASCII):
+            raise TschemaError(f"there is no connection option {name!r}; there are {', '.join(sorted(_OPTIONS))}")
+        quoted = re.fullmatch(r"""(['"])(.*)\1""", text)
+        value = quoted[2] if quoted else text
+        if name == "transaction_isolation":
+            # The variable has had two names, and each is missing from some servers.
+            level = re.sub("[-_]", " ", value.upper())
+            if level not in _ISOLATION_LEVELS:
+                raise TschemaError("the connection option transaction_isolation takes a level, such as READ-COMMITTED")
+            statements[name] = f"SET SESSION TRANSACTION ISOLATION LEVEL {level}", []
+        elif re.fullmatch(r"(?i)-?[0-9]+(?:\.[0-9]+)?|true|false|default", text):
+            statements[name] = f"SET SESSION {name} = {text}", []
+        else:
+            statements[name] = f"SET SESSION {name} = %s", [value]
+    return statements
 
 
 def _connect_error(target: Target, error: Exception) -> TschemaError:
     number = getattr(error, "errno", None)
     if number == _UNKNOWN_DATABASE:
         return DatabaseMissingError(f"the database {target.database} does not exist on {target.address}")
-    message = f"cannot connect to MySQL at {target.address}: {redact(getattr(error, 'msg', None) or str(error))}"
+    if isinstance(error, UnicodeError):
+        return TschemaError("the host's name is malformed, or the login is not valid UTF-8 text")
+    reason = redact(getattr(error, "msg", None) or str(error))
+    # The driver wraps the system's own words in a sentence that repeats the address.
+    cause = error.__cause__ if isinstance(error.__cause__, OSError) else None
+    reason = str(cause.strerror or cause) if cause else reason
+    message = f"cannot connect to MySQL at {target.options.get('socket') or target.address}: {reason}"
     if number == _TLS_REQUIRED:
-        message += "\nThe server demands TLS: add ?tls=true to the URL, or pass --tls"
-    return ServerError(message, str(number))
+        message += f"\nThe server demands TLS: {ASK_FOR_TLS}"
+    elif number == _ACCESS_DENIED and not flag(target, "tls", default=True):
+        message += f"\nIf the password is right, the account may demand TLS: {ASK_FOR_TLS}"
+    return ServerError(message + tls_advice(reason), str(number))

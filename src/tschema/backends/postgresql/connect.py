@@ -1,19 +1,20 @@
 """Connecting to PostgreSQL, and creating and dropping its databases."""
 
-import os
-import socket
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import psycopg
+from psycopg.pq import TransactionStatus
 
 from tschema.backends import BACKENDS
 from tschema.backends.connection import Connection, Row, Server
-from tschema.backends.options import DEFAULT_CONNECT_SECONDS
-from tschema.backends.secrets import PASSWORD_OPTIONS, password_for, redact
+from tschema.backends.postgresql import pooler
+from tschema.backends.postgresql.parameters import parameters_for, private_key, settings_for
+from tschema.backends.secrets import redact
 from tschema.backends.target import Target
-from tschema.backends.tls import TLS_OPTIONS, tls_for
+from tschema.backends.tls import ASK_FOR_TLS, tls_advice
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
 
 quote = BACKENDS["postgresql"].quote
@@ -21,18 +22,21 @@ quote = BACKENDS["postgresql"].quote
 _LOOKALIKES = ("CockroachDB", "YugabyteDB", "-YB-", "Redshift", "Greenplum", "CrateDB", "Materialize")
 # The second is what a racing CREATE DATABASE runs into.
 _ALREADY_THERE = ("42P04", "23505")
+# It cannot run inside a transaction, or it commits by itself.
+_NEEDS_NO_TRANSACTION = ("25001", "2D000")
 
 
 class PostgresqlConnection(Connection):
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, *, with_settings: bool = True) -> None:
         super().__init__(target)
+        self.driver = _open(target)
+        #: The target's settings that a pooler has kept from the server.
+        self._lost: dict[str, str] = {}
         try:
-            # Nothing is prepared on the server, and parameters are bound here: that works behind any pooler.
-            self.driver = psycopg.connect(
-                autocommit=True, prepare_threshold=None, cursor_factory=psycopg.ClientCursor, **_parameters(target)
-            )
-        except psycopg.Error as error:
-            raise _connect_error(target, error) from None
+            self._lost = self._lost_settings() if with_settings else {}
+        except TschemaError:
+            self.close()
+            raise
 
     def server(self) -> Server:
         ((banner,),) = self.query("SELECT pg_catalog.version()")
@@ -41,14 +45,36 @@ class PostgresqlConnection(Connection):
         return Server(other.replace("-YB-", "YugabyteDB"), version, True) if other else Server("PostgreSQL", version)
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
+        if not self._lost or self.driver.info.transaction_status != TransactionStatus.IDLE:
+            return self._send(sql, parameters)
         try:
-            cursor = self.driver.execute(sql, parameters or None)
+            return self._send(sql, parameters, pooler.local_statements(self._lost))
+        except ServerError as error:
+            if error.code not in _NEEDS_NO_TRANSACTION:
+                raise
+        return self._send(pooler.without_settings(self, sql, self._lost), parameters)
+
+    def close(self) -> None:
+        self.driver.close()
+
+    def _send(self, sql: str, parameters: Sequence[object], first: Sequence[str] = ()) -> list[Row]:
+        """Statements that are sent together share a transaction, which a BEGIN among them keeps open."""
+        try:
+            text = psycopg.ClientCursor(self.driver).mogrify(sql, parameters) if parameters else sql
+            cursor = self.driver.execute("; ".join([*first, text]))
+            for _ in first:
+                cursor.nextset()
             return cursor.fetchall() if cursor.description is not None else []
         except psycopg.Error as error:
             raise server_error(error) from None
 
-    def close(self) -> None:
-        self.driver.close()
+    def _lost_settings(self) -> dict[str, str]:
+        settings = settings_for(self.target)
+        # A pooler gives its clients process ids of its own making.
+        if not settings or self.query("SELECT pg_catalog.pg_backend_pid()") == [(self.driver.info.backend_pid,)]:
+            return {}
+        current = "SELECT pg_catalog.current_setting(%s, true)"
+        return {name: value for name, value in settings.items() if self.query(current, [name]) != [(value,)]}
 
 
 def connect(target: Target, *, writable: bool = False) -> PostgresqlConnection:
@@ -60,25 +86,20 @@ def create_database(target: Target, default_database: str | None = None, **_: ob
     try:
         connect(target).close()
         return False
-    except DatabaseMissingError:
-        pass
-    except ServerError:
-        pass  # A pooler or pg_hba.conf may refuse a database that does not exist in words of its own.
-    with _maintenance_connection(target, default_database) as connection:
-        if _exists(connection, target.database):
-            return False
-        try:
-            connection.query(f"CREATE DATABASE {quote(target.database)}")
-        except ServerError as error:
-            if error.code in _ALREADY_THERE:
-                return False
-            owner = quote(connection.driver.info.user)
-            raise ServerError(
-                f"cannot create the database {target.database} on {target.address}: {error}\n"
-                f"An administrator can run: CREATE DATABASE {quote(target.database)} OWNER {owner};",
-                error.code,
-            ) from None
-    return True
+    # A pooler or pg_hba.conf may refuse a database that does not exist in words of its own.
+    except (DatabaseMissingError, ServerError) as error:
+        if not _concerns_the_database(error, target.database):
+            raise
+        refusal = error
+    try:
+        with _maintenance_connection(target, default_database) as connection:
+            return _create(connection, target.database)
+    except (DatabaseMissingError, ServerError) as error:
+        owner = f" OWNER {quote(target.user)}" if target.user else ""
+        raise ServerError(
+            f"{refusal}\nIt cannot be created: {error}\n"
+            f"An administrator can run: CREATE DATABASE {quote(target.database)}{owner};"
+        ) from None
 
 
 def drop_database(target: Target, default_database: str | None = None) -> bool:
@@ -108,63 +129,52 @@ def _exists(connection: Connection, database: str) -> bool:
     return bool(connection.query("SELECT 1 FROM pg_catalog.pg_database WHERE datname = %s", [database]))
 
 
+def _create(connection: Connection, database: str) -> bool:
+    if _exists(connection, database):
+        return False
+    try:
+        connection.query(f"CREATE DATABASE {quote(database)}")
+    except ServerError as error:
+        if error.code in _ALREADY_THERE or _exists(connection, database):
+            return False
+        raise
+    return True
+
+
+def _concerns_the_database(error: TschemaError, name: str) -> bool:
+    """If so, the login may work on another. Servers name the database whatever language they speak."""
+    return isinstance(error, DatabaseMissingError) or bool(
+        re.search(rf"database|(?<!user )[\"«»“] ?{re.escape(name)} ?[\"«»”]", str(error).partition("\n")[0])
+    )
+
+
 def _maintenance_connection(target: Target, default_database: str | None) -> PostgresqlConnection:
     """Managed services call their spare database `defaultdb`."""
-    try:
-        return connect(replace(target, database=default_database or "postgres"))
-    except TschemaError as error:
-        if default_database or "database" not in str(error):
-            raise
+    errors = []
+    for name in [default_database] if default_database else ["postgres", "defaultdb"]:
         try:
-            return connect(replace(target, database="defaultdb"))
-        except TschemaError:
-            raise error from None
+            return PostgresqlConnection(replace(target, database=name), with_settings=False)
+        except (DatabaseMissingError, ServerError) as error:
+            if not _concerns_the_database(error, name):
+                raise
+            errors.append(error)
+    raise ServerError(f"{errors[0]}\n--defaultdb names another database to connect to meanwhile")
 
 
-def _parameters(target: Target) -> dict[str, Any]:
-    """What is left out falls to libpq's own sources: PGUSER, PGPASSWORD, .pgpass, PGSSLMODE."""
-    parameters: dict[str, Any] = {
-        "host": ",".join(target.hosts) or None,
-        "port": target.port,
-        "dbname": target.database or None,
-        "user": target.user or None,
-        "password": password_for(target) or None,
-        "client_encoding": "UTF8",
-        "fallback_application_name": f"tschema {socket.gethostname()}:{os.getpid()}",
-        **_tls_parameters(target),
-    }
-    if "PGCONNECT_TIMEOUT" not in os.environ:
-        parameters["connect_timeout"] = int(DEFAULT_CONNECT_SECONDS)
-    keywords = {option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()}
-    settings = []
-    for name, value in target.options.items():
-        if name in keywords:
-            parameters[name] = value
-        elif name not in (*TLS_OPTIONS, *PASSWORD_OPTIONS):
-            settings.append("-c " + f"{name}={value}".replace("\\", "\\\\").replace(" ", "\\ "))
-    if settings:
-        parameters["options"] = " ".join([parameters.get("options", ""), *settings]).strip()
-    return parameters
-
-
-def _tls_parameters(target: Target) -> dict[str, str | None]:
-    tls = tls_for(target)
-    if tls is None:
-        return {"sslmode": "disable"} if target.options.get("tls") else {}
-    parameters = {
-        "sslmode": "verify-full" if tls.verify else "require",
-        "sslrootcert": tls.ca_file or ("system" if tls.verify else None),
-        "sslcert": tls.cert_file,
-        "sslkey": tls.key_file,
-    }
-    if tls.server_name and len(target.hosts) == 1:
-        # libpq connects to `hostaddr` and checks the certificate against `host`.
+def _open(target: Target) -> psycopg.Connection[Row]:
+    parameters = parameters_for(target)
+    # Nothing is prepared on the server, and parameters are bound here: that works behind any pooler.
+    behaviour: dict[str, Any] = {"autocommit": True, "prepare_threshold": None, "cursor_factory": psycopg.ClientCursor}
+    while True:
         try:
-            address = socket.getaddrinfo(target.hosts[0], None, type=socket.SOCK_STREAM)[0][4][0]
-        except OSError as error:
-            raise ServerError(f"cannot connect to PostgreSQL at {target.address}: {error.strerror}") from None
-        parameters |= {"host": tls.server_name, "hostaddr": str(address)}
-    return parameters
+            with private_key(parameters) as usable:
+                return psycopg.connect(**behaviour, **usable)
+        except psycopg.Error as error:
+            if not (parameters["options"] and "unsupported startup parameter" in str(error)):
+                raise _connect_error(target, error) from None
+            parameters["options"] = ""
+        except UnicodeError:
+            raise TschemaError("the host, the login or an option is not valid UTF-8 text") from None
 
 
 def _connect_error(target: Target, error: psycopg.Error) -> TschemaError:
@@ -176,8 +186,10 @@ def _connect_error(target: Target, error: psycopg.Error) -> TschemaError:
     if f'database "{target.database}" does not exist' in str(error):
         return DatabaseMissingError(f"the database {target.database} does not exist on {target.address}")
     message = f"cannot connect to PostgreSQL at {target.address or 'the local socket'}: {reason}"
-    if "no encryption" in reason or "SSL off" in reason or "SSL required" in reason:
-        message += "\nThe server may demand TLS: add ?tls=true to the URL, or pass --tls"
+    if advice := tls_advice(reason):
+        message += advice
+    elif re.search("no encryption|SSL off|SSL required|(?:SSL|TLS).* is required|connection is insecure", reason):
+        message += f"\nThe server may demand TLS: {ASK_FOR_TLS}"
     elif target.port == BACKENDS["mysql"].default_port:
         message += f"\nPort {target.port} is MySQL's; PostgreSQL usually listens on 5432"
     return ServerError(message)

@@ -22,10 +22,13 @@ _SIDE_FILES = ("-wal", "-shm", "-journal")
 class SqliteConnection(Connection):
     def __init__(self, target: Target, writable: bool) -> None:
         super().__init__(target)
+        if target.options.get("mode") == "memory":
+            raise TschemaError("mode=memory would leave no schema behind: name a file without it")
         self.path = Path(target.database)
         if not self.path.exists():
             raise DatabaseMissingError(f"the database file {target.database} does not exist")
         _require_database_file(self.path)
+        writable = writable and target.options.get("mode") != "ro"
         options = {name: value for name, value in target.options.items() if name in _URI_OPTIONS}
         # A reader must be able to roll back what a killed writer left, so `mode=ro` will not do; `query_only` does.
         uri = f"{self.path.absolute().as_uri()}?{urlencode(options | {'mode': 'rw'})}"

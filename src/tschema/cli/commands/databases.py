@@ -8,6 +8,7 @@ import typer
 from tschema.cli.options import Format, TextOrJson, Url, target_of
 from tschema.cli.output import printable, say, show, show_json
 from tschema.cli.progress import show_progress
+from tschema.cli.run_options import DryRun
 
 if TYPE_CHECKING:
     from tschema.backends.target import Target
@@ -20,7 +21,11 @@ Force = Annotated[bool, typer.Option("--force", "-f", help="Do not ask first.")]
 
 
 def create_database(
-    context: typer.Context, url: Url = None, defaultdb: DefaultDatabase = None, output: Format = TextOrJson.text
+    context: typer.Context,
+    url: Url = None,
+    defaultdb: DefaultDatabase = None,
+    dry_run: DryRun = False,
+    output: Format = TextOrJson.text,
 ) -> None:
     """Create the database that the URL names, unless it exists.
 
@@ -28,7 +33,7 @@ def create_database(
     Example:
       tschema create-database --url sqlite:dev.db
     """
-    _create(target_of(context, url), output, default_database=defaultdb)
+    _create(target_of(context, url), dry_run, output, default_database=defaultdb)
 
 
 def create_keyspace(
@@ -48,6 +53,7 @@ def create_keyspace(
         str | None,
         typer.Option("--datacenter", "--dc", metavar="NAME", help="The datacenter that a plain factor is for."),
     ] = None,
+    dry_run: DryRun = False,
     output: Format = TextOrJson.text,
 ) -> None:
     """Create the Cassandra keyspace that the URL names, unless it exists.
@@ -56,7 +62,7 @@ def create_keyspace(
     Example:
       tschema create-keyspace --url cassandra://localhost/temporal --replication-factor 1
     """
-    _create(target_of(context, url), output, replication=replication, datacenter=datacenter)
+    _create(target_of(context, url), dry_run, output, replication=replication, datacenter=datacenter)
 
 
 def drop_database(
@@ -64,6 +70,7 @@ def drop_database(
     url: Url = None,
     defaultdb: DefaultDatabase = None,
     force: Force = False,
+    dry_run: DryRun = False,
     output: Format = TextOrJson.text,
 ) -> None:
     """Drop the database that the URL names, with all its data.
@@ -72,11 +79,15 @@ def drop_database(
     Example:
       tschema drop-database --url sqlite:dev.db --force
     """
-    _drop(target_of(context, url), force, output, defaultdb)
+    _drop(target_of(context, url), force, dry_run, output, defaultdb)
 
 
 def drop_keyspace(
-    context: typer.Context, url: Url = None, force: Force = False, output: Format = TextOrJson.text
+    context: typer.Context,
+    url: Url = None,
+    force: Force = False,
+    dry_run: DryRun = False,
+    output: Format = TextOrJson.text,
 ) -> None:
     """Drop the Cassandra keyspace that the URL names, with all its data.
 
@@ -84,7 +95,7 @@ def drop_keyspace(
     Example:
       tschema drop-keyspace --url cassandra://localhost/temporal --force
     """
-    _drop(target_of(context, url), force, output, None)
+    _drop(target_of(context, url), force, dry_run, output, None)
 
 
 def validate_health(context: typer.Context, url: Url = None, output: Format = TextOrJson.text) -> None:
@@ -101,17 +112,23 @@ def validate_health(context: typer.Context, url: Url = None, output: Format = Te
     _show(output, health.to_json(), f"{health.server} answers at {health.target}.")
 
 
-def _create(target: "Target", output: TextOrJson, **options: str | None) -> None:
+def _create(target: "Target", dry_run: bool, output: TextOrJson, **options: str | None) -> None:
     from tschema.api import databases
 
+    if dry_run:
+        _show(output, {"target": str(target), "created": False}, f"Would create {target}, unless it exists.")
+        return
     with show_progress():
         created = databases.create_database(target, **options)
     _show(output, {"target": str(target), "created": created}, f"Created {target}." if created else f"{target} exists.")
 
 
-def _drop(target: "Target", force: bool, output: TextOrJson, default_database: str | None) -> None:
+def _drop(target: "Target", force: bool, dry_run: bool, output: TextOrJson, default_database: str | None) -> None:
     from tschema.api import databases
 
+    if dry_run:
+        _show(output, {"target": str(target), "dropped": False}, f"Would drop {target}, if it exists.")
+        return
     if not (force or _confirmed(target, output)):
         say("Nothing was dropped. Answer y, or pass --force.")
         _show(output, {"target": str(target), "dropped": False}, "")

@@ -1,0 +1,1 @@
+"""Temporal's three schema tools: their arguments and variables, rewritten for tschema's commands."""

@@ -1,0 +1,43 @@
+"""The help of the tools and of their commands."""
+
+from collections.abc import Iterable
+
+from tschema.cli.upstream.options import added_options, commands_of, summary_of
+from tschema.cli.upstream.parsing import dashed
+from tschema.cli.upstream.tools import HELP, VERSION, Command, Flag, Tool
+
+
+def usage(tool: Tool, command: Command | None = None) -> str:
+    return f"Usage: {tool.name} [global flags] {command.name if command else 'COMMAND'} [command flags]"
+
+
+def tool_help(tool: Tool) -> str:
+    rows = {command: (", ".join(command.names), summary_of(command)) for command in commands_of(tool)}
+    return "\n\n".join(
+        [
+            usage(tool),
+            f"tschema, with the flags and variables of Temporal's {tool.name}. `help COMMAND` lists a command's flags.",
+            _section("Commands", (row for command, row in rows.items() if not command.own)),
+            _section("Commands that tschema adds", (row for command, row in rows.items() if command.own)),
+            _section("Global flags", map(_row, (*tool.flags, HELP, VERSION))),
+        ]
+    )
+
+
+def command_help(tool: Tool, command: Command) -> str:
+    parts = [usage(tool, command), command.help, _section("Flags", map(_row, (*command.flags, HELP)))]
+    if added := [_row(option.flag) for option in added_options(command)]:
+        parts.append(_section("Flags that tschema adds", added))
+    return "\n\n".join(parts)
+
+
+def _row(flag: Flag) -> tuple[str, str]:
+    names = ", ".join(map(dashed, flag.names)) + ("" if flag.kind == "boolean" else " VALUE")
+    notes = (flag.required and "Required.", flag.default and f"Default: {flag.default}.")
+    return names, " ".join(filter(None, (flag.help, *notes, flag.variable and f"[${flag.variable}]")))
+
+
+def _section(title: str, entries: Iterable[tuple[str, str]]) -> str:
+    rows = list(entries)
+    width = max(len(names) for names, _ in rows)
+    return "\n".join([f"{title}:", *(f"  {names:{width}}  {text}".rstrip() for names, text in rows)])
