@@ -203,3 +203,13 @@ def test_parity_of_a_database(cli, sqlite):
     assert "as of Temporal 1.25" in result.out
     assert "next_event_id" in result.out
     assert "no repair script" in cli("diff", "cassandra/temporal", sqlite.url, "--format", "sql").err
+
+
+def test_a_store_in_a_schema_of_its_own(postgresql):
+    postgresql.execute("CREATE SCHEMA app", "CREATE TABLE public.other (id int)")
+    url = f"{postgresql.url}?search_path=app"
+    tschema.migrate(url, store="visibility", version="1.2")
+    postgresql.execute("ALTER TABLE app.executions_visibility ADD stray int")
+    for source in ([], [f"{POSTGRESQL_VISIBILITY.path}@1.2"]):
+        for options in ({"url": url}, {"url": url, "schemas": ["app"]}, {"url": postgresql.url, "schemas": ["app"]}):
+            assert findings(*source, **options) == ["extra executions_visibility.stray"], (source, options)

@@ -8,6 +8,7 @@ from tschema.api.common import as_target
 from tschema.backends import get_backend
 from tschema.backends.target import Target
 from tschema.drift.compare import Comparison, Note
+from tschema.drift.formats.wording import sample
 from tschema.drift.ignore import ignore as hide
 from tschema.drift.outcome import DiffNote, DiffResult, drift_of
 from tschema.drift.shapes import compare_allowing_shapes
@@ -50,8 +51,7 @@ def diff(
     reader = Reader(user_config(config, beside), dialect, _listed(schemas), store)
     if wanted is None and found.target is None:
         raise TschemaError(f"{found.text} is not a database, so it records no version: name the expected schema too")
-    sides = reader.pair(wanted, found) if wanted else reader.against_record(found, directory)
-    return _judge(*sides, reader, _listed(ignore), column_order)
+    return _judge(*reader.sides(wanted, found, directory), reader, _listed(ignore), column_order)
 
 
 def _listed(names: Sequence[str]) -> tuple[str, ...]:
@@ -70,7 +70,8 @@ def _actual_side(actual: Named | None, url: str | Target | None) -> Argument:
 
 def _judge(expected: Source, actual: Source, reader: Reader, patterns: Sequence[str], column_order: bool) -> DiffResult:
     if expected.schema.dialect == actual.schema.dialect:
-        require_namespaces(expected, [name for name in reader.namespaces if name not in namespaces_of(actual.schema)])
+        undeclared = [name for name in reader.namespaces if name not in namespaces_of(expected.schema)]
+        require_namespaces(actual, undeclared)
         version = _version_of(expected)
         comparison = compare_allowing_shapes(expected.schema, actual.schema, version, column_order=column_order)
     else:
@@ -120,12 +121,18 @@ def _version_notes(comparison: Comparison, expected: Source, actual: Source) -> 
 
 def _errors(comparison: Comparison, expected: Source, actual: Source) -> list[str]:
     """What leaves so much unread that the diff must not pass."""
-    errors = []
+    errors = [f"{entry.location}: {entry.reason}" for entry in comparison.unchecked if entry.kind == "file"]
+    unread: dict[str, list[str]] = {}
     for entry in comparison.unchecked:
-        if entry.kind == "file":
-            errors.append(f"{entry.location}: {entry.reason}")
-        elif entry.kind == "table" and entry.location is None and entry.table in expected.schema.tables:
-            errors.append(f"the table {entry.table} could not be read: {entry.reason}")
+        table = entry.table or ""
+        is_declared = entry.kind == "table" and table in expected.schema.tables
+        if (
+            is_declared
+            and actual.schema.live
+            and (table not in actual.schema.tables or entry in actual.schema.unchecked)
+        ):
+            unread.setdefault(entry.reason, []).append(table)
+    errors += [f"{sample(tables)} could not be read: {reason}" for reason, tables in unread.items()]
     for side in (expected, actual):
         if not side.schema.tables and not errors and any(entry.unparsable for entry in side.schema.unchecked):
             title = get_backend(side.schema.dialect).title

@@ -1,6 +1,7 @@
 """Settles what the two sides of a diff are, and reads them."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from threading import Thread
 
@@ -14,6 +15,11 @@ from tschema.sources.bundle import Store, store_named, stores
 from tschema.sources.config import Config
 from tschema.sources.directory import SchemaDirectory
 from tschema.sources.load import Source, read
+from tschema.sources.namespaces import namespaces_of
+
+
+class _NothingToExpect(TschemaError):
+    """The schema that the connection starts in holds no record, or no store."""
 
 
 @dataclass(frozen=True)
@@ -25,23 +31,42 @@ class Reader:
     namespaces: Sequence[str] = ()
     store: str | None = None
 
-    def read(self, arguments: Sequence[Argument], dialect: str) -> Source:
-        return read(arguments, dialect, self.config, self.namespaces)
+    def sides(
+        self, expected: Argument | None, actual: Argument, directory: SchemaDirectory | None
+    ) -> tuple[Source, Source]:
+        """With no `expected`, that is the recorded version of `directory` or of the bundle.
 
-    def pair(self, expected: Argument, actual: Argument) -> tuple[Source, Source]:
+        Where one namespace is asked for and the expected side knows nothing of it, that is where it was installed.
+        """
+        target = actual.target
+        if target and len(self.namespaces) == 1 and not (expected and expected.target):
+            with suppress(_NothingToExpect):
+                sides = self._pair(expected, actual) if expected else self._against_record(actual, directory)
+                if self.namespaces[0] in namespaces_of(sides[0].schema):
+                    return sides
+            path = get_backend(target.backend).quote(self.namespaces[0])
+            target = replace(target, options={**target.options, "search_path": path})
+            actual = Argument(f"{actual.text}, schema {self.namespaces[0]}", target=target)
+        return self._pair(expected, actual) if expected else self._against_record(actual, directory)
+
+    def read(self, arguments: Sequence[Argument], dialect: str, beside: Source | None = None) -> Source:
+        home = beside.schema.default_namespace if beside and beside.schema.live else None
+        return read(arguments, dialect, self.config, self.namespaces, home)
+
+    def _pair(self, expected: Argument, actual: Argument) -> tuple[Source, Source]:
         if expected.file == actual.file == STDIN:
             raise TschemaError("standard input can be only one of the two sides")
         expected_dialect, actual_dialect = dialects_of(expected, actual, self.dialect)
         if expected.target and actual.target:
             wait = _in_background(lambda: self.read([actual], actual_dialect))
             return self.read([expected], expected_dialect), wait()
-        if len(expected.stores) > 1:
+        if len(expected.stores) > 1 or (self.namespaces and actual.target):
             found = self.read([self._narrowed(actual)], actual_dialect)
-            return self.read([self._narrowed(expected, found)], expected_dialect), found
+            return self.read([self._narrowed(expected, found)], expected_dialect, found), found
         wanted = self.read([expected], expected_dialect)
         return wanted, self.read([self._narrowed(actual, wanted)], actual_dialect)
 
-    def against_record(self, live: Argument, directory: SchemaDirectory | None) -> tuple[Source, Source]:
+    def _against_record(self, live: Argument, directory: SchemaDirectory | None) -> tuple[Source, Source]:
         """The schema of the version that the database records, and the database."""
         assert live.target is not None
         dialect = live.target.backend
@@ -53,7 +78,7 @@ class Reader:
             arguments = [Argument(str(directory.path), directory=directory, version=version)]
         else:
             arguments = self._recorded_stores(actual, version)
-        expected = self.read(arguments, dialect)
+        expected = self.read(arguments, dialect, actual)
         if directory and version == directory.latest and (full := self._baseline(directory, expected, actual)):
             return full, actual
         name = f"{arguments[0].text}@{arguments[0].version}"
@@ -69,7 +94,7 @@ class Reader:
         if not (directory.full_file and (unknown or len(created) * 2 < len(actual.schema.tables))):
             return None
         file = str(directory.full_file)
-        full = self.read([Argument(file, file=file)], replayed.schema.dialect)
+        full = self.read([Argument(file, file=file)], replayed.schema.dialect, actual)
         label = f"{file} (the full file, since the versions do not start from an empty database)"
         is_baseline = unknown & full.schema.tables.keys() or len(created) * 2 < len(full.schema.tables)
         return replace(full, labels=(label,)) if is_baseline else None
@@ -156,7 +181,7 @@ def _recorded_version(actual: Source) -> Version:
         return record.version
     advice = "record its version with `tschema adopt`" if record.tables else "set it up with `tschema migrate`"
     others = f" (it has one for {', '.join(record.other_versions)})" if record.other_versions else ""
-    raise TschemaError(
+    raise _NothingToExpect(
         f"{target} has no recorded version{others}, so there is no schema to expect. "
         f"Name one, as in `tschema diff SOURCE --url URL`, or {advice}"
     )
@@ -193,7 +218,7 @@ def _named_store(source: Source) -> list[Store]:
 def _implied_store(actual: Source) -> list[Store]:
     if implied := _named_store(actual):
         return implied
-    raise TschemaError(
+    raise _NothingToExpect(
         f"the tables of {actual.target} are not Temporal's. Pass its schema directory with -d, "
         "or --store if it is meant to hold one of Temporal's stores"
     )

@@ -75,8 +75,13 @@ def user_config(path: str | os.PathLike[str] | None, arguments: Sequence[Argumen
     return load_config(None if path is None else os.fspath(path), near)
 
 
-def read(arguments: Sequence[Argument], dialect: str, config: Config, namespaces: Sequence[str] = ()) -> Source:
-    """As `load`, for a caller that has settled the dialect and the configuration."""
+def read(
+    arguments: Sequence[Argument], dialect: str, config: Config, namespaces: Sequence[str] = (), home: str | None = None
+) -> Source:
+    """As `load`, for a caller that has settled the dialect and the configuration.
+
+    `home` is the one of `namespaces` that a file's unqualified names would land in, if it were applied.
+    """
     backend = get_backend(dialect)
     if namespaces and not backend.default_namespace:
         raise TschemaError(
@@ -93,7 +98,11 @@ def read(arguments: Sequence[Argument], dialect: str, config: Config, namespaces
         else:
             labels.append(_add(builder, argument, backend.title))
             replays += _replayed(argument)
-    schema = limited(builder.result(), namespaces) if namespaces else builder.result()
+    schema = builder.result()
+    if home in namespaces and not schema.live and home not in namespaces_of(schema):
+        schema.default_namespace = home
+    if namespaces:
+        schema = limited(schema, namespaces)
     return Source(
         schema,
         config,

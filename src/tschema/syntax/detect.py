@@ -37,7 +37,8 @@ _SYNTAX = {
     ),
     ("sqlite",): (
         r"\bautoincrement\b", r"\bwithout rowid\b", r"\bpragma \w", r"\bcreate virtual table\b", r"\) ?strict ?;",
-        r"\bcreate table \[", r"\bcollate nocase\b", r"\b(?:datetime|strftime) ?\( ?''", r"\braise ?\( ?(?:abort|fail|ignore)\b",
+        r"\bcreate table \[",
+        r"\bcollate nocase\b", r"\b(?:datetime|strftime) ?\( ?''", r"\braise ?\( ?(?:abort|fail|ignore)\b",
     ),
     ("cassandra",): (
         r"\b(?:create|alter) keyspace\b", r"\bclustering order\b", r"\b(?:frozen|map|set|list) ?<\w",

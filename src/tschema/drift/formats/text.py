@@ -47,7 +47,7 @@ def _differences(differences: list[Drift], paint: Painter) -> Iterator[str]:
         opening = f"  {paint(difference.change.ljust(7), _CHANGE_STYLES[difference.change])}  {subject.ljust(width)}"
         details = [line for attribute in difference.attributes for line in _attribute(attribute, paint)]
         if difference.change != "changed":
-            details = [paint(wording.one_line(difference.expected or difference.actual or ""), "dim")]
+            details = [paint(wording.outline(difference), "dim")]
         if len(details) == 1:
             yield f"{opening}  {details[0]}".rstrip()
         else:

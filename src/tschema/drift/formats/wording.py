@@ -92,6 +92,12 @@ def one_line(text: str, limit: int = 100) -> str:
     return text if len(text) <= limit else text[: limit - 4].rstrip() + " ..."
 
 
+def outline(difference: Drift) -> str:
+    """A missing or extra object's definition, if it has more to it than its name."""
+    text = difference.expected or difference.actual or ""
+    return "" if text == difference.name else one_line(text)
+
+
 def is_multiline(attribute: Attribute) -> bool:
     return any("\n" in (value or "").strip() for value in (attribute.expected, attribute.actual))
 
@@ -107,7 +113,7 @@ def sentence(difference: Drift) -> str:
     """The whole difference on one line."""
     subject = f"{difference.noun} {difference.path}"
     if difference.change != "changed":
-        detail = one_line(difference.expected or difference.actual or "")
+        detail = outline(difference)
         return f"{difference.change} {subject}" + (f": {detail}" if detail else "")
     parts = (
         f"{label(a)}: expected {one_line(shown(a.expected))}, found {one_line(shown(a.actual))}"
