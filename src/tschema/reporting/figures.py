@@ -1,7 +1,7 @@
 """Turns views of the schema, and the map of its domains, into laid-out diagrams."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from tschema.reporting.diagram.routing import lay_out
@@ -9,13 +9,17 @@ from tschema.reporting.diagram.shapes import Box, Diagram, Link, Row
 from tschema.reporting.document import ColumnEntry, Relationship, TableEntry
 from tschema.reporting.outline import Outline
 from tschema.reporting.views import View
-from tschema.reporting.wording import counted, key_mark, sentence, short_type
+from tschema.reporting.wording import counted, key_mark, sentence
 from tschema.syntax.markup import printable
 
-#: Beyond this many tables the map is a list of domains, with no lines.
-MAP_LIMIT = 120
-#: The map has lines to this many tables: those that other domains refer to most.
+#: Up to this many tables the map names them all, and has lines to those that other domains refer to most.
+MAP_TABLES = 70
 MAP_HUBS = 6
+#: Up to this many domains it names a few tables of each, with a line to the domain that each depends on most.
+MAP_DOMAINS = 30
+MAP_ROWS = 4
+
+Rows = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -50,50 +54,73 @@ def table_figure(outline: Outline, view: View, *, brief: bool = False) -> Figure
     for one in view.relationships:
         child, parent = numbers[one.child], numbers[one.parent]
         child_rows, parent_rows = _rows(places[child], one.columns), _rows(places[parent], one.parent_columns)
-        links.append(_link(one, child, child_rows, parent, parent_rows))
+        links.append(_link(outline, one, child, child_rows, parent, parent_rows))
     return Figure(lay_out(boxes, links), view.left_out)
 
 
 def map_figure(outline: Outline) -> Figure | None:
-    """A box for each domain with a row for each table; None where there are too many tables, or none."""
+    """A box for each domain with a row for each table; None where there are too many of them, or none."""
     document = outline.document
-    if not 0 < len(document.tables) <= MAP_LIMIT:
+    if not 0 < len(document.domains) <= MAP_DOMAINS:
         return None
+    whole = sum(table.partition_of not in outline.tables for table in document.tables) <= MAP_TABLES
     boxes = []
-    places: dict[str, tuple[int, int]] = {}
-    for number, domain in enumerate(document.domains):
-        rows = tuple(Row(printable(name), anchor=outline.anchor(name)) for name in domain.tables)
-        anchor = outline.domain_anchors[domain.name]
-        boxes.append(Box(printable(domain.name), rows, "", anchor, f"area {outline.hue(domain.name)}"))
-        places |= {name: (number, row) for row, name in enumerate(domain.tables)}
+    rows: dict[str, int] = {}
+    for domain in document.domains:
+        names = outline.drawn(domain) if whole else outline.foremost(domain, MAP_ROWS)
+        rows |= {name: row for row, name in enumerate(names)}
+        hidden = len(domain.tables) - len(names)
+        boxes.append(
+            Box(
+                printable(domain.name),
+                tuple(Row(printable(outline.short(name)), anchor=outline.anchor(name)) for name in names),
+                f"+ {hidden:,} more" if hidden else "",
+                outline.domain_anchors[domain.name],
+                outline.hue(domain.name),
+            )
+        )
 
-    known = (one for one in document.relationships if one.parent in places)
-    crossing = {(one.child, one.parent): one for one in known if places[one.child][0] != places[one.parent][0]}
-    hubs = dict(Counter(parent for _, parent in crossing).most_common(MAP_HUBS))
-    links = []
-    for one in crossing.values():
-        if one.parent in hubs:
-            (child, child_row), (parent, parent_row) = places[one.child], places[one.parent]
-            links.append(_link(one, child, (child_row,), parent, (parent_row,)))
+    box_of = {table.name: outline.domain_numbers[table.domain] for table in document.tables}
+    crossing = [one for one in document.relationships if box_of[one.child] != box_of.get(one.parent, box_of[one.child])]
+    drawable = {(one.child, one.parent): one for one in crossing if one.parent in rows and one.child in rows}
+    chosen = _to_hubs(drawable.values()) if whole else _strongest(drawable.values(), box_of)
+    links = [
+        _link(outline, one, box_of[one.child], (rows[one.child],), box_of[one.parent], (rows[one.parent],))
+        for one in chosen
+    ]
     return Figure(lay_out(boxes, links), len(crossing) - len(links))
+
+
+def _to_hubs(candidates: Collection[Relationship]) -> list[Relationship]:
+    hubs = dict(Counter(one.parent for one in candidates).most_common(MAP_HUBS))
+    return [one for one in candidates if one.parent in hubs]
+
+
+def _strongest(candidates: Collection[Relationship], box_of: Mapping[str, int]) -> list[Relationship]:
+    """One for each domain, to the most used table. One that most domains use, such as `tenants`, comes last."""
+    pairs = Counter((box_of[one.child], one.parent) for one in candidates)
+    users = Counter(parent for _, parent in pairs)
+    most = len(set(box_of.values())) // 2
+    ranked = sorted(candidates, key=lambda one: (users[one.parent] <= most, users[one.parent]))
+    return list({box_of[one.child]: one for one in ranked}.values())
 
 
 def _table_box(
     outline: Outline, table: TableEntry, columns: Sequence[ColumnEntry], footer: str, style: str = ""
 ) -> Box:
     rows = tuple(
-        Row(printable(column.name), printable(short_type(column.type)), key_mark(column)) for column in columns
+        Row(printable(column.name), printable(outline.type_word(column.type)), key_mark(column)) for column in columns
     )
     classes = f"{style} {outline.hue(table.domain)}".strip()
-    return Box(printable(table.name), rows, printable(footer), outline.anchor(table.name), classes)
+    return Box(printable(outline.short(table.name)), rows, printable(footer), outline.anchor(table.name), classes)
 
 
-def _rows(places: Mapping[str, int], columns: Sequence[str]) -> tuple[int, ...]:
+def _rows(places: Mapping[str, int], columns: Sequence[str]) -> Rows:
     """The last column of a key says most about it, so its row comes first."""
     return tuple(places[name] for name in reversed(columns) if name in places)
 
 
-def _link(
-    one: Relationship, child: int, child_rows: tuple[int, ...], parent: int, parent_rows: tuple[int, ...]
-) -> Link:
-    return Link(child, child_rows, parent, parent_rows, one.kind, one.cardinality == "1:N", sentence(one))
+def _link(outline: Outline, one: Relationship, child: int, child_rows: Rows, parent: int, parent_rows: Rows) -> Link:
+    """A line has the colour of its parent, which makes it easier to follow."""
+    hue = outline.hue(outline.tables[one.parent].domain)
+    return Link(child, child_rows, parent, parent_rows, one.kind, one.cardinality == "1:N", sentence(one), hue)

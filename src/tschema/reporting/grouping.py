@@ -11,6 +11,8 @@ from tschema.sources.config import Domain
 
 #: The most tables that one diagram shows legibly.
 GROUP_LIMIT = 20
+#: A group takes in tables of other names only until it has this many.
+JOIN_LIMIT = 12
 #: Fewer tables than this look for a group to join.
 SMALL = 3
 OTHERS = "Other tables"
@@ -47,7 +49,7 @@ def find_domains(
     whole = OTHERS if home else "Tables"
     for namespace, names in sorted(by_namespace.items()):
         for group in split(names, pulls, namespace or whole):
-            if namespace and len(names) > GROUP_LIMIT:
+            if namespace and len(names) > GROUP_LIMIT and len(by_namespace) > 1:
                 group.name = f"{namespace}: {group.name}"
             home.update(dict.fromkeys(group.tables, group))
             members.append((None, group))
@@ -90,9 +92,12 @@ def split(names: Sequence[str], pulls: Pulls, whole: str) -> list[Group]:
     """Groups of at most GROUP_LIMIT tables, by name, with what fits nowhere last. Few enough tables stay `whole`."""
     if len(names) <= GROUP_LIMIT:
         return [Group(whole, list(names))]
-    groups = _join_small(_families(list(names), 0), pulls)
+    families = [part for family in _families(list(names), 0) for part in _coherent(family, pulls)]
+    groups = _join_small(families, pulls)
     loose = sorted(name for group in groups if len(group.tables) < SMALL for name in group.tables)
     kept = sorted((group for group in groups if len(group.tables) >= SMALL), key=lambda group: group.name.lower())
+    for group in kept:
+        group.tables.sort()
     return [*kept, *_in_runs(OTHERS, loose)]
 
 
@@ -123,25 +128,34 @@ def _family_name(family: Sequence[str], length: int) -> str:
     return text[0].upper() + text[1:]
 
 
+def _coherent(family: Group, pulls: Pulls) -> list[Group]:
+    """A few tables that start alike but are each linked only to others, as `applied_*`, go their own ways."""
+    names = family.tables
+    apart = all(pulls.get(name) and pulls[name].keys().isdisjoint(names) for name in names)
+    if apart and len(names) < 2 * SMALL and len(stems(family.name)) == 1:
+        return [Group(_family_name([name], 0), [name]) for name in names]
+    return [family]
+
+
 def _join_small(groups: list[Group], pulls: Pulls) -> list[Group]:
     """Each small group joins the one that pulls it hardest and has room, the strongest pulls first."""
     home = {name: group for group in groups for name in group.tables}
-    degree = {name: len(pulls.get(name, ())) for name in home}
     pairs = [(pull, name, other) for name in home for other, pull in pulls.get(name, {}).items() if other in home]
-    settled = {group for group in groups if len(group.tables) >= SMALL}
-    for _, name, other in sorted(pairs, key=lambda pair: -pair[0]):
-        guest, host = home[name], home[other]
-        if guest is host or guest in settled or len(guest.tables) + len(host.tables) > GROUP_LIMIT:
-            continue
-        if host not in settled and max(map(degree.__getitem__, guest.tables)) > max(
-            map(degree.__getitem__, host.tables)
-        ):
-            guest, host = host, guest
-        host.tables += guest.tables
-        home.update(dict.fromkeys(guest.tables, host))
-        guest.tables = []
-        if len(host.tables) >= 2 * SMALL:
-            settled.add(host)
+
+    def weight(group: Group) -> int:
+        return max(len(pulls.get(name, ())) for name in group.tables)
+
+    for limit in (JOIN_LIMIT, GROUP_LIMIT):
+        for _, name, other in sorted(pairs, key=lambda pair: -pair[0]):
+            guest, host = home[name], home[other]
+            if guest is host or len(guest.tables) >= SMALL or len(guest.tables) + len(host.tables) > limit:
+                continue
+            # A group is named for its best-connected table, unless its own tables are the many.
+            if weight(guest) > weight(host) and len(host.tables) < 2 * SMALL:
+                host.name = guest.name
+            host.tables += guest.tables
+            home.update(dict.fromkeys(guest.tables, host))
+            guest.tables = []
     return [group for group in groups if group.tables]
 
 

@@ -76,7 +76,12 @@ def _script_data(outline: Outline) -> dict[str, Any]:
     numbers = {table.name: number for number, table in enumerate(document.tables)}
     return {
         "domains": [
-            {"name": domain.name, "anchor": outline.domain_anchors[domain.name], "hue": outline.hue(domain.name)}
+            {
+                "name": domain.name,
+                "about": domain.description,
+                "anchor": outline.domain_anchors[domain.name],
+                "hue": outline.hue(domain.name),
+            }
             for domain in document.domains
         ],
         "tables": [_table_data(outline, table) for table in document.tables],
@@ -99,6 +104,7 @@ def _script_data(outline: Outline) -> dict[str, Any]:
 def _table_data(outline: Outline, table: TableEntry) -> dict[str, Any]:
     return {
         "name": table.name,
+        "label": outline.short(table.name),
         "anchor": outline.anchor(table.name),
         "domain": outline.domain_numbers[table.domain],
         "about": table.purpose or table.description,

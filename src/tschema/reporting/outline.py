@@ -17,6 +17,8 @@ from tschema.reporting.document import (
     Since,
     VersionEntry,
 )
+from tschema.reporting.names import namespace_of
+from tschema.reporting.wording import short_type
 from tschema.sources.config import SEVERITIES
 
 Key = TypeVar("Key")
@@ -76,6 +78,8 @@ class Outline:
         self.placed_in = grouped(placements, lambda placement: placement.cassandra_table)
         self.domain_numbers = {domain.name: number for number, domain in enumerate(document.domains)}
         self.domain_anchors = _domain_anchors(document.domains)
+        namespaces = {namespace_of(name) for name in self.tables} if self.backend.default_namespace else set()
+        self._prefix = f"{namespaces.pop()}." if len(namespaces) == 1 else ""
         self._types = {one.name: one for one in self.objects.get("type", ())}
 
     def anchor(self, table: str | None, column: str | None = None) -> str:
@@ -83,6 +87,20 @@ class Outline:
         if table is None or table not in self.tables:
             return ""
         return f"table-{slug(table)}" + (f":{slug(column)}" if column is not None else "")
+
+    def short(self, table: str) -> str:
+        """Without its schema, if all tables are in the same one."""
+        return table.removeprefix(self._prefix)
+
+    def drawn(self, domain: DomainEntry) -> list[str]:
+        """Its tables without the partitions, which would only repeat their parents."""
+        names = [name for name in domain.tables if self.tables[name].partition_of not in self.tables]
+        return names or list(domain.tables)
+
+    def foremost(self, domain: DomainEntry, limit: int) -> list[str]:
+        """Its best-connected tables, in its own order."""
+        ranked = sorted(self.drawn(domain), key=lambda name: -len(self.incoming.get(name, ())))
+        return sorted(ranked[:limit], key=domain.tables.index)
 
     def object_anchor(self, definition: Definition) -> str:
         return f"{definition.kind.replace(' ', '-')}-{slug(definition.name)}"
@@ -93,6 +111,11 @@ class Outline:
             return ""
         parts = (type_name.removesuffix("[]"), *re.findall(r"[\w.]+", type_name))
         return next((self.object_anchor(self._types[part]) for part in parts if part in self._types), "")
+
+    def type_word(self, type_name: str) -> str:
+        """For a diagram. The long name of one of the schema's own types gives way to its kind, such as `enum`."""
+        own = self._types.get(type_name)
+        return own.summary.split()[0] if own and len(type_name) > 16 else short_type(type_name)
 
     def version_anchor(self, version: Since | VersionEntry) -> str:
         return "-".join(filter(None, ("version", slug(version.store), slug(version.version))))

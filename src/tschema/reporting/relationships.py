@@ -112,7 +112,8 @@ class _Guesser:
         for length in range(len(name) - 1, 0, -1):
             parent = self._named("".join(name[:length]), table)
             key = parent.primary_key if parent else ()
-            begins = len(key) > 1 and table.primary_key[: len(key)] == key
+            # With the very same key it is as likely a copy, as `tasks_v2` is of `tasks`.
+            begins = 1 < len(key) < len(table.primary_key) and table.primary_key[: len(key)] == key
             if parent and begins and all(_alike(table.columns.get(part), parent.columns.get(part)) for part in key):
                 return parent
         return None

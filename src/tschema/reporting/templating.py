@@ -32,6 +32,7 @@ def render(template: str, outline: Outline, filters: dict[str, Callable[..., Any
         plural=wording.plural,
         byte_size=wording.byte_size,
         in_runs=in_runs,
+        short=outline.short,
         table=outline.tables.__getitem__,
     )
     environment.globals.update(

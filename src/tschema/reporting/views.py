@@ -14,7 +14,11 @@ GUEST_LIMIT = 10
 NEIGHBOUR_LIMIT = 8
 #: Between the same two tables, more lines than this say nothing more.
 PARALLEL_LIMIT = 4
+#: The rows of one table, and of a whole diagram: the more tables, the fewer columns of each.
 COLUMN_LIMIT = 14
+ROW_BUDGET = 84
+#: In a larger schema a table's page has no diagram. They would be a third of a file that is too large to mail.
+NEIGHBOURHOODS_UP_TO = 500
 
 
 @dataclass(frozen=True)
@@ -36,19 +40,20 @@ class View:
 
     def main_columns(self, table: TableEntry) -> list[ColumnEntry]:
         """Every key and linking column, and as many of the first others as there is room for."""
-        if len(table.columns) <= COLUMN_LIMIT + 1:
+        limit = min(COLUMN_LIMIT, ROW_BUDGET // len(self.tables))
+        if len(table.columns) <= limit + 1:
             return list(table.columns)
         kept = {column.name for column in self.linking_columns(table)} | set(table.primary_key)
         others = [column.name for column in table.columns if column.name not in kept]
-        kept.update(others[: max(0, COLUMN_LIMIT - len(kept))])
+        kept.update(others[: max(0, limit - len(kept))])
         return [column for column in table.columns if column.name in kept]
 
 
 def domain_views(outline: Outline, domain: DomainEntry) -> Iterator[View]:
-    """Its tables and what they refer to. Partitions would only repeat their parents, so they are not drawn."""
-    names = [name for name in domain.tables if outline.tables[name].partition_of not in outline.tables]
+    """Its tables and what they refer to."""
+    names = outline.drawn(domain)
     pulls = find_pulls(one for name in names for one in outline.outgoing.get(name, ()))
-    for part in split(names or domain.tables, pulls, ""):
+    for part in split(names, pulls, ""):
         starting = [one for name in part.tables for one in outline.outgoing.get(name, ())]
         outside = (one.parent for one in starting if one.parent not in part.tables)
         yield _view(outline, part.name, part.tables, _most_common(outline, outside, GUEST_LIMIT), starting)
@@ -56,6 +61,8 @@ def domain_views(outline: Outline, domain: DomainEntry) -> Iterator[View]:
 
 def neighbour_view(outline: Outline, table: TableEntry) -> View | None:
     """A table between its parents and its children; None if it has neither."""
+    if len(outline.tables) > NEIGHBOURHOODS_UP_TO:
+        return None
     starting = outline.outgoing.get(table.name, [])
     arriving = [one for one in outline.incoming.get(table.name, ()) if one.child != table.name]
     parents = _most_common(outline, (one.parent for one in starting if one.parent != table.name), NEIGHBOUR_LIMIT)

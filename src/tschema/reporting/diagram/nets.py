@@ -4,6 +4,7 @@ Channel N lies to the right of column N. A net has one upright track in each cha
 the track from the columns on either side.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -71,8 +72,9 @@ def wire(boxes: Sequence[Box], links: Sequence[Link], columns: Mapping[int, int]
         return Pin(items[box], used[-1])
 
     nets: dict[tuple[object, ...], list[Track]] = {}
-    # A link with one column has no other row to go to, so it chooses first.
-    for link in sorted(links, key=lambda link: len(link.child_rows)):
+    # A link with one column has no other row to go to, so it chooses first; then the commonest style does.
+    styles = Counter(link.style for link in links)
+    for link in sorted(links, key=lambda link: (len(link.child_rows), -styles[link.style])):
         start, end = columns[link.parent], columns[link.child]
         step = -1 if end < start else 1
         first = start - 1 if end < start else start

@@ -91,6 +91,8 @@ class Link:
     style: str = ""
     many: bool = True
     label: str = ""
+    #: A CSS class.
+    colour: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,11 @@
 // A camera that circles a target. A pose is { yaw, pitch, distance, x, y, z }, the last three being the target.
 
-const HOME_ANGLES = { yaw: -0.42, pitch: 0.78 };
+const HOME_ANGLES = { yaw: -0.16, pitch: 0.92 };
 const NEAREST = 0.5;
+/** The camera comes no closer than this by itself. */
+const CLOSEST_VIEW = 40;
 /** Pixels for each unit at distance 1, as a multiple of the stage's height. */
-const LENS = 1.9;
+const LENS = 2.2;
 
 /** Gives a function from a point to its place on the stage, its depth and its scale; null if it is behind the camera. */
 function projection(pose, width, height) {
@@ -26,15 +28,22 @@ function projection(pose, width, height) {
   };
 }
 
-/** The nearest pose from which all of the points are well inside the stage. */
-function poseShowing(pose, points, width, height) {
-  const fits = (distance) =>
-    points
-      .map(projection({ ...pose, distance }, width, height))
-      .every((at) => at && Math.abs(at.x / width - 0.5) < 0.46 && Math.abs(at.y / height - 0.5) < 0.42);
-  let distance = 22;
-  while (distance < 1e4 && !fits(distance)) distance *= 1.04;
-  return { ...pose, distance };
+/** The nearest pose at the same angles from which all of the points are well inside the stage, and in its middle. */
+function poseShowing(angles, points, width, height) {
+  const middle = (values) => values.reduce((a, b) => Math.min(a, b)) / 2 + values.reduce((a, b) => Math.max(a, b)) / 2;
+  const inside = (at) => at && Math.abs(at.x - width / 2) < width * 0.46 && Math.abs(at.y - height / 2) < height / 2 - 66;
+  const [x, y, z] = [0, 1, 2].map((axis) => middle(points.map((point) => point[axis])));
+  let pose = { ...angles, x, y, z };
+  let seen;
+  const backOff = () => {
+    pose.distance = CLOSEST_VIEW;
+    while (!(seen = points.map(projection(pose, width, height))).every(inside) && pose.distance < 1e4) pose.distance *= 1.03;
+  };
+  backOff();
+  // What is near looks larger, so the middle of the picture is not the middle of the ground.
+  pose = moved(pose, width / 2 - middle(seen.map((at) => at.x)), height / 2 - middle(seen.map((at) => at.y)), height);
+  backOff();
+  return pose;
 }
 
 function turned(pose, right, down) {

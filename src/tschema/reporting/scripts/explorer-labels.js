@@ -1,57 +1,104 @@
-// Names the islands and the blocks, the most important first. A label that finds no free room is left out.
+// Names the islands and the blocks, the most important first. A label covers no other label, and no block that is
+// in the foreground; one that finds no such room is left out until the reader comes closer.
 
-const LABEL_HEIGHT = 18;
-const LABEL_LIMIT = 160;
+const LINE_HEIGHT = 13;
+const LABEL_LIMIT = 240;
 /** Below this many pixels for a unit, blocks are too small for a name to point at one of them. */
-const LEGIBLE_SCALE = 12;
+const LEGIBLE_SCALE = 19;
+const SPECK_SCALE = 9;
+const LETTER_WIDTH = 6.4;
 /** The controls at the top of the stage, and the key at its foot. */
-const STAGE_INSET = { top: 52, bottom: 38 };
+const STAGE_INSET = { top: 50, bottom: 36 };
 
 function overlap(one, other) {
-  const apartAcross = one.x > other.x + other.width + 2 || other.x > one.x + one.width + 2;
-  return !apartAcross && one.y <= other.y + other.height + 1 && other.y <= one.y + one.height + 1;
+  const across = one.x <= other.x + other.width && other.x <= one.x + one.width;
+  return across && one.y <= other.y + other.height && other.y <= one.y + one.height;
 }
 
-/** Returns the labels' boxes. `blocks` are those that were painted, from back to front. */
+function boundsOf(points) {
+  const [xs, ys] = [points.map((at) => at.x), points.map((at) => at.y)];
+  const [x, y] = [Math.min(...xs), Math.min(...ys)];
+  return { x, y, width: Math.max(...xs) - x, height: Math.max(...ys) - y };
+}
+
+/** A name in lines of about `length` letters, broken after an underscore, a dot or a space. */
+function wrapped(name, length) {
+  const lines = [""];
+  for (const word of name.split(/(?<=[_. ])/)) {
+    if (lines.at(-1) && lines.at(-1).length + word.length > length) lines.push("");
+    lines[lines.length - 1] += word;
+  }
+  return lines;
+}
+
+/** Returns the labels' boxes. `blocks` are those that were painted, each with its faces. */
 function paintLabels(view, islands, blocks, { near, chosen }) {
   const { context, palette } = view;
-  const boxes = [];
-  Object.assign(context, { textAlign: "center", textBaseline: "middle" });
+  const bounds = new Map(blocks.map(({ block, faces }) => [block, boundsOf(faces.flat())]));
+  const obstacles = [...bounds].filter(([block]) => !near.size || near.has(block)).map(([, box]) => box);
+  const labels = [];
+  Object.assign(context, { textAlign: "center", textBaseline: "middle", lineWidth: 3, lineJoin: "round" });
+  context.setLineDash([]);
 
-  function label(text, at, lifts, { font, colour, fill, block }) {
-    if (!at || boxes.length >= LABEL_LIMIT) return;
+  /** `places` gives the top left corners to try, for a label of some width and height. */
+  function label(thing, lines, places, { font, colour, halo, fill }) {
+    if (labels.length >= LABEL_LIMIT) return;
     context.font = font;
-    const width = context.measureText(text).width + 10;
-    const box = lifts
-      .map((lift) => ({ x: at.x - width / 2, y: at.y - lift, width, height: LABEL_HEIGHT, block }))
-      .find((choice) => onStage(choice, view) && !boxes.some((other) => overlap(choice, other)));
+    const width = Math.max(...lines.map((line) => context.measureText(line).width)) + (fill ? 12 : 4);
+    const height = lines.length * LINE_HEIGHT + (fill ? 6 : 0);
+    const isFree = (box) => ![labels, obstacles].some((taken) => taken.some((other) => overlap(box, other)));
+    const box = places(width, height)
+      .map(([x, y]) => ({ x, y, width, height, thing }))
+      .find((choice) => onStage(choice, view) && (thing === chosen || isFree(choice)));
     if (!box) return;
-    boxes.push(box);
-    context.beginPath();
-    context.roundRect(box.x, box.y, width, LABEL_HEIGHT, 4);
-    Object.assign(context, { fillStyle: fill, globalAlpha: block === chosen ? 1 : 0.88 });
-    context.fill();
-    Object.assign(context, { fillStyle: colour, globalAlpha: 1 });
-    context.fillText(text, at.x, box.y + LABEL_HEIGHT / 2 + 0.5);
+    labels.push(box);
+    if (fill) {
+      context.beginPath();
+      context.roundRect(box.x, box.y, width, height, 4);
+      context.fillStyle = fill;
+      context.fill();
+    }
+    Object.assign(context, { fillStyle: colour, strokeStyle: fill ?? halo });
+    lines.forEach((line, place) => {
+      const at = [box.x + width / 2, box.y + height / 2 + (place - (lines.length - 1) / 2) * LINE_HEIGHT + 0.5];
+      context.strokeText(line, ...at);
+      context.fillText(line, ...at);
+    });
   }
 
   function labelBlock(block) {
-    const [colour, fill] = block === chosen ? [palette.ground, palette.text] : [palette.text, palette.raised];
-    const style = { font: `11px ${palette.mono}`, colour, fill, block };
-    label(block.table.name, view.project(block.top), [LABEL_HEIGHT + 6, -2], style);
+    const { x, y, width, height } = bounds.get(block);
+    const room = (CELL_WIDTH * view.project(block.top).scale) / LETTER_WIDTH - 1;
+    // A name stands under its block, or over one in the back row. Those near a chosen one may stand anywhere.
+    const places = (across, down) => {
+      const [centred, level] = [x + (width - across) / 2, y + (height - down) / 2];
+      const others = [[centred, y - down - 2], [x + width + 3, level], [x - across - 3, level]];
+      return [[centred, y + height + 2], ...others.slice(0, near.size ? 3 : Number(block.atBack))];
+    };
+    const font = `10.5px ${palette.mono}`;
+    const plain = { font, colour: palette.text, halo: islandColour(palette, block.island, 0) };
+    const style = block === chosen ? { font, colour: palette.ground, fill: palette.text } : plain;
+    label(block, wrapped(block.table.label, Math.max(room, 11)), places, style);
   }
 
-  const ranked = blocks.map(({ block }) => block).sort((one, other) => other.arcs.length - one.arcs.length);
-  const close = ranked.filter((block) => near.has(block));
-  close.sort((one, other) => (other === chosen) - (one === chosen)).forEach(labelBlock);
-  for (const island of islands) {
-    const hue = palette.hues[island.blocks[0].table.domain];
-    const colour = `oklch(${palette.dark ? 84 : 42}% 0.09 ${hue})`;
-    const style = { font: `600 13px ${palette.sans}`, colour, fill: palette.ground };
-    label(island.domain.name, frontShore(island, view.project), [-8, -24], style);
+  function labelIsland(island) {
+    const at = frontShore(island, view.project);
+    const colour = `oklch(${palette.dark ? 84 : 42}% 0.09 ${palette.hues[island.blocks[0].table.domain]})`;
+    const places = (across) => (at ? [9, 5, 0, -5, -10, -16].map((drop) => [at.x - across / 2, at.y + drop]) : []);
+    const room = at ? (2 * island.halfWidth * at.scale) / LETTER_WIDTH : 0;
+    const style = { font: `600 ${at?.scale < 8 ? 11 : 13}px ${palette.sans}`, colour, halo: palette.ground };
+    label(island, wrapped(island.domain.name, Math.max(room, 12)), places, style);
   }
-  if (!near.size) ranked.filter((block) => view.project(block.top).scale > LEGIBLE_SCALE).forEach(labelBlock);
-  return boxes;
+
+  const ranked = [...bounds.keys()].sort((one, other) => other.arcs.length - one.arcs.length);
+  const legible = (block) => view.project(block.top).scale > LEGIBLE_SCALE;
+  if (bounds.has(chosen)) labelBlock(chosen);
+  ranked.filter((block) => near.has(block) && block !== chosen).forEach(labelBlock);
+  // From afar every block is a speck, and may lie under its island's name.
+  if (!ranked.some((block) => view.project(block.top).scale > SPECK_SCALE)) obstacles.length = 0;
+  islands.forEach(labelIsland);
+  if (!near.size) ranked.filter(legible).forEach(labelBlock);
+  return labels;
 }
 
 function onStage(box, { width, height }) {

@@ -53,12 +53,14 @@ function paintCuboid({ context, project, width, height }, top, bottom, colour) {
   return faces.map((face) => face.points);
 }
 
+function islandColour(palette, island, shade) {
+  return `oklch(${(palette.dark ? 27 : 93.5) + shade / 2}% 0.028 ${palette.hues[island.blocks[0].table.domain]})`;
+}
+
 function paintIslands(view, islands) {
   for (const island of islands) {
-    const hue = view.palette.hues[island.blocks[0].table.domain];
-    const [lightness, chroma] = view.palette.dark ? [27, 0.028] : [93.5, 0.028];
     const at = (y) => corners(island, island.halfWidth, island.halfDepth, y);
-    paintCuboid(view, at(0), at(-ISLAND_THICKNESS), (shade) => `oklch(${lightness + shade / 2}% ${chroma} ${hue})`);
+    paintCuboid(view, at(0), at(-ISLAND_THICKNESS), (shade) => islandColour(view.palette, island, shade));
   }
 }
 
@@ -99,7 +101,7 @@ function paintArcs(view, arcs, { lit, pointed }) {
     .map((arc) => ({ arc, points: arc.points.map(view.project) }))
     .filter(({ points }) => !points.includes(null));
   const crowded = shown.length > 400;
-  context.globalAlpha = lit ? clamp(8 / Math.sqrt(shown.length), 0.4, 1) : clamp(5 / Math.sqrt(shown.length), 0.1, 0.8);
+  context.globalAlpha = lit ? clamp(8 / Math.sqrt(shown.length), 0.4, 1) : clamp(4.5 / Math.sqrt(shown.length), 0.07, 0.8);
   for (const [kind, dashes] of Object.entries(ARC_DASHES)) {
     const lines = shown.filter(({ arc }) => arc.relationship.kind === kind).map(({ points }) => points);
     strokeLines(view, lines, lit ? palette.accent : palette.line, lit ? 1.75 : 1, crowded ? [] : dashes);
@@ -126,12 +128,12 @@ function distanceToStretch(at, from, to) {
   return Math.hypot(from.x + along * x - at.x, from.y + along * y - at.y);
 }
 
-/** The block or the arc at a point of the picture, if there is one. Blocks and their labels win over arcs. */
+/** The block, arc or island's name at a point of the picture, if there is one. Blocks and labels win over arcs. */
 function thingAt(picture, at) {
   const inside = (face) => face.every((corner, place) => turnsClockwise(corner, face[(place + 1) % 4], at));
-  const label = picture.labels.find((box) => box.block && overlap(box, { ...at, width: 0, height: 0 }));
-  const hit = label ?? picture.blocks.findLast(({ faces }) => faces.some(inside));
-  if (hit) return hit.block;
+  const label = picture.labels.find((box) => overlap(box, { ...at, width: 0, height: 0 }));
+  const hit = label?.thing ?? picture.blocks.findLast(({ faces }) => faces.some(inside))?.block;
+  if (hit) return hit;
   let [nearest, reach] = [null, ARC_REACH];
   for (const { arc, points } of picture.arcs) {
     for (let step = 1; step < points.length; step++) {

@@ -1,4 +1,4 @@
-// The details of the chosen table or relationship, as elements for the explorer's panel.
+// The details of the chosen table, domain or relationship, as elements for the explorer's panel.
 
 const KIND_TITLES = {
   foreign_key: "Foreign key",
@@ -6,14 +6,14 @@ const KIND_TITLES = {
   inferred: "Inferred from names and types, not enforced",
 };
 
-/** A block's address is its table's anchor, and an arc's is its position among the relationships. */
+/** A block's address is its table's anchor, an island's its domain's, and an arc's is its position among the relationships. */
 function explorerAddress(thing) {
   if (!thing) return "#explorer";
-  return `#explorer/${thing.table?.anchor ?? schema.relationships.indexOf(thing.relationship)}`;
+  return `#explorer/${(thing.table ?? thing.domain)?.anchor ?? schema.relationships.indexOf(thing.relationship)}`;
 }
 
 function captionOf(thing) {
-  return thing.table?.name ?? `${thing.child.table.name} → ${thing.parent.table.name}`;
+  return (thing.table ?? thing.domain)?.name ?? `${thing.child.table.label} → ${thing.parent.table.label}`;
 }
 
 function panelRow(left, right) {
@@ -27,7 +27,7 @@ function panelSection(title, rows) {
 function arcRows(arcs, end) {
   return arcs.map((arc) => {
     const className = `name stroke ${arc.relationship.kind}`;
-    const link = element("a", { className, href: explorerAddress(arc) }, arc[end].table.name);
+    const link = element("a", { className, href: explorerAddress(arc) }, arc[end].table.label);
     return panelRow(link, arc.relationship.columns.join(", "));
   });
 }
@@ -65,10 +65,24 @@ function arcDetails(arc) {
   ];
 }
 
+function islandDetails({ domain, blocks }) {
+  const rows = blocks.map((block) => {
+    const link = element("a", { className: "name", href: explorerAddress(block) }, block.table.label);
+    return panelRow(link, counted(block.table.columns.length, "column"));
+  });
+  return [
+    element("h2", { className: `dot ${domain.hue}` }, domain.name),
+    element("p", { className: "quiet" }, domain.about),
+    element("a", { className: "button", href: `#${domain.anchor}` }, "Open the diagram"),
+    ...panelSection(counted(rows.length, "table"), rows),
+  ];
+}
+
 function showDetails(panel, thing) {
   panel.hidden = !thing;
   if (!thing) return;
   const close = element("a", { className: "button close", href: explorerAddress(null), ariaLabel: "Close" }, "×");
-  panel.replaceChildren(close, ...(thing.table ? blockDetails(thing) : arcDetails(thing)));
+  const details = thing.table ? blockDetails : thing.domain ? islandDetails : arcDetails;
+  panel.replaceChildren(close, ...details(thing));
   panel.scrollTop = 0;
 }

@@ -1,19 +1,21 @@
 // Places the schema in space: an island for each domain, a block on it for each table, an arc for each relationship.
 // A point is [x, y, z], with y upwards and the islands' surface at y = 0.
 
-const CELL_WIDTH = 2.7;
-const CELL_DEPTH = 2.3;
-const BLOCK_HALF = 0.55;
-const SHORE = 0.35;
-const STRAIT = 2.6;
+const CELL_WIDTH = 3.7;
+const CELL_DEPTH = 3.8;
+const BLOCK_HALF = 0.6;
+const SHORE = 0.15;
+/** The water between islands. There is more in front, where an island's name goes. */
+const STRAIT = { across: 1.1, along: 2.5 };
 const ARC_STEPS = 18;
 
-function buildWorld() {
+/** `aspect` is the width of the stage over its height: the islands spread out to suit it. */
+function buildWorld(aspect) {
   const islands = schema.domains.map((domain) => ({ domain, blocks: [], ties: new Map() }));
   const blocks = schema.tables.map((table) => ({
     table,
     island: islands[table.domain],
-    height: Math.min(4.5, 0.38 * Math.sqrt(table.columns.length) + 0.1),
+    height: Math.min(3, 0.34 * Math.sqrt(table.columns.length) + 0.1),
     arcs: [],
   }));
   const arcs = schema.relationships.map((relationship) => ({
@@ -28,7 +30,7 @@ function buildWorld() {
   }
 
   islands.forEach(measureIsland);
-  placeIslands(islands);
+  placeIslands(islands, aspect);
   islands.forEach(placeBlocks);
   for (const block of blocks) shapeArcs(block);
   return { islands, blocks, arcs };
@@ -41,49 +43,59 @@ function tieIslands(one, other) {
 }
 
 function measureIsland(island) {
-  island.across = Math.ceil(Math.sqrt(island.blocks.length));
+  island.across = Math.ceil(island.blocks.length / Math.round(Math.sqrt(island.blocks.length / 1.4)));
   island.halfWidth = (island.across * CELL_WIDTH) / 2 + SHORE;
   island.halfDepth = (Math.ceil(island.blocks.length / island.across) * CELL_DEPTH) / 2 + SHORE;
 }
 
-/** The best-connected island takes the middle of a grid, and each next one the free cell nearest to its neighbours. */
-function placeIslands(islands) {
-  const across = Math.ceil(Math.sqrt(islands.length));
-  const down = Math.ceil(islands.length / across);
-  const free = Array.from({ length: across * down }, (_, cell) => [cell % across, Math.floor(cell / across)]);
-  const weight = (island) => [...island.ties.values()].reduce((sum, count) => sum + count, 0);
-  const apart = (one, other) => Math.hypot(one[0] - other[0], one[1] - other[1]);
+/** The best-connected island lies in the middle. Each next one lies alongside another, near those it is tied to. */
+function placeIslands(islands, aspect) {
+  const weight = (island) => [...island.ties.values()].reduce((sum, count) => sum + count, island.blocks.length);
+  const placed = [];
+  // A berth is a corner of open water, and the direction in which an island can extend from it.
+  let berths = [{ x: 0, z: 0, right: 0, front: 0 }];
   for (const island of islands.toSorted((one, other) => weight(other) - weight(one))) {
-    const placed = [...island.ties].filter(([other]) => other.cell);
-    const costs = free.map((cell) =>
-      placed.reduce(
-        (sum, [other, count]) => sum + count * apart(cell, other.cell),
-        apart(cell, [(across - 1) / 2, (down - 1) / 2]),
-      ),
-    );
-    [island.cell] = free.splice(costs.indexOf(Math.min(...costs)), 1);
+    const { halfWidth, halfDepth } = island;
+    const ties = [...island.ties].filter(([other]) => other.x !== undefined);
+    const total = ties.reduce((sum, [, count]) => sum + count, 0);
+    const spots = berths.map((berth) => {
+      const [x, z] = [berth.x + berth.right * halfWidth, berth.z + berth.front * halfDepth];
+      const reach = Math.max((Math.abs(x) + halfWidth) / aspect, (Math.abs(z) + halfDepth) * 0.85);
+      const detour = ties.reduce((sum, [other, count]) => sum + count * Math.hypot(x - other.x, z - other.z), 0);
+      return { x, z, halfWidth, halfDepth, cost: reach + 0.1 * Math.hypot(x, z) + (0.15 * detour) / (total || 1) };
+    });
+    const spot = spots.sort((one, other) => one.cost - other.cost).find((one) => !placed.some((other) => collide(one, other)));
+    [island.x, island.z] = [spot.x, spot.z];
+    placed.push(island);
+    const open = (berth, other) => !collide({ ...berth, halfWidth: 0, halfDepth: 0 }, other);
+    const added = berthsOf(island).filter((berth) => placed.every((other) => open(berth, other)));
+    berths = [...berths.filter((berth) => open(berth, island)), ...added];
   }
-  const xs = gridLines(islands, 0, across, "halfWidth");
-  const zs = gridLines(islands, 1, down, "halfDepth");
-  for (const island of islands) [island.x, island.z] = [xs[island.cell[0]], zs[island.cell[1]]];
 }
 
-/** The middle of each row or column of the grid, with room for its largest island. */
-function gridLines(islands, axis, count, half) {
-  const halves = new Array(count).fill(0);
-  for (const island of islands) halves[island.cell[axis]] = Math.max(halves[island.cell[axis]], island[half]);
-  let edge = 0;
-  const middles = halves.map((size) => (edge += 2 * size + STRAIT) - size - STRAIT);
-  return middles.map((middle) => middle - (edge - STRAIT) / 2);
+function berthsOf({ x, z, halfWidth, halfDepth }) {
+  return [-1, 1].flatMap((side) =>
+    [-1, 1].flatMap((end) => [
+      { x: x + side * (halfWidth + STRAIT.across), z: z + end * halfDepth, right: side, front: -end },
+      { x: x + end * halfWidth, z: z + side * (halfDepth + STRAIT.along), right: -end, front: side },
+    ]),
+  );
 }
 
-/** The tallest stand at the back, where they hide nothing. */
+function collide(one, other) {
+  const across = Math.abs(one.x - other.x) - one.halfWidth - other.halfWidth;
+  const along = Math.abs(one.z - other.z) - one.halfDepth - other.halfDepth;
+  return across < STRAIT.across - 0.01 && along < STRAIT.along - 0.01;
+}
+
+/** The tallest stand at the back, where they hide nothing. Each leaves room for its name in front. */
 function placeBlocks(island) {
   island.blocks
     .toSorted((one, other) => other.height - one.height)
     .forEach((block, place) => {
       block.x = island.x - island.halfWidth + SHORE + ((place % island.across) + 0.5) * CELL_WIDTH;
-      block.z = island.z - island.halfDepth + SHORE + (Math.floor(place / island.across) + 0.5) * CELL_DEPTH;
+      block.z = island.z - island.halfDepth + SHORE + (Math.floor(place / island.across) + 0.36) * CELL_DEPTH;
+      block.atBack = place < island.across;
       block.top = [block.x, block.height, block.z];
     });
 }
@@ -103,6 +115,12 @@ function shapeArcs(block) {
       return [x + loop, y + 4 * rise * along * (1 - along), z];
     });
   }
+}
+
+/** Points that hold an island and all that stands on it. */
+function outlineOf(island) {
+  const tallest = island.blocks.reduce((one, other) => (other.height > one.height ? other : one));
+  return [...corners(island, island.halfWidth, island.halfDepth, 0), tallest.top];
 }
 
 /** The corners of a level rectangle, clockwise from above. */

@@ -2,13 +2,14 @@
 // The address says what is chosen, so that links and the Back button work as they do on the other pages.
 
 const FLIGHT_MILLISECONDS = 450;
+const FARTHEST_TABLE = 190;
 
 class Explorer {
   constructor(page) {
     this.canvas = page.querySelector("canvas");
     this.panel = page.querySelector("aside");
     this.tip = page.querySelector(".tip");
-    this.world = buildWorld();
+    this.world = buildWorld(this.canvas.clientWidth / Math.max(1, this.canvas.clientHeight - 100));
     this.palette = readPalette(page);
     this.pose = this.homePose();
 
@@ -38,13 +39,15 @@ class Explorer {
     });
   }
 
-  /** Follows the address. What was just clicked is in view already, so the camera stays where it is. */
+  /** Follows the address. A block or an arc that was just clicked is in view already, so the camera stays. */
   follow(address) {
-    const thing = this.world.blocks.find((block) => block.table.anchor === address) ?? this.world.arcs[address];
-    const clicked = thing === this.chosen && this.clicked;
+    const { blocks, islands, arcs } = this.world;
+    const named = [...blocks, ...islands].find((thing) => (thing.table ?? thing.domain).anchor === address);
+    const thing = named ?? (/^\d+$/.test(address) && arcs[address]) ?? null;
+    const stay = thing === this.chosen && this.clicked && !thing?.domain;
     this.clicked = false;
-    this.choose(thing?.table || thing?.relationship ? thing : null);
-    if (this.chosen && !clicked) this.flyTo(this.chosen);
+    this.choose(thing || null);
+    if (thing && !stay) this.flyTo(thing);
   }
 
   choose(thing) {
@@ -90,20 +93,19 @@ class Explorer {
   }
 
   homePose() {
-    const shores = this.world.islands.flatMap((island) => corners(island, island.halfWidth, island.halfDepth, 0));
-    return this.poseShowing({ ...HOME_ANGLES, x: 0, y: 0, z: 0 }, [...shores, ...this.world.blocks.map(({ top }) => top)]);
+    return this.poseShowing(HOME_ANGLES, this.world.islands.flatMap(outlineOf));
   }
 
-  poseShowing(pose, points) {
-    return poseShowing(pose, points, this.canvas.clientWidth, this.canvas.clientHeight);
+  poseShowing(angles, points) {
+    return poseShowing(angles, points, this.canvas.clientWidth, this.canvas.clientHeight);
   }
 
-  /** Centres the thing, with its neighbours in view unless that would make it too small to read. */
+  /** Shows the thing with its neighbours; a table alone, if that would make it too small to read. */
   flyTo(thing) {
-    const [x, y, z] = thing.top ?? thing.points[ARC_STEPS / 2];
-    const tops = [...this.emphasis().near].map(({ top }) => top);
-    const pose = this.poseShowing({ ...this.pose, x, y, z }, tops);
-    this.fly({ ...pose, distance: clamp(pose.distance * 1.1, 30, thing.table ? 130 : Infinity) });
+    const around = [...this.emphasis().near].flatMap((block) => corners(block, CELL_WIDTH / 2, CELL_DEPTH / 2, 0));
+    const pose = this.poseShowing(this.pose, thing.domain ? outlineOf(thing) : around);
+    const [x, y, z] = thing.top ?? [];
+    this.fly(thing.table && pose.distance > FARTHEST_TABLE ? { ...pose, x, y, z, distance: FARTHEST_TABLE } : pose);
   }
 
   fly(to) {
@@ -120,9 +122,14 @@ class Explorer {
 
   emphasis() {
     const { chosen, pointed } = this;
-    const lit = chosen && (chosen.arcs ?? [chosen]);
-    const near = new Set((lit ?? []).flatMap((arc) => [arc.child, arc.parent]));
-    if (chosen?.table) near.add(chosen);
+    if (!chosen) return { pointed, near: new Set() };
+    if (chosen.domain) {
+      const lit = this.world.arcs.filter((arc) => arc.child.island === chosen && arc.parent.island === chosen);
+      return { pointed, lit, near: new Set(chosen.blocks) };
+    }
+    const lit = chosen.arcs ?? [chosen];
+    const near = new Set(lit.flatMap((arc) => [arc.child, arc.parent]));
+    if (chosen.table) near.add(chosen);
     return { chosen, pointed, lit, near };
   }
 
