@@ -150,8 +150,8 @@ def unique_keys(table: Table) -> list[Index]:
 
 
 def nullable_columns(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:
-    key = table.primary_key
-    return tuple(name for name in names if name in table.columns and table.columns[name].nullable and name not in key)
+    nullable = [name for name in names if name in table.columns and table.columns[name].nullable]
+    return tuple(name for name in nullable if name not in table.primary_key)
 
 
 def _expressions_of(table: Table) -> Iterator[tuple[str, str | None]]:

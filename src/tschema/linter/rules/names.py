@@ -25,7 +25,7 @@ class Named(NamedTuple):
         return Problem(detail, self.table, columns, name, self.definition.location)
 
 
-def named_objects(subject: Subject) -> Iterator[Named]:
+def named_objects(subject: Subject, shortest: int = 0) -> Iterator[Named]:
     groups: dict[str, Mapping[str, SchemaObject]]
     for table in subject.tables:
         yield Named("table", table.name, subject.quote.split(table.name)[1], table)
@@ -34,7 +34,7 @@ def named_objects(subject: Subject) -> Iterator[Named]:
             "trigger": table.triggers, "policy": table.policies,
         }  # fmt: skip
         for kind, parts in groups.items():
-            yield from (Named(kind, table.name, name, part) for name, part in parts.items())
+            yield from (Named(kind, table.name, name, part) for name, part in parts.items() if len(name) >= shortest)
     schema = subject.schema
     groups = {"view": schema.views, "sequence": schema.sequences, "type": schema.types, "function": schema.functions}
     for kind, objects in groups.items():
@@ -59,7 +59,8 @@ def named_objects(subject: Subject) -> Iterator[Named]:
 )
 def identifier_length(subject: Subject) -> Iterator[Problem]:
     """A name, as written, has more than 63 bytes on PostgreSQL or more than 64 characters on MySQL."""
-    for named in named_objects(subject):
+    # A name that was cut short still has 60 bytes, and so 15 characters, or more.
+    for named in named_objects(subject, shortest=15):
         if subject.dialect == "mysql" and len(named.name) > 64:
             yield named.problem(f"{named.name} has {len(named.name)} characters, and the limit is 64.")
         elif written := getattr(named.definition, "options", {}).get("written_name"):
