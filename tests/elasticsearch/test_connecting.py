@@ -161,6 +161,15 @@ def test_a_role_with_rights_on_the_index_alone(gateway, index, warnings):
     assert status(parse_url(url)).state == "current"
 
 
+def test_a_dry_run_needs_no_right_to_count_documents(gateway, index):
+    target = parse_url(gateway.url(index.name))
+    migrate(target, version="1")
+    gateway.check = lambda request: refusal(403, "no permissions") if "_stats" in request.path else None
+    assert migrate(target, dry_run=True).to_version == str(LATEST)
+    with pytest.raises(TschemaError, match="_stats"):
+        migrate(target)
+
+
 def test_a_proxy_s_path_comes_before_every_call_and_reading_sends_only_gets(gateway, index):
     gateway.prefix = "/search/prod"
     target = parse_url(gateway.url(f"search/prod/{index.name}"))

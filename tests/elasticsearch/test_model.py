@@ -169,6 +169,13 @@ def test_another_sort_order_is_drift_even_on_temporal_s_index(index):
     assert findings(parsed(bundled(LATEST)), inspected(index)) == ([("changed", "", "options.sort.order")], [])
 
 
+def test_fields_that_a_component_template_may_hold_are_unchecked():
+    template = {"index_patterns": ["a*"], "composed_of": ["base"], "template": {"mappings": {"properties": {"a": {}}}}}
+    comparison = compare(parsed(template), parsed({"properties": {"b": {"type": "long"}}}))
+    assert [(each.change, each.name) for each in comparison.differences] == [("missing", "a")]
+    assert [each.name for each in comparison.unchecked] == ["b"]
+
+
 def test_a_console_request_with_comments_is_read_with_its_lines():
     text = """# Logs
         PUT _template/logs

@@ -72,6 +72,7 @@ def test_the_command_line_takes_an_index_in_use_from_the_first_version_to_the_la
 
     unnamed = cli("migrate", "--url", index.url)
     assert (unnamed.code, "--release" in unnamed.err) == (1, True), unnamed
+    assert cli("migrate", "--url", index.url, "--dry-run").code == 1
     plan = cli("migrate", "--url", index.url, "--release", "1.29", "--dry-run", "--format", "json").json
     assert (plan["from"], plan["to"], [each["version"] for each in plan["versions"]]) == ("1", "9", list("23456789"))
     calls = [each["sql"].partition("\n")[0] for each in plan["versions"][-1]["statements"]]

@@ -197,13 +197,22 @@ class _Run:
             warn(f"{self.connection.index} is at version {before}, beyond {self.goal}, and is left as it is")
             return self._result(before, before, [])
         upgrades = [each for index in indices for each in index_plan.plan_upgrade(self.templates, self.goal, index)]
-        if upgrades and not (named or self.dry_run) and has_documents(self.connection):
+        if upgrades and not named and self._in_use():
             raise self._unnamed_version(before)
         plan = index_plan.plan_template(self.connection, self.templates, self.goal)
         index_plan.templates_shaping(self.connection, plan.template, self.connection.index)
         changes = [*plan.changes, *upgrades]
         self._send(changes)
         return self._result(before, self._read_back() if upgrades else self.goal, changes)
+
+    def _in_use(self) -> bool:
+        try:
+            return has_documents(self.connection)
+        except RequestRefused as error:
+            # A dry run must work for a role that may see only the mapping.
+            if self.dry_run and error.code == "403":
+                return False
+            raise
 
     def _unnamed_version(self, before: Version | None) -> TschemaError:
         state = f"at version {before}" if before else "with no complete mapping"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from tschema.backends.cassandra.names import at_string, quote, read_qualified, string
 from tschema.model.schema import Type
@@ -83,6 +84,7 @@ def cursor_over(text: str) -> Cursor:
     return Cursor(text, tokens, len(text))
 
 
+@lru_cache(maxsize=1024)
 def parse_type(text: str) -> DataType:
     """A type that the model holds."""
     return read_type(cursor_over(text))
