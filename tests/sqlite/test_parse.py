@@ -10,7 +10,8 @@ from tschema.sources.load import load
 
 SCRIPTS = {
     "every way to quote": """
-        CREATE TABLE [order] (`a b` TEXT, "c""d" INT, 'e' BLOB, key, "select" UNSIGNED BIG INT, é VARCHAR ( 10 , 2 ));
+        CREATE TABLE [order] (`a b` TEXT, "c""d" INT, 'e' BLOB, key, "select" UNSIGNED BIG INT,
+            f "order", g TIMESTAMP WITH TIME ZONE, é VARCHAR ( 10 , 2 ));
         CREATE INDEX "my index" ON [ORDER] ([A B] DESC)""",
     "defaults": """CREATE TABLE t (a DEFAULT -1, b DEFAULT +1.5e3, c DEFAULT x'00', d DEFAULT "text", e DEFAULT word,
         f DEFAULT NULL, g DEFAULT (NULL), h DEFAULT CURRENT_TIMESTAMP, i DEFAULT (datetime('now')), j DEFAULT TRUE,
@@ -59,7 +60,7 @@ SCRIPTS = {
     "a rebuild through a copy": """
         CREATE TABLE t (a, b); CREATE TEMPORARY TABLE kept AS SELECT a FROM t; CREATE TABLE also AS SELECT a FROM t;
         DROP TABLE t; CREATE TABLE t (a); INSERT INTO t SELECT * FROM kept; DROP TABLE kept; DROP TABLE also""",
-    "a temporary table hides one of its name": "CREATE TABLE u (a); CREATE TEMP TABLE u (b); DROP TABLE u",
+    "a temporary table hides one of its name": "CREATE TABLE u (a); CREATE TEMP TABLE U (b); DROP TABLE u",
     "tables made from queries": """
         CREATE TABLE t (id INTEGER PRIMARY KEY, a VARCHAR(9) NOT NULL, b DOUBLE, c BLOB, d DECIMAL(4, 2), e);
         CREATE TABLE whole AS SELECT * FROM t WHERE 0; CREATE TABLE part AS SELECT DISTINCT x.a AS name, ID FROM t x;

@@ -17,6 +17,9 @@ SQL_FIELDS = frozenset({
 #: Fields that hold a row of smaller objects, where order matters.
 _PART_FIELDS = frozenset({"keys", "clustering_key", "fields"})
 
+#: What the backend has said of pairs of SQL texts, for a caller that holds many like schemas against one.
+Memo = dict[tuple[str, ...], bool | None]
+
 #: How a name was spelled in a file, kept for messages.
 _UNCOMPARED_OPTIONS = frozenset({"written_name"})
 
@@ -34,9 +37,9 @@ def compared_fields(kind: type) -> tuple[str, ...]:
     return tuple(field.name for field in fields(kind) if field.compare and field.name not in {"name", *held})
 
 
-def judge(comparer: Comparer, expected: Any, actual: Any, table: Table | None) -> Verdict:
+def judge(comparer: Comparer, expected: Any, actual: Any, table: Table | None, memo: Memo | None = None) -> Verdict:
     """Compares two objects of one kind. `table` is the expected table that is, or holds, them."""
-    answers = list(_Judge(comparer, table, expected.name).attributes(expected, actual))
+    answers = list(_Judge(comparer, table, expected.name, {} if memo is None else memo).attributes(expected, actual))
     return Verdict(
         different=tuple(name for name, same in answers if same is False),
         undecided=tuple(name for name, same in answers if same is None),
@@ -55,6 +58,7 @@ class _Judge:
     comparer: Comparer
     table: Table | None
     name: str
+    memo: Memo
 
     def attributes(self, expected: Any, actual: Any) -> Iterator[tuple[str, bool | None]]:
         """An answer for each attribute whose values are not plainly equal."""
@@ -81,7 +85,11 @@ class _Judge:
     def _same_sql(self, attribute: str, expected: str | None, actual: str | None) -> bool | None:
         if expected is None or actual is None:
             return False
-        return self.comparer.same_sql(expected, actual, attribute=attribute, table=self.table, name=self.name)
+        key = (self.table.name if self.table else "", self.name, attribute, expected, actual)
+        if key not in self.memo:
+            same = self.comparer.same_sql(expected, actual, attribute=attribute, table=self.table, name=self.name)
+            self.memo[key] = same
+        return self.memo[key]
 
     def _same_parts(self, expected: Any, actual: Any) -> bool | None:
         if [getattr(part, "name", None) for part in expected] != [getattr(part, "name", None) for part in actual]:

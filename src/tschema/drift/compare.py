@@ -6,7 +6,7 @@ from typing import Any
 
 from tschema.backends import get_backend
 from tschema.backends.comparer import Comparer
-from tschema.drift.attributes import Verdict, judge
+from tschema.drift.attributes import Memo, Verdict, judge
 from tschema.drift.doubt import Doubts, is_whole_kind
 from tschema.model.action import Kind
 from tschema.model.difference import Difference
@@ -48,11 +48,11 @@ class Comparison:
     actual: Schema | None = field(default=None, compare=False, repr=False)
 
 
-def compare(expected: Schema, actual: Schema, *, column_order: bool = False) -> Comparison:
+def compare(expected: Schema, actual: Schema, *, column_order: bool = False, memo: Memo | None = None) -> Comparison:
     """How `actual` differs from `expected`. Neither is changed."""
     backend = get_backend(expected.dialect)
     comparer = backend.comparer(expected, actual)
-    walk = _Walk(comparer, column_order and backend.ordered_columns)
+    walk = _Walk(comparer, column_order and backend.ordered_columns, memo)
     doubts = Doubts(comparer.expected, comparer.actual)
     differences: list[Difference] = []
     notes: list[Note] = []
@@ -102,9 +102,10 @@ def _in_doubt(difference: Difference, cause: Unchecked) -> list[Unchecked]:
 class _Walk:
     """Pairs the objects of two schemas. What the backend cannot decide is gathered in `undecided`."""
 
-    def __init__(self, comparer: Comparer, column_order: bool) -> None:
+    def __init__(self, comparer: Comparer, column_order: bool, memo: Memo | None) -> None:
         self._comparer = comparer
         self._column_order = column_order
+        self._memo = memo
         self.undecided: list[Unchecked] = []
 
     def differences(self) -> Iterator[Difference]:
@@ -180,7 +181,7 @@ class _Walk:
         return partners | {name: name for name in expected if name not in partners and name in free}
 
     def _judge(self, expected: Any, actual: Any, owner: Table | View | None) -> Verdict:
-        return judge(self._comparer, expected, actual, owner if isinstance(owner, Table) else None)
+        return judge(self._comparer, expected, actual, owner if isinstance(owner, Table) else None, self._memo)
 
     def _changed(
         self, kind: Kind, expected: Any, actual: Any, owner: Table | View | None, verdict: Verdict

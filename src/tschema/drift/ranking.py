@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tschema.drift import shapes
+from tschema.drift.attributes import Memo
 from tschema.drift.compare import Comparison
 from tschema.drift.formats.wording import sentence
 from tschema.drift.ignore import ignore
@@ -58,11 +59,12 @@ def rank_versions(
     held = [store] if store else []
     actual, _ = shapes.without_other_stores(actual, held)
     matches: list[Match] = []
+    memo: Memo = {}
     for version, shape, variant, schema in _shapes(actual.dialect, directory, store, config):
         if matches and schema == matches[-1].schema:
             comparison = matches[-1].comparison
         else:
-            comparison, _ = ignore(shapes.compare_either_way(schema, actual, held), config.ignore)
+            comparison, _ = ignore(shapes.compare_either_way(schema, actual, held, memo=memo), config.ignore)
         matches.append(Match(version, shape, variant, schema, comparison))
     return sorted(matches, key=lambda match: (_distance(match), match.version, len(match.comparison.notes)))
 

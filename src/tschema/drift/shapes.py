@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from tschema.backends import get_backend
+from tschema.drift.attributes import Memo
 from tschema.drift.compare import Comparison, Note, compare
 from tschema.drift.fields import fields_by_version, is_laid_out_as, with_own_fields
 from tschema.model.difference import Difference
@@ -90,9 +91,11 @@ def without_other_stores(actual: Schema, wanted: list[Store]) -> tuple[Schema, l
     return replace(actual, tables=tables), notes
 
 
-def compare_either_way(expected: Schema, actual: Schema, held: list[Store], column_order: bool = False) -> Comparison:
+def compare_either_way(
+    expected: Schema, actual: Schema, held: list[Store], column_order: bool = False, memo: Memo | None = None
+) -> Comparison:
     """With the places where healthy databases disagree as notes, if each side follows one of them."""
-    comparison = compare(expected, actual, column_order=column_order)
+    comparison = compare(expected, actual, column_order=column_order, memo=memo)
     if not (comparison.differences and held):
         return comparison
     differences, notes = list(comparison.differences), list[Note]()

@@ -14,7 +14,7 @@ from tschema.sources.argument import STDIN, Argument, choose_dialect, guess_dial
 from tschema.sources.bundle import Store, store_named, stores
 from tschema.sources.config import Config
 from tschema.sources.directory import SchemaDirectory
-from tschema.sources.load import Source, read
+from tschema.sources.load import Source, read, require_namespaces
 from tschema.sources.namespaces import namespaces_of
 
 
@@ -44,6 +44,7 @@ class Reader:
                 sides = self._pair(expected, actual) if expected else self._against_record(actual, directory)
                 if self.namespaces[0] in namespaces_of(sides[0].schema):
                     return sides
+            require_namespaces(self.read([actual], target.backend), self.namespaces)
             path = get_backend(target.backend).quote(self.namespaces[0])
             target = replace(target, options={**target.options, "search_path": path})
             actual = Argument(f"{actual.text}, schema {self.namespaces[0]}", target=target)

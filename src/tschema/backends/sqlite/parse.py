@@ -96,7 +96,7 @@ class SQLiteParser(GrammarParser):
         if database is not None and database.lower() not in ("main", "temp"):
             return f"{database}.{name}"
         relation = self.relation(name)
-        return relation.name if relation else find(self.temporary_tables, name) or name
+        return find(self.temporary_tables, name) or (relation.name if relation else name)
 
     def read(self, cursor: Cursor) -> list[Action]:
         if cursor.accept("WITH"):

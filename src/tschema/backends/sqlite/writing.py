@@ -30,7 +30,7 @@ def create_table(table: Table) -> str:
 def column_definition(column: Column) -> str:
     return _words(
         quote(column.name),
-        column.type.upper(),
+        _type(column.type),
         not column.nullable and _words("NOT NULL", _conflict(column.options)),
         column.default is not None and f"DEFAULT {column.default}",
         column.collation and f"COLLATE {quote(column.collation)}",
@@ -71,6 +71,13 @@ def create_trigger(table: str, trigger: Trigger) -> str:
 
 def string(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def _type(declared: str) -> str:
+    """SQLite takes any names for a type, even keywords if they are quoted."""
+    words, bracket, sizes = declared.upper().partition("(")
+    plain = ("WITH", "WITHOUT")  # As in TIMESTAMP WITH TIME ZONE.
+    return " ".join(word if word in plain else quote(word) for word in words.split()) + bracket + sizes
 
 
 def _create_virtual_table(table: Table) -> str:
