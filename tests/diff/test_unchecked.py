@@ -24,6 +24,7 @@ def parsed(text):
         ("DROP TABLE b", "DROP TABLE a, b", ["a"], ["b"]),
         ("UPDATE a SET x = 1", "ALTER TABLE a ALTER x TYPE text", ["a.x"], []),
         ("EXECUTE format('CREATE TABLE p%s ()', 1)", "CREATE TABLE p1 (); DROP TABLE b", ["b"], ["p1"]),
+        ("EXECUTE 'ALTER TABLE a DROP ' || chr(120)", "ALTER TABLE a DROP x; ALTER TABLE b DROP id", ["b.id"], ["a.x"]),
     ],
 )
 def test_a_block_accounts_only_for_what_it_could_do(block, actual, drift, doubted):

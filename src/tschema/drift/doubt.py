@@ -73,6 +73,7 @@ class _Doubt:
         if difference.kind == "index" and self._mentions(difference.name):
             return True
         named = difference.kind in _MAY_BE_UNNAMED or self._mentions(difference.name)
+        named = named or (self._is_dynamic and bool(self._words & _REMOVES))
         return named and self._changes_schema and self._mentions(difference.table)
 
     def _may_reach_column(self, name: str) -> bool:

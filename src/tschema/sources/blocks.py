@@ -14,8 +14,11 @@ def block_key(sql: str, dialect: str) -> str:
     Users keep these keys in their configuration: the recipe must never change.
     """
     words = []
-    for token in tokenize(sql, dialect):
-        words += _body_words(token.value, dialect) if token.text.startswith("$") else [token.key]
+    try:
+        for token in tokenize(sql, dialect):
+            words += _body_words(token.value, dialect) if token.text.startswith("$") else [token.key]
+    except SyntaxProblem:  # SQL that is put together from pieces need not be whole.
+        words = sql.split()
     return "block-" + hashlib.sha256("\0".join(words).encode(errors="replace")).hexdigest()[:16]
 
 

@@ -74,7 +74,9 @@ class Replay:
         known = len(self.schema.unchecked)
         actions = self._parser.apply(statement)
         if any(action.verb == "opaque" for action in actions):
-            key = block_key(statement.sql, self._dialect)
+            # A parser gives the SQL behind a statement that only names it, such as EXECUTE.
+            behind = next((entry.sql for entry in self.schema.unchecked[known:] if entry.sql), statement.sql)
+            key = block_key(behind, self._dialect)
             if block := self._blocks.get(key) or bundled_blocks().get(key):
                 del self.schema.unchecked[known:]
                 return self._apply_declared(statement, key, block)
@@ -119,7 +121,7 @@ class Replay:
         for position, entry in enumerate(unchecked[known:], known):
             if entry.kind == "statement":
                 reason = entry.reason if entry.unparsable else entry.reason + hint
-                unchecked[position] = replace(entry, reason=reason, refused=refused, sql=statement.sql)
+                unchecked[position] = replace(entry, reason=reason, refused=refused, sql=entry.sql or statement.sql)
 
     def _apply_declared(self, statement: Statement, key: str, block: Block) -> list[Action]:
         known = len(self.schema.unchecked)
