@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from tschema.backends.postgresql.names import split_signature, sql_name
 from tschema.backends.postgresql.options import DEFAULT_OPCLASSES
-from tschema.model.schema import Schema
+from tschema.model.schema import Schema, Unchecked
 from tschema.model.table import Index, IndexKey, Table
 
 #: For two files, where no server tells which operator classes an index gets unasked.
 _USUAL_OPCLASS = re.compile(
-    r"(?:btree|hash) (?:int[248]|float[48]|text|bpchar|bool|date|timestamp(?:tz)?|uuid|numeric|bytea|inet|jsonb)_ops"
-    r"|gin (?:array|jsonb|tsvector)_ops|gist (?:range|tsvector)_ops"
+    r"(?:btree |hash |gin |gist gist_)"
+    r"(?:int[248]|float[48]|text|citext|bpchar|bool|date|timestamp(?:tz)?|uuid|numeric|bytea|inet|jsonb|ltree)_ops"
+    r"|gin (?:array|tsvector|gin_hstore)_ops|gist (?:range_ops|tsvector_ops|gist_geometry_ops_2d|gist_geography_ops)"
 )
 _QUALIFIED = re.compile(r'(?:\w+|"(?:[^"]|"")+")\.(\w+|"(?:[^"]|"")+")')
 
@@ -59,7 +60,17 @@ class _Aligner:
             for name, view in schema.views.items()
         }
         tables = {name: self._table(table) for name, table in schema.tables.items()}
-        return replace(schema, tables=tables, views=views, types=types, functions=functions)
+        untyped = [
+            Unchecked(
+                "column", "it comes from a query, and its type is not known", table.name, column.name, column.location
+            )
+            for table in (() if schema.live else tables.values())
+            for column in table.columns.values()
+            if not column.type
+        ]
+        return replace(
+            schema, tables=tables, views=views, types=types, functions=functions, unchecked=schema.unchecked + untyped
+        )
 
     def _type(self, text: str) -> str:
         """Where an extension's type lives depends on where that was installed, which is not compared."""

@@ -105,6 +105,7 @@ def _change(script: Script, table: str, wanted: Any, found: Any, changed: set[st
 def _trade_sequences(script: Script, table: str, wanted: Column) -> None:
     """A serial column and an identity column cannot share a sequence, though theirs have the same name."""
     ours, theirs = script.sequences_of(table, wanted.name)
-    if ours and theirs and ours.name == theirs.name:
-        if objects.is_identity(script.expected, ours) != objects.is_identity(script.actual, theirs):
-            objects.rebuild(script, theirs)
+    if not ours or not theirs or ours.name != theirs.name:
+        return
+    if objects.is_identity(script.expected, ours) != objects.is_identity(script.actual, theirs):
+        objects.rebuild(script, theirs)

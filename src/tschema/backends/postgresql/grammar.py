@@ -13,6 +13,8 @@ from tschema.syntax.lexer import SyntaxProblem
 #: A node's fields. Where a field can hold several kinds of node, it is wrapped: `{"ColumnRef": {...}}`.
 Node = dict[str, Any]
 
+_decode = json.JSONDecoder().raw_decode
+
 
 def parse_tree(sql: str) -> list[Node]:
     """The wrapped node of each statement. Locations in it count bytes, not characters."""
@@ -24,7 +26,7 @@ def parse_tree(sql: str) -> list[Node]:
         if result.error:
             error = result.error.contents
             raise SyntaxProblem(error.message.decode(errors="replace")[:200], max(error.cursorpos - 1, 0))
-        return [entry["stmt"] for entry in json.loads(result.parse_tree.decode(errors="replace")).get("stmts", ())]
+        return [entry["stmt"] for entry in _decode(result.parse_tree.decode(errors="replace"))[0].get("stmts", ())]
     finally:
         library.pg_query_free_parse_result(result)
 

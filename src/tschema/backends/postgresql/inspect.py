@@ -244,7 +244,7 @@ class _Reader:
 
     def _add_indexes(self, row: Row) -> None:
         oid, name, definition, method, unique, valid, replica, listed, parent, kind, deferrable, deferred = row[:12]
-        period, operators, comment = row[12:]
+        period, operators, key_comment, index_comment = row[12:]
         holder: Any = self.tables.get(oid) or self.views.get(oid)
         if holder is None or definition is None:  # It has no definition if it was dropped just now.
             return
@@ -257,8 +257,9 @@ class _Reader:
             deferrable=deferral(deferrable, deferred),
             operators=operators,
             without_overlaps=period,
+            index_comment=kind and index_comment,
         )
-        constraint, method = _CONSTRAINTS.get(kind), sys.intern(method)
+        constraint, method, comment = _CONSTRAINTS.get(kind), sys.intern(method), key_comment if kind else index_comment
         holder.indexes[name] = Index(
             name, keys, unique, constraint, method, predicate, include, valid, comment, settings or NO_OPTIONS
         )

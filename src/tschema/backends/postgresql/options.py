@@ -10,10 +10,12 @@ from tschema.model.table import NO_OPTIONS
 WRITTEN_NAME = "written_name"
 #: On a partition's index: the index of the parent table that it belongs to.
 PARENT_INDEX = "parent"
+#: On a key: the comment on its index, which is apart from that on the constraint.
+INDEX_COMMENT = "index_comment"
 #: Every other option of a table, an index or a view is a storage parameter, as in `WITH (fillfactor = 70)`.
 NOT_PARAMETERS = frozenset({
     WRITTEN_NAME, PARENT_INDEX, "unlogged", "inherits", "force_row_security", "replica_identity", "access_method",
-    "nulls_not_distinct", "deferrable", "operators", "without_overlaps",
+    "nulls_not_distinct", "deferrable", "operators", "without_overlaps", INDEX_COMMENT,
 })  # fmt: skip
 
 #: In a live schema's options: each `method opclass` that an index gets unasked, and the namespaces with extensions.

@@ -1,5 +1,6 @@
 """Follows PostgreSQL's statements as the server would carry them out."""
 
+import re
 from collections.abc import Callable
 
 from tschema.backends.parser import NotUnderstood, Parser
@@ -20,12 +21,16 @@ from tschema.backends.postgresql.replay import (
     views,
 )
 from tschema.backends.postgresql.replay.catalog import Catalog, Refused, already_there, flags_of, refusal
+from tschema.backends.postgresql.replay.source import Source
 from tschema.model.action import Action
 from tschema.model.schema import Extension, Schema
 from tschema.model.statement import Statement
 from tschema.syntax.lexer import SyntaxProblem
 
 _ROW_CHANGES = ("InsertStmt", "UpdateStmt", "DeleteStmt", "MergeStmt")
+_ELEMENT_ORDER = ("CreateSeqStmt", "CreateStmt", "ViewStmt", "IndexStmt", "CreateTrigStmt")
+#: The statement's own opening, and CREATE as a privilege in a GRANT.
+_NO_ELEMENT = re.compile(r"CREATE\s*(?:SCHEMA\b|ON\b|,)", re.IGNORECASE)
 _OPAQUE = {
     "DoStmt": "a procedural block may do anything",
     "CallStmt": "a procedure may do anything",
@@ -82,15 +87,29 @@ def _create_schema(catalog: Catalog, node: Node) -> list[Action]:
         return [already_there(action, None)]
     if name != "public":
         catalog.need_namespace(name)
-    path, catalog.search_path = catalog.search_path, [name, *catalog.search_path]
+    return [action, *_create_elements(catalog, name)] if "schemaElts" in node else [action]
+
+
+def _create_elements(catalog: Catalog, namespace: str) -> list[Action]:
+    """The statements inside a CREATE SCHEMA. The server sorts them by kind."""
+    source, path, cursor = catalog.source, catalog.search_path, catalog.source.cursor()
+    elements = []
+    while not cursor.done:
+        start = cursor.take().start
+        cursor.until("CREATE", "GRANT")
+        text = source.sql[start : cursor.offset].rstrip()
+        if text.upper().startswith("CREATE") and not _NO_ELEMENT.match(text):
+            elements.append(
+                (parse_tree(text)[0], Statement(text, source.statement.file, source.statement.locate(start).line))
+            )
+    catalog.search_path, actions = [namespace, *path], []
     try:
-        elements = node.get("schemaElts", ())
-        # Their text cannot be told apart, and only a table is read without it.
-        if any("CreateStmt" not in each and "GrantStmt" not in each for each in elements):
-            raise NotUnderstood("it creates the schema's objects in the same statement")
-        return [action, *(each for element in elements for each in _follow(catalog, element))]
+        for tree, statement in sorted(elements, key=lambda element: _ELEMENT_ORDER.index(unwrap(element[0])[0])):
+            catalog.source = Source(statement)
+            actions += _follow(catalog, tree)
     finally:
-        catalog.search_path = path
+        catalog.source, catalog.search_path = source, path
+    return actions
 
 
 def _create_extension(catalog: Catalog, node: Node) -> list[Action]:

@@ -39,18 +39,18 @@ EXTENSIONS = """
     SELECT x.extname, n.nspname FROM pg_extension x JOIN pg_namespace n ON n.oid = x.extnamespace
     WHERE x.extname <> 'plpgsql' ORDER BY 1"""
 
+#: Asking for a table's size waits for an exclusive lock on it, so the size of such a table is that at its last VACUUM.
 SIZES = f"""
-    SELECT n.nspname, c.relname, c.relkind, c.reltuples::float8, c.relpages, c.oid,
-        (SELECT min(h.inhparent::bigint) FROM pg_inherits h WHERE h.inhrelid = c.oid AND c.relispartition),
-        COALESCE(s.n_live_tup, 0),
-        CASE WHEN c.oid NOT IN (SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
-                                AND pid IS DISTINCT FROM pg_backend_pid())
-            THEN pg_total_relation_size(c.oid) ELSE c.relpages * current_setting('block_size')::bigint END,
-        CASE WHEN c.oid NOT IN (SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
-                                AND pid IS DISTINCT FROM pg_backend_pid())
-            THEN pg_relation_size(c.oid) / current_setting('block_size')::bigint END
+    WITH locked AS MATERIALIZED (
+        SELECT COALESCE(i.indrelid, l.relation) AS oid FROM pg_locks l LEFT JOIN pg_index i ON i.indexrelid = l.relation
+        WHERE l.mode = 'AccessExclusiveLock' AND l.relation IS NOT NULL AND l.pid IS DISTINCT FROM pg_backend_pid())
+    SELECT n.nspname, c.relname, c.relkind, c.reltuples::float8, c.relpages, c.oid, h.inhparent,
+        pg_stat_get_live_tuples(c.oid),
+        CASE WHEN c.oid IN (TABLE locked) THEN c.relpages * current_setting('block_size')::bigint
+            ELSE pg_total_relation_size(c.oid) END,
+        CASE WHEN c.oid NOT IN (TABLE locked) THEN pg_relation_size(c.oid) / current_setting('block_size')::bigint END
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-    CROSS JOIN LATERAL (SELECT pg_stat_get_live_tuples(c.oid)) s(n_live_tup)
+    LEFT JOIN pg_inherits h ON h.inhrelid = c.oid AND c.relispartition
     WHERE c.relkind IN ('r', 'p', 'm') AND {_NOT_SYSTEM} AND {_own("pg_class", "c.oid")}"""
 
 
@@ -106,8 +106,8 @@ def for_version(version: int) -> dict[str, str]:
                 s.seqcache, s.seqcycle, w.refobjid, w.refobjsubid, format('nextval(%%L::regclass)', c.oid::regclass),
                 d.description
             FROM pg_sequence s JOIN pg_class c ON c.oid = s.seqrelid JOIN pg_namespace n ON n.oid = c.relnamespace
-            LEFT JOIN pg_depend w ON (w.classid, w.objid, w.refclassid) = ('pg_class'::regclass, c.oid, 'pg_class'::regclass)
-                AND w.deptype IN ('a', 'i')
+            LEFT JOIN pg_depend w ON w.classid = 'pg_class'::regclass AND w.objid = c.oid
+                AND w.refclassid = 'pg_class'::regclass AND w.deptype IN ('a', 'i')
             {_comment("pg_class", "c.oid")}
             WHERE {within} AND {_own("pg_class", "c.oid")} ORDER BY c.oid""",
         "indexes": f"""
@@ -116,7 +116,7 @@ def for_version(version: int) -> dict[str, str]:
                 (SELECT string_agg(o.oprname, ', ' ORDER BY u.position)
                  FROM unnest(k.conexclop) WITH ORDINALITY u(operator, position) JOIN pg_operator o ON o.oid = u.operator
                  WHERE k.contype = 'x'),
-                COALESCE(kd.description, d.description)
+                kd.description, d.description
             FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid JOIN pg_am m ON m.oid = c.relam
             LEFT JOIN pg_constraint k ON k.conindid = c.oid AND k.contype IN ('p', 'u', 'x')
             LEFT JOIN pg_inherits h ON h.inhrelid = c.oid LEFT JOIN pg_class p ON p.oid = h.inhparent
@@ -133,7 +133,7 @@ def for_version(version: int) -> dict[str, str]:
             WHERE k.connamespace = ANY (%s::oid[]) AND k.contype = 'n' AND NOT k.convalidated""",
         "foreign_keys": f"""
             SELECT k.conrelid, k.conname, k.conkey, n.nspname, p.relname,
-                ARRAY(SELECT (SELECT a.attname::text FROM pg_attribute a WHERE a.attrelid = p.oid AND a.attnum = u.number)
+                ARRAY(SELECT (SELECT attname::text FROM pg_attribute WHERE attrelid = p.oid AND attnum = u.number)
                       FROM unnest(k.confkey) u(number)),
                 k.confdeltype, k.confupdtype, k.confmatchtype, k.condeferrable, k.condeferred, k.convalidated,
                 {set_columns}, {enforced}, {period}, d.description
@@ -160,6 +160,7 @@ def for_version(version: int) -> dict[str, str]:
             FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace JOIN pg_language l ON l.oid = p.prolang
             LEFT JOIN pg_aggregate g ON g.aggfnoid = p.oid {_comment("pg_proc", "p.oid")}
             WHERE p.pronamespace = ANY (%s::oid[]) AND NOT EXISTS (
-                SELECT FROM pg_depend e WHERE e.classid = 'pg_proc'::regclass AND e.objid = p.oid AND e.deptype IN ('e', 'i'))
+                SELECT FROM pg_depend e
+                WHERE e.classid = 'pg_proc'::regclass AND e.objid = p.oid AND e.deptype IN ('e', 'i'))
             ORDER BY p.oid""",
     }

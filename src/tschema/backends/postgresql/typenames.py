@@ -23,6 +23,7 @@ _SPELLED_AS_NAMED = """
     trigger tsquery tsrange tstzrange tsvector uuid void xml
 """
 _BUILT_IN = {name: name + "{}" for name in _SPELLED_AS_NAMED.split()} | _SPELLINGS
+_PLAIN = {(*path, name): spelling.format("") for name, spelling in _BUILT_IN.items() for path in ((), ("pg_catalog",))}
 _SHOWN = {"character", *(spelling.format("") for spelling in _BUILT_IN.values())}
 _INTERVAL_FIELDS = {
     4: " year", 2: " month", 8: " day", 1024: " hour", 2048: " minute", 4096: " second", 6: " year to month",
@@ -44,6 +45,8 @@ _MODIFIERS = re.compile(r'\([^()"]*\)(?=[^"]*$)|(?<=^interval)(?: [a-z]+)+')
 def spell_type(node: Node, user_type: Callable[[tuple[str, ...]], str]) -> str:
     """A TypeName as the server shows it. `user_type` spells the names that are not built in."""
     parts = strings(node["names"])
+    if parts in _PLAIN and "typmods" not in node and "arrayBounds" not in node:
+        return _PLAIN[parts]
     name, array = parts[-1], "[]" if "arrayBounds" in node else ""
     modifiers = [_modifier(modifier) for modifier in node.get("typmods", ())]
     if name.startswith("_") and name[1:] in _BUILT_IN:

@@ -1,6 +1,6 @@
 """The type of an expression, as far as it can be told without the server."""
 
-from tschema.backends.postgresql.expressions.terms import Call, Cast, Field, Literal, Term
+from tschema.backends.postgresql.expressions.terms import NULL, UNKNOWN, Call, Cast, Field, Literal, Term, is_kind
 from tschema.backends.postgresql.typenames import without_modifiers
 
 #: Each is cast to the later ones without being asked.
@@ -49,10 +49,17 @@ def type_of(term: Term) -> str | None:
     if kind == "operator":
         return _operator_type(*term[1:])
     if kind in ("coalesce", "nullif", "extreme", "case"):
-        return _common_type(term[{"extreme": 2, "case": 3}.get(kind, 1) :])
-    if kind == "array" and (element := _common_type(term[1:])):
+        return common_type(term[{"extreme": 2, "case": 3}.get(kind, 1) :])
+    if kind == "subquery":
+        return _subquery_type(term)
+    if kind == "array" and (element := common_type(term[1:])):
         return element.removesuffix("[]") + "[]"
     return "boolean" if kind in _TESTS else type_of(term[1]) if kind == "collate" else None
+
+
+def collation_of(term: Term) -> str | None:
+    """That of a column, or one that is spelled out."""
+    return term.collation if isinstance(term, Field) else term[2] if is_kind(term, "collate") else None
 
 
 def bare_type(term: Term) -> str | None:
@@ -60,9 +67,19 @@ def bare_type(term: Term) -> str | None:
     return found and without_modifiers(found)
 
 
+def _subquery_type(term: Term) -> str | None:
+    _, kind, _, _, (_, _, body, *_) = term
+    if kind not in ("EXPR_SUBLINK", "ARRAY_SUBLINK"):
+        return "boolean"
+    found = type_of(body[1][0]) if body[0] == "select" and body[1] not in ((), UNKNOWN) else None
+    return found and found + ("[]" if kind == "ARRAY_SUBLINK" else "")
+
+
 def _call_type(call: Call) -> str | None:
     name, first = call.name.name, bare_type(call.arguments[0]) if call.arguments else None
-    if name in ("min", "max", "abs"):
+    if name == "array_agg":
+        return first and first.removesuffix("[]") + "[]"
+    if name in ("min", "max", "abs", "generate_series"):
         return "text" if first in STRINGS else first
     if name == "sum" and first in NUMBERS:
         return "bigint" if first in INTEGERS[:2] else "numeric" if first == "bigint" else first
@@ -89,18 +106,19 @@ def _operator_type(operator: str, left: Term, right: Term) -> str | None:
         arrays = any(each and each.endswith("[]") for each in (first, second))
         return "text" if not arrays and (first in STRINGS or second in STRINGS) else None
     if operator in ("+", "-", "*", "/", "%") and first in NUMBERS and second in NUMBERS:
-        return _common_type((left, right))
+        return max(first, second, key=NUMBERS.index)
     if operator in ("+", "-") and first in MOMENTS and second == "interval":
         return MOMENTS[1] if first == "date" else first
     return None
 
 
-def _common_type(terms: tuple[Term, ...]) -> str | None:
-    types = {
-        bare_type(each) for each in terms if each != ("null",) and not (isinstance(each, Literal) and not each.type)
-    }
-    if not types:
-        return "text"
+def common_type(terms: tuple[Term, ...]) -> str | None:
+    """The type of a value that may be any of these. It keeps a length only if all have the same."""
+    typed = [each for each in terms if each != NULL and not (isinstance(each, Literal) and not each.type)]
+    types = {type_of(each) for each in typed}
+    if len(types) == 1 and len(typed) == len(terms):
+        return types.pop()
+    types = {each and without_modifiers(each) for each in types} or {"text"}
     if types <= set(NUMBERS):
         return max((each for each in types if each), key=NUMBERS.index)
     return types.pop() if len(types) == 1 else None

@@ -17,11 +17,12 @@ from tschema.syntax.lexer import SyntaxProblem
 
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _MOMENT = re.compile(
-    r"(\d{4})[-/]?(\d\d?)[-/]?(\d\d?)(?:[ t]+(\d\d?):(\d\d?)(?::(\d\d?(?:\.\d*)?))?)?\s*(z|utc|gmt|[-+]\d\d?(?::?\d\d){0,2})?"
+    r"(\d{4})[-/]?(\d\d?)[-/]?(\d\d?)(?:[ t]+(\d\d?):(\d\d?)(?::(\d\d?(?:\.\d*)?))?)?"
+    r"\s*(z|utc|gmt|[-+]\d\d?(?::?\d\d){0,2})?"
 )
 _SPECIAL_MOMENTS = {"epoch": "1970-01-01 00:00:00", "+infinity": "infinity"}
 #: Each unit's first letters, and its months, days and seconds.
-_UNITS = {
+_UNITS: dict[str, tuple[int, int, int | str]] = {
     "mil": (0, 0, "0.001"), "ms": (0, 0, "0.001"), "mic": (0, 0, "0.000001"), "us": (0, 0, "0.000001"),
     "mon": (1, 0, 0), "dec": (120, 0, 0), "c": (1200, 0, 0), "y": (12, 0, 0), "w": (0, 7, 0), "d": (0, 1, 0),
     "h": (0, 0, 3600), "m": (0, 0, 60), "s": (0, 0, 1), "": (0, 0, 1),

@@ -13,7 +13,8 @@ from tschema.model.schema import Schema
 _WIDENING = (
     NUMBERS, MOMENTS, ("smallint", "integer", "bigint", "oid"), ("text", "regclass", "oid"), ("cidr", "inet"),
     ("time without time zone", "time with time zone", "interval"), ("bit", "bit varying"), ("bit", '"bit"'),
-    ("character varying", "regclass"), ('"char"', "text"), ("regproc", "regtype", "regconfig", "oid"), ("oid", "regclass"),
+    ("character varying", "regclass"), ('"char"', "text"), ("regproc", "regtype", "regconfig", "oid"),
+    ("oid", "regclass"),
 )  # fmt: skip
 _WIDER = frozenset({*STRINGS, *(name for row in _WIDENING for name in row[1:])})
 
@@ -45,7 +46,7 @@ class Matcher:
         if isinstance(first, Field):
             if first.source is None or second.source is None:
                 return bool(first.name == second.name)
-            return bool((first.source, first.key) == (second.source, second.key))
+            return not set(first.origins).isdisjoint(second.origins)
         if isinstance(first, Name):
             unsure = None in (first.namespace, second.namespace)
             return bool(first.name == second.name and (unsure or first.namespace == second.namespace))

@@ -4,7 +4,7 @@ from tschema.backends.postgresql.expressions.matching import Matcher, all_same
 from tschema.backends.postgresql.expressions.queries import Normalizer
 from tschema.backends.postgresql.expressions.terms import Field, Literal, Term, peel
 from tschema.backends.postgresql.expressions.trees import statement_tree
-from tschema.backends.postgresql.grammar import Node, strings, walk
+from tschema.backends.postgresql.grammar import Node, constant, strings, walk
 from tschema.backends.postgresql.typenames import without_modifiers
 from tschema.model.schema import Schema
 from tschema.model.table import Table
@@ -36,8 +36,8 @@ class Meaning:
         if attribute == "partition_bound":
             return self._same_bounds(sides, table)
         if attribute == "query":
-            first, second = (normalizer.query(text)[0] for normalizer, text in sides)
-        elif attribute == "arguments":
+            return self._same_queries(sides)
+        if attribute == "arguments":
             first, second = (_parameters(normalizer, text) for normalizer, text in sides)
         elif attribute == "partition_by":
             first, second = (_partition_key(normalizer, text) for normalizer, text in sides)
@@ -46,6 +46,15 @@ class Meaning:
         column = table.columns.get(name) if table and attribute in ("default", "generated") else None
         return self._matcher.same(first, second, column.type if column else None)
 
+    def _same_queries(self, sides: list[tuple[Normalizer, str]]) -> bool | None:
+        first, second = (normalizer.query(text)[0] for normalizer, text in sides)
+        answer = self._matcher.same(first, second)
+        trees = [statement_tree(text) for _, text in sides]
+        # A natural join keeps to the columns that its tables shared when the view was made.
+        if answer is False and any(node.get("isNatural") for _, node in walk(trees)):
+            return _perhaps_same(trees)
+        return answer
+
     def _same_standard_bodies(self, sides: list[tuple[Normalizer, str]]) -> bool | None:
         """The server rewrites such a body like a view. Only queries have a normal form here."""
         trees = [statement_tree(_STANDARD_BODY.format(text))["CreateFunctionStmt"]["sql_body"] for _, text in sides]
@@ -53,11 +62,7 @@ class Meaning:
         answer = self._matcher.same(first, second)
         kinds = {kind for kind, _ in walk(trees)}
         if answer is False and kinds & {"InsertStmt", "UpdateStmt", "DeleteStmt", "MergeStmt", "ParamRef"}:
-            ours, theirs = (
-                {each.value for each in tokenize(text, "postgresql") if each.kind in ("string", "number")}
-                for _, text in sides
-            )
-            return None if ours == theirs else False
+            return _perhaps_same(trees)
         return answer
 
     def _same_bounds(self, sides: list[tuple[Normalizer, str]], table: Table | None) -> bool | None:
@@ -98,6 +103,12 @@ class Meaning:
         if type_name is None and len(texts) == 2 and all(text[4:5] == "-" for text in texts):
             type_name = "timestamp with time zone"
         return self._matcher.same(values[0], values[1], type_name)
+
+
+def _perhaps_same(trees: list[Node]) -> bool | None:
+    """Where the normal forms may differ for no reason, another literal still settles it."""
+    ours, theirs = ({constant(node) for kind, node in walk(tree) if kind == "A_Const"} - {None} for tree in trees)
+    return None if ours == theirs else False
 
 
 def _create_table(rest: str) -> Node:

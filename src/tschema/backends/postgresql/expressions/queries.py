@@ -3,15 +3,20 @@
 from dataclasses import dataclass, field, replace
 from itertools import count
 
+from tschema.backends.postgresql.expressions.inference import collation_of, common_type, type_of
 from tschema.backends.postgresql.expressions.scalars import Mention, Scalars
-from tschema.backends.postgresql.expressions.terms import NULL, UNKNOWN, Field, Term, joined, operation
+from tschema.backends.postgresql.expressions.terms import NULL, UNKNOWN, Field, Literal, Term, joined, operation
 from tschema.backends.postgresql.expressions.trees import expression_tree, statement_tree
 from tschema.backends.postgresql.grammar import Node, items, strings, unwrap
 from tschema.backends.postgresql.names import quote, result_name, split_name
-from tschema.model.schema import Schema
+from tschema.model.schema import Schema, View
 
 #: A query's columns, each with its name.
 Outputs = list[tuple[str, Term]]
+#: The source of a column that VALUES or a set operation gives.
+_RESULT = -1
+#: Their names, types and collations; empty if a star hides some.
+_Shape = list[Field]
 
 
 @dataclass(slots=True)
@@ -32,14 +37,16 @@ class _Scope:
     named: list[_Source] = field(default_factory=list)
     #: What an unqualified one can: here a join stands for its two sides.
     visible: list[_Source] = field(default_factory=list)
-    common_tables: dict[str, list[str] | None] = field(default_factory=dict)
+    common_tables: dict[str, _Shape] = field(default_factory=dict)
 
 
 class Normalizer(Scalars):
     """Made anew for each expression or query. Afterwards `mentions` holds what that named."""
 
-    def __init__(self, schema: Schema, path: list[str] | None = None) -> None:
+    def __init__(self, schema: Schema, path: list[str] | None = None, through_views: int = 0) -> None:
+        """`through_views` is how many views deep it looks for the types of their columns."""
         super().__init__(schema, path)
+        self._through_views = through_views
         self._scopes: list[_Scope] = []
         self._numbers = count()
 
@@ -88,7 +95,9 @@ class Normalizer(Scalars):
         members = node.get("fromClause", ())
         if len(members) == 1 and members[0].get("RangeSubselect", {}).get("alias", {}).get("aliasname") == "*VALUES*":
             # How the server shows a VALUES list whose columns were given names.
-            return self._query(members[0]["RangeSubselect"]["subquery"]["SelectStmt"])
+            term, outputs = self._query(members[0]["RangeSubselect"]["subquery"]["SelectStmt"])
+            names = (_target_name(wrapped["ResTarget"]) for wrapped in node.get("targetList", ()))
+            return term, [(name, value) for name, (_, value) in zip(names, outputs, strict=False)]
         outer_windows = self.windows
         self.windows = {each["WindowDef"]["name"]: each["WindowDef"] for each in node.get("windowClause", ())}
         self._scopes.append(_Scope())
@@ -106,11 +115,13 @@ class Normalizer(Scalars):
 
     def _body(self, node: Node) -> tuple[Term, Outputs]:
         if "larg" in node:
-            (left, outputs), (right, _) = self._query(node["larg"]), self._query(node["rarg"])
-            return (node["op"], bool(node.get("all")), left, right), _by_position(outputs)
+            (left, outputs), (right, others) = self._query(node["larg"]), self._query(node["rarg"])
+            rows = [[value for _, value in each] for each in (outputs, others)]
+            united = _by_position([name for name, _ in outputs], rows) if output_names(outputs) else outputs
+            return (node["op"], bool(node.get("all")), left, right), united
         if "valuesLists" in node:
-            rows = tuple(self.term(items(row)) for row in node["valuesLists"])
-            return ("values", rows), _by_position([(f"column{i}", NULL) for i in range(1, len(rows[0]) + 1)])
+            rows = [self.term(items(row)) for row in node["valuesLists"]]
+            return ("values", *rows), _by_position([f"column{i + 1}" for i in range(len(rows[0]))], rows)
         members = []
         for wrapped in node.get("fromClause", ()):
             member, source = self._from(wrapped)
@@ -144,10 +155,10 @@ class Normalizer(Scalars):
             targets = [wrapped["ResTarget"] for wrapped in first.get("targetList", ())]
             starred = any(_star(target) is not None for target in targets)
             names = [] if starred else [_target_name(target) for target in targets]
-            known[table["ctename"]] = _aliased(names, strings(table.get("aliascolnames"))) or None
+            known[table["ctename"]] = _renamed(list(map(Field, names)), strings(table.get("aliascolnames")))
         for table in tables:
             term, outputs = self._query(unwrap(table["ctequery"])[1])
-            known[table["ctename"]] = _aliased(output_names(outputs), strings(table.get("aliascolnames"))) or None
+            known[table["ctename"]] = _renamed(_shape(outputs), strings(table.get("aliascolnames")))
             terms.append((table["ctename"], table.get("ctematerialized"), term))
         return tuple(terms)
 
@@ -195,7 +206,7 @@ class Normalizer(Scalars):
             term, source = self._relation(node, alias)
         elif kind == "RangeSubselect":
             term, outputs = self._query(node["subquery"]["SelectStmt"])
-            source = self._derived(alias.get("aliasname", ""), output_names(outputs) or None, alias)
+            source = self._derived(alias.get("aliasname", ""), _shape(outputs), alias)
         elif kind == "RangeFunction":
             calls = [items(each)[0] for each in node["functions"]]
             term = ("functions", bool(node.get("ordinality")), *self.term(calls))
@@ -208,7 +219,7 @@ class Normalizer(Scalars):
 
     def _relation(self, node: Node, alias: Node) -> tuple[Term, _Source]:
         plain = node["relname"]
-        called = alias.get("aliasname", plain)
+        called: str = alias.get("aliasname") or plain
         for scope in () if "schemaname" in node else reversed(self._scopes):
             if plain in scope.common_tables:
                 return ("common", plain), self._derived(called, scope.common_tables[plain], alias)
@@ -220,18 +231,23 @@ class Normalizer(Scalars):
         return ("relation", written, bool(node.get("inh"))), source
 
     def _relation_source(self, name: str, alias: str, renamed: tuple[str, ...] = ()) -> _Source:
-        number = next(self._numbers)
-        types: dict[str, str | None] = {}
+        number, shape = next(self._numbers), []
         if table := self.schema.tables.get(name):
-            types = {column.name: column.type for column in table.columns.values()}
+            shape = [Field(each.name, type=each.type, collation=each.collation) for each in table.columns.values()]
         elif view := self.schema.views.get(name):
-            types = dict.fromkeys(view.columns)
-        names = zip(_aliased(list(types), renamed), types, strict=False)
-        return _source(alias, number, [Field(shown, number, key, types[key], name) for shown, key in names], not types)
+            shape = _renamed(self._view_shape(view), view.columns)
+        pairs = zip(_renamed(shape, renamed), shape, strict=False)
+        columns = [Field(shown.name, number, own.name, own.type, name, own.collation) for shown, own in pairs]
+        return _source(alias, number, columns, not shape)
 
-    def _derived(self, called: str, names: list[str] | None, alias: Node) -> _Source:
-        number, shown = next(self._numbers), _aliased(names or [], strings(alias.get("colnames")))
-        return _source(called, number, [Field(name, number, i) for i, name in enumerate(shown)], names is None)
+    def _view_shape(self, view: View) -> _Shape:
+        if not self._through_views:
+            return []
+        return _shape(Normalizer(self.schema, through_views=self._through_views - 1).query(view.query)[1])
+
+    def _derived(self, called: str, shape: _Shape, alias: Node) -> _Source:
+        number, shown = next(self._numbers), _renamed(shape, strings(alias.get("colnames")))
+        return _source(called, number, [replace(each, source=number, key=i) for i, each in enumerate(shown)], not shape)
 
     def _function_source(self, call: Node, node: Node, alias: Node) -> _Source:
         """The server lists a function's columns even where the file did not, so they are known by name alone."""
@@ -258,12 +274,14 @@ class Normalizer(Scalars):
             condition = joined("and", [operation("=", *pair) for pair in pairs])
         if node.get("isNatural") and (left.open or right.open):
             condition = UNKNOWN
-        # The server shows a column of USING as that of either side, or unqualified.
-        columns = [(replace(first, source=None), quote(first.name)) for first, _ in pairs]
+        elif condition == Literal("true", "boolean"):
+            condition = ()
+        columns = [(replace(first, twins=first.twins + second.origins), quote(first.name)) for first, second in pairs]
         columns += [entry for entry in (*left.columns, *right.columns) if entry[0].name not in shared]
         source = _Source("", None, columns, left.open or right.open)
         if alias := node.get("alias"):
-            source = _source(alias["aliasname"], None, [column for column, _ in columns], source.open)
+            fields = _renamed([column for column, _ in columns], strings(alias.get("colnames")))
+            source = _source(alias["aliasname"], None, fields, source.open)
             scope.named.append(source)
         return ("join", node["jointype"], left_term, right_term, condition), source
 
@@ -278,12 +296,21 @@ def _source(alias: str, number: int | None, columns: list[Field], is_open: bool)
     return _Source(alias, number, [(column, prefix + quote(column.name)) for column in columns], is_open)
 
 
-def _by_position(outputs: Outputs) -> Outputs:
-    return [(name, value if value == UNKNOWN else ("output", i)) for i, (name, value) in enumerate(outputs)]
+def _by_position(names: list[str], rows: list[list[Term]]) -> Outputs:
+    types = (common_type(tuple(row[i] if i < len(row) else UNKNOWN for row in rows)) for i in range(len(names)))
+    return [(name, Field(name, _RESULT, i, kind)) for i, (name, kind) in enumerate(zip(names, types, strict=True))]
 
 
-def _aliased(names: list[str], aliases: tuple[str, ...]) -> list[str]:
-    return [*aliases, *names[len(aliases) :]]
+def _shape(outputs: Outputs) -> _Shape:
+    fields = (Field(name, type=type_of(value), collation=collation_of(value)) for name, value in outputs)
+    return list(fields) if output_names(outputs) else []
+
+
+def _renamed(shape: _Shape, aliases: tuple[str, ...]) -> _Shape:
+    if not aliases:
+        return shape
+    named = zip(aliases, [*shape, *[Field("")] * len(aliases)], strict=False)
+    return [replace(each, name=name) for name, each in named] + shape[len(aliases) :]
 
 
 def _star(target: Node) -> tuple[str, ...] | None:

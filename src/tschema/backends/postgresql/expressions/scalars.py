@@ -10,6 +10,7 @@ from tschema.backends.postgresql.expressions.terms import (
     UNKNOWN,
     Call,
     Cast,
+    Field,
     Literal,
     Name,
     Term,
@@ -211,8 +212,8 @@ class Scalars(ABC):
 
 
 def _cast_to(value: Term, type_name: str) -> Term:
-    if value == NULL:
-        return NULL
+    if value == NULL or type_name == "unknown" or (isinstance(value, Field) and value.key == "*"):
+        return value
     if is_kind(value, "array") and type_name.endswith("[]") and len(value) > 1:
         # A dump that is restored has the cast on each element, where the original had it on the array.
         inner = (_cast_to(each, type_name if is_kind(each, "array") else type_name[:-2]) for each in value[1:])

@@ -43,6 +43,13 @@ class Field:
     type: str | None = None
     #: The table or view in the model that holds it.
     relation: str | None = None
+    collation: str | None = None
+    #: For a column of USING, the sources and keys of the other sides: the server may show it as any of them.
+    twins: tuple[tuple[int | None, str | int], ...] = ()
+
+    @property
+    def origins(self) -> tuple[tuple[int | None, str | int], ...]:
+        return ((self.source, self.key), *self.twins)
 
 
 @dataclass(frozen=True, slots=True)

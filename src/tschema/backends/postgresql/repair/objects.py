@@ -1,12 +1,13 @@
 """Creating and dropping each kind of object, and dropping one to create it again with all that hangs on it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from tschema.backends.editing import references_to
 from tschema.backends.postgresql.expressions.references import GROUPS, Piece, parts_of, users
 from tschema.backends.postgresql.names import literal, quote, split_signature
-from tschema.backends.postgresql.options import IDENTITIES, PARENT_INDEX, parents_of
+from tschema.backends.postgresql.options import IDENTITIES, INDEX_COMMENT, PARENT_INDEX, parents_of
 from tschema.backends.postgresql.repair.script import Phase, Script
 from tschema.backends.postgresql.repair.writing import check_definition
 from tschema.backends.postgresql.typenames import types_named, usual_storage
@@ -46,6 +47,8 @@ def create(script: Script, new: Any, table: str = "", again: bool = False) -> No
     match new:
         case Extension():
             script.add(Phase.PREPARE, f"CREATE EXTENSION IF NOT EXISTS {quote(new.name)}", rank=2)
+        case Table() if not all(column.type for column in new.columns.values()):
+            script.cannot(f"{new.name} is made from a query, and the types of its columns are not all known")
         case Table():
             _create_table(script, new)
         case Column():
@@ -60,7 +63,8 @@ def create(script: Script, new: Any, table: str = "", again: bool = False) -> No
             script.add(Phase.BUILD, write.user_type(new), again, about=new)
             for check in new.checks:
                 script.add(Phase.BUILD, f"ALTER {write.reference(new)} ADD {check_definition(check)}", again, about=new)
-            comment_members(script, new, [member for member in (*new.fields, *new.checks) if member.comment], again)
+            members: list[Any] = [*new.fields, *new.checks]
+            comment_members(script, new, [member for member in members if member.comment], again)
         case Function():
             create_routine(script, new, again=again)
         case _:
@@ -88,7 +92,7 @@ def comment_members(script: Script, holder: Type, members: list[Any], again: boo
 
 
 def _create_table(script: Script, table: Table) -> None:
-    """A partition is made as a table of its own and then attached, so that its indexes get the names that they should."""
+    """A partition is made as a table of its own and then attached, so that its indexes get the right names."""
     write = script.write
     members = [write.column(column, script.sequences_of(table.name, name)[0]) for name, column in table.columns.items()]
     members += map(check_definition, checks_to_inherit(script, table.name))
@@ -224,14 +228,20 @@ def _add_part(script: Script, table: str, part: Any, again: bool) -> None:
                 again,
             )
         attach_index(script, table, part, again)
+        if INDEX_COMMENT in part.options:
+            comment_on_key_index(script, table, part, again)
     elif not _is_left_behind(script, table, part):
         script.add(Phase.PARTS, sql, again)
     if isinstance(part, Trigger) and "enabled" in part.options:
         set_trigger_state(script, table, part, again)
 
 
+def comment_on_key_index(script: Script, table: str, key: Index, again: bool = False) -> None:
+    script.comment(replace(key, constraint=None, comment=key.options.get(INDEX_COMMENT)), table, again)
+
+
 def attach_index(script: Script, table: str, index: Index, again: bool = False) -> None:
-    """The server attaches a partition's index unasked, unless the parent's was there, or is made on the parent alone."""
+    """The server attaches a partition's index unasked, unless the parent's was there or is made with ONLY."""
     parent = script.expected.tables[table].partition_of if table in script.expected.tables else None
     above = (
         script.expected.tables[parent].indexes.get(index.options.get(PARENT_INDEX, ""))
@@ -243,8 +253,8 @@ def attach_index(script: Script, table: str, index: Index, again: bool = False) 
         and above
         and (not above.valid or (table in script.actual.tables and counterpart(script.actual, above, parent)))
     ):
-        sql = f"ALTER INDEX {script.write.beside(above.name, parent)} ATTACH PARTITION {script.write.beside(index.name, table)}"
-        script.add(Phase.PARTS, sql, again, rank=-1)
+        names = script.write.beside(above.name, parent), script.write.beside(index.name, table)
+        script.add(Phase.PARTS, f"ALTER INDEX {names[0]} ATTACH PARTITION {names[1]}", again, rank=-1)
 
 
 def _is_left_behind(script: Script, table: str, part: Any) -> bool:
@@ -270,21 +280,22 @@ def drop(script: Script, old: Any, table: str = "") -> None:
     wanted = counterpart(script.expected, old, table)
     for holder, dependant in list(_dependants(script, old, table, replaced=wanted is not None)):
         rebuild(script, dependant, holder)
-    if not _goes_unasked(script, old, table):
+    for key in old.foreign_keys.values() if isinstance(old, Table) else ():
+        if key.parent not in script.expected.tables and key.parent != old.name:
+            script.add(Phase.DROP_REFERENCES, script.write.drop(key, old.name), True)
+    if _goes_unasked(script, old, table):
+        return
+    sql = script.write.drop(old, table)
+    if isinstance(old, Column):
+        script.add(Phase.DROP_COLUMNS, sql, True, rank=-1 if old.generated else 0)
+    elif type(old) in _GROUP_OF:
+        script.add(Phase.DROP_REFERENCES if isinstance(old, ForeignKey) else Phase.DROP_PARTS, sql, True)
+    else:
         early = wanted is not None or isinstance(old, Table | View) or _uses_relation(script, old)
-        about = None if type(old) in _GROUP_OF else old
-        phase = {ForeignKey: Phase.DROP_REFERENCES, Column: Phase.DROP_COLUMNS}.get(type(old))
-        phase = phase or (Phase.DROP_PARTS if about is None else Phase.DROP_EARLY if early else Phase.DROP_LATE)
-        script.add(phase, script.write.drop(old, table), True, about=about, rank=-bool(getattr(old, "generated", None)))
+        script.add(Phase.DROP_EARLY if early else Phase.DROP_LATE, sql, True, about=old)
 
 
 def rebuild(script: Script, old: Any, table: str = "") -> None:
-    if (
-        type(old) in _GROUP_OF
-        and (Table, "", table) not in script.dropped
-        and table not in script.expected.tables | script.expected.views
-    ):
-        return  # Its table goes.
     drop(script, old, table)
     create(script, counterpart(script.expected, old, table), table, again=True)
 
@@ -304,80 +315,53 @@ def _goes_unasked(script: Script, old: Any, table: str) -> bool:
 def _uses_relation(script: Script, old: Any) -> bool:
     if not isinstance(old, Function):
         return False
-    names = types_named(split_signature(old.name)[1], old.returns)
-    return "standard_body" in old.options or any(
-        name in script.actual.tables or name in script.actual.views for name in names
+    names = {name.replace('"', "") for name in types_named(split_signature(old.name)[1], old.returns)}
+    return "standard_body" in old.options or bool(
+        names & script.actual.tables.keys() or names & script.actual.views.keys()
     )
 
 
 def _dependants(script: Script, old: Any, table: str, replaced: bool) -> Iterator[tuple[str, Any]]:
-    """Each with its table. What depends on an object that is gone for good differs anyway, unless its text is the same."""
+    """What stands in the way of dropping an object or goes along with it, each with its table."""
     actual = script.actual
     match old:
         case Table():
-            keys = (
-                key
-                for key in old.foreign_keys.values()
-                if key.parent not in script.expected.tables and key.parent != old.name
-            )
-            for key in keys:
-                script.add(Phase.DROP_REFERENCES, script.write.drop(key, old.name), True)
-            if actual.views:
-                yield from (
-                    (view.name, view) for view in actual.views.values() if view.name in _viewers(script, old.name)
-                )
+            yield from ((name, actual.views[name]) for name in _viewers(script, old.name))
         case View():
             yield from ((holder or "", part) for _, holder, part in users(actual, ("relation",), old.name))
-            spelled = script.write.name(old.name)
-            yield from (
-                ("", each)
-                for each in actual.functions.values()
-                if spelled in types_named(split_signature(each.name)[1], each.returns)
-            )
+            for routine in actual.functions.values():
+                if script.write.name(old.name) in types_named(split_signature(routine.name)[1], routine.returns):
+                    yield "", routine
         case Column():
-            yield from column_users(
-                script,
-                table,
-                old.name,
-                ("view", "policy", "trigger", "column", *(("index", "check") if replaced else ())),
-            )
-            holder = actual.tables[table]
-            yield from (
-                (table, each)
-                for each in (*holder.indexes.values(), *holder.foreign_keys.values())
-                if old.name in (*each.columns, *getattr(each, "include", ()))
-            )
-        case Index():
-            for child in (
-                (each for each in actual.tables.values() if each.partition_of == table)
-                if table in actual.tables and actual.tables[table].partition_by
-                else ()
-            ):
-                yield from (
-                    (child.name, each) for each in child.indexes.values() if each.options.get(PARENT_INDEX) == old.name
-                )
-            if old.unique and not old.predicate:
-                yield from (
-                    (child.name, key)
-                    for child, key in references_to(actual, table)
-                    if set(key.parent_columns) == set(old.columns)
-                )
+            yield from column_users(script, table, old.name, ("view", "policy", "trigger", "column", "index", "check"))
+            parts: list[Any] = [*actual.tables[table].indexes.values(), *actual.tables[table].foreign_keys.values()]
+            yield from ((table, each) for each in parts if old.name in (*each.columns, *getattr(each, "include", ())))
+        case Index() if table in actual.tables:
+            yield from _index_dependants(actual, table, old)
         case Function() if replaced:
-            for kind, holder_name, part in users(actual, ("function",), split_signature(old.name)[0]):
+            for kind, holder, part in users(actual, ("function",), split_signature(old.name)[0]):
                 if kind == "column" and not part.generated:
-                    _reset_default(script, holder_name or "", part)
+                    _reset_default(script, holder or "", part)
                 elif kind not in ("table", "type"):
-                    yield holder_name or "", part
+                    yield holder or "", part
 
 
-def _viewers(script: Script, table: str) -> set[str]:
+def _index_dependants(actual: Schema, table: str, index: Index) -> Iterator[tuple[str, Any]]:
+    for child in actual.tables.values() if actual.tables[table].partition_by else ():
+        for own in child.indexes.values() if child.partition_of == table else ():
+            if own.options.get(PARENT_INDEX) == index.name:
+                yield child.name, own
+    for child, key in references_to(actual, table) if index.unique and not index.predicate else ():
+        if set(key.parent_columns) == set(index.columns):
+            yield child.name, key
+
+
+def _viewers(script: Script, table: str) -> Iterator[str]:
     word = script.write.plain(table).lower().replace('"', '""')
-    views = (view for view in script.actual.views.values() if word in view.query.lower())
-    return {
-        view.name
-        for view in views
-        if any(each.name == table for each in Piece(view.query, None, True).mentions(script.actual))
-    }
+    for view in script.actual.views.values():
+        mentions = Piece(view.query, None, True).mentions(script.actual) if word in view.query.lower() else ()
+        if any(each.name == table for each in mentions):
+            yield view.name
 
 
 def column_users(script: Script, table: str, column: str, kinds: tuple[str, ...]) -> Iterator[tuple[str, Any]]:

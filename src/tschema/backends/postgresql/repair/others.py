@@ -79,37 +79,51 @@ def change_type(script: Script, wanted: Type, found: Type, changed: set[str]) ->
             objects.rebuild(script, found)
         return
 
-    def alter(clause: str, destructive: bool = False) -> None:
-        script.add(
-            Phase.BUILD,
-            f"ALTER {script.write.reference(wanted)} {clause}",
-            destructive or clause.startswith("DROP"),
-            about=wanted,
-        )
-
     for position, label in enumerate(wanted.labels):
         if label not in found.labels and len(wanted.labels) == len(found.labels):
-            alter(f"RENAME VALUE {literal(found.labels[position])} TO {literal(label)}", True)
+            _alter(script, wanted, f"RENAME VALUE {literal(found.labels[position])} TO {literal(label)}", True)
         elif label not in found.labels:
             following = next((each for each in wanted.labels[position:] if each in found.labels), None)
-            alter(words("ADD VALUE", literal(label), following is not None and f"BEFORE {literal(following)}"))
+            _alter(
+                script,
+                wanted,
+                words("ADD VALUE", literal(label), following is not None and f"BEFORE {literal(following)}"),
+            )
     if "default" in changed:
-        alter(f"SET DEFAULT {wanted.default}" if wanted.default else "DROP DEFAULT")
+        _alter(script, wanted, f"SET DEFAULT {wanted.default}" if wanted.default else "DROP DEFAULT")
     if "nullable" in changed:
-        alter("DROP NOT NULL" if wanted.nullable else "SET NOT NULL")
-    ours, theirs = _members(wanted), _members(found)
-    for name in theirs if changed & {"checks", "fields"} else ():
-        if name not in ours or (wanted.checks and not _same_check(script, ours[name], theirs[name])):
-            alter(f"DROP {'CONSTRAINT' if found.checks else 'ATTRIBUTE'} {quote(name)}")
-    for name, member in ours.items() if changed & {"checks", "fields"} else ():
-        old = theirs.get(name)
-        if wanted.checks and not (old and _same_check(script, member, old)):
-            alter(f"ADD {check_definition(member)}", old is not None)
-            old = None
-        elif old is None:
-            alter(f"ADD ATTRIBUTE {script.write.column(member)}")
-        elif wanted.fields and (old.type, old.collation) != (member.type, member.collation):
-            alter(words("ALTER ATTRIBUTE", quote(name), "TYPE", member.type, collate(member.collation)), True)
+        _alter(script, wanted, "DROP NOT NULL" if wanted.nullable else "SET NOT NULL")
+    if changed & {"checks", "fields"}:
+        _change_members(script, wanted, found)
+
+
+def _alter(script: Script, subject: Type, clause: str, destructive: bool = False) -> None:
+    sql = f"ALTER {script.write.reference(subject)} {clause}"
+    script.add(Phase.BUILD, sql, destructive or clause.startswith("DROP"), about=subject)
+
+
+def _change_members(script: Script, wanted: Type, found: Type) -> None:
+    """A domain's checks, or a composite type's fields."""
+    ours, theirs, is_domain = _members(wanted), _members(found), wanted.kind == "domain"
+    kept = {
+        name: old
+        for name, old in theirs.items()
+        if name in ours and (not is_domain or _same_check(script, ours[name], old))
+    }
+    for name in (name for name in theirs if name not in kept):
+        _alter(script, wanted, f"DROP {'CONSTRAINT' if is_domain else 'ATTRIBUTE'} {quote(name)}")
+    for name, member in ours.items():
+        old = kept.get(name)
+        if old is None:
+            definition = check_definition(member) if is_domain else f"ATTRIBUTE {script.write.column(member)}"
+            _alter(script, wanted, f"ADD {definition}", name in theirs)
+        elif not is_domain and (old.type, old.collation) != (member.type, member.collation):
+            _alter(
+                script,
+                wanted,
+                words("ALTER ATTRIBUTE", quote(name), "TYPE", member.type, collate(member.collation)),
+                True,
+            )
         if member.comment != (old.comment if old else None):
             objects.comment_members(script, wanted, [member])
 

@@ -129,6 +129,10 @@ class _Depths:
             yield from ((part.options[key], (Function,)) for key in part.options if key.endswith("func"))
         yield from ((name.removesuffix("[]"), (Type, Table, View)) for name in types)
         for mention in (mention for piece in pieces for mention in piece.mentions(self._schema)):
+            if mention.kind == "sequence" and (
+                owner := getattr(self._schema.sequences.get(mention.name), "owner", None)
+            ):
+                yield owner[0], (Table,)  # The sequence goes with that table.
             yield mention.name, (Function,) if mention.kind == "function" else (Type, Table, View, Sequence)
 
 

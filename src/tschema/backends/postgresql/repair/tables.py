@@ -7,7 +7,7 @@ from typing import Any
 
 from tschema.backends.postgresql.expressions.inference import INTEGERS
 from tschema.backends.postgresql.names import quote
-from tschema.backends.postgresql.options import IDENTITIES, NOT_PARAMETERS, PARENT_INDEX, parents_of
+from tschema.backends.postgresql.options import IDENTITIES, INDEX_COMMENT, NOT_PARAMETERS, PARENT_INDEX, parents_of
 from tschema.backends.postgresql.repair import objects
 from tschema.backends.postgresql.repair.script import Phase, Script
 from tschema.backends.postgresql.repair.writing import check_definition, collate, deferrable, parameter_list, words
@@ -172,7 +172,7 @@ def change_part(script: Script, table: str, wanted: Any, found: Any, changed: se
 def _change_index(script: Script, table: str, wanted: Index, found: Index, changed: set[str]) -> None:
     subject, holder = f"INDEX {script.write.beside(wanted.name, table)}", script.expected.tables.get(table)
     partitioned = bool(holder and holder.partition_by)
-    in_place = {"valid", "options.replica_identity", f"options.{PARENT_INDEX}"}
+    in_place = {"valid", "options.replica_identity", f"options.{PARENT_INDEX}", f"options.{INDEX_COMMENT}"}
     parameters = {each for each in changed if each.startswith("options.") and each[8:] not in NOT_PARAMETERS}
     if changed - in_place - (set() if partitioned else parameters) or (partitioned and "valid" in changed):
         objects.rebuild(script, found, table)
@@ -184,5 +184,7 @@ def _change_index(script: Script, table: str, wanted: Index, found: Index, chang
         script.cannot(f"index {wanted.name} is expected to be invalid, which no statement makes it")
     if holder and "options.replica_identity" in changed:
         objects.switch(script, holder, "replica_identity")
+    if f"options.{INDEX_COMMENT}" in changed:
+        objects.comment_on_key_index(script, table, wanted)
     if f"options.{PARENT_INDEX}" in changed:
         objects.attach_index(script, table, wanted)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 from tschema.backends.parser import NotUnderstood
 from tschema.backends.postgresql.grammar import Node
@@ -21,6 +22,7 @@ from tschema.backends.postgresql.replay.indexes import attach_index, parameters
 from tschema.backends.postgresql.replay.source import Clause
 from tschema.backends.postgresql.replay.types import alter_composite
 from tschema.model.action import Action, Flag
+from tschema.model.schema import Unchecked
 from tschema.model.table import Table
 
 #: The server carries out the clauses kind by kind, whatever order they are written in.
@@ -65,6 +67,8 @@ def alter_relation(catalog: Catalog, node: Node) -> list[Action]:
 
 
 def _run(catalog: Catalog, clauses: list[Clause], change: Callable[[Catalog, Clause], Action]) -> list[Action]:
+    if len(clauses) == 1:
+        return [_described(catalog.attempt(change, clauses[0]), clauses[0])]
     order = sorted(range(len(clauses)), key=lambda position: _pass(clauses[position]))
     actions = {position: catalog.attempt(change, clauses[position]) for position in order}
     return [_described(actions[position], clause) for position, clause in enumerate(clauses)]
@@ -75,8 +79,23 @@ def _pass(clause: Clause) -> int:
 
 
 def _described(action: Action, clause: Clause) -> Action:
-    change = _WORD_START.sub("_", clause.kind).lower()
-    return replace(action, clause=clause.text, options={**action.options, "change": change})
+    options = {**action.options, "change": _snake_case(clause.kind)}
+    return Action(
+        action.verb,
+        action.kind,
+        action.table,
+        action.name,
+        action.before,
+        action.after,
+        action.flags,
+        options,
+        clause.text,
+    )
+
+
+@cache
+def _snake_case(kind: str) -> str:
+    return _WORD_START.sub("_", kind).lower()
 
 
 def _alter_undeclared(catalog: Catalog, name: str, node: Node, clauses: list[Clause]) -> list[Action]:
@@ -179,6 +198,8 @@ def _move_partition(catalog: Catalog, clause: Clause) -> Action:
         return Action("other", table=clause.table)
     if before is None:
         return catalog.not_declared(action, "table", name)
+    if attaching and "bound" not in node:
+        raise Refused(f"{clause.table} is a table, not an index", action)
     if attaching:
         bound = inheritance.partition_bound(catalog, node["bound"])
         if before.partition_of:
@@ -187,6 +208,9 @@ def _move_partition(catalog: Catalog, clause: Clause) -> Action:
         inheritance.attach(catalog, clause.table, name, bound)
     elif before.partition_of == clause.table:
         inheritance.detach(catalog, name)
+        if node.get("concurrent"):
+            reason = "DETACH CONCURRENTLY may leave it a check in place of its bound"
+            catalog.schema.unchecked.append(Unchecked("check", reason, name, None, catalog.source.statement.location))
     elif catalog.stand_in is None:
         raise Refused(f"{name} is not a partition of {clause.table}", replace(action, after=before))
     return replace(action, after=catalog.schema.tables[name])

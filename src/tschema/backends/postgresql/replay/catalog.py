@@ -1,7 +1,7 @@
 """The schema while statements are replayed on it: looking names up, making them up, and undoing changes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -30,7 +30,7 @@ class Refused(Exception):
 
 def flags_of(node: Node, *more: Flag | None, missing_ok: Flag = "if_exists") -> frozenset[Flag]:
     """The flags that a statement or a clause spells out."""
-    flags = {flag for key, flag in _FLAGS.items() if node.get(key)}
+    flags = {_FLAGS[key] for key in _FLAGS.keys() & node.keys() if node[key]}
     if node.get("missing_ok"):
         flags.add(missing_ok)
     if node.get("behavior") == "DROP_CASCADE":
@@ -79,6 +79,8 @@ class Catalog:
         self.outside_model: set[str] = set()
         #: Inherited columns that a table also declares itself, and so keeps when its parent drops them.
         self.local_columns: set[tuple[str, str]] = set()
+        #: The composite type of each table that was created OF one.
+        self.typed_tables: dict[str, str] = {}
         #: The column of each NOT NULL constraint that was given a name, by table and name.
         self.not_null_names: dict[tuple[str, str], str] = {}
         #: The start of the open transaction, which has no name, and its savepoints.
@@ -88,7 +90,8 @@ class Catalog:
         # Both only ever grow, so that undoing can ignore them. Each hit is checked against the schema.
         self._holders: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self._children: defaultdict[str, dict[str, None]] = defaultdict(dict)
-        for relation in (*schema.tables.values(), *schema.views.values()):
+        relations: list[Table | View] = [*schema.tables.values(), *schema.views.values()]
+        for relation in relations:
             self.register(relation)
 
     def start(self, statement: Statement) -> int:
@@ -195,6 +198,13 @@ class Catalog:
         self.doubt(f"{what} is not declared before this statement", action.table)
         return action
 
+    def need_columns(self, action: Action, names: Iterable[str]) -> None:
+        """Refuses a key or an index on a column that its table is known to lack."""
+        table = self.schema.tables.get(action.table or "")
+        for name in names if table and table.name != self.stand_in else ():
+            if table and name not in table.columns and not self._may_exist(name):
+                raise Refused(f"column {name} of {table.name} does not exist", action)
+
     def _may_exist(self, name: str) -> bool:
         """Whether a statement that could not be followed may have made it."""
         plain = split_signature(name)[0].rpartition(".")[2].lower()
@@ -206,6 +216,10 @@ class Catalog:
         opening = " ".join(statement.sql[:200].split())[:60]
         if not unchecked or (unchecked[-1].name, unchecked[-1].location) != (opening, statement.location):
             unchecked.append(Unchecked("statement", reason, table, opening, statement.location))
+
+    def doubt_object(self, kind: str, name: str, reason: str) -> None:
+        """Lists a table or a view as unchecked."""
+        self.schema.unchecked.append(Unchecked(kind, reason, name, name, self.source.statement.location))
 
     def qualify(self, namespace: str | None, name: str) -> str:
         return name if namespace in (None, self.default) else f"{namespace}.{name}"
@@ -242,6 +256,8 @@ class Catalog:
 
     def find_relation(self, parts: Parts) -> str:
         names = self.candidates(parts)
+        if len(names) == 1:
+            return names[0]
         return next((name for name in names if self.relation_exists(name) or name in self.outside_model), names[0])
 
     def find_routines(self, parts: Parts) -> list[str]:
@@ -262,6 +278,8 @@ class Catalog:
 
     def index_holder(self, name: str) -> Table | View | None:
         namespace, plain = self.split(name)
+        if plain not in self._holders:
+            return None
         return next((holder for holder in self._holding(namespace, plain) if plain in holder.indexes), None)
 
     def constraint_exists(self, namespace: str | None, name: str) -> bool:
@@ -290,6 +308,8 @@ class Catalog:
     def children(self, name: str) -> list[str]:
         """A table's partitions, or the tables that inherit from it."""
         tables = self.schema.tables
+        if name not in self._children:
+            return []
         return [
             child for child in self._children.get(name, ()) if child in tables and name in self.parents(tables[child])
         ]

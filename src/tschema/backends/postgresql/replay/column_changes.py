@@ -84,7 +84,7 @@ def _changed(catalog: Catalog, clause: Clause, table: str, column: Column) -> Co
     given = clause.node.get("def", {})
     match clause.kind:
         case "ColumnDefault":
-            text = rest(after(clause.cursor(), "DEFAULT")) if given and not is_null(given) else None
+            text = clause.default() if given and not is_null(given) else None
             return with_default(catalog, table, column, text and qualified(catalog, text))
         case "SetNotNull" | "DropNotNull":
             return with_options(replace(column, nullable=clause.kind == "DropNotNull"), {"not_null": None})

@@ -1,13 +1,12 @@
 """Column definitions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from tschema.backends.postgresql.grammar import Node, strings
 from tschema.backends.postgresql.options import IDENTITIES, with_options
 from tschema.backends.postgresql.replay.catalog import Catalog
 from tschema.backends.postgresql.replay.rewriting import qualified
 from tschema.backends.postgresql.replay.sequences import add_owned_sequence, with_default
-from tschema.backends.postgresql.replay.source import after, rest
 from tschema.backends.postgresql.typenames import SERIALS, usual_storage
 from tschema.model.table import Column
 
@@ -37,12 +36,17 @@ def read_column(catalog: Catalog, node: Node, description: str = "") -> Definiti
     source, name = catalog.source, node["colname"]
     type_name = catalog.type_name(node["typeName"]) if "typeName" in node else ""
     serial = SERIALS.get(type_name)
-    constraints = [wrapped["Constraint"] for wrapped in node.get("constraints", ())]
+    clauses, constraints = _clauses(node)
+    default, generated = clauses.get("CONSTR_DEFAULT"), clauses.get("CONSTR_GENERATED")
+    identity, not_null = clauses.get("CONSTR_IDENTITY"), clauses.get("CONSTR_NOTNULL")
     column = Column(
         name,
         serial or type_name,
-        nullable=not serial and not any(each["contype"] == "CONSTR_NOTNULL" for each in constraints),
-        identity="serial" if serial else None,
+        nullable=not (serial or identity or not_null),
+        default=inline_default(catalog, default, node) if default else None,
+        generated=qualified(catalog, source.bracketed(source.offset(generated))) if generated else None,
+        stored=generated is not None and generated.get("generated_kind") != "v",
+        identity=IDENTITIES[identity["generated_when"]] if identity else "serial" if serial else None,
         collation=collation_of(node),
         options=source.written(name),
         description=description,
@@ -52,30 +56,27 @@ def read_column(catalog: Catalog, node: Node, description: str = "") -> Definiti
         compression = node.get("compression", "default")
         column = with_storage(column, node.get("storage_name", "default"))
         column = with_options(column, {"compression": None if compression == "default" else compression})
-    definition = Definition(column, [])
-    for constraint in constraints:
-        _read_constraint(catalog, definition, constraint, node)
-    return definition
+    sequence_options = identity.get("options") if identity else None
+    return Definition(
+        column, constraints, bool(default), sequence_options, not_null.get("conname") if not_null else None
+    )
 
 
-def _read_constraint(catalog: Catalog, definition: Definition, constraint: Node, node: Node) -> None:
-    kind, column = constraint["contype"], definition.column
-    if kind == "CONSTR_NOTNULL":
-        definition.not_null_name = constraint.get("conname")
-    elif kind == "CONSTR_DEFAULT":
-        definition.column = replace(column, default=inline_default(catalog, constraint, node))
-        definition.has_default = True
-    elif kind == "CONSTR_GENERATED":
-        expression = qualified(catalog, catalog.source.bracketed(catalog.source.offset(constraint)))
-        definition.column = replace(column, generated=expression, stored=constraint.get("generated_kind") != "v")
-    elif kind == "CONSTR_IDENTITY":
-        definition.column = replace(column, identity=IDENTITIES[constraint["generated_when"]], nullable=False)
-        definition.sequence_options = constraint.get("options")
-    elif kind in _TABLE_CONSTRAINTS:
-        keys = [{"String": {"sval": column.name}}]
-        definition.constraints.append({**constraint, "fk_attrs" if kind == "CONSTR_FOREIGN" else "keys": keys})
-    elif kind in _ATTRIBUTES and definition.constraints:
-        definition.constraints[-1].update(_ATTRIBUTES[kind])
+def _clauses(node: Node) -> tuple[dict[str, Node], list[Node]]:
+    """A column's own clauses by kind, and the table constraints that the others stand for."""
+    clauses: dict[str, Node] = {}
+    constraints: list[Node] = []
+    for wrapped in node.get("constraints", ()):
+        clause = wrapped["Constraint"]
+        kind = clause["contype"]
+        if kind in _TABLE_CONSTRAINTS:
+            keys = [{"String": {"sval": node["colname"]}}]
+            constraints.append({**clause, "fk_attrs" if kind == "CONSTR_FOREIGN" else "keys": keys})
+        elif kind in _ATTRIBUTES and constraints:
+            constraints[-1].update(_ATTRIBUTES[kind])
+        else:
+            clauses[kind] = clause
+    return clauses, constraints
 
 
 def inline_default(catalog: Catalog, constraint: Node, holder: Node) -> str | None:
@@ -86,7 +87,7 @@ def inline_default(catalog: Catalog, constraint: Node, holder: Node) -> str | No
     start = source.offset(constraint)
     clauses = [wrapped["Constraint"] for wrapped in holder["constraints"]] + [holder.get("collClause", {})]
     end = min((offset for offset in map(source.offset, clauses) if offset > start), default=None)
-    return qualified(catalog, rest(after(source.element(start, end), "DEFAULT")))
+    return qualified(catalog, source.default(start, end))
 
 
 def is_null(expression: Node) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from tschema.backends.postgresql.expressions.references import GROUPS
 from tschema.backends.postgresql.grammar import Node, items, strings
+from tschema.backends.postgresql.options import INDEX_COMMENT, with_options
 from tschema.backends.postgresql.replay.catalog import Catalog
 from tschema.backends.postgresql.replay.constraints import not_null_column
 from tschema.backends.postgresql.replay.lookup import find_object, objects_of
@@ -32,6 +33,8 @@ def comment(catalog: Catalog, node: Node) -> list[Action]:
             return [Action("other", table=found.table)]
         return [found.absent(catalog, action)]
     changed = replace(found.value.copy() if found.kind == "table" else found.value, comment=text)
+    if node["objtype"] == "OBJECT_INDEX" and getattr(found.value, "constraint", None):
+        changed = with_options(found.value, {INDEX_COMMENT: text})
     if found.kind in GROUPS:
         catalog.set_part(found.table or "", GROUPS[found.kind], found.name, changed)
     else:

@@ -145,6 +145,7 @@ def _add_foreign_key(catalog: Catalog, table: str, node: Node) -> Action:
         location=catalog.source.locate(node),
     )
     action = _created(catalog, "foreign_key", table, key)
+    catalog.need_columns(action, columns)
     catalog.set_part(table, "foreign_keys", name, key)
     for partition in catalog.family(table)[1:] if catalog.schema.tables[table].partition_by else ():
         absorb_foreign_key(catalog, key, partition)
@@ -219,6 +220,7 @@ def _add_key(catalog: Catalog, table: str, index: Index, only: bool = False) -> 
     action = Action("create", "index", table, index.name, None, index)
     if catalog.relation_exists(catalog.qualify(catalog.split(table)[0], index.name)):
         raise Refused(f"{index.name} already exists", replace(action, before=holder.indexes.get(index.name)))
+    catalog.need_columns(action, index.columns + index.include)
     if index.constraint == "primary":
         if holder.primary_index:
             raise Refused(f"table {table} already has a primary key", replace(action, before=holder.primary_index))
@@ -238,7 +240,7 @@ def _require_key(catalog: Catalog, table: str, index: Index, only: bool) -> None
 def _adopt_index(catalog: Catalog, table: str, node: Node) -> Action:
     """ADD CONSTRAINT ... USING INDEX, which gives the index the constraint's name."""
     old = node["indexname"]
-    before, name = catalog.schema.tables[table].indexes.get(old), node.get("conname", old)
+    before, name = catalog.schema.tables[table].indexes.get(old), str(node.get("conname", old))
     index = replace(
         before or Index(old, (), unique=True),
         name=name,

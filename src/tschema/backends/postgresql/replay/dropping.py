@@ -71,6 +71,8 @@ class _Removal:
             self.catalog.imply("drop", found.kind, found.table, found.value)
         if found.kind == "schema":
             self.catalog.set_namespaces([name for name in self.schema.namespaces if name != found.name])
+        elif found.kind in GROUPS and not self._exists(found):
+            pass  # It was in the partition key, and so took its table along.
         elif found.kind in GROUPS:
             self.catalog.set_part(found.table or "", GROUPS[found.kind], found.name, None)
         else:
@@ -156,6 +158,11 @@ class _Removal:
             case "type":
                 yield from self._typed(name)
                 yield from self._users(("type",), name)
+                yield from (
+                    self._table(table)
+                    for table, of in self.catalog.typed_tables.items()
+                    if of == name and table in self.schema.tables
+                )
             case "function":
                 yield from self._callers(found)
             case "schema":
@@ -173,12 +180,16 @@ class _Removal:
         return (Found(kind, table, part.name, part) for kind, table, part in users(self.schema, kinds, name, column))
 
     def _callers(self, found: Found) -> Iterator[Found]:
-        """Which of several overloads an expression calls is not known, but a trigger calls the one with no arguments."""
+        """Which overload an expression calls is not known, but a trigger calls the one with no arguments."""
         plain, arguments = split_signature(found.name)
         alone = sum(split_signature(name)[0] == plain for name in self.schema.functions) == 1
         for user in self._users(("function",), plain):
             if alone or (user.kind == "trigger" and not arguments):
                 yield user
+        spelled = self.catalog.sql_name(plain)
+        for routine in self.schema.functions.values() if alone else ():
+            if routine.kind == "aggregate" and spelled in routine.options.values():
+                yield Found("function", None, routine.name, routine)
 
     def _typed(self, name: str) -> Iterator[Found]:
         spelled = self.catalog.sql_name(name)

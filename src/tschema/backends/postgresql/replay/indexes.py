@@ -1,11 +1,12 @@
 """Indexes, and their copies on partitions."""
 
+import re
 from dataclasses import replace
 
 from tschema.backends.postgresql.expressions.trees import expression_tree
 from tschema.backends.postgresql.grammar import Node, definitions, strings, value_text
 from tschema.backends.postgresql.names import MAX_NAME_BYTES, clip, result_name
-from tschema.backends.postgresql.options import PARENT_INDEX, parameter_value, present, with_options
+from tschema.backends.postgresql.options import INDEX_COMMENT, PARENT_INDEX, parameter_value, present, with_options
 from tschema.backends.postgresql.replay.catalog import Catalog, already_there, flags_of, relation_parts
 from tschema.backends.postgresql.replay.rewriting import qualified
 from tschema.backends.postgresql.replay.source import after, rest
@@ -31,6 +32,7 @@ def create_index(catalog: Catalog, node: Node) -> list[Action]:
         return [already_there(action, holder.indexes.get(index.name) if holder else None)]
     if catalog.relation(table) is None:
         return [catalog.not_declared(action, "table", table)]
+    catalog.need_columns(action, index.columns + index.include)
     stored = add_index(catalog, table, index, only=not node["relation"].get("inh"))
     return [action if stored is index else replace(action, after=stored)]
 
@@ -71,14 +73,14 @@ def read_keys(catalog: Catalog, elements: list[Node], texts: list[Cursor] | None
 def _read_key(catalog: Catalog, element: Node, text: Cursor | None) -> IndexKey:
     column, expression, collation = element.get("name"), None, element.get("collation")
     if text is not None and "expr" in element:
-        inner = element["expr"]
-        if "CollateClause" in inner and "ColumnRef" in inner["CollateClause"]["arg"]:
+        inner, expression = element["expr"], _key_expression(text)
+        if "CollateClause" in inner:  # The server takes the outermost one for the key's own.
             collation = collation or inner["CollateClause"]["collname"]
-            inner = inner["CollateClause"]["arg"]
+            inner, expression = inner["CollateClause"]["arg"], _before_collate(expression)
         if "ColumnRef" in inner:
-            column = strings(inner["ColumnRef"]["fields"])[-1]
+            column, expression = strings(inner["ColumnRef"]["fields"])[-1], None
         else:
-            expression = qualified(catalog, _key_expression(text))
+            expression = qualified(catalog, expression)
     opclass = catalog.spell(strings(element["opclass"])) if "opclass" in element else None
     if settings := parameters(element, "opclassopts"):
         opclass = f"{opclass} ({', '.join(f'{key}={value}' for key, value in settings.items())})"
@@ -95,6 +97,12 @@ def _key_expression(text: Cursor) -> str:
     if not text.done:
         text.group()
     return text.text[text.tokens[0].start : text.tokens[text.position - 1].end]
+
+
+def _before_collate(expression: str) -> str:
+    cursor = Cursor.over(expression, "postgresql")
+    value = cursor.until("COLLATE")
+    return _before_collate(value.group().source()) if cursor.done else value.source()
 
 
 def named(catalog: Catalog, table: str, index: Index) -> Index:
@@ -124,12 +132,14 @@ def add_index(catalog: Catalog, table: str, index: Index, only: bool = False) ->
     if only and partitions:
         index = replace(index, valid=False)
     catalog.set_part(table, "indexes", index.name, index)
-    for partition in () if only else partitions:
-        hand_down_index(catalog, index, partition)
+    attached = [] if only else [hand_down_index(catalog, index, partition) for partition in partitions]
+    if not all(each.valid for each in attached):
+        index = replace(index, valid=False)
+        catalog.set_part(table, "indexes", index.name, index)
     return index
 
 
-def hand_down_index(catalog: Catalog, index: Index, partition: str) -> None:
+def hand_down_index(catalog: Catalog, index: Index, partition: str) -> Index:
     """Attaches the partition's matching index to its parent's, or makes one."""
     for own in catalog.schema.tables[partition].indexes.values():
         if (
@@ -138,19 +148,20 @@ def hand_down_index(catalog: Catalog, index: Index, partition: str) -> None:
             and (own.constraint or not index.constraint)
         ):
             catalog.set_part(partition, "indexes", own.name, with_options(own, {PARENT_INDEX: index.name}))
-            return
-    add_index(catalog, partition, copy_of(catalog, with_options(index, {PARENT_INDEX: index.name}), partition))
+            return own
+    return add_index(catalog, partition, copy_of(catalog, with_options(index, {PARENT_INDEX: index.name}), partition))
 
 
 def copy_of(catalog: Catalog, index: Index, table: str) -> Index:
     """The index as another table gets it, under a name of its own."""
-    index = with_options(index, {"written_name": None, "replica_identity": None})
+    index = with_options(index, {"written_name": None, "replica_identity": None, INDEX_COMMENT: None})
     return named(catalog, table, replace(index, name="", comment=None, valid=True))
 
 
 def _shape(index: Index) -> object:
     def plain(text: str | None) -> str:
-        return "".join((text or "").lower().split()).replace("(", "").replace(")", "")
+        """A dump spells out casts that a hand-written statement leaves to the server."""
+        return re.sub(r"::(?:character varying|[\w.]+)|[\s()]", "", (text or "").lower())
 
     keys = [(key.column, plain(key.expression), key.opclass, key.collation) for key in index.keys]
     return keys, index.unique, index.method, index.include, plain(index.predicate)

@@ -10,11 +10,12 @@ from tschema.backends.postgresql.grammar import strings, walk
 from tschema.backends.postgresql.names import literal, quote
 from tschema.backends.postgresql.replay.catalog import Catalog
 from tschema.model.action import Kind
+from tschema.model.schema import View
 
 
 def qualified(catalog: Catalog, text: str, is_query: bool = False) -> str:
     """The SQL with its stars spelled out, and with the names that only the present search path finds qualified."""
-    elsewhere = any(namespace in catalog.schema.namespaces for namespace in catalog.search_path)
+    elsewhere = not set(catalog.search_path).isdisjoint(catalog.schema.namespaces)
     if not elsewhere and not (is_query and "*" in text):
         return text
 
@@ -70,7 +71,18 @@ def follow_column_rename(catalog: Catalog, tables: list[str], old: str, new: str
 
         return piece.edited(piece.mentions(catalog.schema), change)
 
+    for view in catalog.schema.views.values():
+        if _joins_on_name(catalog, view, tables, old):
+            catalog.doubt_object("view", view.name, f"it may join on the name {old}, which was changed")
     _edit_all(catalog, holding(catalog.schema, old, tables), edit)
+
+
+def _joins_on_name(catalog: Catalog, view: View, tables: list[str], column: str) -> bool:
+    if "using" not in view.query.lower():
+        return False
+    joins = (node for kind, node in walk(statement_tree(view.query)) if kind == "JoinExpr")
+    by_name = any(column in strings(join.get("usingClause")) for join in joins)
+    return by_name and any(each.name in tables for each in Piece(view.query, None, True).mentions(catalog.schema))
 
 
 def _edit_all(catalog: Catalog, found: list[tuple[Kind, str | None, Any]], edit: Callable[[Piece], str]) -> None:

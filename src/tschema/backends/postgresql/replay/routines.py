@@ -140,12 +140,12 @@ def define(catalog: Catalog, node: Node) -> list[Action]:
         catalog.outside_model.add(catalog.new_name(strings(node["defnames"])))
     if node["kind"] != "OBJECT_AGGREGATE":
         return [Action("other")]
-    given = {key.lower(): value for key, value in definitions(node["definition"]).items()}
+    given = {key.lower().removesuffix("1"): value for key, value in definitions(node["definition"]).items()}
     listed = node["args"][0] if node.get("args") else {}
     parameters = [wrapped["FunctionParameter"] for wrapped in listed.get("List", {}).get("items", ())]
     if "TypeName" in given.get("basetype", {}) and value_text(given["basetype"]).lower() != "any":
         parameters = [{"mode": "FUNC_PARAM_IN", "argType": given["basetype"]["TypeName"]}]
-    settings = {
+    settings: dict[str, str] = {
         key: routine_sql(catalog, tuple(value_text(given[key]).split(".")))
         for key in ("sfunc", "finalfunc", "combinefunc")
         if key in given

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tschema.backends.postgresql.grammar import Node, definitions, items, strings, value_text
 from tschema.backends.postgresql.names import literal, name_parts
-from tschema.backends.postgresql.options import sequence_options, sequence_settings
+from tschema.backends.postgresql.options import SEQUENCE_LIMITS, sequence_options, sequence_settings
 from tschema.backends.postgresql.replay.catalog import Catalog, already_there, flags_of, relation_parts
 from tschema.model.action import Action
 from tschema.model.schema import Sequence
@@ -60,7 +60,11 @@ def configure(catalog: Catalog, sequence: Sequence, nodes: list[Node] | None, ne
     settings = {} if new else sequence_settings(sequence.type, sequence.options)
     if type_name != sequence.type and not new:
         # Limits that were those of the old type follow it.
-        settings = {key: value for key, value in settings.items() if key in sequence.options or "value" not in key}
+        limit = SEQUENCE_LIMITS.get(sequence.type, 0)
+        followed = {("maxvalue", str(limit)), ("minvalue", str(-limit - 1))}
+        settings = {key: value for key, value in settings.items() if (key, value) not in followed}
+        settings.setdefault("minvalue", str(-SEQUENCE_LIMITS.get(type_name, 0) - 1))
+        settings.setdefault("maxvalue", str(SEQUENCE_LIMITS.get(type_name, 0)))
     for key in ("increment", "minvalue", "maxvalue", "start", "cache", "cycle"):
         if given.get(key):
             settings[key] = value_text(given[key]).replace("_", "")

@@ -14,6 +14,11 @@ from tschema.syntax.lexer import Token, tokenize
 
 _NAME = r'(?:\w++|"[^"]++")'
 _PLAIN_RELATION = re.compile(rf"{_NAME}(?:\.{_NAME})?\s+(?=[A-Za-z])")
+_SIMPLE_DEFAULT = re.compile(
+    r"""DEFAULT\s++(-?(?:[\w.:]++|'[^'\\]*+'|\((?:'[^'\\]*+'|[\w.:]++)*+\)|\[\]| (?=\w))++)\s*+(?:[,)]|\Z)""",
+    re.IGNORECASE,
+)
+_SET_DEFAULT = re.compile(rf"ALTER\s+(?:COLUMN\s+)?{_NAME}\s+SET\s+", re.IGNORECASE)
 _LONG_NAME = re.compile(rf'[\w$]{{{MAX_NAME_BYTES + 1}}}|"[^"]{{{MAX_NAME_BYTES + 1}}}')
 
 
@@ -32,6 +37,12 @@ class Clause:
     def cursor(self) -> Cursor:
         return Cursor.over(self.text, "postgresql")
 
+    def default(self) -> str:
+        """The expression of a SET DEFAULT."""
+        if (opening := _SET_DEFAULT.match(self.text)) and (simple := _SIMPLE_DEFAULT.match(self.text, opening.end())):
+            return simple[1]
+        return rest(after(self.cursor(), "DEFAULT"))
+
 
 class Source:
     def __init__(self, statement: Statement) -> None:
@@ -42,7 +53,9 @@ class Source:
 
     def offset(self, node: Node) -> int:
         """Where a node starts in the text."""
-        location = max(int(node.get("location", 0)), 0)
+        location: int = node.get("location", 0)
+        if location < 0:
+            return 0
         return location if self._bytes is None else len(self._bytes[:location].decode(errors="ignore"))
 
     def locate(self, node: Node) -> Location:
@@ -65,6 +78,12 @@ class Source:
             taken.append(token)
         return Cursor(self.sql, taken, len(self.sql))
 
+    def default(self, start: int, end: int | None) -> str:
+        """The expression of a DEFAULT clause. Most are so simple that they need not be cut into tokens."""
+        if simple := _SIMPLE_DEFAULT.match(self.sql, start, end or len(self.sql)):
+            return simple[1]
+        return rest(after(self.element(start, end), "DEFAULT"))
+
     def bracketed(self, start: int) -> str:
         """The text inside the first parentheses from `start` on."""
         opening = next(token for token in self.tokens(start) if token.text == "(")
@@ -86,7 +105,7 @@ class Source:
 
     def written(self, name: str) -> Mapping[str, str]:
         """The option that keeps a name as written, if the server shortens it."""
-        if len(name.encode()) < MAX_NAME_BYTES - 3:
+        if len(name if name.isascii() else name.encode()) < MAX_NAME_BYTES - 3:
             return NO_OPTIONS
         if self._long_names is None:
             tokens = self.tokens() if self._bytes or _LONG_NAME.search(self.sql) else ()

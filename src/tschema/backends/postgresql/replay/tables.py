@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from tschema.backends.parser import NotUnderstood
-from tschema.backends.postgresql.grammar import Node, unwrap
+from tschema.backends.postgresql.grammar import Node, strings, unwrap
 from tschema.backends.postgresql.options import PARENT_INDEX, present, with_options
 from tschema.backends.postgresql.replay import inheritance
-from tschema.backends.postgresql.replay.catalog import Catalog, already_there, flags_of, relation_parts
+from tschema.backends.postgresql.replay.catalog import Catalog, Refused, already_there, flags_of, relation_parts
 from tschema.backends.postgresql.replay.columns import Definition, place_column, read_column
 from tschema.backends.postgresql.replay.constraints import add_constraints, inherited_checks
 from tschema.backends.postgresql.replay.indexes import add_index, copy_of, parameters
@@ -27,9 +27,12 @@ def create_table(catalog: Catalog, node: Node) -> list[Action]:
         return leave_out(catalog, relation)
     name = catalog.new_name(relation_parts(relation))
     action = Action("create", "table", name, name, flags=flags_of(node))
-    if not catalog.relation_exists(name):
+    if catalog.relation_exists(name):
+        return [already_there(replace(action, after=_as_if_new(catalog, name, node)), catalog.schema.tables.get(name))]
+    try:
         return [replace(action, after=_build(catalog, name, node))]
-    return [already_there(replace(action, after=_as_if_new(catalog, name, node)), catalog.schema.tables.get(name))]
+    except Refused as error:  # It is about one of the table's parts.
+        raise Refused(str(error), action) from None
 
 
 def is_temporary(relation: Node) -> bool:
@@ -50,9 +53,12 @@ def _as_if_new(catalog: Catalog, name: str, node: Node) -> Table | None:
     mark = catalog.mark()
     for sequence in owned_sequences(catalog, name):
         catalog.remove(catalog.schema.sequences, sequence.name)
-    table = _build(catalog, name, node)
-    catalog.undo(mark)
-    return table
+    try:
+        return _build(catalog, name, node)
+    except (Refused, NotUnderstood):  # The server does not look that far.
+        return None
+    finally:
+        catalog.undo(mark)
 
 
 def new_table(catalog: Catalog, name: str, relation: Node, node: Node) -> Table:
@@ -70,7 +76,9 @@ def _build(catalog: Catalog, name: str, node: Node) -> Table:
     for parent in parents:
         for column in catalog.schema.tables[parent].columns:
             _merge(table, inheritance.inherited_column(catalog, parent, column))
+    catalog.typed_tables.pop(name, None)
     if "ofTypename" in node:
+        catalog.typed_tables[name] = catalog.find(strings(node["ofTypename"]["names"]), catalog.schema.types)
         table.columns.update(
             {field.name: field for field in _fields(catalog, catalog.type_name(node["ofTypename"]), name)}
         )
@@ -151,7 +159,12 @@ def _add_column(catalog: Catalog, table: Table, definition: Definition) -> None:
 def _merge(table: Table, column: Column) -> None:
     if earlier := table.columns.get(column.name):
         nullable = earlier.nullable and column.nullable
-        column = replace(earlier, nullable=nullable, default=earlier.default or column.default)
+        column = replace(
+            earlier,
+            nullable=nullable,
+            default=earlier.default or column.default,
+            comment=earlier.comment or column.comment,
+        )
     table.columns[column.name] = column
 
 

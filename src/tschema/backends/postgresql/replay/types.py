@@ -43,7 +43,11 @@ def create_domain(catalog: Catalog, node: Node) -> list[Action]:
     name, base = catalog.new_name(strings(node["domainname"])), catalog.type_name(node["typeName"])
     parent = next((each for each in catalog.schema.types.values() if catalog.sql_name(each.name) == base), None)
     domain = Type(
-        name, "domain", base=base, default=parent and parent.default, options=present(collation=collation_of(node))
+        name,
+        "domain",
+        base=base,
+        default=parent.default if parent else None,
+        options=present(collation=collation_of(node)),
     )
     for constraint in (wrapped["Constraint"] for wrapped in node.get("constraints", ())):
         if constraint["contype"] == "CONSTR_DEFAULT":
@@ -147,6 +151,7 @@ def alter_domain(catalog: Catalog, node: Node) -> list[Action]:
 
 def alter_composite(catalog: Catalog, clause: Clause) -> Action:
     before, node = catalog.schema.types[clause.table], clause.node
+    _doubt_typed_tables(catalog, before.name)
     action = Action("alter", "type", None, before.name, before, None, flags_of(node))
     fields = {field.name: field for field in before.fields}
     if clause.kind == "AddColumn":
@@ -165,12 +170,19 @@ def alter_composite(catalog: Catalog, clause: Clause) -> Action:
     return _store(catalog, action, replace(before, fields=tuple(fields.values())))
 
 
+def _doubt_typed_tables(catalog: Catalog, name: str) -> None:
+    for table in (table for table, of in catalog.typed_tables.items() if of == name and table in catalog.schema.tables):
+        catalog.doubt_object("table", table, f"its columns follow those of type {name}, which was changed")
+
+
 def rename_member(catalog: Catalog, node: Node) -> Action:
     """Renames a field of a composite type, or a check of a domain."""
     parts = relation_parts(node["relation"]) if "relation" in node else strings(items(node["object"]))
     action, before = _altering(catalog, parts, frozenset(), to=node["newname"])
     if before is None:
         return _undeclared(catalog, action)
+
+    _doubt_typed_tables(catalog, before.name)
 
     def renamed(members: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(replace(each, name=node["newname"]) if each.name == node["subname"] else each for each in members)

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from tschema.backends.parser import NotUnderstood
-from tschema.backends.postgresql.expressions.inference import type_of
+from tschema.backends.postgresql.expressions.inference import collation_of, type_of
 from tschema.backends.postgresql.expressions.queries import Normalizer, output_names
-from tschema.backends.postgresql.expressions.terms import Field, Literal
+from tschema.backends.postgresql.expressions.terms import Literal
 from tschema.backends.postgresql.grammar import Node, strings
 from tschema.backends.postgresql.names import quote, quote_all
 from tschema.backends.postgresql.replay.catalog import Catalog, already_there, flags_of, relation_parts
@@ -68,6 +68,7 @@ def _create(catalog: Catalog, relation: Node, view: View, node: Node) -> list[Ac
 
 
 def create_table_as(catalog: Catalog, into: Node, query: str | None, node: Node) -> list[Action]:
+    """A column whose type cannot be told gets an empty one."""
     relation = into["rel"]
     if is_temporary(relation):
         return leave_out(catalog, relation)
@@ -75,17 +76,12 @@ def create_table_as(catalog: Catalog, into: Node, query: str | None, node: Node)
     action = Action("create", "table", name, name, flags=flags_of(node), options={"from_query": "true"})
     if catalog.relation_exists(name):
         return [already_there(action, catalog.schema.tables.get(name))]
-    outputs = Normalizer(catalog.schema, catalog.search_path).query(query)[1] if query else []
+    outputs = Normalizer(catalog.schema, catalog.search_path, through_views=6).query(query)[1] if query else []
     if not output_names(outputs):
         raise NotUnderstood("the columns of its query are not known", name)
     table, given = new_table(catalog, name, relation, into), strings(into.get("colNames"))
     for position, (called, value) in enumerate(outputs):
-        origin = catalog.schema.tables.get(value.relation or "") if isinstance(value, Field) else None
+        name = given[position] if position < len(given) else called
         type_name = type_of(value) or ("text" if isinstance(value, Literal) else "")
-        column = Column(given[position] if position < len(given) else called, type_name, location=table.location)
-        table.columns[column.name] = (
-            replace(column, collation=origin.columns[str(value.key)].collation) if origin else column
-        )
-        if not type_name:
-            catalog.doubt(f"the type of its column {column.name} is not known", name)
+        table.columns[name] = Column(name, type_name, collation=collation_of(value), location=table.location)
     return [replace(action, after=table)]
