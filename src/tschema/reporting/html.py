@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from functools import lru_cache
 from typing import Any
 
 from markupsafe import Markup, escape
@@ -31,6 +32,8 @@ SCRIPTS = (
     "explorer-input",
     "explorer",
 )
+#: With more columns and findings than this, a page's elements are built only when it is shown.
+LARGE = 3000
 #: Shorter names fit on a line anywhere.
 _LONG_NAME = 24
 
@@ -43,6 +46,7 @@ def render_html(document: Document) -> str:
         "html/report.html",
         outline,
         {"breakable": _breakable, "prose": _prose},
+        is_large=document.summary.columns + len(document.findings) > LARGE,
         figures=figures,
         views=views,
         shapes=shapes,
@@ -59,6 +63,7 @@ def _script_hash(script: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
 
 
+@lru_cache(maxsize=4096)
 def _breakable(name: str) -> Markup:
     """A long name may wrap after an underscore or a dot."""
     text = str(escape(name))

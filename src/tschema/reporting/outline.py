@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeVar
 
 from tschema.backends import get_backend
@@ -29,6 +30,7 @@ HUES = 10
 _UNSAFE_IN_ANCHOR = re.compile(r"[^A-Za-z0-9_.]")
 
 
+@lru_cache(maxsize=4096)
 def slug(name: str) -> str:
     """Safe in an id and in a URL. No two names share one."""
     return _UNSAFE_IN_ANCHOR.sub(lambda found: f"-{ord(found[0]):x}-", name)

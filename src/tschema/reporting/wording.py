@@ -1,6 +1,7 @@
 """Short forms and counted phrases that the HTML and Markdown reports share."""
 
 import re
+from functools import lru_cache
 
 from tschema.reporting.document import ColumnEntry, IndexEntry, Relationship, Summary
 
@@ -11,7 +12,7 @@ CODE_SPAN = re.compile(r"`([^`\n]+)`")
 
 _SHORT_TYPES = (
     (re.compile(r"^(time(?:stamp)?)(\(\d+\))? with time zone"), r"\1tz\2"),
-    (re.compile(r" without time zone"), ""),
+    (re.compile(r"^(time(?:stamp)?(\(\d+\))?) without time zone"), r"\1"),
     (re.compile(r"^character varying"), "varchar"),
     (re.compile(r"^character\b"), "char"),
 )
@@ -36,11 +37,18 @@ def byte_size(size: int) -> str:
     return f"{amount:.1f} {unit}" if amount < 10 and unit != "B" else f"{amount:,.0f} {unit}"
 
 
-def short_type(type_name: str) -> str:
-    """For a diagram: the usual abbreviation, and of a long type such as an enum's list, the first word."""
+@lru_cache(maxsize=1024)
+def usual_type(type_name: str) -> str:
+    """As people write it: `varchar(255)`, `timestamptz`."""
     for pattern, replacement in _SHORT_TYPES:
         type_name = pattern.sub(replacement, type_name)
-    return re.split(r"[(<]", type_name)[0] if len(type_name) > _LONG_TYPE else type_name
+    return type_name
+
+
+def short_type(type_name: str) -> str:
+    """For a diagram: of a long type such as an enum's list, only the first word."""
+    usual = usual_type(type_name)
+    return re.split(r"[(<]", usual)[0] if len(usual) > _LONG_TYPE else usual
 
 
 def key_mark(column: ColumnEntry) -> str:

@@ -1,5 +1,6 @@
 """`report`."""
 
+import gc
 import sys
 from enum import StrEnum
 from typing import Annotated
@@ -68,6 +69,8 @@ def report(
     from tschema.backends.url import is_url
     from tschema.reporting.wording import counted, totals
 
+    # The model has no cycles, and looking for them takes a fifth of a large report's time.
+    gc.disable()
     printed = not output or output == "-"
     with listening(lambda event: say_warning(event.message)):
         result = run(
@@ -83,6 +86,7 @@ def report(
             schema_dir=schema_dir,
             title=title,
         )
+    gc.freeze()  # Python collects once more at exit.
     document = result.document
     if printed:
         # As bytes, so that they are the same whatever the locale.

@@ -5,7 +5,8 @@ const LINE_HEIGHT = 13;
 const LABEL_LIMIT = 240;
 /** Below this many pixels for a unit, blocks are too small for a name to point at one of them. */
 const LEGIBLE_SCALE = 19;
-const SPECK_SCALE = 9;
+/** A block this narrow is a speck, which may lie under its island's name. */
+const SPECK_WIDTH = 16;
 const LETTER_WIDTH = 6.4;
 /** The controls at the top of the stage, and the key at its foot. */
 const STAGE_INSET = { top: 50, bottom: 36 };
@@ -35,7 +36,8 @@ function wrapped(name, length) {
 function paintLabels(view, islands, blocks, { near, chosen }) {
   const { context, palette } = view;
   const bounds = new Map(blocks.map(({ block, faces }) => [block, boundsOf(faces.flat())]));
-  const obstacles = [...bounds].filter(([block]) => !near.size || near.has(block)).map(([, box]) => box);
+  const inTheWay = ([block, box]) => (near.size ? near.has(block) : box.width > SPECK_WIDTH);
+  const obstacles = [...bounds].filter(inTheWay).map(([, box]) => box);
   const labels = [];
   Object.assign(context, { textAlign: "center", textBaseline: "middle", lineWidth: 3, lineJoin: "round" });
   context.setLineDash([]);
@@ -94,9 +96,7 @@ function paintLabels(view, islands, blocks, { near, chosen }) {
   const legible = (block) => view.project(block.top).scale > LEGIBLE_SCALE;
   if (bounds.has(chosen)) labelBlock(chosen);
   ranked.filter((block) => near.has(block) && block !== chosen).forEach(labelBlock);
-  // From afar every block is a speck, and may lie under its island's name.
-  if (!ranked.some((block) => view.project(block.top).scale > SPECK_SCALE)) obstacles.length = 0;
-  islands.forEach(labelIsland);
+  islands.filter((island) => !near.size || island.blocks.some((block) => near.has(block))).forEach(labelIsland);
   if (!near.size) ranked.filter(legible).forEach(labelBlock);
   return labels;
 }

@@ -2,7 +2,8 @@
 // The address says what is chosen, so that links and the Back button work as they do on the other pages.
 
 const FLIGHT_MILLISECONDS = 450;
-const FARTHEST_TABLE = 190;
+/** The fewest pixels for a unit at which a chosen table is shown. */
+const TABLE_SCALE = 10;
 
 class Explorer {
   constructor(page) {
@@ -105,7 +106,8 @@ class Explorer {
     const around = [...this.emphasis().near].flatMap((block) => corners(block, CELL_WIDTH / 2, CELL_DEPTH / 2, 0));
     const pose = this.poseShowing(this.pose, thing.domain ? outlineOf(thing) : around);
     const [x, y, z] = thing.top ?? [];
-    this.fly(thing.table && pose.distance > FARTHEST_TABLE ? { ...pose, x, y, z, distance: FARTHEST_TABLE } : pose);
+    const distance = (LENS * this.canvas.clientHeight) / TABLE_SCALE;
+    this.fly(thing.table && pose.distance > distance ? { ...pose, x, y, z, distance } : pose);
   }
 
   fly(to) {

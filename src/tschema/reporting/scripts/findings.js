@@ -8,12 +8,12 @@ function filterFindings() {
   let total = 0;
   for (const group of document.querySelectorAll("#findings .rule")) {
     const { rule, severity } = group.dataset;
-    const count = group.querySelectorAll(".finding").length;
+    const count = Number(group.dataset.count);
     group.hidden = !chosen.getAll("severity").includes(severity) || ![rule, ""].includes(chosen.get("rule"));
     shown += group.hidden ? 0 : count;
     total += count;
   }
-  findingFilters.querySelector("output").value = shown < total ? `${shown} of ${counted(total, "finding")}` : "";
+  findingFilters.querySelector("output").value = shown < total ? `${shown.toLocaleString("en")} of ${counted(total, "finding")}` : "";
 }
 
 findingFilters?.addEventListener("change", filterFindings);

@@ -3,10 +3,26 @@
 
 const reportTitle = document.title;
 
+/** Builds the elements that a large report holds back as text. That text is the report's own markup. */
+function buildDeferred(holders) {
+  for (const holder of holders) holder.outerHTML = holder.textContent;
+}
+
+/** The element with an id, built if need be. */
+function elementNamed(anchor) {
+  if (anchor && !document.getElementById(anchor)) {
+    const holders = [...document.querySelectorAll("noscript")];
+    buildDeferred(holders.filter((holder) => holder.textContent.includes(` id="${anchor}"`)));
+  }
+  const named = document.getElementById(anchor);
+  if (named?.matches(".page")) buildDeferred(named.querySelectorAll(":scope > noscript"));
+  return named;
+}
+
 function followAddress(event) {
   const [anchor, detail = ""] = location.hash.slice(1).split("/");
   const previous = document.querySelector(".page.current");
-  const named = document.getElementById(anchor);
+  const named = elementNamed(anchor);
   if (named?.matches("main") && previous) return;
   const target = named?.closest(".page") ? named : document.getElementById("overview");
   const page = target.closest(".page");
@@ -20,6 +36,7 @@ function followAddress(event) {
   if (target === page) {
     scrollTo(0, 0);
   } else {
+    target.closest("details")?.setAttribute("open", "");
     target.classList.toggle("marked", !target.matches("h2"));
     target.scrollIntoView({ block: "center" });
   }
@@ -31,5 +48,7 @@ function followAddress(event) {
 }
 
 addEventListener("hashchange", followAddress);
+addEventListener("beforeprint", () => buildDeferred(document.querySelectorAll("noscript")));
+addEventListener("toggle", (event) => buildDeferred(event.target.querySelectorAll("noscript")), { capture: true });
 // Once the other scripts are listening.
 queueMicrotask(followAddress);

@@ -99,7 +99,7 @@ function attachSearch(box, choose) {
 }
 
 attachSearch(document.getElementById("search"), ({ table, position }) => {
-  const page = document.getElementById(table.anchor);
+  const page = elementNamed(table.anchor);
   location.hash = (page.querySelectorAll(".columns tbody tr")[position] ?? page).id;
 });
 
