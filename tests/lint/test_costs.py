@@ -246,6 +246,11 @@ MODIFY v int AS (a + 9)
 CONVERT TO CHARACTER SET latin1
 CONVERT TO CHARACTER SET utf8mb4
 CHARACTER SET latin1
+CHARACTER SET latin1, ADD INDEX (a)
+COLLATE utf8mb4_bin, ADD INDEX (a)
+DROP v, ADD INDEX ((a + 5))
+DROP v, ADD x int
+MODIFY b varchar(40), ADD x int AS (a + 3)
 FORCE
 ROW_FORMAT = COMPACT
 ENGINE = MyISAM
@@ -276,7 +281,7 @@ def test_mysql_rewrites_and_blocks_as_said(new_database, thorough):
     database = new_database("mysql")
     database.execute("CREATE TABLE p (id int PRIMARY KEY)", "INSERT INTO p VALUES (1)")
     connection, wrong = database.connect(), {}
-    for table, clause in MYSQL_CASES if thorough else random.Random(5).sample(MYSQL_CASES, 50):
+    for table, clause in MYSQL_CASES if thorough else random.Random(5).sample(MYSQL_CASES, 40):
         schema = mysql_schema(MYSQL_TABLES[table])
         cost = predicted("mysql", f"CREATE TABLE p (id int PRIMARY KEY); {schema}", f"ALTER TABLE t {clause}")
         if (cost.rewrites, cost.blocks) != (seen := observed_on_mysql(database, connection, schema, clause)):

@@ -303,3 +303,17 @@ def test_each_statement_of_an_upgrade_has_its_hazards_and_costs(versions):
     assert rewritten() == [[[], ["t"]], [["t"], ["n"]]]
     assert rewritten(one_run=True) == [[[], ["t"]], [["t"], []]]
     assert "rewrite 2" in assess(start, migrations)[1][0].hazards[0].detail
+
+
+def test_mysql_does_drop_in_silence_what_the_rules_say(mysql):
+    run(mysql, SQL + "ALTER TABLE t MODIFY n int; ALTER TABLE t ADD z int NOT NULL, ADD x int REFERENCES p (id);")
+    mysql.execute("INSERT INTO t (id, z) VALUES (2, 5)")
+    assert mysql.query("SELECT n, z FROM t ORDER BY id") == [(1, 0), (None, 5)]
+    if int(mysql.query("SELECT version()")[0][0].partition(".")[0]) < 9:
+        mysql.execute("UPDATE t SET x = 404")
+
+
+def test_a_sqlite_rebuild_does_cascade_when_the_pragma_comes_after_begin(sqlite):
+    run(sqlite, SQL.replace("REFERENCES p (id)", "REFERENCES p (id) ON DELETE CASCADE"))
+    run(sqlite, f"PRAGMA foreign_keys = ON; BEGIN; {OFF} {COPY_P} COMMIT")
+    assert sqlite.query("SELECT * FROM t") == []

@@ -41,6 +41,8 @@ class _Clause:
     reshapes: bool = False
     #: It adds a virtual column, or an expression index, which is built on a hidden one.
     adds_virtual: bool = False
+    #: It names the table's character set, which takes a rebuild beside any change to a column or an index.
+    sets_charset: bool = False
 
 
 def costs(actions: Sequence[Action], before: Schema, settings: Mapping[str, str]) -> list[Cost]:
@@ -65,6 +67,8 @@ def _together(clauses: list[_Clause], table: Table) -> list[Cost]:
     instant = all(clause.work == _Work.INSTANT for clause in clauses) and algorithm not in ("inplace", "copy")
     if not instant or _has_fulltext(table) or table.options.get("row_format", "").lower() == "compressed":
         clauses = [replace(c, work=max(c.work, _Work.REBUILD)) if c.reshapes else c for c in clauses]
+    if any(c.action.kind in ("column", "index") and "implied" not in c.action.flags for c in clauses):
+        clauses = [replace(c, work=max(c.work, _Work.REBUILD)) if c.sets_charset else c for c in clauses]
     clauses = [_in_company(clause, clauses, table) for clause in clauses]
     if clauses and algorithm == "copy" and all(clause.work < _Work.COPY for clause in clauses):
         clauses.append(_Clause(clauses[0].action, _Work.COPY, "ALGORITHM=COPY"))
@@ -82,7 +86,6 @@ def _together(clauses: list[_Clause], table: Table) -> list[Cost]:
 
 def _in_company(clause: _Clause, clauses: list[_Clause], table: Table) -> _Clause:
     """A clause that could be done in place, where the table or the rest of the statement forces a copy."""
-    rebuilds = any(other.work == _Work.REBUILD for other in clauses)
     instant_reshape = any(other.reshapes and other.work == _Work.INSTANT for other in clauses)
     has_expression_index = any(_is_functional(index) for index in table.indexes.values())
     if clause.work == _Work.COPY:
@@ -95,11 +98,25 @@ def _in_company(clause: _Clause, clauses: list[_Clause], table: Table) -> _Claus
         obstacle = "on a table with expression indexes"
     elif clause.work == _Work.REBUILD and _shifts_virtual(clause.action, table):
         obstacle = "ahead of a virtual column"
-    elif rebuilds and (clause.adds_virtual or _drops_virtual(clause.action)):
-        obstacle = "in a statement that rebuilds the table"
+    elif any(_clashes(clause, other) for other in clauses):
+        obstacle = "beside the statement's other changes"
     else:
         return clause
     return replace(clause, work=_Work.COPY, reason=f"{clause.reason} {obstacle}")
+
+
+def _clashes(clause: _Clause, other: _Clause) -> bool:
+    """A virtual column is added or dropped in place only beside some kinds of change."""
+    drops = _drops_virtual(clause.action)
+    if not (drops or clause.adds_virtual):
+        return False
+    if other.work == _Work.REBUILD or (other.action.verb, other.action.kind, other.work) == (
+        "alter",
+        "column",
+        _Work.METADATA,
+    ):
+        return True
+    return drops and other.action.verb == "create" and (other.reshapes or (other.adds_virtual and other.locks))
 
 
 def _shifts_virtual(action: Action, table: Table) -> bool:
@@ -286,6 +303,8 @@ def _alter_table(action: Action, table: Table, schema: Schema) -> _Clause:
         return _Clause(action, _Work.COPY, "changing the engine")
     if option := next((name for name in ("engine", "row_format", "key_block_size") if name in options), None):
         return _Clause(action, _Work.REBUILD, f"setting {option.upper()}")
+    if options.keys() & {"convert", "charset", "collate"}:
+        return _Clause(action, _Work.METADATA, "setting the character set", sets_charset=True)
     return _Clause(action, _Work.METADATA, "changing the table")
 
 

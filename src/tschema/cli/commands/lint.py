@@ -80,7 +80,7 @@ def lint(
     output: Annotated[
         LintFormat, typer.Option("--format", case_sensitive=False, help="How to print the result.")
     ] = LintFormat.text,
-    verbose: Annotated[bool, typer.Option("--verbose", help="Show every note in full.")] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show every finding of a long group in full.")] = False,
     list_rules: Annotated[bool, typer.Option("--list-rules", help="List the rules, and exit.")] = False,
     explain: Annotated[str | None, typer.Option("--explain", metavar="RULE", help="Describe a rule, and exit.")] = None,
 ) -> None:

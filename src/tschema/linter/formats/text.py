@@ -9,8 +9,8 @@ from tschema.linter.wording import listed
 from tschema.syntax.markup import printable
 
 _STYLES = {"bold": "1", "dim": "2", "error": "1;31", "warning": "1;33", "note": "1;36", "good": "1;32", "sql": "32"}
-#: Of a long group of notes, this many are shown in full and the rest only by name.
-_NOTES_IN_FULL = 3
+#: By severity: how long a group may be before it is folded, and how many of it are then shown in full.
+_FOLDS = {"note": (5, 3), "warning": (25, 10)}
 _LONGEST_SOURCE = 160
 
 
@@ -56,12 +56,14 @@ class _Page:
         yield f"{self.paint(f'{first.severity}[{first.rule}]', first.severity)} {self.paint(title, 'bold')}"
         yield from self.wrap("  Why: ", first.why)
         yield from self.wrap("  Fix: ", fix)
-        folded = first.severity == "note" and len(findings) > _NOTES_IN_FULL + 2 and not verbose
-        for finding in findings[:_NOTES_IN_FULL] if folded else findings:
+        longest, kept = _FOLDS.get(first.severity, (len(findings), 0))
+        # What a migration rule finds is told apart only by its statement, which a folded entry does not show.
+        folded = len(findings) > longest and not (verbose or first.version)
+        for finding in findings[:kept] if folded else findings:
             yield ""
             yield from self._finding(finding, fix)
         if folded:
-            rest = findings[_NOTES_IN_FULL:]
+            rest = findings[kept:]
             yield ""
             yield self.paint(f"  {len(rest):,} more, which --verbose shows in full:", "dim")
             yield from self._packed([printable(f"{finding.id} {finding.subject}") for finding in rest])
