@@ -11,12 +11,15 @@ from tests.schemas.stores import SCHEMA, VERSIONED_STORES
 #: For each backend, a full file and its next edition.
 EDITIONS = {
     "postgresql": (
-        """CREATE TABLE users (id int PRIMARY KEY, name varchar(20), legacy text);
+        """CREATE TYPE plan AS ENUM ('paid');
+        CREATE TABLE users (id int PRIMARY KEY, name varchar(20), legacy text);
         CREATE INDEX by_legacy ON users (legacy);""",
         """CREATE TYPE plan AS ENUM ('free', 'paid');
         CREATE TABLE users (id int PRIMARY KEY, name varchar(80) NOT NULL, plan plan DEFAULT 'free');
         CREATE TABLE orders (id bigserial PRIMARY KEY, buyer int REFERENCES users, total numeric CHECK (total >= 0));
         CREATE INDEX by_name ON users (lower(name));
+        CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NULL; END $$;
+        CREATE TRIGGER keep BEFORE DELETE ON orders FOR EACH ROW EXECUTE FUNCTION keep();
         CREATE VIEW buyers AS SELECT buyer FROM orders;""",
     ),
     "mysql": (
@@ -25,6 +28,7 @@ EDITIONS = {
           KEY by_name (name(10))) ENGINE=InnoDB;
         CREATE TABLE orders (id bigint AUTO_INCREMENT PRIMARY KEY, buyer int, total decimal(8, 2) CHECK (total >= 0),
           FOREIGN KEY (buyer) REFERENCES users (id));
+        CREATE TRIGGER free BEFORE INSERT ON orders FOR EACH ROW BEGIN SET NEW.total = 0; SET NEW.buyer = 1; END;
         CREATE VIEW buyers AS SELECT buyer FROM orders;""",
     ),
     "sqlite": (

@@ -6,6 +6,7 @@ import pytest
 
 import tschema
 from tests.sqlite.catalog import run_script
+from tschema.drift.formats import text
 
 SCHEMA = """\
 CREATE TABLE users (id INTEGER PRIMARY KEY AUTOINCREMENT, email TEXT NOT NULL, plan TEXT DEFAULT 'free');
@@ -178,18 +179,31 @@ def test_standard_input_in_any_encoding(cli, healthy):
 
 
 @pytest.mark.parametrize(
-    ("text", "problem"),
+    ("content", "problem"),
     [
         (SCHEMA + "CREATE TABLE t (a DEFAULT 'open);", "schema.sql:4"),
         ("This is not a schema.", "no table in"),
-        ("", "declares nothing"),
     ],
 )
-def test_a_file_that_was_not_read_never_passes(text, problem, cli, file, healthy):
-    file.write_text(text)
+def test_a_file_that_was_not_read_never_passes(content, problem, cli, file, healthy):
+    file.write_text(content)
     result = cli("diff", file, healthy.url)
-    assert (result.code == 1) == bool(text) and result.code != 0, result
+    assert result.code == 1, result
     assert problem in result.err
+
+
+def test_an_empty_file_is_pointed_out(cli, file, healthy):
+    file.write_text("")
+    result = cli("diff", file, healthy.url)
+    assert result.code == 2, result
+    assert "declares nothing" in result.err
+
+
+def test_colour_is_the_only_difference_on_a_terminal(file, drifted):
+    result = tschema.diff(file, drifted.url)
+    coloured = text.render(result, colour=True)
+    assert "\x1b[31mmissing\x1b[0m" in coloured
+    assert re.sub(r"\x1b\[[\d;]+m", "", coloured) == text.render(result)
 
 
 def test_a_missing_database_is_an_error_and_is_not_created(cli, file, tmp_path):

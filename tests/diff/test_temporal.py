@@ -40,9 +40,11 @@ def test_every_version_is_what_its_record_says(store, new_database, cli):
         result = tschema.diff(url=database.url, column_order=True)
         assert (result.differences, result.unchecked, noted(result)) == ((), (), set()), version
         assert result.expected.startswith(f"{store.path}@{version} ")
-    for source in ([], [store.path], [store.backend], [store.full_file], ["-d", store.directory]):
-        result = cli("diff", *source, "--url", database.url, "--strict")
-        assert result.code == 0, result
+    for source in (store.path, store.backend, store.full_file):
+        assert findings(source, database.url) == [], source
+    assert findings(url=database.url, schema_dir=store.directory) == []
+    result = cli("diff", "--url", database.url, "--strict")
+    assert result.code == 0, result
 
 
 @pytest.mark.parametrize("store", VERSIONED_STORES, ids=str)

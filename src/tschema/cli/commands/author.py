@@ -88,6 +88,8 @@ def _show_verified(result: "VerifyResult") -> None:
         show("`tschema new-version DIR` drafts the version that closes a difference from the full file.")
     if any(problem.check != "manifest" for problem in result.problems):
         show("To let one stay, put its [name] and a reason under verify.accepted in tschema.yaml.")
+    if any(problem.check == "temporal-tool" for problem in result.problems):
+        show('If only tschema applies this schema, accept the name "temporal-tool:*".')
 
 
 def _outline(schema: "VerifiedSchema") -> str:
