@@ -1,6 +1,5 @@
 """Runs DDL on a real server and in the parser, and compares what the two make of it."""
 
-
 from tschema.backends import get_backend
 from tschema.backends.url import parse_url
 from tschema.drift.compare import compare

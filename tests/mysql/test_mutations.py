@@ -17,7 +17,7 @@ SCHEMA = """
         spare int, body text, j json DEFAULT (json_array()),
         KEY pair (n, s(5)), KEY by_twice (twice), KEY lowered ((lower(s))), KEY words (body(9)),
         CONSTRAINT fk FOREIGN KEY (parent_id) REFERENCES parent (id) ON DELETE CASCADE,
-        CONSTRAINT positive CHECK (n > 0)
+        CONSTRAINT positive CHECK (n > 0), CONSTRAINT small CHECK (kept < 99)
     ) COMMENT 'main';
     CREATE TABLE plain (a int NOT NULL, b int NOT NULL, c char(2), PRIMARY KEY (a, b), KEY by_c (c));
     CREATE TABLE places (g point NOT NULL SRID 0, SPATIAL KEY near (g));
@@ -34,7 +34,8 @@ ROWS = "INSERT INTO parent VALUES (1, 'a'); INSERT INTO t (s, e, spare) VALUES (
 
 # What a diff must say, then the change. `~` is changed, `-` missing, `+` extra, and `?` a note.
 MUTATIONS = """
-+ table x | CREATE TABLE x (a int, b text CHARSET latin1, CHECK (a > 0), FOREIGN KEY (a) REFERENCES parent (id)) MAX_ROWS 5
++ table x
+    | CREATE TABLE x (a int, b text CHARSET latin1, CHECK (a > 0), FOREIGN KEY (a) REFERENCES parent (id)) MAX_ROWS 5
 - table plain | DROP TABLE plain
 - table log | DROP TABLE log
 - table plain, + table other | RENAME TABLE plain TO other
@@ -50,15 +51,19 @@ MUTATIONS = """
 ~ table plain options.stats_persistent | ALTER TABLE plain STATS_PERSISTENT = 0
 ~ table plain options.stats_auto_recalc | ALTER TABLE plain STATS_AUTO_RECALC = 1
 ~ table plain options.stats_sample_pages | ALTER TABLE plain STATS_SAMPLE_PAGES = 9
-~ table plain options.max_rows options.min_rows options.avg_row_length | ALTER TABLE plain MAX_ROWS 9 MIN_ROWS 1 AVG_ROW_LENGTH 5
-~ table plain options.pack_keys options.checksum options.delay_key_write | ALTER TABLE plain PACK_KEYS 1 CHECKSUM 1 DELAY_KEY_WRITE 1
+~ table plain options.max_rows options.min_rows options.avg_row_length
+    | ALTER TABLE plain MAX_ROWS 9 MIN_ROWS 1 AVG_ROW_LENGTH 5
+~ table plain options.pack_keys options.checksum options.delay_key_write
+    | ALTER TABLE plain PACK_KEYS 1 CHECKSUM 1 DELAY_KEY_WRITE 1
 ~ table plain column_order | ALTER TABLE plain MODIFY c char(2) FIRST
 ~ table plain partition_by options.partitions | ALTER TABLE plain PARTITION BY HASH (a) PARTITIONS 2
-~ table log partition_by | ALTER TABLE log PARTITION BY RANGE (z) (PARTITION old VALUES LESS THAN (10), PARTITION new VALUES LESS THAN (20))
+~ table log partition_by | ALTER TABLE log PARTITION BY RANGE (z) (PARTITION old VALUES LESS THAN (10), PARTITION new
+    VALUES LESS THAN (20))
 ~ table log options.partitions | ALTER TABLE log DROP PARTITION new
 ~ table log options.partitions | ALTER TABLE log REORGANIZE PARTITION new INTO (PARTITION new VALUES LESS THAN (21))
 ? table log options.partitions | ALTER TABLE log ADD PARTITION (PARTITION next VALUES LESS THAN (30))
-~ table log options.subpartition_by | ALTER TABLE log PARTITION BY RANGE (y) SUBPARTITION BY KEY (z) SUBPARTITIONS 2 (PARTITION old VALUES LESS THAN (10), PARTITION new VALUES LESS THAN (20))
+~ table log options.subpartition_by | ALTER TABLE log PARTITION BY RANGE (y) SUBPARTITION BY KEY (z) SUBPARTITIONS 2
+    (PARTITION old VALUES LESS THAN (10), PARTITION new VALUES LESS THAN (20))
 + column t.x | ALTER TABLE t ADD x timestamp(3) NULL AFTER n
 - column t.spare | ALTER TABLE t DROP spare
 - column t.spare, + column t.x | ALTER TABLE t RENAME COLUMN spare TO x
@@ -67,7 +72,10 @@ MUTATIONS = """
 ~ column t.spare type | ALTER TABLE t MODIFY spare int unsigned
 ~ column t.e type | ALTER TABLE t MODIFY e enum('a', 'b', 'c')
 ~ column t.s type | ALTER TABLE t MODIFY s varchar(21) COMMENT 'text'
-~ column parent.id type, ~ column t.parent_id type | ALTER TABLE t DROP FOREIGN KEY fk; ALTER TABLE parent MODIFY id bigint; ALTER TABLE t MODIFY parent_id bigint, ADD CONSTRAINT fk FOREIGN KEY (parent_id) REFERENCES parent (id) ON DELETE CASCADE
+~ column parent.id type, ~ column t.parent_id type | ALTER TABLE t DROP FOREIGN KEY fk;
+    ALTER TABLE parent MODIFY id bigint;
+    ALTER TABLE t MODIFY parent_id bigint, ADD CONSTRAINT fk FOREIGN KEY (parent_id) REFERENCES parent (id) ON DELETE
+    CASCADE
 ~ column t.spare nullable | UPDATE t SET spare = 1; ALTER TABLE t MODIFY spare int NOT NULL
 ~ column t.n default | ALTER TABLE t ALTER n SET DEFAULT 2
 ~ column t.n default | ALTER TABLE t ALTER n DROP DEFAULT
@@ -77,16 +85,20 @@ MUTATIONS = """
 ~ column t.at options.on_update | ALTER TABLE t MODIFY at datetime DEFAULT now()
 ~ column t.twice generated | ALTER TABLE t MODIFY twice int AS (n * 3)
 ~ column t.kept generated stored | ALTER TABLE t MODIFY kept int
-~ column t.twice stored | ALTER TABLE t DROP twice; ALTER TABLE t ADD twice int AS (n * 2) STORED AFTER at, ADD KEY by_twice (twice)
+~ column t.twice stored
+    | ALTER TABLE t DROP twice; ALTER TABLE t ADD twice int AS (n * 2) STORED AFTER at, ADD KEY by_twice (twice)
+~ column t.kept stored | ALTER TABLE t DROP kept;
+    ALTER TABLE t ADD kept int AS (n + 1) AFTER twice, ADD CONSTRAINT small CHECK (kept < 99)
 ~ column t.id identity | ALTER TABLE t MODIFY id bigint
 ~ column t.s collation | ALTER TABLE t MODIFY s varchar(20) COLLATE utf8mb4_bin COMMENT 'text'
 ~ column t.s comment | ALTER TABLE t MODIFY s varchar(20) COMMENT 'Text'
 ~ column t.spare options.invisible | ALTER TABLE t ALTER spare SET INVISIBLE
-~ column places.g options.srid | ALTER TABLE places DROP KEY near; ALTER TABLE places MODIFY g point NOT NULL SRID 4326, ADD SPATIAL near (g)
+~ column places.g options.srid
+    | ALTER TABLE places DROP KEY near; ALTER TABLE places MODIFY g point NOT NULL SRID 4326, ADD SPATIAL near (g)
 + index t.x | CREATE INDEX x ON t (spare DESC, (n + 1))
 - index t.pair | DROP INDEX pair ON t
 - index t.pair, + index t.x | ALTER TABLE t RENAME INDEX pair TO x
-- index t.fk, + index t.x | CREATE INDEX x ON t (parent_id, n)
+- index t.fk, + index t.x | ALTER TABLE t DROP KEY fk, ADD KEY x (parent_id, n)
 - index plain.PRIMARY | ALTER TABLE plain DROP PRIMARY KEY
 - index t.PRIMARY, ~ column t.id identity nullable | ALTER TABLE t MODIFY id bigint NULL, DROP PRIMARY KEY
 ~ index plain.PRIMARY keys | ALTER TABLE plain DROP PRIMARY KEY, ADD PRIMARY KEY (b, a)
@@ -100,11 +112,16 @@ MUTATIONS = """
 ~ index t.pair options.invisible | ALTER TABLE t ALTER INDEX pair INVISIBLE
 - foreign_key t.fk | ALTER TABLE t DROP FOREIGN KEY fk
 + foreign_key plain.x | ALTER TABLE plain ADD CONSTRAINT x FOREIGN KEY (a) REFERENCES parent (id)
-~ foreign_key t.fk on_delete | ALTER TABLE t DROP FOREIGN KEY fk; ALTER TABLE t ADD CONSTRAINT fk FOREIGN KEY (parent_id) REFERENCES parent (id)
-~ foreign_key t.fk on_update | ALTER TABLE t DROP FOREIGN KEY fk; ALTER TABLE t ADD CONSTRAINT fk FOREIGN KEY (parent_id) REFERENCES parent (id) ON DELETE CASCADE ON UPDATE SET NULL
-? foreign_key t.fk on_update | ALTER TABLE t DROP FOREIGN KEY fk; ALTER TABLE t ADD CONSTRAINT fk FOREIGN KEY (parent_id) REFERENCES parent (id) ON DELETE CASCADE ON UPDATE RESTRICT
-~ foreign_key t.fk parent parent_columns, + table x | CREATE TABLE x (k int KEY); ALTER TABLE t DROP FOREIGN KEY fk; ALTER TABLE t ADD CONSTRAINT fk FOREIGN KEY (parent_id) REFERENCES x (k) ON DELETE CASCADE
-~ foreign_key t.fk columns, ~ index t.fk keys | ALTER TABLE t DROP FOREIGN KEY fk, DROP KEY fk; ALTER TABLE t ADD CONSTRAINT fk FOREIGN KEY (spare) REFERENCES parent (id) ON DELETE CASCADE
+~ foreign_key t.fk on_delete | ALTER TABLE t DROP FOREIGN KEY fk;
+    ALTER TABLE t ADD CONSTRAINT fk FOREIGN KEY (parent_id) REFERENCES parent (id)
+~ foreign_key t.fk on_update | ALTER TABLE t DROP FOREIGN KEY fk;
+    ALTER TABLE t ADD CONSTRAINT fk FOREIGN KEY (parent_id) REFERENCES parent (id) ON DELETE CASCADE ON UPDATE SET NULL
+? foreign_key t.fk on_update | ALTER TABLE t DROP FOREIGN KEY fk;
+    ALTER TABLE t ADD CONSTRAINT fk FOREIGN KEY (parent_id) REFERENCES parent (id) ON DELETE CASCADE ON UPDATE RESTRICT
+~ foreign_key t.fk parent parent_columns, + table x | CREATE TABLE x (k int KEY); ALTER TABLE t DROP FOREIGN KEY fk;
+    ALTER TABLE t ADD CONSTRAINT fk FOREIGN KEY (parent_id) REFERENCES x (k) ON DELETE CASCADE
+~ foreign_key t.fk columns, ~ index t.fk keys | ALTER TABLE t DROP FOREIGN KEY fk, DROP KEY fk;
+    ALTER TABLE t ADD CONSTRAINT fk FOREIGN KEY (spare) REFERENCES parent (id) ON DELETE CASCADE
 + check t.t_chk_1 | ALTER TABLE t ADD CHECK (spare <> 0)
 - check t.positive | ALTER TABLE t DROP CHECK positive
 ~ check t.positive expression | ALTER TABLE t DROP CHECK positive, ADD CONSTRAINT positive CHECK (n > -1)
@@ -116,8 +133,10 @@ MUTATIONS = """
 ~ view v options.check_option | ALTER VIEW v AS SELECT id, n FROM t WHERE n > 1 WITH CHECK OPTION
 + trigger t.x | CREATE TRIGGER x AFTER DELETE ON t FOR EACH ROW DO 1
 - trigger plain.tg | DROP TRIGGER tg
-~ trigger plain.tg body | DROP TRIGGER tg; CREATE TRIGGER tg BEFORE INSERT ON plain FOR EACH ROW BEGIN SET NEW.c = 'X'; END
-~ trigger plain.tg events | DROP TRIGGER tg; CREATE TRIGGER tg BEFORE UPDATE ON plain FOR EACH ROW BEGIN SET NEW.c = 'x'; END
+~ trigger plain.tg body
+    | DROP TRIGGER tg; CREATE TRIGGER tg BEFORE INSERT ON plain FOR EACH ROW BEGIN SET NEW.c = 'X'; END
+~ trigger plain.tg events
+    | DROP TRIGGER tg; CREATE TRIGGER tg BEFORE UPDATE ON plain FOR EACH ROW BEGIN SET NEW.c = 'x'; END
 ~ trigger plain.tg timing body | DROP TRIGGER tg; CREATE TRIGGER tg AFTER INSERT ON plain FOR EACH ROW DO 1
 + function x | CREATE PROCEDURE x(OUT a varchar(3) CHARSET latin1) SET a = 'b'
 - function f | DROP FUNCTION f
@@ -135,7 +154,7 @@ MUTATIONS = """
 ~ function ev options.disabled | ALTER EVENT ev DISABLE
 ~ function ev options.preserve | ALTER EVENT ev ON COMPLETION PRESERVE
 """
-CASES = [line.split(" | ") for line in MUTATIONS.strip().splitlines()]
+CASES = [line.split(" | ") for line in MUTATIONS.replace("\n    ", " ").strip().splitlines()]
 MARKS = {"changed": "~", "missing": "-", "extra": "+"}
 
 

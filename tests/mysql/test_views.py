@@ -99,7 +99,8 @@ def test_what_the_server_spells_out_is_no_drift(mysql):
 
 def test_another_query_is_drift(mysql):
     run(mysql, TABLES)
-    for ours, theirs in (zip(*CHANGED), reversed([*zip(*CHANGED)])):
+    sides = [*zip(*CHANGED, strict=True)]
+    for ours, theirs in (sides, sides[::-1]):
         run(mysql, views(theirs))
         found = {d.name for d in compare(parse(TABLES + views(ours)), inspect(mysql.url)).differences}
         assert [pair for number, pair in enumerate(CHANGED) if f"v{number}" not in found] == []

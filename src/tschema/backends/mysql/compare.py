@@ -84,9 +84,8 @@ class MysqlComparer(Comparer):
             theirs = self.actual.tables.get(name)
             for kind, part in parts.items() if theirs else ():
                 sides = getattr(ours, part), getattr(theirs, part)
-                if sides[0] != sides[1]:
-                    unmatched = _unmatched(*sides), _unmatched(*reversed(sides))
-                    yield from ((kind, each) for each in (*unmatched[0], *unmatched[1]) if all(unmatched))
+                if sides[0] != sides[1] and _unmatched(*reversed(sides)):
+                    yield from ((kind, each) for each in _unmatched(*sides))
 
     def has_own_name(self, kind: Kind, name: str) -> bool:
         return (kind, name) not in self._nameless

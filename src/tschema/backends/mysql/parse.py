@@ -1,6 +1,7 @@
 """Replays MySQL's statements on the model."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import cast
 
 from tschema.backends.editing import find
@@ -8,19 +9,23 @@ from tschema.backends.mysql.literals import quote, string_value
 from tschema.backends.mysql.replay import programs, tables
 from tschema.backends.mysql.replay.alter import alter_table
 from tschema.backends.mysql.replay.clauses import Clause, read_clauses, read_hints
+from tschema.backends.mysql.replay.dynamic import DynamicSql
 from tschema.backends.mysql.replay.keys import read_index, read_using
 from tschema.backends.mysql.replay.settings import read_options, stated_collation
 from tschema.backends.mysql.replay.variables import Variables
 from tschema.backends.mysql.routines import Routines
 from tschema.backends.parser import NotUnderstood
 from tschema.backends.replaying import GrammarParser
+from tschema.errors import FileError
 from tschema.model.action import Action, Flag, Kind
 from tschema.model.schema import Schema, View
+from tschema.model.statement import Statement
 from tschema.model.table import Table
 from tschema.syntax.clauses import read_guard, read_name, read_qualified_name
 from tschema.syntax.cursor import Cursor
 from tschema.syntax.lexer import tokenize
 from tschema.syntax.rows import ROW_VERBS
+from tschema.syntax.splitter import split
 
 _ROUTINES = ("FUNCTION", "PROCEDURE", "EVENT")
 _SERVER_OBJECTS = (
@@ -29,7 +34,7 @@ _SERVER_OBJECTS = (
 )  # fmt: skip
 _NO_BEARING = (
     "SELECT", "TABLE", "VALUES", "(", "DO", "SHOW", "EXPLAIN", "DESCRIBE", "DESC", "GRANT", "REVOKE", "RENAME USER",
-    "LOCK", "UNLOCK", "FLUSH", "SAVEPOINT", "RELEASE", "PREPARE", "DEALLOCATE", "INSTALL", "UNINSTALL", "CHANGE",
+    "LOCK", "UNLOCK", "FLUSH", "SAVEPOINT", "RELEASE", "DEALLOCATE", "INSTALL", "UNINSTALL", "CHANGE",
     "START", "STOP", "RESET", "PURGE", "KILL", "HANDLER", "CACHE", "LOAD INDEX", "XA", "BINLOG", "SIGNAL", "HELP",
 )  # fmt: skip
 _MAINTENANCE = ("OPTIMIZE", "ANALYZE", "REPAIR", "CHECK", "CHECKSUM")
@@ -46,6 +51,7 @@ class MysqlParser(GrammarParser):
         super().__init__(schema)
         self.session = Variables()
         self.routines = Routines(schema)
+        self._dynamic = DynamicSql(self)
         #: The collation of each database that a statement created.
         self._databases: dict[str, str | None] = {}
         #: By kind and lower-case name, the table that last held an object. Entries here and below can be stale.
@@ -79,12 +85,16 @@ class MysqlParser(GrammarParser):
             self._owners["foreign_key", name.lower()] = table.name
             self._children[key.parent][table.name] = None
 
+    def read_new_table_name(self, cursor: Cursor) -> str:
+        """With no USE before it, the first database that a table is created in is taken to be the schema's own."""
+        if self.schema.default_namespace is None and cursor.peek(1) == ".":
+            self._move_to(cursor.tokens[cursor.position].value)
+        return self.read_table_name(cursor)
+
     def read_table_name(self, cursor: Cursor) -> str:
         database, name = read_qualified_name(cursor)
-        if database is not None and self.schema.default_namespace is None and not self.schema.tables:
-            self.schema.default_namespace = database  # Tools that qualify every name do so from the start.
-            self._inherit(self._databases.get(database))
-        if database not in (None, self.schema.default_namespace):
+        own = self.schema.default_namespace
+        if database not in (None, own) and (own or not self.relation(name)):
             return f"{database}.{name}"
         match self.schema.options.get("lower_case_table_names"):
             case "1":
@@ -92,6 +102,9 @@ class MysqlParser(GrammarParser):
             case "2":
                 return find(self.schema.tables, name) or find(self.schema.views, name) or name
         return name
+
+    def apply(self, statement: Statement) -> list[Action]:
+        return [action for part in _batch(statement) for action in super(MysqlParser, self).apply(part)]
 
     def cursor_over(self, sql: str) -> Cursor:
         if sql[:6].upper() != "INSERT" and ("/*!" in sql or (self.session.ansi_quotes and '"' in sql)):
@@ -101,6 +114,8 @@ class MysqlParser(GrammarParser):
     def read(self, cursor: Cursor) -> list[Action]:
         if cursor.accept("WITH"):
             cursor.until("SELECT", *ROW_VERBS)
+        if cursor.at("SELECT"):
+            self.session.note_select(cursor)
         if cursor.peek() in ROW_VERBS:
             return self.read_rows(cursor)
         if verb := cursor.accept("CREATE OR REPLACE", "CREATE", "ALTER"):
@@ -135,10 +150,10 @@ class MysqlParser(GrammarParser):
             cursor.expect("TABLE", "TABLES")
             listed = cursor.until("UPDATE", "DROP").items() or cursor.fail("a table")
             return [Action("maintain", "table", self.read_table_name(item), command.lower()) for item in listed]
-        if cursor.accept("CALL"):
-            raise NotUnderstood("what a procedure does is not followed")
-        if cursor.accept("EXECUTE", "IMPORT TABLE"):
-            raise NotUnderstood("what it runs is known only to the server")
+        if cursor.peek() in ("CALL", "PREPARE", "EXECUTE"):
+            return self._dynamic.read(cursor)
+        if cursor.accept("IMPORT TABLE"):
+            raise NotUnderstood("its tables are described in files on the server")
         if cursor.done or cursor.accept(*_NO_BEARING):
             return [Action("other")]
         return cursor.fail("a statement of MySQL's")
@@ -218,12 +233,15 @@ class MysqlParser(GrammarParser):
         if collation:
             self.schema.options["collation"] = collation
 
+    def _move_to(self, database: str) -> None:
+        self.schema.default_namespace = database
+        self._inherit(self._databases.get(database))
+
     def _use(self, database: str) -> Action:
         schema = self.schema
         if schema.default_namespace not in (None, database) and (schema.live or schema.tables):
             raise NotUnderstood(f"it moves to a second database, {database}, whose objects are read as this one's")
-        schema.default_namespace = database
-        self._inherit(self._databases.get(database))
+        self._move_to(database)
         return Action("set", name="database", options={"value": database})
 
     def _create_database(self, cursor: Cursor) -> Action:
@@ -259,6 +277,19 @@ class MysqlParser(GrammarParser):
                 objects.clear()
             self.routines = Routines(self.schema)
         return Action("drop", "database", name=name, flags=flags)
+
+
+def _batch(statement: Statement) -> list[Statement]:
+    """Under a DELIMITER of its own, the client sends several statements as one, and the server runs them in turn."""
+    if ";" not in statement.sql:
+        return [statement]
+    try:
+        parts = list(split(statement.sql, "mysql", statement.file))
+    except FileError:
+        return [statement]
+    if len(parts) == 1:
+        return [replace(statement, sql=parts[0].sql)]
+    return [replace(part, line=statement.line + part.line - 1) for part in parts] or [statement]
 
 
 def _plain(sql: str, ansi_quotes: bool) -> str:

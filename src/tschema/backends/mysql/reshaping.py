@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from tschema.backends.editing import find
-from tschema.backends.mysql import datatypes, partitions, writing
-from tschema.backends.mysql.charsets import charset_of
+from tschema.backends.mysql import charsets, datatypes, partitions, writing
 from tschema.backends.mysql.literals import quote, string_sql
 from tschema.backends.mysql.meaning.expressions import columns_in
 from tschema.backends.mysql.replay.constraints import serves
@@ -156,7 +155,11 @@ class Reshaping:
         # The server would take a remade column out of its indexes, and lets no spatial index see its SRID change.
         reset = self._remade | {d.name for d in self._of("column") if "options.srid" in d.attributes}
         for index in self._actual.indexes.values():
-            if reset.intersection(index.columns) and index not in dropped and index.name not in renames:
+            if (
+                not _columns_of(index).isdisjoint(map(str.lower, reset))
+                and index not in dropped
+                and index.name not in renames
+            ):
                 dropped.append(index)
                 wanted.append(self._expected.indexes.get(index.name, index))
         for index in dropped:
@@ -177,7 +180,7 @@ class Reshaping:
         return renames
 
     def _add_index(self, index: Index, dropped: list[Index]) -> None:
-        used = {name.lower() for name in index.columns}.union(*(columns_in(k.expression or "0") for k in index.keys))
+        used = _columns_of(index)
         # The server itself drops an index that it made for a foreign key, as soon as another can serve.
         displaces = any(old.name.lower() == index.name.lower() or serves(index, old.columns or [""]) for old in dropped)
         if (taken := find(self._actual.indexes, index.name)) and all(old.name != taken for old in dropped):
@@ -188,6 +191,10 @@ class Reshaping:
 
     def _plan_checks(self) -> None:
         differences = self._of("check")
+        remade, listed = {name.lower() for name in self._remade}, [difference.actual for difference in differences]
+        for kept in self._actual.checks.values():
+            if remade & columns_in(kept.expression) and kept not in listed:
+                differences.append(Difference("changed", "check", self._actual.name, kept.name, kept, kept))
         dropped = {each.actual.name for each in differences if each.actual and _replaces(each)}
         self._unsafe[:0] = [f"DROP CHECK {quote(name)}" for name in sorted(dropped)]
         for difference in differences:
@@ -207,6 +214,10 @@ def _replaces(difference: Difference) -> bool:
     return difference.attributes not in (("options.invisible",), ("options.not_enforced",))
 
 
+def _columns_of(index: Index) -> set[str]:
+    return {name.lower() for name in index.columns}.union(*(columns_in(key.expression or "0") for key in index.keys))
+
+
 def _is_virtual(column: Column) -> bool:
     return column.generated is not None and not column.stored
 
@@ -221,8 +232,15 @@ def _risk(old: Column, new: Column, attributes: tuple[str, ...]) -> str | None:
         return None if old.generated else "is overwritten by its expression"
     if old.type != new.type and not _holds_all(datatypes.parse_type(old.type), datatypes.parse_type(new.type)):
         return f"goes from {old.type} to {new.type}, which may not hold every value"
-    if old.collation and new.collation and charset_of(new.collation) not in (charset_of(old.collation), "utf8mb4"):
-        return f"goes to {charset_of(new.collation)}, which may lack some characters"
+    if (
+        old.collation
+        and new.collation
+        and charsets.charset_of(new.collation) not in (charsets.charset_of(old.collation), "utf8mb4")
+    ):
+        return f"goes to {charsets.charset_of(new.collation)}, which may lack some characters"
+    widens = charsets.bytes_per_character(new.collation) > charsets.bytes_per_character(old.collation)
+    if widens and old.type == new.type and new.type in datatypes.TEXTS[:-1]:
+        return "takes more bytes for a character, so its longest values may not fit"
     if new.identity and not old.identity:
         return "gets new numbers where it is 0 or NULL"
     return "becomes NOT NULL, which can overwrite its NULLs" if old.nullable and not new.nullable else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tschema.backends import editing
 from tschema.backends.mysql import datatypes
@@ -15,10 +15,12 @@ from tschema.backends.mysql.replay.partitioning import alter_partitions
 from tschema.backends.mysql.replay.settings import set_options, stated_collation
 from tschema.backends.replaying import IMPLIED, lookup
 from tschema.model.action import Action, Flag, Kind, Verb
-from tschema.model.table import Column, Index, Table
+from tschema.model.table import Check, Column, Index, Table
 
 if TYPE_CHECKING:
     from tschema.backends.mysql.parse import MysqlParser
+
+T = TypeVar("T")
 
 
 def alter_table(parser: "MysqlParser", name: str, clauses: Sequence[Clause]) -> list[Action]:
@@ -47,6 +49,9 @@ class _Alteration:
         self.new_names: dict[str, str] = {}
         self.new_index_names: dict[str, str] = {}
         self.dropped_columns: dict[str, Clause] = {}
+        #: In lower case: the columns that a clause has changed, and the new ones that have no place yet.
+        self.claimed: set[str] = set()
+        self.unplaced = {d.column.name.lower() for c in clauses if c.operation == "add" for d in c.columns}
 
     def run(self) -> None:
         self._each(self._set_options, "options", "convert")
@@ -73,11 +78,20 @@ class _Alteration:
     def _action(self, verb: Verb, kind: Kind, name: str, before: Any = None, after: Any = None, **more: Any) -> Action:
         return Action(verb, kind, self.table.name, name, before, after, **more)
 
-    def _existing(self, kind: str, entries: Mapping[str, Any], name: str) -> Any:
+    def _existing(self, kind: str, entries: Mapping[str, T], name: str) -> T | None:
         found = lookup(entries, name)
         if found is None:
             self.reading.refuse(f"{self.table.name} has no {kind} {name}", self.table.name)
         return found
+
+    def _claim(self, name: str) -> Column | None:
+        """The column for a clause to change. The server lets only one clause have it."""
+        if name.lower() in self.claimed:
+            self.reading.refuse(f"two clauses change column {name}", self.table.name)
+        self.claimed.add(name.lower())
+        if editing.find(self.dropped_columns, name) or not lookup(self.original.columns, name):
+            return self._existing("column", {}, name)
+        return self._existing("column", self.table.columns, name)
 
     def _table_action(self, before: Table, options: Mapping[str, str]) -> Action:
         sides = (before, self.table.copy()) if self.is_known else ()
@@ -100,7 +114,9 @@ class _Alteration:
         kinds: dict[Kind, dict[str, Any]] = {"check": table.checks, "foreign_key": table.foreign_keys}
         kinds["index"] = table.indexes
         if clause.operation == "drop_constraint":
+            index = lookup(table.indexes, clause.name)
             fitting = [kind for kind, entries in kinds.items() if lookup(entries, clause.name)]
+            fitting = [kind for kind in fitting if kind != "index" or (index and index.unique)]
         else:
             fitting = [kind for kind in kinds if clause.operation == f"drop_{kind}"]
         kind: Kind = fitting[0] if fitting else "check"
@@ -124,7 +140,7 @@ class _Alteration:
 
     def _change_column(self, clause: Clause) -> Iterator[Action]:
         table = self.table
-        before = self._existing("column", table.columns, clause.name)
+        before = self._claim(clause.name)
         flags: set[Flag] = set() if clause.after is None else {"positioned"}
         if clause.columns:
             after = clause.columns[0].within(table.options.get("collation"))
@@ -148,14 +164,10 @@ class _Alteration:
             yield self._action("alter", "column", name, before, after, flags=frozenset(flags))
 
     def _rename_columns(self) -> None:
-        """Indexes keep a dropped column if the statement brings in another of that name."""
+        """Indexes keep a dropped column if the statement adds another of that name."""
         table = self.table
-        arriving = {name.lower() for name in self.new_names.values()}
-        arriving |= {
-            d.column.name.lower() for clause in self.clauses if clause.operation == "add" for d in clause.columns
-        }
         for name, clause in self.dropped_columns.items():
-            if name.lower() not in arriving or any(name.lower() == new.lower() for new in self.new_names.values()):
+            if name.lower() not in self.unplaced:
                 clause.actions += self._take_out_of_indexes(name)
         if not self.new_names:
             return
@@ -194,6 +206,7 @@ class _Alteration:
 
     def _place_column(self, clause: Clause) -> None:
         table = self.table
+        self.unplaced -= {definition.column.name.lower() for definition in clause.columns}
         if not clause.columns or (column := lookup(table.columns, clause.columns[0].column.name)) is None:
             return
         if clause.after is None:
@@ -202,13 +215,14 @@ class _Alteration:
                     table.columns[name] = table.columns.pop(name)
             return
         others = {name: other for name, other in table.columns.items() if other is not column}
-        anchor = self._existing("column", others, clause.after) if clause.after else None
+        placed = {name: other for name, other in others.items() if name.lower() not in self.unplaced}
+        anchor = self._existing("column", placed, clause.after) if clause.after else None
         order = list(others.values())
         order.insert(list(others).index(anchor.name) + 1 if anchor else 0, column)
         table.columns = {each.name: each for each in order}
 
     def _alter_column(self, clause: Clause) -> Iterator[Action]:
-        before = self._existing("column", self.table.columns, clause.name)
+        before = self._claim(clause.name)
         if before is None:
             yield self._action("alter", "column", clause.name)
             return
@@ -268,7 +282,7 @@ class _Alteration:
             if any(table.columns.get(column) is not self.original.columns.get(column) for column in index.columns):
                 keys = [(key, key.column and lookup(table.columns, key.column)) for key in index.keys]
                 index = replace(index, keys=tuple(fitted(replace(k, column=c.name), c) if c else k for k, c in keys))
-            if self.new_index_names and lookup(indexes, index.name):
+            if self.new_index_names and editing.find(indexes, index.name):
                 self.reading.refuse(f"{index.name} already exists", table.name)
             indexes[index.name] = index
         table.indexes = indexes
@@ -302,36 +316,47 @@ class _Alteration:
             yield Action("other", table=self.table.name)
 
     def _check_dependants(self) -> None:
-        table, original = self.table, self.original
+        table = self.table
         if not table.columns:
             self.reading.refuse(f"{table.name} would have no columns", table.name)
-        gone = {name.lower() for name in (*self.dropped_columns, *self.new_names) if not lookup(table.columns, name)}
-        for user, used in self._users() if gone else ():
-            if lost := gone & used:
+        renamed = {old.lower() for old, new in self.new_names.items() if old.lower() != new.lower()}
+        dropped = {name.lower() for name in self.dropped_columns}
+        for user, used, follows_renames in self._users() if renamed or dropped else ():
+            if lost := used & (dropped if follows_renames else dropped | renamed):
                 self.reading.refuse(f"{user} uses column {min(lost)}", table.name)
-        if original.indexes.keys() <= table.indexes.keys():
+        for clause in self.clauses if self.is_known else ():
+            for name in sorted({name for action in clause.actions for name in _columns_used(action.after)}):
+                self._existing("column", table.columns, name)
+            if clause.operation == "show_index":
+                self._existing("index", table.indexes, clause.name)
+        if not any(clause.operation in ("drop_index", "drop_constraint") for clause in self.clauses):
             return
         for key in table.foreign_keys.values():
-            was_served = any(serves(index, key.columns) for index in original.indexes.values())
-            if was_served and not any(serves(index, key.columns) for index in table.indexes.values()):
+            if not any(serves(index, key.columns) for index in table.indexes.values()):
                 self.reading.refuse(f"foreign key {key.name} needs an index on its columns", table.name)
 
-    def _users(self) -> Iterator[tuple[str, set[str]]]:
-        """What stops a column from being dropped or renamed, with the columns that each one uses."""
-        table = self.table
-        for column in table.columns.values():
-            yield f"column {column.name}", columns_in(column.generated or column.default or "0")
-        for index in table.indexes.values():
-            yield from ((f"index {index.name}", columns_in(key.expression)) for key in index.keys if key.expression)
-        for check in table.checks.values():
-            yield f"check {check.name}", columns_in(check.expression)
-        for key in table.foreign_keys.values():
-            yield f"foreign key {key.name}", {column.lower() for column in key.columns}
+    def _users(self) -> Iterator[tuple[str, set[str], bool]]:
+        """What the statement keeps of the table, the columns that each part uses, and whether it follows a rename."""
+        table, original = self.table, self.original
+        replaced = {
+            (action.kind, action.name)
+            for clause in self.clauses
+            for action in clause.actions
+            if action.verb == "drop" or clause.operation == "change"
+        }
+        kinds: dict[Kind, Mapping[str, object]] = {"column": original.columns, "index": original.indexes}
+        kinds["check"] = original.checks
+        for kind, parts in kinds.items():
+            kept = [name for name in parts if (kind, name) not in replaced]
+            yield from ((f"{kind} {name}", _columns_used(parts[name]), False) for name in kept)
+        for key in original.foreign_keys.values():
+            if ("foreign_key", key.name) not in replaced:
+                own = key.columns + key.parent_columns * (key.parent == table.name)
+                yield f"foreign key {key.name}", {column.lower() for column in own}, True
         for child in self.parser.children(table.name):
             for key in child.foreign_keys.values() if child.name != table.name else ():
                 if key.parent == table.name:
-                    columns = {column.lower() for column in key.parent_columns if column not in self.new_names}
-                    yield f"foreign key {key.name} of {child.name}", columns
+                    yield f"foreign key {key.name} of {child.name}", {name.lower() for name in key.parent_columns}, True
 
     def _finish(self) -> None:
         parser, table = self.parser, self.table
@@ -350,3 +375,15 @@ class _Alteration:
         parser.store(table)
         if new != table.name:
             tables.move(parser, table.name, new)
+
+
+def _columns_used(part: object) -> set[str]:
+    """The columns that the expressions of a column, an index or a check read."""
+    expressions: list[str | None] = []
+    if isinstance(part, Column):
+        expressions = [part.generated, part.default]
+    elif isinstance(part, Index):
+        expressions = [key.expression for key in part.keys]
+    elif isinstance(part, Check):
+        expressions = [part.expression]
+    return {name for expression in expressions if expression for name in columns_in(expression)}

@@ -25,7 +25,7 @@ _QUERY_OPENINGS = ("AS", "SELECT", "WITH", "TABLE", "VALUES", "IGNORE", "REPLACE
 
 def create_table(parser: "MysqlParser", cursor: Cursor) -> Action:
     flags = read_guard(cursor, "IF NOT EXISTS")
-    name = parser.read_table_name(cursor)
+    name = parser.read_new_table_name(cursor)
     statement = parser.reading.statement
     table = Table(name, description=statement.above or statement.beside, location=statement.location)
     action = Action("create", "table", name, name, flags=flags)

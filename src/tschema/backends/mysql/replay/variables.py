@@ -1,5 +1,8 @@
 """SET, and those of a session's variables that change how later statements are read."""
 
+from itertools import pairwise
+
+from tschema.backends.mysql.literals import string_value
 from tschema.backends.mysql.replay.settings import engine_name
 from tschema.model.action import Action
 from tschema.syntax.clauses import read_name
@@ -7,12 +10,16 @@ from tschema.syntax.cursor import Cursor
 
 _NOT_ASSIGNMENTS = ("PASSWORD", "ROLE", "DEFAULT ROLE", "RESOURCE GROUP")
 _SCOPES = ("SESSION", "LOCAL", "GLOBAL", "PERSIST", "PERSIST_ONLY")
+#: A variable that is built from itself again and again would otherwise double its history each time.
+_LONGEST_ORIGIN = 20_000
 
 
 class Variables:
     def __init__(self) -> None:
         #: A user's variable is under its name with the @.
         self._values: dict[str, str] = {}
+        #: For a user's variable: the SQL that its value came from, and the value itself if that was a plain string.
+        self.origins: dict[str, tuple[str, str | None]] = {}
 
     @property
     def table_defaults(self) -> dict[str, str]:
@@ -40,9 +47,22 @@ class Variables:
         if scope not in ("", "SESSION", "LOCAL"):
             return Action("set", name=name, options={"value": value, "scope": scope.lower()})
         self._values[name] = value
+        if name.startswith("@"):
+            is_text = bool(written.tokens) and all(token.kind == "string" for token in written.tokens)
+            text = "".join(map(string_value, written.tokens)) if is_text else None
+            self.origins[name] = (self._with_origins(written), text)
         if written.at("@"):  # A dump saves a setting in a variable, and puts it back at the end.
             self._values[name] = self._values.get(self._read_variable(written)[1], "default")
         return Action("set", name=name, options={"value": value})
+
+    def note_select(self, cursor: Cursor) -> None:
+        """A SELECT can set any variable that it names."""
+        if names := _variables_in(cursor):
+            self.origins |= dict.fromkeys(names, (self._with_origins(cursor), None))
+
+    def _with_origins(self, cursor: Cursor) -> str:
+        earlier = [self.origins[name][0] for name in _variables_in(cursor) if name in self.origins]
+        return "\n".join([*earlier, cursor.source()])[-_LONGEST_ORIGIN:]
 
     def _read_variable(self, cursor: Cursor) -> tuple[str, str]:
         is_users = not cursor.accept("@ @") and bool(cursor.accept("@"))
@@ -52,3 +72,8 @@ class Variables:
         while cursor.accept("."):
             name += f".{read_name(cursor)}"
         return scope, "@" * is_users + name.lower()
+
+
+def _variables_in(cursor: Cursor) -> list[str]:
+    names = (f"@{name.value.lower()}" for mark, name in pairwise(cursor.tokens) if mark.text == "@")
+    return list(dict.fromkeys(names))

@@ -1,0 +1,67 @@
+"""Which repairs count as destructive, and repairs that the mutation test does not reach."""
+
+import pytest
+
+from tests.mysql import test_tables
+from tests.mysql.roundtrip import BACKEND, findings, inspect, parse, run
+from tests.mysql.test_mutations import repair
+from tschema.drift.compare import compare
+
+
+def steps(expected, actual):
+    comparison = compare(expected, actual)
+    return BACKEND.repair(comparison.differences, comparison.expected, comparison.actual)
+
+
+@pytest.mark.parametrize(
+    ("narrow", "wide"),
+    [
+        ("int", "bigint"), ("int unsigned", "bigint"), ("varchar(5)", "varchar(6)"), ("varchar(5)", "text"),
+        ("decimal(5, 2)", "decimal(7, 3)"), ("blob", "longblob"), ("enum('a')", "enum('b', 'a')"),
+        ("datetime", "datetime(3)"), ("int NOT NULL", "int"), ("text CHARSET latin1", "mediumtext CHARSET utf8mb4"),
+    ],
+)  # fmt: skip
+def test_only_narrowing_is_destructive(narrow, wide):
+    schemas = [parse(f"CREATE TABLE t (a {definition})") for definition in (narrow, wide)]
+    assert [step.destructive for step in steps(*schemas) + steps(*reversed(schemas))] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("int", "int unsigned"), ("decimal(5, 2)", "decimal(5, 3)"), ("int", "int AS (1) STORED"),
+        ("text CHARSET latin1", "text CHARSET utf8mb4"), ("bigint", "double"), ("datetime", "timestamp"),
+    ],
+)  # fmt: skip
+def test_changes_that_can_lose_data_say_so(old, new):
+    (step,) = steps(parse(f"CREATE TABLE t (a {new})"), parse(f"CREATE TABLE t (a {old})"))
+    assert step.destructive
+    assert step.remark.startswith("a ")
+
+
+def test_a_collation_that_the_file_leaves_open_is_not_written():
+    (step,) = steps(parse("CREATE TABLE t (a text)"), parse(""))
+    assert step.sql == "CREATE TABLE `t` (\n  `a` text\n)"
+
+
+@pytest.mark.parametrize("case", ["odd names", "ranges", "lists and hashes", "other engines", "routines", "columns"])
+def test_a_schema_is_rebuilt_from_nothing(mysql, case):
+    expected = parse(test_tables.CASES.get(case) or test_tables.every_column())
+    assert findings(expected, repair(mysql, expected, inspect(mysql.url))) == []
+
+
+def test_tables_that_refer_to_each_other_are_created_and_dropped(mysql):
+    expected = parse("""
+        CREATE TABLE a (id int KEY, b int, FOREIGN KEY (b) REFERENCES b (id));
+        CREATE TABLE b (id int KEY, a int, FOREIGN KEY (a) REFERENCES a (id))
+    """)
+    live = repair(mysql, expected, inspect(mysql.url))
+    assert findings(expected, live) == []
+    assert repair(mysql, parse(""), live).tables == {}
+
+
+def test_a_body_that_the_catalog_garbles_is_not_copied(mysql):
+    run(mysql, r"CREATE PROCEDURE one() SELECT 'it''s'; CREATE PROCEDURE two() SELECT 'a\\b'")
+    assert [(step.sql, "SHOW CREATE" in step.remark) for step in steps(inspect(mysql.url), parse(""))] == [
+        (None, True)
+    ] * 2
