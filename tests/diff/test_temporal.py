@@ -1,6 +1,7 @@
 """No healthy Temporal database raises an alarm, whichever way it was built. An unhealthy one does."""
 
 import json
+import random
 import shutil
 import uuid
 
@@ -33,9 +34,10 @@ def record(database, version):
 
 
 @pytest.mark.parametrize("store", VERSIONED_STORES, ids=str)
-def test_every_version_is_what_its_record_says(store, new_database, cli):
+def test_every_version_is_what_its_record_says(store, new_database, cli, thorough):
     database = new_database(store.backend)
-    for version in store.versions:
+    sample = {*random.Random(store.path).sample(store.versions, 3), store.latest}
+    for version in (version for version in store.versions if thorough or version in sample):
         store.migrate(database, version)
         result = tschema.diff(url=database.url, column_order=True)
         assert (result.differences, result.unchecked, noted(result)) == ((), (), set()), version
@@ -191,8 +193,8 @@ def test_what_an_old_release_left_is_a_note(default, count, tmp_path):
 
 
 @pytest.mark.parametrize("store", [POSTGRESQL, MYSQL, SQLITE], ids=str)
-def test_two_backends_are_held_to_the_canonical_schema_of_the_same_release(store):
-    for version in store.versions:
+def test_two_backends_are_held_to_the_canonical_schema_of_the_same_release(store, thorough):
+    for version in store.versions if thorough else store.versions[::6]:
         assert findings("cassandra/temporal", f"{store.path}@{version}") == [], version
 
 
