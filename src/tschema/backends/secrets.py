@@ -1,5 +1,6 @@
 """Finds the password for a connection, and keeps it out of messages."""
 
+import json
 import re
 from pathlib import Path
 from urllib.parse import quote, quote_plus
@@ -35,7 +36,8 @@ def password_for(target: Target) -> str | None:
 def keep_secret(secret: str) -> None:
     if len(secret) >= _SHORTEST_SECRET:
         raw = secret.encode(errors="surrogateescape")
-        _secrets.update((secret, quote(raw, safe=""), quote_plus(raw), repr(secret)[1:-1]))
+        literals = (repr(secret), json.dumps(secret), json.dumps(secret, ensure_ascii=False))
+        _secrets.update((secret, quote(raw), quote(raw, safe=""), quote_plus(raw), *(text[1:-1] for text in literals)))
 
 
 def redact(text: str) -> str:

@@ -140,6 +140,8 @@ def _connect_error(target: Target, cluster: Any, error: BaseException) -> Server
 
 
 def _reason(error: BaseException) -> str:
+    if isinstance(error, NoHostAvailable) and isinstance(error.errors, list):
+        return f"none of the nodes could be used: {', '.join(error.errors)}"
     if isinstance(error, NoHostAvailable) and error.errors:
         return "; ".join(dict.fromkeys(_reason(cause) for cause in error.errors.values()))
     if isinstance(error, OperationTimedOut):

@@ -5,7 +5,7 @@ from collections import Counter
 
 from tschema.backends.cassandra.agreement import wait_for_agreement
 from tschema.backends.cassandra.connect import CassandraConnection, quote
-from tschema.errors import TschemaError
+from tschema.errors import ServerError, TschemaError
 from tschema.model.events import warn
 
 
@@ -28,7 +28,15 @@ def create_keyspace(
     _check_against_cluster(wanted, nodes)
     settings = ", ".join(f"{_literal(key)}: {_literal(value)}" for key, value in wanted.items())
     wait_for_agreement(connection)
-    connection.query(f"CREATE KEYSPACE IF NOT EXISTS {quote(name.lower())} WITH replication = {{{settings}}}")
+    statement = f"CREATE KEYSPACE IF NOT EXISTS {quote(name.lower())} WITH replication = {{{settings}}}"
+    try:
+        connection.query(statement)
+    except ServerError as error:
+        if error.code != "Unauthorized":
+            raise
+        raise ServerError(
+            f"cannot create the keyspace {name}: {error}\nAn administrator can run: {statement};", error.code
+        ) from None
     wait_for_agreement(connection)
     return True
 

@@ -33,7 +33,7 @@ def command_help(tool: Tool, command: Command) -> str:
 
 def _row(flag: Flag) -> tuple[str, str]:
     names = ", ".join(map(dashed, flag.names)) + ("" if flag.kind == "boolean" else " VALUE")
-    notes = (flag.required and "Required.", flag.default and f"Default: {flag.default}.")
+    notes = ("Required." if flag.required else "", flag.default and f"Default: {flag.default}.")
     return names, " ".join(filter(None, (flag.help, *notes, flag.variable and f"[${flag.variable}]")))
 
 

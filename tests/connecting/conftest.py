@@ -1,0 +1,10 @@
+import pytest
+
+from tests.connecting.certificates import Certificates
+
+pytest.register_assert_rewrite("tests.connecting.contract")
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    return Certificates(tmp_path_factory.mktemp("certificates"))

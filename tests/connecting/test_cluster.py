@@ -1,0 +1,67 @@
+"""Which of a Cassandra cluster's nodes are used, and how a keyspace is replicated over them."""
+
+import pytest
+
+from tests.servers.cassandra import cluster
+from tschema import TschemaError
+from tschema.api.databases import create_database
+from tschema.backends import get_backend
+from tschema.backends.url import parse_url
+from tschema.model.events import listening
+
+
+@pytest.fixture(scope="module")
+def nodes():
+    with cluster(2, durable=False) as running:
+        yield running
+
+
+def connect(node, query=""):
+    return get_backend("cassandra").connect(parse_url(f"{node.url}/?{query}"))
+
+
+def nodes_used(connection):
+    for pool in connection.driver.update_created_pools():
+        pool.result()
+    return {connection.query("SELECT rpc_address FROM system.local")[0][0] for _ in range(6)}
+
+
+def test_peers_are_used_unless_that_is_turned_off(nodes):
+    first, second = nodes
+    for query, hosts in (
+        ("", {first.host, second.host}),
+        ("discover_peers=false", {first.host}),
+        (f"peer_address={first.host}", {first.host}),
+    ):
+        with connect(first, query) as connection:
+            assert nodes_used(connection) == hosts
+
+
+@pytest.mark.parametrize("query", ["", "discover_peers=false", "peer_address=127.0.0.1"])
+def test_replication_must_be_stated_and_a_weak_one_is_warned_of(nodes, query):
+    said = []
+    with nodes[0].database(create=False) as keyspace, listening(lambda event: said.append(event.message)):
+        with pytest.raises(TschemaError, match="--replication-factor datacenter1:2"):
+            create_database(f"{keyspace.url}?{query}")
+        with pytest.raises(TschemaError, match="no datacenter 'dc1'; it has datacenter1"):
+            create_database(f"{keyspace.url}?{query}", replication="datacenter1:2,dc1:1")
+        assert create_database(f"{keyspace.url}?{query}", replication="1")
+    assert ["SimpleStrategy" in said[0], "losing one node" in said[1]] == [True, True]
+
+
+def test_an_unknown_local_datacenter_is_named(nodes):
+    with pytest.raises(TschemaError, match="no datacenter 'west'; it has datacenter1"):
+        connect(nodes[0], "datacenter=west")
+
+
+def test_with_a_node_down_the_other_contact_point_and_a_lower_consistency_serve(nodes, cli):
+    first, second = nodes
+    with first.database() as keyspace:
+        flags = ["--ep", f"{second.host}, {first.host}", "-p", first.port, "-k", keyspace.name]
+        assert cli(*flags, "setup", "-v", "0.0", program="temporal-cassandra-tool").code == 0
+        second.stop()
+        assert cli(*flags, "vh", program="temporal-cassandra-tool").code == 0
+        status = [*flags, "status", "--format=json"]
+        assert cli(*status, program="temporal-cassandra-tool").code == 1
+        lower = cli(*status, env={"TSCHEMA_CONSISTENCY": "one"}, program="temporal-cassandra-tool")
+        assert lower.json["version"] == "0.0"

@@ -1,0 +1,105 @@
+"""URLs as people paste them, and where passwords come from. Nothing here connects."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.connecting.contract import PASSWORD, assert_no_password
+from tschema import TschemaError
+from tschema.backends.secrets import password_for
+from tschema.backends.target import Target
+from tschema.backends.url import parse_url
+
+PLAIN, VERIFIED, UNVERIFIED = {"tls": "false"}, {"tls": "true"}, {"tls": "true", "tls_verify": "false"}
+
+
+@pytest.mark.parametrize(
+    ("url", "address"),
+    [
+        ("postgres://u:p@h/d", ("postgresql", "u", "p", ("h",), 5432, "d")),
+        ("postgresql+psycopg://u@[::1]:6432/d%20b", ("postgresql", "u", None, ("::1",), 6432, "d b")),
+        ("jdbc:postgresql://h/d?user=u&password=p", ("postgresql", "u", "p", ("h",), 5432, "d")),
+        ("postgresql:///?host=/run/pg&port=5433&dbname=d", ("postgresql", None, None, ("/run/pg",), 5433, "d")),
+        ("postgresql://u@srv:p@h/d", ("postgresql", "u@srv", "p", ("h",), 5432, "d")),
+        ("mysql://u:p@tcp(h:3307)/d", ("mysql", "u", "p", ("h",), 3307, "d")),
+        ("cassandra://a,b:9142/k", ("cassandra", None, None, ("a", "b"), 9142, "k")),
+        ("https://h/i", ("elasticsearch", None, None, ("h",), 443, "i")),
+    ],
+)
+def test_the_address(url, address):
+    target = parse_url(url)
+    assert (target.backend, target.user, target.password, target.hosts, target.port, target.database) == address
+
+
+@pytest.mark.parametrize(
+    ("scheme", "query", "options"),
+    [
+        ("mysql", "ssl-mode=REQUIRED", UNVERIFIED),
+        ("mysql", "ssl-mode=REQUIRED&ssl-ca=c", {"tls": "true", "tls_verify": "ca", "tls_ca_file": "c"}),
+        ("mysql", "sslMode=VERIFY_IDENTITY&serverTimezone=UTC", VERIFIED),
+        ("mysql", "sslmode=disabled", PLAIN),
+        ("mysql", "useSSL=true&requireSSL=false", VERIFIED),
+        ("mysql", "useSSL=true&verifyServerCertificate=false", UNVERIFIED),
+        ("mysql", "sslaccept=strict&connection_limit=1", VERIFIED),
+        ("mysql", 'ssl={"rejectUnauthorized":true}', VERIFIED),
+        ("mysql", "tls=skip-verify&parseTime=true&charset=utf8", UNVERIFIED),
+        ("mysql", "ssl_verify_identity=true", VERIFIED),
+        ("mysql", "timeout=1m30s", {"connect_timeout": "90"}),
+        ("mysql", "connectTimeout=2500", {"connect_timeout": "2.5"}),
+        ("postgres", "sslmode=require&channel_binding=require", {"sslmode": "require", "channel_binding": "require"}),
+        ("postgres", "ssl=true&currentSchema=app", VERIFIED | {"search_path": "app"}),
+        ("postgres", "schema=app&pgbouncer=true&default_query_exec_mode=exec", {"search_path": "app"}),
+        ("cassandra", "ssl=true&local_dc=east", VERIFIED | {"datacenter": "east"}),
+        ("https", "verify_certs=false", UNVERIFIED),
+        ("https", "ca_certs=c&tls-server-name=n", VERIFIED | {"tls_ca_file": "c", "tls_server_name": "n"}),
+    ],
+)
+def test_other_drivers_spellings(scheme, query, options):
+    assert parse_url(f"{scheme}://h/d?{query}").options == options
+
+
+@pytest.mark.parametrize(
+    "url", ["mysql://u:{}@h:99999/d", "oracle://u:{}@h/d", "mysql://u:{}@h/d?ssl-mode=x", "u:{}@h"]
+)
+def test_a_bad_url_is_not_repeated(url):
+    with pytest.raises(TschemaError) as caught:
+        parse_url(url.format(PASSWORD))
+    assert_no_password(str(caught.value))
+
+
+@given(st.text("ab1@:/?#&=[], ", min_size=1))
+def test_any_unescaped_password_reaches_the_host_that_was_meant(password):
+    target = parse_url(f"postgresql://u:{password}@db.test:5432/d?sslmode=require")
+    assert (target.hosts, target.password, target.database) == (("db.test",), password, "d")
+
+
+def from_source(password=None, **options):
+    return password_for(Target("mysql", "d", password=password, options=options))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(("ending", "kept"), [("", ""), ("\n", ""), ("\r\n", ""), (" \n\n", " \n")])
+def test_a_password_file_loses_one_final_newline(tmp_path, encoding, ending, kept):
+    (file := tmp_path / "password").write_bytes(f"sécret{ending}".encode(encoding))
+    assert from_source(password_file=str(file)) == f"sécret{kept}"
+
+
+def test_a_password_command_runs_anew_each_time(tmp_path):
+    command = f"cd {tmp_path}; printf x >> tokens; cat tokens"
+    assert [from_source(password_command=command) for _ in range(2)] == ["x", "xx"]
+
+
+@pytest.mark.parametrize(
+    ("sources", "message"),
+    [
+        ({"password": "p", "password_file": "f"}, "only one of"),
+        ({"password_file": "absent"}, "cannot read the password file absent"),
+        ({"password_file": "/dev/null"}, "is empty"),
+        ({"password_command": "echo hidden; echo hidden >&2; exit 3"}, "exit status 3"),
+        ({"password_command": "true"}, "printed nothing"),
+    ],
+)
+def test_a_source_that_fails_is_an_error(sources, message):
+    with pytest.raises(TschemaError, match=message) as caught:
+        from_source(**sources)
+    assert "hidden" not in str(caught.value)
