@@ -1,5 +1,6 @@
 """The rules that read a live server."""
 
+import json
 import threading
 import time
 import uuid
@@ -153,3 +154,14 @@ def test_index_health(new_database):
     assert after({"number_of_replicas": 0}) == []
     assert after({"number_of_replicas": 30}) == [("warning", "shards")]
     assert after({"number_of_replicas": 0, "blocks.write": True}) == [("warning", "block")]
+
+
+def test_a_pending_template_is_held_against_the_live_index(new_database, write):
+    index = new_database("elasticsearch", name=f"pending_{uuid.uuid4().hex}")
+    first, second = {"a": {"type": "text"}}, {"a": {"type": "keyword"}, "b": {"type": "long"}}
+    index.request("PUT", f"/{index.name}", {"mappings": {"properties": first}})
+    for number, fields in enumerate((first, second), 1):
+        template = {"index_patterns": ["pending_*"], "mappings": {"properties": fields}}
+        path = write(f"es/versioned/v{number}/index_template_v7.json", json.dumps(template))
+    result = tschema.lint(path.parents[2], url=index.url, pending=True, select=["migration"])
+    assert [(finding.rule, finding.columns) for finding in result.findings] == [("es-mapping-conflict", ("a",))]

@@ -85,7 +85,7 @@ def test_converting_a_timestamp_keeps_its_instants_in_another_time_zone(postgres
     postgresql.execute(schema, "INSERT INTO t VALUES ('2024-01-15 12:00'), ('2024-03-10 02:30')")
     (finding,) = lint("postgresql", schema, select=["timestamp-tz"]).findings
     connection = postgresql.connect()
-    fetch(connection, "SET timezone = 'America/New_York'")
+    fetch(connection, "SET timezone = 'EST5EDT,M3.2.0,M11.1.0'")
     fetch(connection, finding.sql)
     stored = [at for (at,) in fetch(connection, "SELECT at FROM t ORDER BY 1")]
     assert [at.astimezone(UTC) for at in stored] == [
@@ -138,9 +138,12 @@ def test_an_invalid_index_is_rebuilt_or_dropped(postgresql, name):
 
 
 def test_a_changed_collation_is_reindexed_and_recorded(new_database):
+    admin = new_database("postgresql")
+    if int(admin.query("SHOW server_version_num")[0][0]) < 150000:
+        pytest.skip("A database records its collation's version from PostgreSQL 15 on")
     database = new_database("postgresql", create=False)
     options = "TEMPLATE template0 ENCODING 'UTF8' LOCALE 'C' LOCALE_PROVIDER icu ICU_LOCALE 'en' COLLATION_VERSION '1'"
-    new_database("postgresql").execute(f"CREATE DATABASE {database.name} {options}")
+    admin.execute(f"CREATE DATABASE {database.name} {options}")
     run(
         database,
         """CREATE COLLATION "Old" (provider = icu, locale = 'en', version = '1');

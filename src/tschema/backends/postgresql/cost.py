@@ -22,7 +22,7 @@ _RELABELS = {
     ("cidr", "inet"), ("xml", "text"), ("bit", "bit varying"), ("text", "citext"), ("character varying", "citext"),
     ("citext", "text"), ("citext", "character varying"), ("text", "character varying"), ("character varying", "text"),
 }  # fmt: skip
-_UTC = ("utc", "etc/utc", "gmt", "0", "+00:00", "zulu")
+_UTC = ("utc", "utc0", "etc/utc", "gmt", "0", "+00:00", "zulu")
 _MOVES = {
     "set_table_space": "SET TABLESPACE", "set_logged": "SET LOGGED", "set_un_logged": "SET UNLOGGED",
     "set_access_method": "SET ACCESS METHOD",

@@ -102,6 +102,8 @@ def lint(
     from tschema.backends.url import is_url
 
     named = [*(sources or ()), *([schema_dir] if schema_dir is not None else ())]
+    if url and named and not pending:
+        say_warning("--url is not used when a source is named: give the URL as a source too, or add --pending")
     # A URL among the sources gets the password options, as the one at --url does.
     logins = {source: optional_target(context, source) for source in (*named, against) if source and is_url(source)}
     with listening(lambda event: say_warning(event.message)):
