@@ -4,7 +4,9 @@ import pytest
 
 from tests.postgresql.support import found, parsed
 
-COLUMNS = "i int, b bigint, n numeric(9, 2), f float8, v varchar(20), t text, c char(3), d date, s timestamp, j jsonb, a int[]"
+COLUMNS = """
+    i int, b bigint, n numeric(9, 2), f float8, v varchar(20), t text, c char(3), d date, s timestamp, j jsonb, a int[]
+"""
 
 #: Each condition, and what to replace in it to change its meaning.
 CONDITIONS = [

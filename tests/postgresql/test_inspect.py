@@ -58,19 +58,21 @@ def test_bookkeeping_and_what_extensions_own_are_left_out(session):
 
 
 def test_the_search_path_names_the_default_schema(cli, postgresql, tmp_path):
-    sql = "CREATE TYPE {0}mood AS ENUM ('a'); CREATE TABLE {0}t (id serial PRIMARY KEY, m {0}mood, up int REFERENCES {0}t);"
+    sql = """
+        CREATE TYPE {0}mood AS ENUM ('a');
+        CREATE TABLE {0}t (id serial PRIMARY KEY, m {0}mood, up int REFERENCES {0}t);"""
     postgresql.execute("CREATE SCHEMA app", sql.format("app."), "CREATE TABLE public.neighbour ()")
     for text in (sql.format(""), "CREATE SCHEMA app;" + sql.format("app.")):
         (tmp_path / "schema.sql").write_text(text)
         result = cli("diff", tmp_path / "schema.sql", postgresql.url + "?search_path=app", "--format", "json")
-        assert (result.code, json.loads(result.stdout)["differences"]) == (0, []), result
+        assert (result.code, json.loads(result.out)["differences"]) == (0, []), result
 
 
 def test_an_undeclared_partition_is_a_note_and_a_declared_one_is_compared(cli, postgresql, tmp_path):
     sql = "CREATE TABLE t (a int PRIMARY KEY) PARTITION BY LIST (a); CREATE TABLE p1 PARTITION OF t FOR VALUES IN (1);"
     postgresql.execute(sql, "CREATE TABLE p2 PARTITION OF t FOR VALUES IN (2)", "CREATE INDEX more ON p1 (a)")
     (tmp_path / "schema.sql").write_text(sql)
-    document = json.loads(cli("diff", tmp_path / "schema.sql", postgresql.url, "--format", "json").stdout)
+    document = json.loads(cli("diff", tmp_path / "schema.sql", postgresql.url, "--format", "json").out)
     assert [each["name"] for each in document["differences"]] == ["more"]
     assert "a partition of t" in json.dumps(document["notes"])
 
@@ -104,5 +106,6 @@ def test_a_locked_table_holds_up_no_sizes_and_ends_an_inspection_with_a_reason(p
 def test_nothing_is_left_on_a_pooled_connection(postgresql, pgbouncer):
     postgresql.execute("CREATE TABLE t (a int)")
     with connected(pgbouncer(postgresql, pool_size=1)) as connection:
+        before = connection.query("SHOW ALL")
         assert list(BACKEND.inspect(connection).tables) == ["t"]
-        assert connection.query("SELECT count(*) FROM pg_settings WHERE source = 'session'") == [(0,)]
+        assert connection.query("SHOW ALL") == before

@@ -68,7 +68,8 @@ MUTATIONS = [
     (PETS + "REPLICA IDENTITY FULL", "changed table pets options.replica_identity"),
     ("ALTER TABLE heir INHERIT bare", "changed table heir options.inherits"),
     (
-        f"{DETACH}; ALTER TABLE side.events ATTACH PARTITION side.early FOR VALUES FROM ('2020-01-02') TO ('2021-01-01')",
+        f"{DETACH}; ALTER TABLE side.events ATTACH PARTITION side.early "
+        "FOR VALUES FROM ('2020-01-02') TO ('2021-01-01')",
         "changed table side.early partition_bound",
     ),
     (
@@ -88,7 +89,8 @@ MUTATIONS = [
     (PETS + "ALTER loose TYPE text", "changed column pets.loose type"),
     (
         "DROP VIEW loud, names; ALTER TABLE owners ALTER name TYPE varchar(30); "
-        "CREATE VIEW names AS SELECT name FROM owners WHERE id > 0; CREATE VIEW loud AS SELECT upper(name) AS name FROM names",
+        "CREATE VIEW names AS SELECT name FROM owners WHERE id > 0; "
+        "CREATE VIEW loud AS SELECT upper(name) AS name FROM names",
         "changed column owners.name type",
     ),
     (PETS + 'ALTER name TYPE text COLLATE "C"', "changed column pets.name collation"),
@@ -106,8 +108,8 @@ MUTATIONS = [
         "changed sequence pets_number_seq options.start; changed column pets.number identity",
     ),
     (
-        PETS
-        + "DROP doubled, ADD doubled int GENERATED ALWAYS AS (weight * 3) STORED; CREATE INDEX by_doubled ON pets (doubled)",
+        PETS + "DROP doubled, ADD doubled int GENERATED ALWAYS AS (weight * 3) STORED; "
+        "CREATE INDEX by_doubled ON pets (doubled)",
         "changed column pets.doubled generated",
     ),
     (PETS + "ALTER doubled DROP EXPRESSION", "changed column pets.doubled generated stored", 13),
@@ -308,3 +310,14 @@ def test_only_a_type_change_that_keeps_every_value_is_left_uncommented():
         assert [step.destructive for step in steps(old, new)] == [False]
         assert [step.destructive for step in steps(new, old)] == [True]
     assert "USING" not in steps("text", "varchar(5)")[0].sql, "a cast would cut long values short without a word"
+
+
+def test_bodies_go_unchecked_only_where_no_order_would_do(session):
+    sql = """
+        CREATE FUNCTION next_id() RETURNS int LANGUAGE sql AS 'SELECT max(id) + 1 FROM t';
+        CREATE TABLE t (id int{})"""
+    for default, unchecked in (("", False), (" DEFAULT next_id()", True)):
+        session.run("SAVEPOINT empty")
+        steps = session.repair(parsed(sql.format(default)))
+        assert any(step.sql.startswith("SET") for step in steps) == unchecked
+        session.run("ROLLBACK TO empty")

@@ -33,3 +33,7 @@ ALTER TABLE people RENAME pay TO salary;
 ALTER TABLE posts RENAME TO articles;
 ALTER TABLE everything RENAME COLUMN name TO called;
 ALTER VIEW everything RENAME TO all_people;
+CREATE VIEW unpacked AS SELECT e ->> 'a' AS a, to_json(pair) FROM people, jsonb_array_elements(facts) e, jsonb_each(e) pair;
+CREATE VIEW one_set AS SELECT boss FROM people GROUP BY GROUPING SETS (GROUPING SETS (boss));
+CREATE VIEW signed AS SELECT -1.5::numeric AS a, 'nan'::float8 AS b, tsquery('a&b') AS c;
+CREATE FUNCTION heads() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM Chain';

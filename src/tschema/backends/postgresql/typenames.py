@@ -102,6 +102,11 @@ def types_named(arguments: str, returns: str | None) -> set[str]:
     return {name.removesuffix("[]") for name in names if name}
 
 
+def built_in_named(name: str) -> str | None:
+    """The spelling of the built-in type that has this name in the catalog."""
+    return _PLAIN.get((name,))
+
+
 def is_built_in(type_name: str) -> bool:
     """For a type with no modifiers."""
     return type_name.removesuffix("[]") in _SHOWN

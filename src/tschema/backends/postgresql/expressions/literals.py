@@ -23,13 +23,14 @@ _MOMENT = re.compile(
 _SPECIAL_MOMENTS = {"epoch": "1970-01-01 00:00:00", "+infinity": "infinity"}
 #: Each unit's first letters, and its months, days and seconds.
 _UNITS: dict[str, tuple[int, int, int | str]] = {
-    "mil": (0, 0, "0.001"), "ms": (0, 0, "0.001"), "mic": (0, 0, "0.000001"), "us": (0, 0, "0.000001"),
+    "millen": (12000, 0, 0), "mil": (0, 0, "0.001"),
+    "ms": (0, 0, "0.001"), "mic": (0, 0, "0.000001"), "us": (0, 0, "0.000001"),
     "mon": (1, 0, 0), "dec": (120, 0, 0), "c": (1200, 0, 0), "y": (12, 0, 0), "w": (0, 7, 0), "d": (0, 1, 0),
     "h": (0, 0, 3600), "m": (0, 0, 60), "s": (0, 0, 1), "": (0, 0, 1),
 }  # fmt: skip
 _AMOUNT = re.compile(r"[\s,@]*(?:([-+]?)(\d+):(\d+)(?::([\d.]+))?|([-+]?[\d.]+)\s*([a-z]*))")
 _ARRAY_PART = re.compile(r'\s*(?:([{},])|"((?:[^"\\]|\\.)*)"|([^{},"]+))', re.DOTALL)
-_NAMES = ("regclass", "regconfig", "regtype", "regproc", "regnamespace", "regrole", "regdictionary")
+_NAMES = ("regclass", "regconfig", "regproc", "regnamespace", "regrole", "regdictionary")
 
 
 def same_literal(first: Literal, second: Literal, type_name: str | None, enums: Callable[[str], bool]) -> bool | None:
@@ -49,6 +50,8 @@ def _same(first: str, second: str, type_name: str, enums: Callable[[str], bool])
             return _same_arrays(_array(first), _array(second), bare[:-2], enums)
         if bare.startswith("time") or bare == "date":
             return _same_moments(first, second, bare)
+        if bare in NUMBERS and "nan" in (first.strip().lower(), second.strip().lower()):
+            return first.strip().lower() == second.strip().lower()
         if bare in ("real", "double precision"):
             return math.isclose(float(_number(first)), float(_number(second)), rel_tol=1e-7 if bare == "real" else 0)
         if bare == "interval":
@@ -140,6 +143,8 @@ def _moment(text: str) -> tuple[datetime, timedelta | None]:
 def _interval(text: str, type_name: str) -> tuple[Decimal, Decimal]:
     """Months, and seconds. A bare number counts the last field of the type, as in `interval '5' day`."""
     text, field = text.strip().lower(), type_name.partition("(")[0].removeprefix("interval").rpartition(" ")[2]
+    if ("." in text and "(" in type_name) or (":" in text and field) or re.fullmatch(r"p\d+(?:[-t].*)?", text):
+        raise ValueError(text)  # It is rounded, or is read by rules of its own.
     if text.startswith("p"):
         days, _, clock = text[1:].partition("t")
         text = f"{days.replace('m', 'mon')} {clock}".strip()

@@ -11,10 +11,9 @@ from tschema.model.schema import Schema
 
 #: Within each row, the server casts a type to the later ones without being asked.
 _WIDENING = (
-    NUMBERS, MOMENTS, ("smallint", "integer", "bigint", "oid"), ("text", "regclass", "oid"), ("cidr", "inet"),
-    ("time without time zone", "time with time zone", "interval"), ("bit", "bit varying"), ("bit", '"bit"'),
-    ("character varying", "regclass"), ('"char"', "text"), ("regproc", "regtype", "regconfig", "oid"),
-    ("oid", "regclass"),
+    NUMBERS, MOMENTS, ("cidr", "inet"), ("time without time zone", "time with time zone", "interval"),
+    ("bit", "bit varying", "bit"), ('"char"', "text"), ("text", "character varying", "regclass"),
+    (*INTEGERS, "oid", "regclass", "regproc", "regtype", "regconfig", "oid"),
 )  # fmt: skip
 _WIDER = frozenset({*STRINGS, *(name for row in _WIDENING for name in row[1:])})
 

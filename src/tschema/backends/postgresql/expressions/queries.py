@@ -5,7 +5,16 @@ from itertools import count
 
 from tschema.backends.postgresql.expressions.inference import collation_of, common_type, type_of
 from tschema.backends.postgresql.expressions.scalars import Mention, Scalars
-from tschema.backends.postgresql.expressions.terms import NULL, UNKNOWN, Field, Literal, Term, joined, operation
+from tschema.backends.postgresql.expressions.terms import (
+    NULL,
+    UNKNOWN,
+    Field,
+    Literal,
+    Term,
+    is_kind,
+    joined,
+    operation,
+)
 from tschema.backends.postgresql.expressions.trees import expression_tree, statement_tree
 from tschema.backends.postgresql.grammar import Node, items, strings, unwrap
 from tschema.backends.postgresql.names import quote, result_name, split_name
@@ -15,6 +24,7 @@ from tschema.model.schema import Schema, View
 Outputs = list[tuple[str, Term]]
 #: The source of a column that VALUES or a set operation gives.
 _RESULT = -1
+_SETS = "GROUPING_SET_SETS"
 #: Their names, types and collations; empty if a star hides some.
 _Shape = list[Field]
 
@@ -29,6 +39,7 @@ class _Source:
     columns: list[tuple[Field, str]] = field(default_factory=list)
     #: It may have other columns too.
     open: bool = False
+    is_function: bool = False
 
 
 @dataclass(slots=True)
@@ -78,7 +89,8 @@ class Normalizer(Scalars):
         source = self._source_named(alias)
         if name == "*":
             return Field(alias, source.number if source else None, "*")
-        return next((column for column, _ in (source.columns if source else ()) if column.name == name), Field(name))
+        unlisted = Field(name, source.number, name) if source and source.is_function else Field(name)
+        return next((column for column, _ in (source.columns if source else ()) if column.name == name), unlisted)
 
     def _unqualified(self, name: str) -> Field:
         for scope in reversed(self._scopes):
@@ -89,6 +101,8 @@ class Normalizer(Scalars):
             if any(source.open for source in scope.visible):
                 break
         whole = self._source_named(name)
+        if whole and whole.is_function:  # It stands for the function's only column, or else for its row.
+            return Field(name, whole.number, 0, twins=((whole.number, "*"),))
         return Field(name, whole.number, "*") if whole and not whole.open else Field(name)
 
     def _query(self, node: Node) -> tuple[Term, Outputs]:
@@ -108,7 +122,15 @@ class Normalizer(Scalars):
         limits = (self.term(node[key]) if key in node else NULL for key in ("limitCount", "limitOffset"))
         with_ties = node.get("limitOption") == "LIMIT_OPTION_WITH_TIES"
         locks = {wrapped["LockingClause"]["strength"] for wrapped in node.get("lockingClause", ())}
-        term = ("query", common, body, tuple(order), *limits, with_ties, tuple(sorted(locks)))
+        term = (
+            "query",
+            common,
+            body,
+            UNKNOWN if any(key[1] == UNKNOWN for key in order) else tuple(order),
+            *limits,
+            with_ties,
+            tuple(sorted(locks)),
+        )
         self._scopes.pop()
         self.windows = outer_windows
         return term, outputs
@@ -187,8 +209,12 @@ class Normalizer(Scalars):
         if wrapped.get("RowExpr", {}).get("row_format") == "COERCE_IMPLICIT_CAST":
             return [term for each in wrapped["RowExpr"]["args"] for term in self._group(each, outputs)]
         if grouping := wrapped.get("GroupingSet"):
-            sets = (tuple(self._group(each, outputs)) for each in grouping.get("content", ()))
-            return [(grouping["kind"], *sets)]
+            kind, sets = grouping["kind"], [self._group(each, outputs) for each in grouping.get("content", ())]
+            if kind != _SETS:
+                return [(kind, *map(tuple, sets))]
+            # The server lifts sets out of sets, and shows one set as a plain list.
+            flat = [each for keys in sets for each in (keys[0][1:] if is_kind(keys[0], kind) else [tuple(keys)])]
+            return list(flat[0]) if len(flat) == 1 else [(kind, *flat)]
         names = strings(wrapped.get("ColumnRef", {}).get("fields"))
         if len(names) == 1 and self._unqualified(names[0]).source is not None:
             return [self.term(wrapped)]
@@ -250,11 +276,13 @@ class Normalizer(Scalars):
         return _source(called, number, [replace(each, source=number, key=i) for i, each in enumerate(shown)], not shape)
 
     def _function_source(self, call: Node, node: Node, alias: Node) -> _Source:
-        """The server lists a function's columns even where the file did not, so they are known by name alone."""
+        """The server lists a function's columns even where the file did not, so they are known by name."""
         declared = [wrapped["ColumnDef"]["colname"] for wrapped in node.get("coldeflist", ())]
         called = alias.get("aliasname") or result_name(call) or ""
         names = declared or strings(alias.get("colnames"))
-        return _source(called, next(self._numbers), [Field(name) for name in names], not declared)
+        number = next(self._numbers)
+        columns = [Field(name, number, name, twins=((number, 0),) if len(names) == 1 else ()) for name in names]
+        return replace(_source(called, number, columns, not declared), is_function=True)
 
     def _join(self, node: Node) -> tuple[Term, _Source]:
         scope = self._scopes[-1]

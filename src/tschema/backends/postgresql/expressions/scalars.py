@@ -21,7 +21,7 @@ from tschema.backends.postgresql.expressions.terms import (
 )
 from tschema.backends.postgresql.grammar import Node, constant, items, strings, unwrap, walk
 from tschema.backends.postgresql.names import name_parts, split_name, split_signature
-from tschema.backends.postgresql.typenames import spell_type
+from tschema.backends.postgresql.typenames import built_in_named, spell_type
 from tschema.model.schema import Schema
 
 #: Fields that tell how something was written, not what it means.
@@ -34,7 +34,6 @@ _KEYWORD_CALLS = {
     "SVFOP_USER": "current_user", "SVFOP_SESSION_USER": "session_user", "SVFOP_CURRENT_SCHEMA": "current_schema",
     "SVFOP_CURRENT_CATALOG": "current_database", "SVFOP_CURRENT_DATE": "current_date",
 }  # fmt: skip
-_CAST_CALLS = frozenset({"text", "date", "int2", "int4", "int8", "float4", "float8", "bool", "uuid", "inet", "name"})
 _SEQUENCE_CALLS = ("nextval", "currval", "setval")
 #: The bits of a window's frame that say only whether it was written out, and with BETWEEN.
 _FRAME_SPELLING = 0x11
@@ -165,8 +164,8 @@ class Scalars(ABC):
             self.mentions.append(Mention("function", node, plain))
             results = {self.schema.functions[each].returns for each in self._overloads(plain)}
             return Call(name, arguments, details, results.pop() if len(results) == 1 else None)
-        if name.name in _CAST_CALLS and len(arguments) == 1:
-            return Cast(arguments[0], self.type_name({"names": node["funcname"][-1:]}))
+        if len(arguments) == 1 and (type_name := built_in_named(name.name)):
+            return Cast(arguments[0], type_name)
         if name.name in _SEQUENCE_CALLS and arguments:
             self._note_sequence(node["args"][0])
         return _built_in_call(Name(name.namespace, _SYNONYMS.get(name.name, name.name)), arguments, details)
@@ -221,7 +220,19 @@ def _cast_to(value: Term, type_name: str) -> Term:
     return Cast(value, type_name)
 
 
+def _negated(term: Term) -> Term | None:
+    """`-1::numeric` is the negation of a cast, which the server may show as a number."""
+    if isinstance(term, Cast):
+        inner = _negated(term.value)
+        return inner and Cast(inner, term.type)
+    if isinstance(term, Literal) and term.type in ("integer", "numeric"):
+        return Literal(term.text[1:] if term.text.startswith("-") else f"-{term.text}", term.type)
+    return None
+
+
 def _comparison(operator: str, left: Term, right: Term) -> Term:
+    if operator == "-" and left == () and (number := _negated(right)):
+        return number
     if operator in ("=", "<>") and is_kind(left, "row") and is_kind(right, "row") and len(left) == len(right):
         pairs = zip(left[1:], right[1:], strict=True)
         return joined("and" if operator == "=" else "or", [operation(operator, *pair) for pair in pairs])

@@ -74,7 +74,6 @@ def create(script: Script, new: Any, table: str = "", again: bool = False) -> No
 
 
 def create_routine(script: Script, routine: Function, replacing: bool = False, again: bool = False) -> None:
-    script.add(Phase.PREPARE, "SET check_function_bodies = false", remark="a body may name what comes later")
     script.add(Phase.BUILD, script.write.routine(routine, replacing), again, about=routine)
 
 

@@ -71,8 +71,23 @@ class Script:
         """The sequence that a column should own, and the one that it does."""
         return self._owned[0].get((table, column)), self._owned[1].get((table, column))
 
+    def _build_depths(self) -> "_Depths":
+        """The server checks a routine's body when it is created, so what that names comes first, if it can."""
+        subjects = [subject for phase, subject, _ in self._steps.values() if subject and phase is Phase.BUILD]
+        routines = (self.expected.functions[name] for kind, name in subjects if kind is Function)
+        if not any(map(_checked_text, routines)):
+            return _Depths(self.expected)
+        depths = _Depths(self.expected, bodies=True)
+        for subject in subjects:
+            depths.of(subject)
+        if not depths.circular and not self.expected.namespaces:
+            return depths
+        remark = "a body may name what comes later, or what only another search path finds"
+        self.add(Phase.PREPARE, "SET check_function_bodies = false", remark=remark)
+        return _Depths(self.expected)
+
     def in_order(self) -> list[Repair]:
-        wanted, found = _Depths(self.expected), _Depths(self.actual)
+        wanted, found = self._build_depths(), _Depths(self.actual)
 
         def place(step: Repair) -> tuple[int, ...]:
             phase, subject, rank = self._steps[step]
@@ -86,8 +101,11 @@ class Script:
 class _Depths:
     """For each object, the length of the longest chain of others that it depends on."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, bodies: bool = False) -> None:
         self._schema = schema
+        self._bodies = bodies
+        self._open: set[Subject] = set()
+        self.circular = False
         groups = (schema.types, schema.sequences, schema.tables, schema.views, schema.functions)
         self._objects: dict[Subject, Any] = {
             (type(each), name): each for group in groups for name, each in group.items()
@@ -102,11 +120,15 @@ class _Depths:
         self._known: dict[Subject, int] = {}
 
     def of(self, subject: Subject) -> int:
+        if subject in self._open:
+            self.circular = True
+            return 0
         if subject not in self._known:
-            self._known[subject] = 0  # Ends a cycle.
+            self._open.add(subject)
             needed = self._needs(self._objects[subject]) if subject in self._objects else ()
             others = {other for name, kinds in needed for other in self._named.get(name, ()) if other[0] in kinds}
             self._known[subject] = max((self.of(other) + 1 for other in others - {subject}), default=0)
+            self._open.remove(subject)
         return self._known[subject]
 
     def _needs(self, part: Any) -> Iterable[tuple[str, tuple[type, ...]]]:
@@ -125,7 +147,8 @@ class _Depths:
             types = types_named(f"{split_signature(part.name)[1]}, {part.options.get('stype', '')}", part.returns)
             # A body in SQL's own syntax is bound when it is created, and so are the types of results.
             text = f"{part.arguments} {part.returns} {part.body if 'standard_body' in part.options else ''}"
-            yield from ((name, (Type, Table, View, Function)) for name in _names_in(text))
+            text += f" {_checked_text(part)} {_checked_text(part).lower()}" if self._bodies else ""
+            yield from ((name, (Type, Table, View, Function, Sequence)) for name in _names_in(text))
             yield from ((part.options[key], (Function,)) for key in part.options if key.endswith("func"))
         yield from ((name.removesuffix("[]"), (Type, Table, View)) for name in types)
         for mention in (mention for piece in pieces for mention in piece.mentions(self._schema)):
@@ -136,5 +159,13 @@ class _Depths:
             yield mention.name, (Function,) if mention.kind == "function" else (Type, Table, View, Sequence)
 
 
+def _checked_text(routine: Function) -> str:
+    """The part of a body whose names must exist: all of one in SQL, and the declarations of one in PL/pgSQL."""
+    if routine.language == "plpgsql":
+        return " ".join(re.findall(r"\bdeclare\b(.*?)\bbegin\b", routine.body, re.IGNORECASE | re.DOTALL))
+    return routine.body if routine.language == "sql" else ""
+
+
 def _names_in(text: str) -> list[str]:
-    return re.findall(r'(?:\w+|"[^"]+")(?:\.(?:\w+|"[^"]+"))?', text)
+    name = r'(?:\w+|"[^"]+")'
+    return re.findall(rf"{name}\.{name}", text) + re.findall(name, text)
