@@ -69,13 +69,26 @@ class History:
 def trace(schema: Schema, lineages: Sequence[Lineage], blocks: Mapping[str, Block]) -> History:
     history = History()
     for lineage in lineages:
-        tracker = _Tracker(history.origins)
-        entries = []
-        for version, description, statements, actions, state in _steps(schema, lineage, blocks):
-            since = Since(lineage.name, str(version), lineage.release_of(version))
-            changes = tuple(tracker.advance(state, actions, since))
-            entries.append(VersionEntry(since.store, since.version, since.release, description, statements, changes))
-        history.versions += entries if lineage.last else _reached(entries, schema)
+        found = _follow(schema, lineage, blocks)
+        reached = found.versions if lineage.last else _reached(found.versions, schema)
+        if 0 < len(reached) < len(found.versions):
+            # The later versions may have renamed or dropped what this schema still has.
+            found = _follow(schema, replace(lineage, last=Version.parse(reached[-1].version)), blocks)
+        if reached:
+            history.versions += found.versions
+            history.origins |= found.origins
+    return history
+
+
+def _follow(schema: Schema, lineage: Lineage, blocks: Mapping[str, Block]) -> History:
+    history = History()
+    tracker = _Tracker(history.origins)
+    for version, description, statements, actions, state in _steps(schema, lineage, blocks):
+        since = Since(lineage.name, str(version), lineage.release_of(version))
+        changes = tuple(tracker.advance(state, actions, since))
+        history.versions.append(
+            VersionEntry(since.store, since.version, since.release, description, statements, changes)
+        )
     return history
 
 
