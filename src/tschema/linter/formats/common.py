@@ -37,6 +37,11 @@ def extent(result: LintResult) -> str:
     return ", ".join([*parts, count(summary.domains, "domain")] if summary.domains else parts)
 
 
+def where(result: LintResult) -> str:
+    """What follows the totals. A migration that stands alone has no tables to count."""
+    return f" in {extent(result)}" if result.summary.tables else ""
+
+
 def left_out(result: LintResult) -> Iterator[str]:
     if result.baselined:
         yield f"Not shown: {count(len(result.baselined), 'finding')} in the baseline."

@@ -16,4 +16,4 @@ def render(result: LintResult) -> str:
             github_annotation(_LEVELS[finding.severity], message, f"{finding.rule}: {finding.title}", location)
         )
     lines += [github_annotation("warning", f"{entry.what}: {entry.reason}", "Skipped") for entry in result.skipped]
-    return "\n".join([*lines, *common.left_out(result), f"{common.totals(result)} in {common.extent(result)}"])
+    return "\n".join([*lines, *common.left_out(result), common.totals(result) + common.where(result)])

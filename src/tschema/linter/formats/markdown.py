@@ -8,7 +8,11 @@ from tschema.syntax.markup import markdown_block, markdown_code, markdown_text
 
 
 def render(result: LintResult) -> str:
-    facts = {"Source": result.source, "Config": ", ".join(result.config_files), "Schema": common.extent(result)}
+    facts = {
+        "Source": result.source,
+        "Config": ", ".join(result.config_files),
+        "Schema": common.extent(result) if result.summary.tables else "",
+    }
     sections = [
         f"### {common.totals(result)}",
         "\n".join(f"- **{label}:** {markdown_text(text)}" for label, text in facts.items() if text),

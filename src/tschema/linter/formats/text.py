@@ -101,4 +101,4 @@ class _Page:
 
     def verdict(self, result: LintResult) -> str:
         style = "good" if result.ok else result.findings[0].severity
-        return f"{self.paint(common.totals(result), style)} in {common.extent(result)}"
+        return f"{self.paint(common.totals(result), style)}{common.where(result)}"
