@@ -135,6 +135,8 @@ def test_docker_the_makefile_and_the_readme_on_elasticsearch(cli, index):
     assert "does not exist" in run(f"{tool} drop-index --index {{name}} --fail").err
     run(f"{tool} create-index --index {{name}}")
     assert fields(live(index)).keys() == fields(bundled(LATEST)).keys()
+    run(f"TSCHEMA_DRY_RUN=1 {tool} drop-index --index {{name}}")
+    assert index.exists()
     run(f"{tool} drop-index --index {{name}} --fail")
     assert not index.exists()
     keys = "AWS_ACCESS_KEY_ID=AKIDTEST AWS_SECRET_ACCESS_KEY=not-real AWS_EC2_METADATA_DISABLED=true"

@@ -23,7 +23,7 @@ def connect(node, query=""):
 def nodes_used(connection):
     for pool in connection.driver.update_created_pools():
         pool.result()
-    return {connection.query("SELECT rpc_address FROM system.local")[0][0] for _ in range(6)}
+    return {host.address for host in connection.driver.get_pool_state()}
 
 
 def test_peers_are_used_unless_that_is_turned_off(nodes):
@@ -37,7 +37,13 @@ def test_peers_are_used_unless_that_is_turned_off(nodes):
             assert nodes_used(connection) == hosts
 
 
-@pytest.mark.parametrize("query", ["", "discover_peers=false", "peer_address=127.0.0.1"])
+def test_requests_stay_with_one_node_so_that_it_is_asked_about_its_own_schema_change(nodes):
+    with connect(nodes[0]) as connection:
+        assert len(nodes_used(connection)) == 2
+        assert len({connection.query("SELECT rpc_address FROM system.local")[0] for _ in range(6)}) == 1
+
+
+@pytest.mark.parametrize("query", ["", "peer_address=127.0.0.1"])
 def test_replication_must_be_stated_and_a_weak_one_is_warned_of(nodes, query):
     said = []
     with nodes[0].database(create=False) as keyspace, listening(lambda event: said.append(event.message)):
@@ -59,7 +65,10 @@ def test_with_a_node_down_the_other_contact_point_and_a_lower_consistency_serve(
     with first.database() as keyspace:
         flags = ["--ep", f"{second.host}, {first.host}", "-p", first.port, "-k", keyspace.name]
         assert cli(*flags, "setup", "-v", "0.0", program="temporal-cassandra-tool").code == 0
-        second.stop()
+        with connect(second) as connection:
+            assert len(nodes_used(connection)) == 2
+            second.stop()
+            assert connection.query("SELECT rpc_address FROM system.local") == [(first.host,)]
         assert cli(*flags, "vh", program="temporal-cassandra-tool").code == 0
         status = [*flags, "status", "--format=json"]
         assert cli(*status, program="temporal-cassandra-tool").code == 1

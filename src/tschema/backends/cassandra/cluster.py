@@ -32,9 +32,9 @@ def make_cluster(target: Target, timeout: float) -> Any:
     names = _resolve(target.hosts or ("127.0.0.1",))
     profile = ExecutionProfile(
         load_balancing_policy=(
-            DCAwareRoundRobinPolicy(target.options.get("datacenter", ""))
+            _InDatacenter(target.options.get("datacenter", ""))
             if flag(target, "discover_peers", default=True)
-            else WhiteListRoundRobinPolicy(list(names))
+            else _AmongContactPoints(list(names))
         ),
         consistency_level=ConsistencyLevel.name_to_value[level],
         serial_consistency_level=ConsistencyLevel.LOCAL_SERIAL if "LOCAL" in level else ConsistencyLevel.SERIAL,
@@ -91,6 +91,31 @@ def _checking_names(tls: Tls, names: dict[str, str]) -> type:
                         raise
 
     return NamedConnection
+
+
+class _Sticky:
+    """Requests stay with the node that answered last, for as long as it does.
+
+    Only the node that took a schema change is sure to know of it. Any other can report that all agree, on the old one.
+    """
+
+    node: Any = None
+
+    def make_query_plan(self, *arguments: Any, **options: Any) -> list[Any]:
+        plan = super().make_query_plan(*arguments, **options)  # type: ignore[misc]
+        return sorted(plan, key=lambda host: host is not self.node)
+
+
+class _InDatacenter(_Sticky, DCAwareRoundRobinPolicy):  # type: ignore[misc]
+    pass
+
+
+class _AmongContactPoints(_Sticky, WhiteListRoundRobinPolicy):  # type: ignore[misc]
+    pass
+
+
+def stay_with(cluster: Any, node: Any) -> None:
+    cluster.profile_manager.default.load_balancing_policy.node = node
 
 
 class _FixedAddress(AddressTranslator):  # type: ignore[misc]

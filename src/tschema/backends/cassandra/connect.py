@@ -13,7 +13,7 @@ from cassandra.protocol import ErrorMessage
 from cassandra.query import SimpleStatement
 
 from tschema.backends import BACKENDS
-from tschema.backends.cassandra.cluster import make_cluster
+from tschema.backends.cassandra.cluster import make_cluster, stay_with
 from tschema.backends.connection import Connection, Row, Server
 from tschema.backends.options import seconds
 from tschema.backends.secrets import redact
@@ -69,9 +69,11 @@ class CassandraConnection(Connection):
     def request(self, sql: str, parameters: Sequence[object] = (), **options: Any) -> Any:
         """The driver's own result, for callers that need more than the rows."""
         try:
-            return self.driver.execute(SimpleStatement(sql), tuple(parameters) or None, **options)
+            result = self.driver.execute(SimpleStatement(sql), tuple(parameters) or None, **options)
         except _DRIVER_ERRORS as error:
             raise server_error(error) from None
+        stay_with(self.cluster, result.response_future.coordinator_host)
+        return result
 
     def close(self) -> None:
         self.cluster.shutdown()

@@ -52,10 +52,7 @@ def drop_keyspace(connection: CassandraConnection, name: str) -> bool:
 
 def _nodes(connection: CassandraConnection) -> Counter[str]:
     """How many each datacenter has. The driver's own list misses those that share an address behind a proxy."""
-    tables = ("system.local", "system.peers")
-    # Each node lists the others, so both reads must go to the same one.
-    host = next(iter(connection.driver.get_pool_state()), None)
-    rows = (row for table in tables for row in connection.request(f"SELECT data_center FROM {table}", host=host))
+    rows = (row for table in ("local", "peers") for row in connection.query(f"SELECT data_center FROM system.{table}"))
     return Counter(center for (center,) in rows if center)
 
 

@@ -5,14 +5,16 @@ from typing import Annotated
 import typer
 
 from tschema.cli.options import Url, target_of
+from tschema.cli.output import printable, show
 from tschema.cli.progress import show_progress
+from tschema.cli.run_options import DryRun
 
 IndexName = Annotated[
     str | None, typer.Option("--index", "-i", metavar="NAME", help="The index, if the URL does not end in its name.")
 ]
 
 
-def create_index(context: typer.Context, url: Url = None, index: IndexName = None) -> None:
+def create_index(context: typer.Context, url: Url = None, index: IndexName = None, dry_run: DryRun = False) -> None:
     """Create Temporal's Elasticsearch index, unless it exists.
 
     \b
@@ -21,11 +23,15 @@ def create_index(context: typer.Context, url: Url = None, index: IndexName = Non
     """
     from tschema.api import index as api
 
+    target = target_of(context, url)
+    if dry_run:
+        show(printable(f"Would create the index {index or target.database} on {target.address}, unless it exists."))
+        return
     with show_progress():
-        api.create_index(target_of(context, url), index)
+        api.create_index(target, index)
 
 
-def drop_index(context: typer.Context, url: Url = None, index: IndexName = None) -> None:
+def drop_index(context: typer.Context, url: Url = None, index: IndexName = None, dry_run: DryRun = False) -> None:
     """Delete one Elasticsearch index and its documents, without asking.
 
     \b
@@ -34,5 +40,9 @@ def drop_index(context: typer.Context, url: Url = None, index: IndexName = None)
     """
     from tschema.api import index as api
 
+    target = target_of(context, url)
+    if dry_run:
+        show(printable(f"Would drop the index {index or target.database} on {target.address}."))
+        return
     with show_progress():
-        api.drop_index(target_of(context, url), index)
+        api.drop_index(target, index)
