@@ -7,7 +7,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 
 from tschema.backends import get_backend
-from tschema.backends.connection import Connection
+from tschema.backends.connection import Connection, Row
 from tschema.errors import ServerError, TschemaError
 from tschema.model.records import HistoryEntry, Ledger, Progress
 from tschema.model.schema import VERSION_TABLES, is_bookkeeping
@@ -50,6 +50,9 @@ class Records(ABC):
 
     @abstractmethod
     def upsert(self, table: str, key: dict[str, object], values: dict[str, object]) -> None: ...
+
+    def select(self, sql: str) -> list[Row]:
+        return self.connection.query(sql)
 
     def write(self, sql: str, parameters: Sequence[object] = ()) -> None:
         self.connection.query(sql, parameters)
@@ -108,7 +111,7 @@ class Records(ABC):
         return sorted(entries, key=lambda entry: entry.time)
 
     def has_rows(self, table: str) -> bool:
-        return bool(self.connection.query(f"SELECT 1 FROM {self.qualified(table)} LIMIT 1"))
+        return bool(self.select(f"SELECT 1 FROM {self.qualified(table)} LIMIT 1"))
 
     def find_row(self, table: str, row: Mapping[str, str]) -> bool | None:
         """Whether the table has a row with these SQL literals; None if the server cannot compare them."""
@@ -170,7 +173,7 @@ class Records(ABC):
     def _read_versions(self) -> dict[str, str]:
         where = "".join(f" WHERE {column} = {value}" for column, value in self.constant_key)
         try:
-            rows = self.connection.query(
+            rows = self.select(
                 f"SELECT {self.name_column}, curr_version FROM {self.qualified('schema_version')}{where}"
             )
         except TschemaError as error:
@@ -181,7 +184,7 @@ class Records(ABC):
         return {name: version or "" for name, version in rows}
 
     def _read_state(self) -> dict[str, object]:
-        rows = self.connection.query(f"SELECT name, format, value FROM {self.qualified(STATE_TABLE)}")
+        rows = self.select(f"SELECT name, format, value FROM {self.qualified(STATE_TABLE)}")
         if newer := [number for _, number, _ in rows if number > STATE_FORMAT]:
             raise TschemaError(f"{STATE_TABLE} is in format {max(newer)}, from a newer tschema: upgrade this one")
         return {name: json.loads(value) for name, _, value in rows}

@@ -67,15 +67,16 @@ class _Terminal:
         from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
         from rich.table import Column
 
+        console = Console(stderr=True)
+        width = console.width
         self._line = Progress(
             SpinnerColumn(),
-            TextColumn("{task.fields[place]}", style="bold", markup=False),
-            TimeElapsedColumn(),
-            TextColumn("{task.description}", markup=False, table_column=Column(ratio=1, no_wrap=True)),
+            TextColumn("{task.fields[place]}", style="bold", markup=False, table_column=Column(no_wrap=True)),
+            TimeElapsedColumn(table_column=Column(min_width=7)),
+            TextColumn("{task.description}", markup=False, table_column=Column(max_width=width // 2, no_wrap=True)),
             TextColumn("{task.fields[detail]}", style="cyan", markup=False),
-            console=Console(stderr=True),
+            console=console,
             transient=True,
-            expand=True,
         )
         self._line.add_task("", total=None, place="", detail="")
         self._line.start()

@@ -10,6 +10,7 @@ from tschema.migration.request import Request
 from tschema.migration.site import Site
 from tschema.model.events import warn
 from tschema.model.schema import Schema
+from tschema.model.statement import Statement
 from tschema.plan.steps import Plan, Stage, Step
 from tschema.plan.stored import source_checksum, stored_stage
 from tschema.sources.directory import SchemaDirectory
@@ -30,7 +31,7 @@ def make_plan(
     if progress and not is_trusted(progress, stages[0]):
         warn(f"statements of {progress.version} have changed since they ran, so the live schema decides what is left")
     try:
-        site.backend.parser(Schema(site.backend.name))
+        site.backend.parser(Schema(site.backend.name)).apply(Statement("DROP TABLE probe"))
         live = site.live
     except (ImportError, TschemaError) as error:
         warn(f"the live schema cannot be read, so statements run one by one, by the record alone: {error}")

@@ -37,7 +37,12 @@ def setup_schema(
         checks.check_dialect(file.parent, [file], store, backend)
 
     with Site(target, writable=not request.dry_run) as site:
-        records, start = site.records, site.ledger.version
+        # Temporal's create-database does nothing for a file, so scripts count on this to make it.
+        if backend.embedded and not request.dry_run:
+            site.create(None)
+        elif site.missing and not backend.embedded:
+            site.require()
+        start = site.ledger.version
         if not (overwrite or request.skip_checks) and versioning:
             _check(site, version, bool(file))
             checks.check_store(site, store, str(file))
@@ -49,7 +54,7 @@ def setup_schema(
         )
         if request.dry_run:
             if overwrite:
-                warn(f"--overwrite would first drop all {len(records.tables())} tables")
+                warn(f"--overwrite would first drop all {len(site.ledger.tables)} tables, and the recorded version")
             return result
         if not (file or overwrite or _would_write(site, version)):
             inform(f"{target} is set up already, at version {start}")

@@ -32,17 +32,21 @@ class Site:
         self.ledger = Ledger()
         #: Why there is no connection, if there is none.
         self.missing: DatabaseMissingError | None = None
+        self.is_locked = False
         self._writable = writable
         self._connection: Connection | None = None
         self._records: Records | None = None
         self._live: Schema | None = None
         self._open()
 
-    @property
-    def records(self) -> Records:
+    def require(self) -> None:
         if self.missing:
             command = "create-keyspace" if self.backend.container == "keyspace" else "create-database"
             raise DatabaseMissingError(f"{self.missing}. Create it with `{command}`, or let `migrate` do it all")
+
+    @property
+    def records(self) -> Records:
+        self.require()
         assert self._records
         return self._records
 
@@ -71,6 +75,7 @@ class Site:
             warn(f"{server.flavour} is not {self.backend.title}, and tschema is untested on it: DDL may act otherwise")
         session = self.backend.session(self.records, limits)
         with self.backend.lock(session) as lock:
+            self.is_locked = True
             self.refresh()
             yield session, lock
 

@@ -1,17 +1,19 @@
 """`migrate` and `update-schema`: decide what a database needs, then do it under the lock."""
 
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from tschema.backends import get_backend
 from tschema.backends.target import Target
-from tschema.errors import TschemaError
+from tschema.errors import ServerError, TschemaError
 from tschema.migration import checks
 from tschema.migration.choice import Choice, goal_of, inferred_choice, named_choice, require_version
 from tschema.migration.request import Request
 from tschema.migration.results import MigrateResult
 from tschema.migration.site import Site
 from tschema.model.events import inform, warn
+from tschema.model.statement import Statement
 from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Plan, Stage
 from tschema.plan.stored import stored_stage
@@ -95,7 +97,9 @@ class _Upgrade:
         stages = [stored[0]] if (stored := stored_stage(site.ledger)) else []
         pending = [version for version in pending if not stages or version > stages[0].migrations[-1].version]
         if choice.store and choice.bundled and pending and site.ledger.tables and self._needs_consent():
-            checks.check_not_in_use(site, choice.store, pending)
+            # Until the lock is held, another run may drop a table at any moment. The check is made again then.
+            with nullcontext() if site.is_locked or self._request.dry_run else suppress(ServerError):
+                checks.check_not_in_use(site, choice.store, pending)
         return (*stages, *(Stage.of(choice.directory.load(version, self._backend.name)) for version in pending))
 
     def _check_match(self, site: Site, choice: Choice) -> None:
@@ -147,20 +151,22 @@ class _Upgrade:
         need = self._assess(site)
         plan = self._plan(site, need)
         result = self._result(site, need, plan)
+        explained: set[Statement] = set()
         while not need.nothing:
             try:
                 self._execute(site, session, lock, need, plan)
                 break
             except StageFailed as failure:
                 # The plan did not foresee this object. A look at the schema as it is now may explain it.
-                if not failure.clash:
+                if not failure.clash or failure.step is None or failure.step in explained:
                     raise
+                explained.add(failure.step)
                 site.refresh()
                 need = self._assess(site)
-                again = self._plan(site, need, insist=True)
-                if not need.stages or _decisions(again, failure.step) == _decisions(plan, failure.step):
+                plan = self._plan(site, need, insist=True)
+                steps = (step for stage in plan.stages for step in stage.steps)
+                if not any(step.statement == failure.step and (step.skip or step.instead) for step in steps):
                     raise
-                plan = again
         return result
 
     def _execute(self, site: Site, session: "Session", lock: "Lock", need: _Need, plan: Plan) -> None:
@@ -182,10 +188,6 @@ class _Upgrade:
         start = None if need.unrecorded and need.start == ZERO else str(need.start)
         end = need.stages[-1].name if need.stages else str(need.start)
         return MigrateResult(str(site.target), store, start, end, self._request.dry_run, plan)
-
-
-def _decisions(plan: Plan, failed: object) -> list[object]:
-    return [(step.skip, step.instead) for stage in plan.stages for step in stage.steps if step.statement is failed]
 
 
 def _not_set_up(site: Site) -> TschemaError:

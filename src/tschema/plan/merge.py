@@ -128,7 +128,9 @@ def _runs(effects: Sequence[_Effect], start: Schema, tables: Collection[str]) ->
 
 def _sole_table(effect: _Effect) -> str | None:
     """The one table that a plain, understood statement changes."""
-    tables = {action.table for action in effect.actions}
+    tables = {
+        action.table for action in effect.actions if not (action.kind == "sequence" and "implied" in action.flags)
+    }
     unusual = any(not action.flags.isdisjoint(("refused", "declared")) for action in effect.actions)
     # A version comment may open in one clause and close in another.
     return tables.pop() if len(tables) == 1 and not unusual and "/*!" not in effect.statement.sql else None

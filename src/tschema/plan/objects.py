@@ -8,6 +8,7 @@ from tschema.drift.compare import compare
 from tschema.model.action import Action, Kind
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema, View
+from tschema.model.table import Table
 
 _PARTS: dict[Kind, str] = {
     "column": "columns", "index": "indexes", "foreign_key": "foreign_keys", "check": "checks", "trigger": "triggers",
@@ -54,6 +55,10 @@ def new_key(action: Action) -> Key:
 def keys_of(actions: Iterable[Action]) -> set[Key]:
     changing = [action for action in actions if changes_schema(action)]
     return {*map(key_of, changing), *map(new_key, changing)}
+
+
+def parts_of(table: Table | None) -> list[Key]:
+    return [Key(kind, table.name, name) for kind, part in _PARTS.items() if table for name in getattr(table, part)]
 
 
 def nature_of(actions: Sequence[Action]) -> Nature:

@@ -9,7 +9,7 @@ from tschema.model.difference import Difference
 from tschema.model.records import Progress
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
-from tschema.plan.objects import Key, changes_schema, differences, excerpt, key_of, keys_of, nature_of
+from tschema.plan.objects import Key, differences, excerpt, key_of, keys_of, nature_of, parts_of
 from tschema.sources.replay import Replay
 
 
@@ -43,9 +43,11 @@ class Trace:
             self._states.append(excerpt(replay.schema, keys))
             for key in keys:
                 self._changers[key].add(number)
-            for action in actions:
-                if changes_schema(action) and action.verb == "create" and action.kind == "table":
-                    self._creators[key_of(action).name].add(number)
+            # Making, dropping or renaming a table does so to everything in it, under either name.
+            for key in keys_of(action for action in actions if action.kind == "table" and action.verb != "alter"):
+                self._creators[key.name].add(number)
+                for part in parts_of(replay.schema.tables.get(key.name)):
+                    self._changers[part].add(number)
         self._start = excerpt(start, self._changers)
 
     def locate(self, live: Schema, progress: Progress | None, trusted: bool) -> Position:

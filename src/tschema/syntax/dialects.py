@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 
-WORD_START = r"A-Za-z_\x80-\U0010ffff"
-WORD_PART = WORD_START + r"0-9$"
+# For use inside [...]. Letters, `_` and all beyond ASCII, written as what they are not: that compiles far faster.
+WORD_START = r"^\x00-@\[-^`{-\x7f"
+WORD_START_OR_DIGIT = r"^\x00-/:-@\[-^`{-\x7f"
+WORD_PART = r"^\x00-#%-/:-@\[-^`{-\x7f"
 
 _STRING = r"'(?:[^']++|'')*+'"
 _ESCAPED_STRING = r"'(?:[^'\\]++|''|\\.)*+'"
 _DOUBLE_QUOTED = r'"(?:[^"]++|"")*+"'
 _ESCAPED_DOUBLE_QUOTED = r'"(?:[^"\\]++|""|\\.)*+"'
 _BACKTICKED = r"`(?:[^`]++|``)*+`"
-_DOLLAR_TAG = rf"\$(?:[{WORD_START}][{WORD_START}0-9]*+)?\$"
+_DOLLAR_TAG = rf"\$(?:[{WORD_START}][{WORD_START_OR_DIGIT}]*+)?\$"
 
 
 @dataclass(frozen=True)

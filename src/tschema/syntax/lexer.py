@@ -6,7 +6,7 @@ from functools import cache
 from typing import Literal, NamedTuple, cast
 
 from tschema.errors import TschemaError
-from tschema.syntax.dialects import DIALECTS, WORD_PART, WORD_START, Dialect
+from tschema.syntax.dialects import DIALECTS, WORD_PART, WORD_START_OR_DIGIT, Dialect
 
 MAX_NESTING = 1000
 TOO_DEEP = f"nested more than {MAX_NESTING:,} levels deep, which is the limit"
@@ -15,7 +15,7 @@ TokenKind = Literal["word", "quoted", "string", "number", "symbol", "comment"]
 
 # MariaDB's dumps open with a comment for version 999999, which no server runs.
 CODE_COMMENT = r"/\*!(?!999999)[0-9]{0,6}"
-_NUMBER = rf"(?:0[xX][0-9a-fA-F]++|(?:[0-9]++\.?[0-9]*+|(?<![{WORD_PART}`])\.[0-9]++)(?:[eE][-+]?[0-9]++)?)"
+_NUMBER = rf"(?:0[xX][0-9a-fA-F]++|(?:[0-9]++\.?[0-9]*+|(?<![{WORD_PART}])(?<!`)\.[0-9]++)(?:[eE][-+]?[0-9]++)?)"
 _SYMBOL = r"->>|<=>|->|<=|>=|<>|!=|==|\|\||&&|<<|>>|::|:=|\S"
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
 
@@ -143,8 +143,8 @@ def _token_pattern(dialect: str) -> re.Pattern[str]:
         "string": rules.string,
         "quoted": rules.quoted_name,
         "unclosed": rules.opening,
-        "number": rf"{_NUMBER}(?![{WORD_START}0-9])",
-        "word": rf"[{WORD_START}0-9][{WORD_PART}]*+",
+        "number": rf"{_NUMBER}(?![{WORD_START_OR_DIGIT}])",
+        "word": rf"[{WORD_START_OR_DIGIT}][{WORD_PART}]*+",
         "symbol": _SYMBOL,
     }
     alternatives = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in pieces.items())

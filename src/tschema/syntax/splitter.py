@@ -23,6 +23,8 @@ from tschema.syntax.lexer import (
 )
 
 _SPACE = re.compile(r"\s*")
+# Comments that end in a blank line describe nothing. A dump has some before every statement.
+_DUMP_HEADING = re.compile(r"(?:\s*+--[^\n]*+)+\n[ \t]*\n")
 _REST_OF_LINE = re.compile(r"[^\n]*")
 _CODE_COMMENT = re.compile(CODE_COMMENT)
 _DELIMITER_LINE = re.compile(r"delimiter(?=\s|\Z)[ \t]*(\S*)[^\n]*", re.IGNORECASE)
@@ -75,6 +77,7 @@ class _Splitter:
     def _skip_to_statement(self) -> str:
         """Moves past comments, empty statements and the client's own commands. Gives the comments directly above."""
         above: list[str] = []
+        self._take(_DUMP_HEADING)
         while True:
             space = self._take(_SPACE)
             if space and space[0].count("\n") > 1:

@@ -2,9 +2,10 @@
 
 import logging
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from cassandra import DriverException, OperationTimedOut
 from cassandra.cluster import NoHostAvailable
@@ -21,12 +22,15 @@ from tschema.backends.target import Target
 from tschema.backends.tls import ASK_FOR_TLS, tls_advice
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
 
+T = TypeVar("T")
+
 quote = BACKENDS["cassandra"].quote
 
 #: The code of an error after which the statement may or may not have taken effect.
 UNCERTAIN = "uncertain"
 
 _DEFAULT_REQUEST_SECONDS = 30.0
+_LOADING_SECONDS = 10
 _DRIVER_ERRORS = (DriverException, ErrorMessage, NoHostAvailable, ConnectionException, OSError)
 
 # The driver logs what it also raises.
@@ -92,10 +96,22 @@ class CassandraConnection(Connection):
                 raise DatabaseMissingError(
                     f"the keyspace {self.target.database} does not exist on {self.target.address}"
                 )
-            self.query(f"USE {quote(self.keyspace)}")
+            once_loaded(lambda: self.query(f"USE {quote(self.keyspace)}"))
         except TschemaError:
             self.close()
             raise
+
+
+def once_loaded(request: Callable[[], T]) -> T:
+    """A node lists a keyspace or a table that another run has just created a moment before it can serve it."""
+    deadline = time.monotonic() + _LOADING_SECONDS
+    while True:
+        try:
+            return request()
+        except ServerError as error:
+            if not re.search("does not exist|unconfigured|Unknown", str(error)) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
 
 
 def connect(target: Target, *, writable: bool = False) -> CassandraConnection:

@@ -6,7 +6,7 @@ import time
 import uuid
 from contextlib import suppress
 
-from tschema.backends.cassandra.connect import UNCERTAIN
+from tschema.backends.cassandra.connect import UNCERTAIN, once_loaded
 from tschema.backends.cassandra.session import LOCK_TABLE, CassandraSession
 from tschema.backends.lock import Lock, this_run
 from tschema.backends.options import seconds
@@ -39,12 +39,12 @@ class CassandraLock(Lock):
 
     def try_acquire(self) -> bool:
         sent = time.monotonic()
+        sql = (
+            f"INSERT INTO {self._table} (name, format, holder) VALUES ('migration', {LOCK_FORMAT}, %s) "
+            f"IF NOT EXISTS USING TTL {self._life}"
+        )
         try:
-            result = self._connection.request(
-                f"INSERT INTO {self._table} (name, format, holder) VALUES ('migration', {LOCK_FORMAT}, %s) "
-                f"IF NOT EXISTS USING TTL {self._life}",
-                [self._me],
-            )
+            result = once_loaded(lambda: self._connection.request(sql, [self._me]))
         except ServerError as error:
             # Contention ends in a timeout, and the next try shows who won.
             if error.code == UNCERTAIN:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from tschema.backends.cassandra.connect import CassandraConnection, quote
+from tschema.backends.cassandra.connect import CassandraConnection, once_loaded, quote
+from tschema.backends.connection import Row
 from tschema.backends.records import STATE_TABLE, Records
 
 
@@ -45,7 +46,10 @@ class CassandraRecords(Records):
         self.insert(table, key | values)
 
     def has_rows(self, table: str) -> bool:
-        return bool(self.connection.query(f"SELECT * FROM {self.qualified(table)} LIMIT 1"))
+        return bool(self.select(f"SELECT * FROM {self.qualified(table)} LIMIT 1"))
+
+    def select(self, sql: str) -> list[Row]:
+        return once_loaded(lambda: self.connection.query(sql))
 
     def write(self, sql: str, parameters: Sequence[object] = ()) -> None:
         if self._batch is None:
