@@ -2,13 +2,18 @@
 
 import socket
 
+import psycopg
 import pytest
 
 from tests.compat.support import CASSANDRA, ELASTICSEARCH, SQL, connected, history, recorded
 from tests.elasticsearch.indices import stored_template
+from tschema import TschemaError
+from tschema.api.databases import validate_health
 from tschema.cli.upstream import tools
 from tschema.cli.upstream.help import command_help
-from tschema.cli.upstream.options import commands_of
+from tschema.cli.upstream.options import _definition, commands_of
+from tschema.cli.upstream.parsing import parse
+from tschema.cli.upstream.targets import sql_target
 
 
 @pytest.fixture
@@ -41,8 +46,6 @@ def test_help_and_usage(cli, program, words, code, text):
 
 @pytest.mark.parametrize("tool", [tools.SQL, tools.CASSANDRA, tools.ELASTICSEARCH], ids=lambda tool: tool.name)
 def test_every_flag_that_is_handed_on_is_one_of_tschema_s(tool):
-    from tschema.cli.upstream.options import _definition
-
     for command in commands_of(tool):
         known = {name for parameter in _definition(command.name).params for name in parameter.opts}
         assert {f"--{flag.name}" for flag in command.flags if flag.forwarded} <= known
@@ -153,6 +156,21 @@ def test_tschema_s_variables_are_read(cli, postgresql, tmp_path):
 def test_a_failed_connection_gives_its_cause(cli, closed_port, program, words):
     result = cli(*words.format(closed_port).split(), program=program)
     assert (result.code, "Connection refused" in result.err) == (1, True), result
+
+
+def test_postgresql_on_the_default_port_gets_a_hint(monkeypatch):
+    def refuse(**_):
+        raise psycopg.OperationalError("connection failed: Connection refused")
+
+    monkeypatch.setattr(psycopg, "connect", refuse)
+    with pytest.raises(TschemaError, match="Port 3306 is MySQL's"):
+        validate_health(sql_target(parse(tools.SQL, ["--pl", "postgres12", "create"], {})))
+
+
+def test_a_server_that_says_nothing_times_out(cli):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        result = cli("--ep", "127.0.0.1", "-p", silent.getsockname()[1], "--ca", "timeout=1s", "create", program=SQL)
+    assert (result.code, "did not answer in time" in result.err) == (1, True), result
 
 
 def test_fail_excuses_the_server_but_not_the_settings(cli, index, closed_port):

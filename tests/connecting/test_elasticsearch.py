@@ -86,6 +86,13 @@ def test_the_endpoint_may_hold_a_path_and_the_login(secure, certificates, elasti
     assert cli("-u", "nobody", "ping", env=variables, program=secure.program).code == 1
 
 
+def test_https_alone_trusts_the_system_s_cas(secure, certificates, elasticsearch, cli):
+    flags = ["--ep", f"https://localhost:{secure.server.port}", "--user", USER, "--password", PASSWORD]
+    with alone_on(elasticsearch.server):
+        result = cli(*flags, "setup-schema", env={"SSL_CERT_FILE": certificates.ca}, program=secure.program)
+        assert (result.code, bool(stored_template(elasticsearch))) == (0, True), result
+
+
 def test_with_fail_the_template_is_put_although_the_cluster_settings_are_refused(secure, elasticsearch, cli):
     flags = ["--ep", f"https://localhost:{secure.server.port}{MANAGED}", "--user", USER, "--password", PASSWORD]
     command = [*flags, "--tls", "--tls-disable-host-verification", "setup-schema"]

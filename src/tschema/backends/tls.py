@@ -72,4 +72,6 @@ def tls_advice(reason: str) -> str:
         return "\nGive the CA that issued the server's certificate: ?tls_ca_file=FILE, or --tls-ca-file"
     if re.search("(?i)certificate.required|bad.certificate|requires a valid client certificate", reason):
         return "\nThe server wants a client certificate: tls_cert_file and tls_key_file, or the flags of those names"
+    if re.search("WRONG_VERSION_NUMBER|RECORD_LAYER_FAILURE", reason):
+        return "\nThe server does not speak TLS on this port"
     return ""

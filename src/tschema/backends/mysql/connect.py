@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from mysql.connector import Error as DriverError
+from mysql.connector.errors import ConnectionTimeoutError, ReadTimeoutError
 
 from tschema.backends import BACKENDS
 from tschema.backends.connection import Connection, Row, Server
@@ -181,6 +182,8 @@ def _connect_error(target: Target, error: Exception) -> TschemaError:
     # The driver wraps the system's own words in a sentence that repeats the address.
     cause = error.__cause__ if isinstance(error.__cause__, OSError) else None
     reason = str(cause.strerror or cause) if cause else reason
+    if isinstance(error, (ConnectionTimeoutError, ReadTimeoutError)):
+        reason = "it did not answer in time, or is not MySQL"
     message = f"cannot connect to MySQL at {target.options.get('socket') or target.address}: {reason}"
     if number == _TLS_REQUIRED:
         message += f"\nThe server demands TLS: {ASK_FOR_TLS}"

@@ -165,10 +165,10 @@ def _find_command(tool: Tool, name: str, previous: Flag | None) -> Command:
         raise UnknownCommand(f"there is no command {name!r}. To give the flag a value, write --{previous.name}=false")
     if nearest := _nearest(name, list(commands)):
         raise UnknownCommand(f"there is no command {name!r}. Did you mean {nearest}?")
-    # It is not repeated, since it may be the second half of a password that lacks its quotes.
-    raise UnknownCommand(
-        "the first word after the flags is not a command. If it belongs to a value, put that in quotes"
-    )
+    if previous and previous.name.startswith("password"):
+        # It is not repeated, since it may be the second half of a password that lacks its quotes.
+        raise UnknownCommand(f"the word after --{previous.name}'s value is no command: a space in a value needs quotes")
+    raise UnknownCommand(f"there is no command {name!r}")
 
 
 def _unknown_flag(word: str, call: Invocation) -> UsageError:
