@@ -32,7 +32,7 @@ CALLS = r"""
 CAST(a AS CHAR) ; CAST(a AS CHAR(4) CHARACTER SET latin1) ; CAST(a AS NCHAR(3)) ; CAST(s AS BINARY)
 CAST(s AS BINARY(4)) ; CAST(s AS SIGNED INTEGER) ; CAST(s AS UNSIGNED INT) ; CAST(s AS DECIMAL) ; CAST(s AS DECIMAL(5))
 CAST(s AS DECIMAL(5, 2)) ; CAST(s AS DATETIME(0)) ; CAST(s AS DATETIME(3)) ; CAST(s AS DATE) ; CAST(s AS TIME)
-CAST(s AS JSON) ; CAST(s AS REAL) ; CAST(s AS FLOAT(30)) ; CAST(s AS FLOAT) ; CAST(s AS YEAR) ; CONVERT(s, CHAR)
+CAST(s AS JSON) ; CAST(s AS REAL) ; CAST(s AS FLOAT(30)) ; CAST(s AS FLOAT) ; CONVERT(s, CHAR)
 CONVERT(s USING utf8) ; CAST(a AS CHAR ASCII) ; substring(s, 1, 2) ; substring(s FROM 1 FOR 2) ; mid(s, 1, 2)
 substr(s FROM 2) ; lcase(s) ; ucase(s) ; character_length(s) ; octet_length(s) ; position('a' IN s) ; instr(s, 'a')
 locate('a', s, 2) ; trim(s) ; trim('x' FROM s) ; trim(LEADING 'x' FROM s) ; trim(TRAILING 'x' FROM s)

@@ -9,6 +9,7 @@ from tests.mysql.roundtrip import BACKEND, connect, findings, inspect, mismatche
 from tests.mysql.test_mutations import SCHEMA
 from tschema.backends.mysql.grants import read_grants
 from tschema.drift.compare import compare
+from tschema.model.schema import Schema
 
 
 @pytest.fixture
@@ -105,6 +106,26 @@ def test_names_qualified_with_the_schemas_own_database(mysql):
     """
     run(mysql, sql.replace("db.", f"{mysql.name}."))
     assert findings(parse(sql), inspect(mysql.url)) == []
+
+
+def test_references_in_a_columns_definition_count_from_9_on():
+    sql = "CREATE TABLE p (id int KEY); CREATE TABLE t (a int REFERENCES p (id))"
+    old, new = (parse(sql, Schema("mysql", options={"server_version": version})) for version in ("8.4.2", "9.1.0"))
+    assert [list(schema.tables["t"].foreign_keys) for schema in (old, new)] == [[], ["t_ibfk_1"]]
+    comparison = compare(parse(sql), new)
+    assert comparison.differences == ()
+    assert {note.difference.kind for note in comparison.notes if note.difference} == {"foreign_key", "index"}
+
+
+def test_a_timestamp_default_rewritten_in_another_time_zone_is_unchecked(mysql):
+    sql = "CREATE TABLE t (a timestamp DEFAULT '2020-01-01 12:00:00')"
+    run(mysql, sql)
+    with connect(mysql.url) as connection:
+        connection.query("SET time_zone = '+05:45'")
+        connection.query("ALTER TABLE t FORCE")
+        live = BACKEND.inspect(connection)
+    assert unchecked(compare(parse(sql), live)) == {"a"}
+    assert compare(parse(sql.replace("2020", "2021")), live).differences != ()
 
 
 def test_a_generated_primary_key_is_a_note(mysql):

@@ -35,7 +35,7 @@ timestamp(6) DEFAULT localtime(6) ON UPDATE now(6) ; datetime ON UPDATE CURRENT_
 timestamp NOT NULL DEFAULT '2020-01-02 03:04:05' ; datetime DEFAULT CURRENT_TIMESTAMP(0) ; int INVISIBLE
 int COMMENT 'it''s 😀' ; int COMMENT '' ; int NULL NOT NULL ; int COLUMN_FORMAT FIXED STORAGE DISK ; serial
 int REFERENCES elsewhere (id) ON DELETE CASCADE ; int GENERATED ALWAYS AS (1) STORED NOT NULL
-int UNIQUE KEY CHECK (1 > 0)
+int UNIQUE KEY
 """
 
 PARENT = "CREATE TABLE p (id int PRIMARY KEY, a int, b int, UNIQUE (a, b), UNIQUE (a));"

@@ -56,6 +56,15 @@ SELECT id, (SELECT max(amount) FROM c WHERE c.id = p.id) AS most FROM p
 SELECT * FROM (SELECT id, count(*) n FROM c GROUP BY id) AS x WHERE n > 1
 SELECT * FROM (SELECT id, count(*) FROM c GROUP BY id) x
 SELECT x FROM (SELECT id FROM c) d (x)
+SELECT ((SELECT 1) + 1) a, ((SELECT 2)) b FROM p WHERE id IN ((SELECT id FROM c) UNION (SELECT id FROM g))
+SELECT a.id FROM p a JOIN p b ON a.id = b.id AND a.kind = b.kind WHERE (a.id, a.kind) IN (SELECT cid, id FROM c)
+SELECT id, CASE WHEN EXISTS (SELECT 1 FROM c) THEN 1 ELSE 0 END e, id NOT IN (SELECT id FROM g) n FROM p
+SELECT count(*) n FROM p GROUP BY year(now()), kind HAVING kind > 1 AND max(id) IS NOT NULL ORDER BY count(*), NULL
+SELECT id x FROM p WHERE name = 'a' AND 1 = 1 AND TRUE AND id BETWEEN 1 + 1 AND 5 ORDER BY x + 1, p.name
+SELECT sum(DISTINCT id) s, count(ALL id) c, any_value(name) a, min(id) / 2 m FROM p
+SELECT id FROM p UNION ALL SELECT id FROM c UNION ALL SELECT 1 ORDER BY id DESC
+SELECT cast(amount AS char) a, amount = '1.5' b, ifnull(label, '') c, coalesce(label, name) d FROM c, p
+SELECT rank() OVER (ORDER BY sum(id) DESC RANGE UNBOUNDED PRECEDING) r, ntile(2) OVER () n FROM p GROUP BY kind
 SELECT n FROM p, LATERAL (SELECT count(*) n FROM c WHERE c.id = p.id) x
 WITH a AS (SELECT id FROM p), b AS (SELECT * FROM a) SELECT * FROM b
 WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 5) SELECT * FROM r

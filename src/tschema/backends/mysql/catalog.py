@@ -2,7 +2,7 @@
 
 SETTINGS = """
     SELECT DATABASE(), @@collation_database, @@lower_case_table_names,
-        IF(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone), @@explicit_defaults_for_timestamp
+        IF(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone)
 """
 TABLES = """
     SELECT table_name, table_type, engine, table_collation, create_options, table_comment

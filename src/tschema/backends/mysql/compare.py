@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import Any
 
 from tschema.backends.comparer import Comparer
@@ -17,6 +18,7 @@ from tschema.backends.mysql.meaning.expressions import ExpressionReader, read_ex
 from tschema.backends.mysql.meaning.queries import read_query
 from tschema.backends.mysql.meaning.rewrites import truth
 from tschema.backends.mysql.meaning.tree import Node, all_same, node, same
+from tschema.backends.mysql.replay.columns import heeds_inline_references, inline_reference
 from tschema.model.action import Kind
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema, Unchecked
@@ -28,7 +30,8 @@ _UTC = ("UTC", "+00:00", "GMT", "Etc/UTC")
 _RESTRICTING = {"restrict", "no action"}
 _GENERATED_KEY = "my_row_id"
 _NOT_COMPARED = (
-    "grants", "definers", "tablespaces", "view algorithms", "the order of triggers", "the start and end of events",
+    "grants", "definers", "tablespaces", "engine attributes", "view algorithms", "the order of triggers",
+    "the start and end of events",
 )  # fmt: skip
 
 
@@ -129,8 +132,8 @@ class MysqlComparer(Comparer):
             value = read_literal(Cursor.over(written, "mysql"))
             if isinstance(value, bytes) and stored_default(value.partition(b"\0")[0], parse_type(column.type)) == shown:
                 return None
-        if kind == "timestamp" and not self._in_utc and written[-4:] == shown[-4:] and written[0] == shown[0] == "'":
-            return None  # It is shown in the session's time zone, which may not be the one that it was written in.
+        if kind == "timestamp" and not self._in_utc and _may_be_one_instant(written, shown):
+            return None
         return None if as_catalogued(written) == shown else False
 
     def _same_partition(self, one: partitions.Partition, other: partitions.Partition) -> bool | None:
@@ -142,6 +145,8 @@ class MysqlComparer(Comparer):
         expected, actual = difference.expected, difference.actual
         if difference.change == "extra" and self._is_generated_key(difference):
             return "the server adds an invisible primary key to a table that declares none"
+        if difference.change == "extra" and self._comes_from_inline_reference(difference):
+            return "since 9.0 the server makes a foreign key of the REFERENCES in a column's definition"
         if len(difference.attributes) != 1:
             return None
         (attribute,) = difference.attributes
@@ -165,6 +170,13 @@ class MysqlComparer(Comparer):
             return False
         return part.name in (_GENERATED_KEY, "PRIMARY") and "invisible" in table.columns[_GENERATED_KEY].options
 
+    def _comes_from_inline_reference(self, difference: Difference) -> bool:
+        table, part = self.actual.tables.get(difference.table or ""), difference.actual
+        if table is None or not heeds_inline_references(self.actual):
+            return False
+        keys = [key for key in table.foreign_keys.values() if inline_reference(key) in self.expected.options]
+        return part in keys or (isinstance(part, Index) and part.implicit and part.columns in [k.columns for k in keys])
+
     def _undeclared(self, expected: Table, actual: Table) -> int:
         """How many more ranges or lists it has, if it has all the declared ones. Jobs add them as time passes."""
         ours, theirs = partitions.partitions_of(expected), {p.name.lower(): p for p in partitions.partitions_of(actual)}
@@ -177,6 +189,15 @@ class MysqlComparer(Comparer):
 def _unmatched(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> list[str]:
     """The generated names that do not stand for the same thing on the other side."""
     return [name for name, part in ours.items() if names.looks_generated(part) and theirs.get(name) != part]
+
+
+def _may_be_one_instant(one: str, other: str) -> bool:
+    """A TIMESTAMP's default is shown in the time zone of the session that last changed the table."""
+    try:
+        gap = abs(datetime.fromisoformat(one.strip("'")) - datetime.fromisoformat(other.strip("'")))
+    except (ValueError, TypeError):
+        return False
+    return gap < timedelta(days=1) and not gap % timedelta(minutes=15)
 
 
 def _same_trees(read: Callable[[str], Node], expected: str, actual: str) -> bool | None:

@@ -55,13 +55,12 @@ class _Inspection:
 
     def run(self) -> Schema:
         schema = self._schema
-        ((database, collation, letter_case, zone, explicit),) = self._rows(catalog.SETTINGS)
+        ((database, collation, letter_case, zone),) = self._rows(catalog.SETTINGS)
         schema.default_namespace = database
         schema.options |= {
             "collation": charsets.modern_name(collation),
             "lower_case_table_names": str(letter_case),
             "time_zone": zone,
-            "explicit_defaults_for_timestamp": str(explicit),
         }
         self._read_tables()
         self._read_columns()

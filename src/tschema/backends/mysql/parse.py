@@ -9,8 +9,14 @@ from tschema.backends.mysql.literals import quote, string_value
 from tschema.backends.mysql.replay import programs, tables
 from tschema.backends.mysql.replay.alter import alter_table
 from tschema.backends.mysql.replay.clauses import Clause, read_clauses, read_hints
+from tschema.backends.mysql.replay.columns import (
+    ColumnDefinition,
+    heeds_inline_references,
+    inline_reference,
+    read_column,
+)
 from tschema.backends.mysql.replay.dynamic import DynamicSql
-from tschema.backends.mysql.replay.keys import read_index, read_using
+from tschema.backends.mysql.replay.keys import Key, read_index, read_using
 from tschema.backends.mysql.replay.settings import read_options, stated_collation
 from tschema.backends.mysql.replay.variables import Variables
 from tschema.backends.mysql.routines import Routines
@@ -84,6 +90,16 @@ class MysqlParser(GrammarParser):
         for name, key in table.foreign_keys.items():
             self._owners["foreign_key", name.lower()] = table.name
             self._children[key.parent][table.name] = None
+
+    def read_column(self, cursor: Cursor, alone: bool = False) -> ColumnDefinition:
+        """Only a live schema tells whether the server heeds a column's REFERENCES. With none, that is noted."""
+        definition = read_column(cursor, self.reading, alone)
+        if (key := definition.references) and heeds_inline_references(self.schema):
+            definition.keys.append(Key(key))
+            definition.flags.remove("inline_references")
+        elif key:
+            self.schema.options[inline_reference(key)] = "ignored"
+        return definition
 
     def read_new_table_name(self, cursor: Cursor) -> str:
         """With no USE before it, the first database that a table is created in is taken to be the schema's own."""

@@ -158,16 +158,12 @@ class ExpressionReader:
 
     def _group(self, cursor: Cursor) -> list[Node]:
         """The expressions, or the one query, in the parentheses that come next."""
-        start = cursor.position
+        if _opens_query(cursor):
+            return [self.subquery(cursor.group())]
         cursor.expect("(")
-        if cursor.peek() not in ("SELECT", "WITH"):
-            items = self.listed(cursor)
-            # A query may be only the first of several, as in `((SELECT 1) UNION ...)`.
-            if items[0].kind != "query" or cursor.at(")"):
-                cursor.expect(")")
-                return items
-        cursor.position = start
-        return [self.subquery(cursor.group())]
+        items = self.listed(cursor)
+        cursor.expect(")")
+        return items
 
     def _literal(self, cursor: Cursor) -> Node | None:
         if cursor.accept("NULL"):
@@ -280,6 +276,22 @@ class ExpressionReader:
         if frame and word("and") not in frame:
             frame += [word("and"), word("current"), word("row")]
         return node("window", *parts, *frame)
+
+
+def _opens_query(cursor: Cursor) -> bool:
+    """Tells `(SELECT 1)` and `((SELECT 1) UNION ...)` from `((SELECT 1) + 1)`."""
+    depth = 0
+    while cursor.peek(depth) == "(":
+        depth += 1
+    if depth == 0 or cursor.peek(depth) not in ("SELECT", "WITH"):
+        return False
+    if depth == 1:
+        return True
+    start = cursor.position
+    cursor.take()
+    cursor.group()
+    following, cursor.position = cursor.peek(), start
+    return following in ("UNION", "EXCEPT", "INTERSECT", "ORDER", "LIMIT")
 
 
 def _words(cursor: Cursor) -> list[Node]:

@@ -1,6 +1,7 @@
 """Reads a view's query into a tree. The server stores one with its stars, joins and aliases all spelled out."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from tschema.backends.editing import find
@@ -10,6 +11,7 @@ from tschema.backends.mysql.meaning.tree import ANYTHING, NOTHING, Node, column,
 from tschema.model.schema import Schema
 from tschema.syntax.clauses import kind_at, read_integer, read_name, read_names, read_qualified_name
 from tschema.syntax.cursor import Cursor
+from tschema.syntax.lexer import SyntaxProblem
 
 _JOINS = {
     "JOIN": "join", "INNER JOIN": "join", "CROSS JOIN": "join", "STRAIGHT_JOIN": "straight join",
@@ -29,7 +31,7 @@ _HINTS = (
 
 def read_query(sql: str, schema: Schema) -> Node:
     """Raises SyntaxProblem for what it cannot read."""
-    return _QueryReader(schema).subquery(Cursor.over(sql, "mysql"))
+    return _QueryReader(schema, {}).subquery(Cursor.over(sql, "mysql"))
 
 
 class _Source(NamedTuple):
@@ -42,8 +44,9 @@ class _Source(NamedTuple):
 
 
 class _QueryReader(ExpressionReader):
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, view_columns: dict[str, list[str]]) -> None:
         self._schema = schema
+        self._view_columns = view_columns
         self._common: dict[str, list[str]] = {}
 
     def subquery(self, cursor: Cursor) -> Node:
@@ -176,10 +179,16 @@ class _QueryReader(ExpressionReader):
             return self._common[relation.lower()]
         if name := find(self._schema.tables, relation):
             return [c.name for c in self._schema.tables[name].columns.values() if "invisible" not in c.options]
-        if name := find(self._schema.views, relation):
+        if (name := find(self._schema.views, relation)) is None:
+            return []
+        if name not in self._view_columns:
             view = self._schema.views[name]
-            return list(view.columns) or _result_names(read_query(view.query, self._schema))
-        return []
+            self._view_columns[name] = list(view.columns)
+            with suppress(SyntaxProblem):
+                if not view.columns:
+                    query = _QueryReader(self._schema, self._view_columns).subquery(Cursor.over(view.query, "mysql"))
+                    self._view_columns[name] = _result_names(query)
+        return self._view_columns[name]
 
 
 def _join(kind: str, left: _Source, right: _Source, condition: Node, shared: Sequence[str]) -> _Source:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
-from tschema.backends.mysql.replay.columns import ColumnDefinition, Default, read_column, read_default
+from tschema.backends.mysql.replay.columns import ColumnDefinition, Default, read_default
 from tschema.backends.mysql.replay.keys import KEY_OPENINGS, Key, read_key
 from tschema.backends.mysql.replay.settings import read_options
 from tschema.backends.mysql.replay.tables import read_elements
@@ -148,7 +148,7 @@ def _read_add(parser: "MysqlParser", cursor: Cursor) -> Clause:
 
 def _read_column(parser: "MysqlParser", cursor: Cursor, operation: Operation) -> Clause:
     is_alone = not cursor.text[cursor.tokens[-1].end :].strip() and cursor.text.find(",", 0, cursor.offset) < 0
-    definition = read_column(cursor, parser.reading, alone=is_alone and operation == "add")
+    definition = parser.read_column(cursor, alone=is_alone and operation == "add")
     after = "" if cursor.accept("FIRST") else read_name(cursor) if cursor.accept("AFTER") else None
     return Clause(operation, columns=[definition], keys=definition.keys, after=after)
 

@@ -10,7 +10,8 @@ from tschema.backends.mysql.literals import Value, read_literal, read_string
 from tschema.backends.mysql.replay.keys import Key, read_check, read_constraint_name
 from tschema.backends.replaying import Reading
 from tschema.model.action import Flag
-from tschema.model.table import NO_OPTIONS, Column, Index, IndexKey
+from tschema.model.schema import Schema
+from tschema.model.table import NO_OPTIONS, Column, ForeignKey, Index, IndexKey
 from tschema.syntax.clauses import (
     kind_at,
     read_integer,
@@ -51,6 +52,8 @@ class ColumnDefinition:
     default: Default = Default()
     collation: str | None = None
     keys: list[Key] = field(default_factory=list)
+    #: Its REFERENCES clause, which servers before 9.0 read and do nothing with.
+    references: ForeignKey | None = None
     flags: set[Flag] = field(default_factory=set)
 
     def within(self, table_collation: str | None) -> Column:
@@ -65,6 +68,16 @@ class ColumnDefinition:
             type_ = type_.under(collation)
         collation = collation if type_.name in datatypes.COLLATED else None
         return replace(column, type=str(type_), default=self.default.stored(type_), collation=collation)
+
+
+def heeds_inline_references(schema: Schema) -> bool:
+    major = schema.options.get("server_version", "").partition(".")[0]
+    return major.isdecimal() and int(major) >= 9
+
+
+def inline_reference(key: ForeignKey) -> str:
+    """The option of a parsed schema that says that a column declared this key, and that it was left out."""
+    return f"{', '.join(key.columns)} references {key.parent}".lower()
 
 
 def with_option(column: Column, name: str, value: str | None) -> Column:
@@ -169,8 +182,9 @@ def _read_constraint(cursor: Cursor, definition: ColumnDefinition, reading: Read
             definition.keys.append(Key(Index("", keys, True, "unique", location=location)))
     elif cursor.peek() in ("CONSTRAINT", "CHECK"):
         definition.keys.append(Key(read_check(cursor, read_constraint_name(cursor), location)))
-    elif cursor.accept("REFERENCES"):  # Servers before 9.0 read it and do nothing with it.
-        read_references(cursor, "", (), read_qualified_name(cursor)[1])
+    elif cursor.accept("REFERENCES"):
+        key = read_references(cursor, "", (definition.column.name,), read_qualified_name(cursor)[1])
+        definition.references = replace(key, location=location)
         definition.flags.add("inline_references")
     else:
         return False

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from tschema.backends import editing
 from tschema.backends.mysql import names
 from tschema.backends.mysql.partitions import read_partitioning
-from tschema.backends.mysql.replay.columns import ColumnDefinition, read_column
+from tschema.backends.mysql.replay.columns import ColumnDefinition
 from tschema.backends.mysql.replay.constraints import KeyAdder
 from tschema.backends.mysql.replay.keys import KEY_OPENINGS, Key, read_key
 from tschema.backends.mysql.replay.settings import read_options, set_options
@@ -55,7 +55,7 @@ def read_elements(parser: "MysqlParser", items: list[Cursor]) -> tuple[list[Colu
         if item.peek() in KEY_OPENINGS:
             keys.append(read_key(item, parser.reading.locate(item), parser.read_table_name))
         else:
-            columns.append(read_column(item, parser.reading))
+            columns.append(parser.read_column(item))
             keys += columns[-1].keys
         item.finish()
     return columns, keys
