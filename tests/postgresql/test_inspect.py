@@ -94,7 +94,7 @@ def test_sizes_are_estimates_and_a_parent_has_the_sum_of_its_partitions(session)
 
 
 def test_a_locked_table_holds_up_no_sizes_and_ends_an_inspection_with_a_reason(postgresql):
-    postgresql.execute("CREATE TABLE t (a int PRIMARY KEY DEFAULT 1)", "INSERT INTO t VALUES (1)", "ANALYZE t")
+    postgresql.execute("CREATE TABLE t (a int PRIMARY KEY CHECK (a > 0))", "INSERT INTO t VALUES (1)", "ANALYZE t")
     postgresql.connect().execute("BEGIN; LOCK TABLE t")
     with connected(postgresql.url + "?lock_timeout=100") as connection:
         assert BACKEND.sizes(connection)["t"].rows == 1

@@ -38,3 +38,4 @@ CREATE INDEX ON pets USING gist (name gist_trgm_ops (siglen = 32));
 ALTER TABLE pets ADD UNIQUE NULLS NOT DISTINCT (region), ADD FOREIGN KEY (owner, region) REFERENCES owners (id, region) ON DELETE SET NULL (region);
 -- from 18
 CREATE TABLE stays (room int, during daterange, PRIMARY KEY (room, during WITHOUT OVERLAPS), CHECK (room > 0) NOT ENFORCED);
+CREATE INDEX ON pets (name COLLATE "default");

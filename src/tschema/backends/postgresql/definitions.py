@@ -1,21 +1,17 @@
 """Takes apart the definitions that the server prints. Their form is fixed, so this needs no grammar."""
 
 import re
-from functools import lru_cache
 
 from tschema.backends.postgresql.names import token_name
 from tschema.backends.postgresql.options import parameter_value
 from tschema.model.table import IndexKey
 from tschema.syntax.cursor import Cursor
 
-_PLAIN_INDEX = re.compile(r'[^"(]+ USING \w+ \(([a-z0-9_]+(?:, [a-z0-9_]+)*)\)')
 _NULL = re.compile(r'NULL(?:::(?:[\w .\[\]]|"[^"]*"|\([\d,]+\))+)?')
 
 
 def index_parts(definition: str) -> tuple[tuple[IndexKey, ...], tuple[str, ...], bool, str | None]:
     """The keys, the included columns, whether nulls count as equal, and the predicate."""
-    if plain := _PLAIN_INDEX.fullmatch(definition):
-        return _plain_keys(plain[1]), (), False, None
     cursor = Cursor.over(definition, "postgresql")
     cursor.until("(")
     keys = tuple(map(_key, cursor.group().items()))
@@ -23,11 +19,6 @@ def index_parts(definition: str) -> tuple[tuple[IndexKey, ...], tuple[str, ...],
     nulls_equal = bool(cursor.accept("NULLS NOT DISTINCT"))
     cursor.until("WHERE")
     return keys, include, nulls_equal, cursor.until().source() if cursor.accept("WHERE") else None
-
-
-@lru_cache(maxsize=1024)
-def _plain_keys(listed: str) -> tuple[IndexKey, ...]:
-    return tuple(map(IndexKey, listed.split(", ")))
 
 
 def _key(cursor: Cursor) -> IndexKey:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from collections.abc import Sequence as Listed
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from tschema.backends.connection import Connection, Row
@@ -15,7 +16,7 @@ from tschema.backends.postgresql.names import quote
 from tschema.backends.postgresql.options import deferral, present, with_options
 from tschema.errors import ServerError
 from tschema.model.schema import Extension, Function, Schema, Sequence, Type, View, is_bookkeeping
-from tschema.model.table import NO_OPTIONS, Check, Column, ForeignKey, Index, Policy, Size, Table, Trigger
+from tschema.model.table import NO_OPTIONS, Check, Column, ForeignKey, Index, IndexKey, Policy, Size, Table, Trigger
 
 _TYPES: dict[str, Any] = {"e": "enum", "d": "domain", "c": "composite", "r": "range"}
 _CONSTRAINTS: dict[str, Any] = {"p": "primary", "u": "unique", "x": "exclude"}
@@ -82,6 +83,11 @@ def _snapshot(connection: Connection) -> Iterator[str]:
             connection.query("ROLLBACK TO tschema_inspect; RELEASE tschema_inspect" if nested else "ROLLBACK")
 
 
+@lru_cache(maxsize=4096)
+def _key(column: str, overrides_collation: bool) -> IndexKey:
+    return IndexKey(column, collation="default" if overrides_collation else None)
+
+
 class _Reader:
     def __init__(self, connection: Connection, default: str) -> None:
         self.connection = connection
@@ -95,6 +101,8 @@ class _Reader:
         self.composites: dict[int, int] = {}
         self.column_names: defaultdict[int, dict[int, str]] = defaultdict(dict)
         self.left_out: set[int] = set()
+        #: Many tables have the same column, and can share it.
+        self._known_columns: dict[Row, Column] = {}
         # A role with no USAGE on the default namespace is shown its names qualified.
         self._qualifier = re.compile(rf'(?<![\w".]){re.escape(quote(default))}\.')
 
@@ -175,42 +183,34 @@ class _Reader:
         )
 
     def _add_columns(self, row: Row) -> None:
-        (
-            oid,
-            number,
-            name,
-            type_name,
-            required,
-            text,
-            generated,
-            identity,
-            collation,
-            storage,
-            packed,
-            target,
-            comment,
-        ) = row
-        table, name = self.tables.get(oid), sys.intern(name)
-        if table is None:
-            self.fields[oid].append(Column(name, self._type(type_name), collation=collation, comment=comment))
-            self.column_names[oid][number] = name
-            return
+        oid, number, facts = row[0], row[1], row[2:]
+        column = self._known_columns.get(facts) or self._known_columns.setdefault(facts, self._column(facts))
+        self.column_names[oid][number] = column.name
+        if (table := self.tables.get(oid)) is None:
+            self.fields[oid].append(
+                Column(column.name, column.type, collation=column.collation, comment=column.comment)
+            )
+        elif column.identity and table.partition_bound:  # From PostgreSQL 17 on, it repeats its parent's identity.
+            table.columns[column.name] = replace(column, identity=None)
+        else:
+            table.columns[column.name] = column
+
+    def _column(self, facts: Row) -> Column:
+        name, type_name, required, text, generated, identity, collation, storage, packed, target, comment = facts
         settings = NO_OPTIONS
         if storage or packed or target is not None:
             statistics = None if target is None else str(target)
             settings = present(
                 storage=_STORAGE.get(storage), compression=_COMPRESSION.get(packed), statistics=statistics
             )
-        self.column_names[oid][number] = name
-        table.columns[name] = Column(
-            name,
+        return Column(
+            sys.intern(name),
             self._type(type_name),
             not required,
             None if generated else definitions.real_default(text),
             text if generated else None,
             generated == "s",
-            # From PostgreSQL 17 on, a partition repeats its parent's identity.
-            options.IDENTITIES[identity] if identity and not table.partition_bound else None,
+            options.IDENTITIES.get(identity),
             collation,
             comment,
             settings,
@@ -243,12 +243,13 @@ class _Reader:
         )
 
     def _add_indexes(self, row: Row) -> None:
-        oid, name, definition, method, unique, valid, replica, listed, parent, kind, deferrable, deferred = row[:12]
-        period, operators, key_comment, index_comment = row[12:]
+        oid, name, definition, numbers, method, unique, valid, replica, listed, parent, kind = row[:11]
+        deferrable, deferred, period, operators, key_comment, index_comment = row[11:]
         holder: Any = self.tables.get(oid) or self.views.get(oid)
-        if holder is None or definition is None:  # It has no definition if it was dropped just now.
+        if holder is None or not (definition or numbers):  # It has neither if it was dropped just now.
             return
-        keys, include, nulls_equal, predicate = definitions.index_parts(definition)
+        parts = definitions.index_parts(definition) if definition else (self._plain_keys(oid, numbers), (), False, None)
+        keys, include, nulls_equal, predicate = parts
         settings = definitions.parameters(listed)
         settings |= present(
             parent=parent,
@@ -263,6 +264,11 @@ class _Reader:
         holder.indexes[name] = Index(
             name, keys, unique, constraint, method, predicate, include, valid, comment, settings or NO_OPTIONS
         )
+
+    def _plain_keys(self, oid: int, numbers: str) -> tuple[IndexKey, ...]:
+        """They have the default collation, which is worth saying only where the column has another."""
+        names, table = self._columns(oid, list(map(int, numbers.split()))), self.tables.get(oid)
+        return tuple([_key(name, bool(table and table.columns[name].collation)) for name in names])
 
     def _add_checks(self, row: Row) -> None:
         oid, domain, name, expression, valid, local, enforced, comment = row

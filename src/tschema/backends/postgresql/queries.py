@@ -3,6 +3,7 @@
 from functools import cache
 
 _OWN = "NOT EXISTS (SELECT FROM pg_depend e WHERE e.classid = '{}'::regclass AND e.objid = {} AND e.deptype = 'e')"
+_DEFAULT_COLLATION = 100
 _NOT_SYSTEM = "n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'"
 
 
@@ -63,6 +64,12 @@ def for_version(version: int) -> dict[str, str]:
     set_columns = "k.confdelsetcols" if version >= 150000 else "NULL"
     standard_body = "pg_get_function_sqlbody(p.oid)" if version >= 140000 else "NULL"
     declared_trigger = "g.tgparentid = 0" if version >= 130000 else "true"
+    # Printing a definition opens the table, which is slow. Most indexes are told in full by their columns.
+    plain_index = f"""
+        m.amname = 'btree' AND i.indexprs IS NULL AND i.indpred IS NULL AND i.indnatts = i.indnkeyatts
+        AND 0 = ALL (i.indoption) AND i.indcollation::oid[] <@ ARRAY[0, {_DEFAULT_COLLATION}]::oid[]
+        AND i.indclass::oid[] <@ ARRAY(SELECT oid FROM pg_opclass WHERE opcdefault)
+        AND NOT {"i.indnullsnotdistinct" if version >= 150000 else "false"}"""
     within = "c.relnamespace = ANY (%s::oid[])"
     return {
         "relations": f"""
@@ -89,7 +96,8 @@ def for_version(version: int) -> dict[str, str]:
                 AND {_own("pg_type", "t.oid")} ORDER BY t.oid""",
         "columns": f"""
             SELECT a.attrelid, a.attnum, a.attname, format_type(a.atttypid, a.atttypmod), a.attnotnull,
-                pg_get_expr(f.adbin, f.adrelid), a.attgenerated, a.attidentity,
+                pg_get_expr(f.adbin, CASE a.attgenerated WHEN '' THEN 0 ELSE a.attrelid END),
+                a.attgenerated, a.attidentity,
                 CASE WHEN a.attcollation <> t.typcollation THEN NULLIF(o.collname, 'default') END,
                 NULLIF(a.attstorage, t.typstorage), {compression}, NULLIF(a.attstattarget, -1), d.description
             FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_type t ON t.oid = a.atttypid
@@ -111,7 +119,8 @@ def for_version(version: int) -> dict[str, str]:
             {_comment("pg_class", "c.oid")}
             WHERE {within} AND {_own("pg_class", "c.oid")} ORDER BY c.oid""",
         "indexes": f"""
-            SELECT i.indrelid, c.relname, pg_get_indexdef(c.oid), m.amname, i.indisunique, i.indisvalid,
+            SELECT i.indrelid, c.relname, CASE WHEN NOT ({plain_index}) THEN pg_get_indexdef(c.oid) END,
+                CASE WHEN {plain_index} THEN i.indkey::text END, m.amname, i.indisunique, i.indisvalid,
                 i.indisreplident, c.reloptions, p.relname, k.contype, k.condeferrable, k.condeferred, {period},
                 (SELECT string_agg(o.oprname, ', ' ORDER BY u.position)
                  FROM unnest(k.conexclop) WITH ORDINALITY u(operator, position) JOIN pg_operator o ON o.oid = u.operator

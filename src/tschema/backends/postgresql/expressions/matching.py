@@ -5,7 +5,18 @@ from difflib import SequenceMatcher
 
 from tschema.backends.postgresql.expressions.inference import INTEGERS, MOMENTS, NUMBERS, STRINGS, bare_type, type_of
 from tschema.backends.postgresql.expressions.literals import same_literal
-from tschema.backends.postgresql.expressions.terms import UNKNOWN, Call, Cast, Field, Literal, Name, Term, is_kind, peel
+from tschema.backends.postgresql.expressions.terms import (
+    NULL,
+    UNKNOWN,
+    Call,
+    Cast,
+    Field,
+    Literal,
+    Name,
+    Term,
+    is_kind,
+    peel,
+)
 from tschema.backends.postgresql.typenames import is_built_in, without_modifiers
 from tschema.model.schema import Schema
 
@@ -60,6 +71,8 @@ class Matcher:
 
     def _same_values(self, first: Term, second: Term, context: str | None) -> bool | None:
         (one, casts), (other, other_casts) = peel(first), peel(second)
+        if one == other == NULL:
+            return True
         if isinstance(one, Literal) and isinstance(other, Literal):
             return self._same_literals((one, other), (casts, other_casts), context)
         if isinstance(one, Literal) or isinstance(other, Literal):

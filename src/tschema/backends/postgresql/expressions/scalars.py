@@ -211,7 +211,7 @@ class Scalars(ABC):
 
 
 def _cast_to(value: Term, type_name: str) -> Term:
-    if value == NULL or type_name == "unknown" or (isinstance(value, Field) and value.key == "*"):
+    if type_name == "unknown" or (isinstance(value, Field) and value.key == "*"):
         return value
     if is_kind(value, "array") and type_name.endswith("[]") and len(value) > 1:
         # A dump that is restored has the cast on each element, where the original had it on the array.
@@ -257,8 +257,8 @@ def _between(kind: str, value: Term, low: Term, high: Term) -> Term:
 
 
 def _distinct(left: Term, right: Term, negated: bool) -> Term:
-    if NULL in (left, right):
-        return ("null test", "IS_NULL" if negated else "IS_NOT_NULL", right if left == NULL else left)
+    if NULL in (peel(left)[0], peel(right)[0]):
+        return ("null test", "IS_NULL" if negated else "IS_NOT_NULL", right if peel(left)[0] == NULL else left)
     rows = is_kind(left, "row") and is_kind(right, "row")
     pairs = zip(left[1:], right[1:], strict=False) if rows else [(left, right)]
     test = joined("or", [("distinct", *pair) for pair in pairs])
@@ -267,7 +267,7 @@ def _distinct(left: Term, right: Term, negated: bool) -> Term:
 
 def _built_in_call(name: Name, arguments: tuple[Term, ...], details: Term) -> Term:
     """Evens out what PostgreSQL 13 and 14 came to store differently."""
-    if name.name == "similar_to_escape" and arguments[1:] == (NULL,):
+    if name.name == "similar_to_escape" and peel(arguments[-1])[0] == NULL:
         arguments = arguments[:1]
     if name.name == "date_part" and arguments and isinstance(unit := peel(arguments[0])[0], Literal):
         arguments = (Literal(unit.text.lower()), *arguments[1:])
