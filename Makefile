@@ -3,7 +3,7 @@ JOBS ?= 3
 BIN := .venv/bin
 VENV := .venv/.installed
 
-.PHONY: help demo test test-all lint bench servers
+.PHONY: help demo test test-all lint docs bench servers
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -24,6 +24,10 @@ lint: $(VENV) ## Check style, types and layers
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV) ## Make the reference pages from the code
+	$(BIN)/python -m tests.docs.reference > docs/commands.md
+	$(BIN)/tschema lint --list-rules --format markdown > docs/rules.md
 
 bench: $(VENV) ## Run the benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)

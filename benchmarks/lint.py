@@ -1,20 +1,14 @@
-"""Times `tschema lint` against squawk on a large PostgreSQL dump. Install the peer with `pip install squawk-cli`.
+"""Lints a large PostgreSQL dump against squawk, and Temporal's files against sqlfluff. A path replaces the dump."""
 
-python -m benchmarks.lint [DUMP.sql]
-"""
-
-import os
 import random
-import resource
-import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.harness import TSCHEMA, best_of, measure, peer, show_ratios, temporal_tree
+
 SIZE = 2_600_000
-RUNS = 5
-PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+ROUNDS = 5
 TYPES = (
     "bigint", "integer DEFAULT 0 NOT NULL", "text", "character varying(255)", "boolean DEFAULT false NOT NULL",
     "timestamp with time zone", "timestamp without time zone", "jsonb DEFAULT '{}'::jsonb NOT NULL", "smallint",
@@ -49,30 +43,27 @@ def dump():
     return "--\n-- PostgreSQL database dump\n--\n\n" + "".join(text for section in sections for text in section)
 
 
-def cpu_seconds(command):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    result = subprocess.run(command, capture_output=True, check=False)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if not result.stdout:
-        raise SystemExit(f"{command[0]} reported nothing: {result.stderr.decode()}")
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 def main(path=None):
-    squawk = shutil.which("squawk", path=PATH)
-    if squawk is None:
-        print("lint: skipped, because squawk is not installed (pip install squawk-cli)")
-        return
     with tempfile.TemporaryDirectory() as folder:
         if path is None:
             path = Path(folder, "dump.sql")
             path.write_text(dump())
-        commands = [shutil.which("tschema", path=PATH), "lint", path], [squawk, "--reporter", "gcc", path]
-        # In turns, so that a busy spell slows both.
-        ours, theirs = map(min, zip(*([cpu_seconds(each) for each in commands] for _ in range(RUNS)), strict=True))
-        megabytes = Path(path).stat().st_size / 1e6
-    print(f"lint, {megabytes:.1f} MB dump, least CPU time of {RUNS} runs: {ours:.2f} s, squawk {theirs:.2f} s")
-    print(f"  {ours / theirs:.1f} times squawk's time (target: at most 5)")
+        contenders = {
+            "tschema": lambda: measure(TSCHEMA, "lint", path, codes=(0, 2)),
+            "squawk": lambda: measure(peer("squawk"), "--reporter", "gcc", path, codes=(0, 1)),
+        }
+        runs = best_of(ROUNDS, contenders)
+        assert all(run.output for run in runs.values())
+        show_ratios(f"lint of a dump of {Path(path).stat().st_size / 1e6:.1f} MB", runs)
+    files = sorted((temporal_tree() / "postgresql/v12").glob("*/schema.sql"))
+    with tempfile.NamedTemporaryFile("w", suffix=".cfg") as settings:
+        # By default it passes over a file of more than 20 kB.
+        print("[sqlfluff]\ndialect = postgres\nlarge_file_skip_byte_limit = 0", file=settings, flush=True)
+        contenders = {
+            "tschema": lambda: measure(TSCHEMA, "lint", *files),
+            "sqlfluff": lambda: measure(peer("sqlfluff"), "lint", "--config", settings.name, *files, codes=(0, 1)),
+        }
+        show_ratios("lint of Temporal's PostgreSQL files", best_of(ROUNDS, contenders))
 
 
 if __name__ == "__main__":

@@ -25,3 +25,7 @@ class ServerError(TschemaError):
 
 class DatabaseMissingError(TschemaError):
     """The server was reached, but the database, keyspace or file does not exist."""
+
+
+class MissingParserError(TschemaError):
+    """This machine cannot parse the dialect. Applying a schema carries on without that."""

@@ -201,7 +201,7 @@ def test_a_terminal_shows_version_statement_and_time(cli, sqlite, tmp_path):
     process = cli.start("migrate", "--url", sqlite.url, "-d", files, stderr=terminal, env={"TERM": "xterm"})
     os.close(terminal)
     shown = b""
-    with open(screen, "rb", buffering=0) as stream, pytest.raises(OSError, match="Input/output"):
+    with os.fdopen(screen, "rb", buffering=0) as stream, pytest.raises(OSError, match="Input/output"):
         while True:
             shown += stream.read(4096)
 

@@ -43,7 +43,7 @@ def _home(version):
             _download(f"org.elasticsearch.plugin:mapper-extras-client:{version}", module)
             (module / "plugin-descriptor.properties").write_text(DESCRIPTOR.format(version=version))
 
-    return install._install_once(f"elasticsearch-{version}", unpack) / f"elasticsearch-{version}"
+    return install.install_once(f"elasticsearch-{version}", unpack) / f"elasticsearch-{version}"
 
 
 def _hashed(password):

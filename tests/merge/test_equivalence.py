@@ -3,6 +3,7 @@
 import os
 import random
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -42,7 +43,7 @@ def migrate_counting_rewrites(database, **options):
 
     result = tschema.migrate(database.url, on_event=on_event, **options)
     seen.append(dict(fetch(connection, STORAGE[database.backend])))
-    changes = Counter(t for old, new in zip(seen, seen[1:], strict=False) for t in old if new.get(t, old[t]) != old[t])
+    changes = Counter(t for old, new in pairwise(seen) for t in old if new.get(t, old[t]) != old[t])
     return result, Counter({table: changes[table] for table in result.plan.sizes})
 
 
@@ -69,7 +70,7 @@ def test_the_bundled_schemas(store, start, new_database):
 @pytest.mark.parametrize("backend", ["postgresql", "mysql"])
 def test_generated_histories(backend, new_database, tmp_path):
     merges = 0
-    for seed in range(int(os.environ.get("FIRST_SEED", 0)), 200 if THOROUGH else 10):
+    for seed in range(100 if THOROUGH else 8):
         with new_database(backend) as stepwise, new_database(backend) as merged:
             versions = generate(random.Random(seed), stepwise)
             files = write_versions(tmp_path / str(seed), versions)

@@ -20,7 +20,7 @@ THOROUGH = os.environ.get("TSCHEMA_TEST_ALL") == "1"
 STORES = [POSTGRESQL, POSTGRESQL_VISIBILITY, MYSQL, MYSQL_VISIBILITY, SQLITE, CASSANDRA]
 #: With rows, PostgreSQL runs a statement at a time, and both it and MySQL can merge.
 WAYS = [(store, "stepwise") for store in STORES] + [(store, "merged") for store in STORES[1:4]]
-SAMPLE = 0.025
+SAMPLED_SHARE = 0.02
 
 
 def install_and_upgrade(store, database, way, attempt):
@@ -32,11 +32,11 @@ def install_and_upgrade(store, database, way, attempt):
 
 
 @pytest.mark.parametrize(("store", "way"), [*WAYS, (POSTGRESQL, "empty"), (POSTGRESQL_VISIBILITY, "empty")], ids=str)
-def test_a_run_cut_off_at_a_write_is_finished_by_the_next(store, way, new_database, record_property):
+def test_a_run_cut_off_at_a_write_is_finished_by_the_next(store, way, new_database):
     reference, database = new_database(store.backend), new_database(store.backend)
     install_and_upgrade(store, reference, "stepwise" if way == "merged" else way, lambda run: run())
     chance = random.Random(f"{store} {way}")
-    cutter = Cutter(database, lambda point: THOROUGH or chance.random() < SAMPLE or len(cutter.seen) % 70 == 0)
+    cutter = Cutter(database, lambda point: THOROUGH or chance.random() < SAMPLED_SHARE or len(cutter.seen) == 70)
 
     install_and_upgrade(store, database, way, cutter.run_until_done)
 

@@ -178,6 +178,16 @@ def test_an_open_transaction_is_named_and_readers_get_through(route, new_databas
     assert cli(*command).code == 0
 
 
+def test_an_exclusive_lock_that_hides_the_schema_is_named_too(postgresql, tmp_path):
+    files = write_versions(tmp_path, {"1.0": [PEOPLE, "CREATE INDEX ON people (lower(name))"], "1.1": [ADD_AGE]})
+    tschema.migrate(postgresql.url, schema_dir=files, version="1.0")
+    holder = postgresql.connect()
+    holder.execute("BEGIN; LOCK people")
+
+    with pytest.raises(tschema.TschemaError, match=f"people is held by process {holder.info.backend_pid}"):
+        tschema.migrate(postgresql.url, schema_dir=files, limits=tschema.Limits(lock_timeout=0.1, lock_retries=1))
+
+
 def test_a_concurrent_index_build_outwaits_the_short_timeout(postgresql, cli, tmp_path):
     files = write_versions(tmp_path, {"1.0": [PEOPLE], "1.1": ["CREATE INDEX CONCURRENTLY ON people (name)"]})
     tschema.migrate(postgresql.url, schema_dir=files, version="1.0")

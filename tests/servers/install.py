@@ -50,7 +50,7 @@ def conda(package, *companions):
             raise Unavailable(f"install micromamba, which the tests use to get {package} from conda-forge")
         run(["micromamba", "create", "-q", "-y", "-p", prefix, "-c", "conda-forge", package, *companions], umask=0o022)
 
-    return _install_once(package.replace("=", "-"), install)
+    return install_once(package.replace("=", "-"), install)
 
 
 def maven(group, artifact, version):
@@ -64,7 +64,7 @@ def maven(group, artifact, version):
         goal = ["dependency:copy-dependencies", "-DoutputDirectory=lib", "-DincludeScope=runtime"]
         run(["mvn", "--batch-mode", "--quiet", *goal], cwd=directory)
 
-    return _install_once(f"{artifact}-{version}", install) / "lib"
+    return install_once(f"{artifact}-{version}", install) / "lib"
 
 
 def java(major):
@@ -86,7 +86,7 @@ def system_program(package, *names):
     raise Unavailable(f"install {package} with the system's package manager")
 
 
-def _install_once(name, install):
+def install_once(name, install):
     """Call `install(directory)` unless it once completed. Concurrent runs take turns; an interrupted one is redone."""
     directory = cache() / name
     complete = directory / ".installed"

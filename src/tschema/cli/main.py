@@ -13,6 +13,7 @@ from tschema.cli.output import EXIT_FAILED, EXIT_UNKNOWN_COMMAND, say, say_error
 from tschema.errors import TschemaError
 
 _GLOBALS_WITH_VALUE = ("--url", "--password-file", "--password-command")
+_TYPER_INTERRUPTED = 130
 
 
 def main() -> None:
@@ -31,6 +32,8 @@ def invoke(arguments: Sequence[str], given: Globals, program: str) -> int:
     app = build_app(only="--version" if arguments[:1] == ["--version"] else _command_name(arguments))
     command = typer.main.get_command(app)
     status = command.main(list(arguments) or ["--help"], program, standalone_mode=False, obj=given)
+    if status == _TYPER_INTERRUPTED:
+        raise KeyboardInterrupt
     return status if isinstance(status, int) else 0
 
 
@@ -42,6 +45,8 @@ def guarded(action: Callable[[], int], program: str, command: str | None = None)
         return action()
     except TschemaError as error:
         say_error(str(error))
+    except KeyboardInterrupt:
+        say_error("stopped by a signal. Running the same command again is safe")
     except BrokenPipeError:
         # The reader, such as `head`, has gone. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -20,8 +20,6 @@ _FEW_ROWS = 10_000
 
 
 def forecast(site: Site, stages: Sequence[Stage], start: Schema, config: Config) -> Plan:
-    if not start.tables:
-        return Plan(tuple(stages))
     running = [tuple(step.sent for step in stage.steps if not step.skip) for stage in stages]
     versions = [Migration(ZERO, "", "", "", (), statements) for statements in running]
     assessments = (entry for entries in assess(start, versions, config, one_run=True) for entry in entries)

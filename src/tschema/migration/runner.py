@@ -1,16 +1,17 @@
 """Executes a plan's stages, and keeps the record in step so that a run can be killed at any moment."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from tschema.backends import get_backend
 from tschema.backends.lock import Lock
 from tschema.backends.session import Handling, Session
 from tschema.errors import FileError, ServerError, TschemaError
+from tschema.migration.retrying import retrying
 from tschema.migration.ticker import Ticker
-from tschema.model.events import Event, emit, inform, warn
+from tschema.model.events import Event, emit, inform
 from tschema.model.records import Progress
 from tschema.model.statement import Statement
 from tschema.plan import checksums
@@ -19,7 +20,6 @@ from tschema.plan.steps import Stage
 _FIT_FOR_ONE_TRANSACTION = ("transactional", "setting", "scoped")
 _SETTINGS = ("setting", "bare_setting")
 _ENDINGS: dict[Handling, tuple[Handling, ...]] = {"begin": ("commit", "rollback"), "hold": ("release",)}
-_LONGEST_PAUSE = 30
 
 
 class StageFailed(TschemaError):
@@ -117,7 +117,7 @@ class Runner:
     def _run_stepwise(self) -> None:
         for group in self._groups():
             if len(group) == 1 or self._transactional:
-                self._retrying(lambda group=group: self._run_group(group))  # type: ignore[misc]
+                self._retrying(partial(self._run_group, group))
             else:
                 self._run_group(group)
         with self._session.together():
@@ -219,24 +219,14 @@ class Runner:
         self._marked = (done, in_doubt)
 
     def _retrying(self, attempt: Callable[[], None]) -> None:
-        """Between tries, the traffic that queued behind the statement gets through."""
-        limits = self._session.limits
-        for tried in range(limits.lock_retries):
-            try:
-                return attempt()
-            except ServerError as error:
-                if self._session.failure(error) != "lock_timeout" or self._is_concurrent():
-                    raise
-                self._session.roll_back()
-                pause = min(max(limits.lock_timeout, 0.1) * (tried + 1), _LONGEST_PAUSE)
-                blocker = self._session.advice(error, self._current[1].sql if self._current else "").partition("\n")[0]
-                warn(f"{self._title} could not get a lock, and tries again in {pause:g} s. {blocker}")
-                time.sleep(pause)
-        return attempt()
+        retrying(self._session, attempt, self._title, self._waiting_sql)
 
-    def _is_concurrent(self) -> bool:
-        """Such a build has already waited long, and has left an invalid index for the next run to clear."""
-        return self._transactional and self._current is not None and self._handlings[self._current[0]] == "alone"
+    def _waiting_sql(self) -> str | None:
+        if self._current is None:
+            return ""
+        # A concurrent build has already waited long, and has left an invalid index for the next run to clear.
+        is_concurrent = self._transactional and self._handlings[self._current[0]] == "alone"
+        return None if is_concurrent else self._current[1].sql
 
     def _explained(self, error: ServerError) -> StageFailed:
         failure = self._session.failure(error)

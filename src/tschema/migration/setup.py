@@ -1,7 +1,6 @@
 """`setup-schema`: the version tables, and perhaps a whole schema from one file."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from tschema.backends import Backend, get_backend
@@ -116,7 +115,7 @@ def _install(site: Site, execution: Execution, stage: Stage, version: Version | 
 
         # As with Temporal's tool, running a file twice fails. Only an interrupted run is carried on.
         if site.ledger.progress:
-            (stage,) = make_plan(site, [stage], None, replace(request, merge=False)).stages
+            (stage,) = make_plan(site, ZERO, [stage], None, request).stages
         execution.run(stage, record, keep_progress=version is not None)
     elif version and stamps:
         execution.stamp(version)

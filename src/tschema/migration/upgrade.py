@@ -139,17 +139,13 @@ class _Upgrade:
     def _plan(self, site: Site, need: _Need, insist: bool = False) -> Plan:
         from tschema.migration.planning import make_plan
 
-        # A file whose version was worked out from its shape is planned as if that were on record.
-        site.ledger = replace(site.ledger, version=need.start if need.start > ZERO else site.ledger.version)
-        plan = make_plan(site, need.stages, need.choice.directory, self._request, insist)
-        site.ledger = replace(site.ledger, version=None if need.unrecorded else site.ledger.version)
+        plan = make_plan(site, need.start, need.stages, need.choice.directory, self._request, insist)
         return replace(plan, stages=(*plan.stages, *(need.survey.stages if need.survey else ())))
 
     def _apply(self, site: Site, session: "Session", lock: "Lock") -> MigrateResult:
         from tschema.migration.runner import StageFailed
 
-        need = self._assess(site)
-        plan = self._plan(site, need)
+        need, plan = self._look(site, session)
         result = self._result(site, need, plan)
         explained: set[Statement] = set()
         while not need.nothing:
@@ -162,12 +158,26 @@ class _Upgrade:
                     raise
                 explained.add(failure.step)
                 site.refresh()
-                need = self._assess(site)
-                plan = self._plan(site, need, insist=True)
+                need, plan = self._look(site, session, insist=True)
                 steps = (step for stage in plan.stages for step in stage.steps)
                 if not any(step.statement == failure.step and (step.skip or step.instead) for step in steps):
                     raise
         return result
+
+    def _look(self, site: Site, session: "Session", insist: bool = False) -> tuple[_Need, Plan]:
+        """Even reading the schema waits for a table that someone has locked exclusively."""
+        from tschema.migration.retrying import retrying
+
+        def look() -> tuple[_Need, Plan]:
+            need = self._assess(site)
+            return need, self._plan(site, need, insist)
+
+        tables = " ".join(site.ledger.tables)
+        try:
+            return retrying(session, look, "reading the schema", lambda: tables)
+        except ServerError as error:
+            lines = (f"the schema could not be read: {error}", session.advice(error, tables), "Nothing was changed.")
+            raise TschemaError("\n".join(filter(None, lines))) from None
 
     def _execute(self, site: Site, session: "Session", lock: "Lock", need: _Need, plan: Plan) -> None:
         from tschema.migration.execution import INITIAL, Execution

@@ -12,13 +12,10 @@ _POLL_SECONDS = 0.05
 
 def schema_versions(connection: CassandraConnection) -> dict[str, list[str]]:
     """The nodes that are not known to be down, by the schema version that they have."""
-    local = connection.request("SELECT broadcast_address, schema_version FROM system.local")
-    # Each node lists the others, so both reads must go to the same one.
-    node = local.response_future.coordinator_host
-    hosts = connection.cluster.metadata.all_hosts()
-    coordinator = next((host for host in hosts if node in (host, host.endpoint)), None)
-    peers = connection.request("SELECT peer, schema_version, host_id FROM system.peers", host=coordinator)
-    down = {host.host_id for host in hosts if host.is_up is False}
+    # Both reads go to the node that took the last statement, so that one is sure to have its change.
+    local = connection.query("SELECT broadcast_address, schema_version FROM system.local")
+    peers = connection.query("SELECT peer, schema_version, host_id FROM system.peers")
+    down = {host.host_id for host in connection.cluster.metadata.all_hosts() if host.is_up is False}
     nodes = defaultdict(list)
     for address, version in (*local, *((peer, version) for peer, version, host_id in peers if host_id not in down)):
         if version is not None:

@@ -123,13 +123,18 @@ def _shifts_virtual(action: Action, table: Table) -> bool:
     """Whether adding, dropping or moving a column gives a virtual column another position."""
     if action.kind != "column" or not (action.verb == "drop" or "positioned" in action.flags):
         return False
+    order = _order_after(action, table)
+    return any(
+        _is_virtual(column) and order[at : at + 1] != [name] for at, (name, column) in enumerate(table.columns.items())
+    )
+
+
+def _order_after(action: Action, table: Table) -> list[str]:
     order = [name for name in table.columns if name != action.name]
     if action.verb != "drop":
         anchor = list(tokenize(action.clause or "FIRST", _DIALECT))[-1].value.lower()
         order.insert(next((at + 1 for at, name in enumerate(order) if name.lower() == anchor), 0), action.name or "")
-    return any(
-        _is_virtual(column) and order[at : at + 1] != [name] for at, (name, column) in enumerate(table.columns.items())
-    )
+    return order
 
 
 def _has_fulltext(table: Table) -> bool:
@@ -274,7 +279,7 @@ def _change_column(action: Action, old: Column, new: Column, table: Table, schem
         return _Clause(action, _Work.COPY, f"changing the expression of {old.name}")
     if new.identity and not old.identity:
         return _Clause(action, _Work.COPY, f"making {old.name} auto-increment")
-    if "positioned" in action.flags:
+    if "positioned" in action.flags and _order_after(action, table) != list(table.columns):
         return _Clause(action, _Work.REBUILD, f"moving the column {old.name}")
     if old.nullable != new.nullable:
         return _Clause(action, _Work.REBUILD, f"making {old.name} {'nullable' if new.nullable else 'NOT NULL'}")

@@ -7,7 +7,7 @@ from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
-from tschema.errors import TschemaError
+from tschema.errors import MissingParserError
 from tschema.syntax.lexer import SyntaxProblem
 
 #: A node's fields. Where a field can hold several kinds of node, it is wrapped: `{"ColumnRef": {...}}`.
@@ -38,7 +38,7 @@ def _library() -> Any:
     origin = package.origin if package else None
     spec = spec_from_file_location("_postgast_native", Path(origin).with_name("native.py")) if origin else None
     if spec is None or spec.loader is None:
-        raise TschemaError(
+        raise MissingParserError(
             "reading PostgreSQL's SQL needs the postgast package, which is not installed (it has no build for "
             "Intel Macs). Install it with `pip install postgast==0.2.0`; applying a schema works without it"
         )
@@ -46,7 +46,7 @@ def _library() -> Any:
     try:
         spec.loader.exec_module(bindings)
     except OSError as error:
-        raise TschemaError(f"the postgast package cannot load its library: {error}") from error
+        raise MissingParserError(f"the postgast package cannot load its library: {error}") from error
     return bindings.lib
 
 

@@ -1,0 +1,30 @@
+"""Tries again after a bounded wait for a table. Between tries, the traffic that queued behind it gets through."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from tschema.backends.session import Session
+from tschema.errors import ServerError
+from tschema.model.events import warn
+
+T = TypeVar("T")
+
+_LONGEST_PAUSE = 30
+
+
+def retrying(session: Session, attempt: Callable[[], T], title: str, waiting_sql: Callable[[], str | None]) -> T:
+    """`waiting_sql` gives text that names the tables which were waited for, or None if another try would be wrong."""
+    limits = session.limits
+    for tried in range(limits.lock_retries):
+        try:
+            return attempt()
+        except ServerError as error:
+            if session.failure(error) != "lock_timeout" or (sql := waiting_sql()) is None:
+                raise
+            session.roll_back()
+            pause = min(max(limits.lock_timeout, 0.1) * (tried + 1), _LONGEST_PAUSE)
+            blocker = session.advice(error, sql).partition("\n")[0]
+            warn(f"{title} could not get a lock, and tries again in {pause:g} s. {blocker}")
+            time.sleep(pause)
+    return attempt()

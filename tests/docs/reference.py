@@ -1,0 +1,61 @@
+"""Prints docs/commands.md, from the commands' own help."""
+
+import inspect
+
+import typer
+
+from tschema.cli.app import build_app
+
+HEADING = """# Commands
+
+`make docs` makes this page from the code. `temporal-sql-tool`, `temporal-cassandra-tool` and
+`temporal-elasticsearch-tool` have these commands too, with [Temporal's flags](switching.md) in place of `--url`.
+
+Results go to stdout, and messages to stderr. `--format json` prints one document and nothing else.
+
+| Exit | Meaning |
+|---|---|
+| 0 | Done, or nothing to do |
+| 1 | It could not be done: usage, connection, file, statement or refusal |
+| 2 | It checked, and the check failed |
+| 3 | There is no such command |
+"""
+
+
+def commands():
+    group = typer.main.get_command(build_app())
+    return {"tschema": group, **group.commands}
+
+
+def help_parts(command):
+    """The description, and the example's command."""
+    text, _, example = inspect.cleandoc(command.help).replace("\b\n", "").partition("Example:")
+    return text.strip(), example.strip()
+
+
+def row(parameter):
+    names = [*parameter.opts, *parameter.secondary_opts]
+    if parameter.param_type_name == "argument":
+        names = [parameter.name.upper()]
+    value = "" if getattr(parameter, "is_flag", True) else parameter.metavar or "|".join(parameter.type.choices)
+    default = parameter.default if value else parameter.opts[0] if parameter.default is True else None
+    cells = (
+        ", ".join(f"`{name}`" for name in names) + (f" `{value}`" if value else ""),
+        f"`{parameter.envvar}`" if parameter.envvar else "",
+        (parameter.help or "") + ("" if default is None else f" Default: `{default}`."),
+    )
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def page():
+    sections = [HEADING]
+    for name, command in commands().items():
+        text, example = help_parts(command)
+        rows = [row(parameter) for parameter in command.params if not parameter.hidden]
+        table = "\n".join(["| Option | Variable | Meaning |", "|---|---|---|", *rows])
+        sections.append(f"## {name}\n\n{text}\n\n```text\n{example}\n```\n\n{table}\n")
+    return "\n".join(sections)
+
+
+if __name__ == "__main__":
+    print(page(), end="")
