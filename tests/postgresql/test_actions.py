@@ -220,3 +220,15 @@ def test_comments_in_a_file_describe_tables_and_columns():
         "Second.",
     ]
     assert table.columns["b"].location.line == 5
+
+
+def test_a_relation_that_the_model_leaves_out_is_not_taken_for_absent(session):
+    session.run("CREATE EXTENSION pg_stat_statements")
+    assert [each.verb for each in actions("ALTER VIEW pg_stat_statements RENAME TO other", session.inspect())] == [
+        "other"
+    ]
+
+
+def test_a_table_is_followed_after_a_temporary_one_of_its_name():
+    schema = parsed("CREATE TEMP TABLE t (a int) ON COMMIT DROP; CREATE TABLE t (); ALTER TABLE t ADD b int")
+    assert list(schema.tables["t"].columns) == ["b"]

@@ -15,6 +15,10 @@ CREATE TRIGGER touched BEFORE UPDATE OF name ON users FOR EACH ROW WHEN (OLD.nam
 CREATE VIEW ages AS SELECT age FROM users;
 CREATE VIEW old_ages AS SELECT * FROM ages;
 CREATE VIEW names AS SELECT users.name, state FROM users WHERE state = 'new';
+-- from 14
+CREATE FUNCTION oldest() RETURNS int RETURN (SELECT max(age) FROM users);
+-- from 14
+CREATE FUNCTION first_name() RETURNS text BEGIN ATOMIC SELECT min(name) FROM users; END;
 ALTER TABLE users DROP COLUMN age CASCADE;
 DROP TYPE doomed CASCADE;
 DROP FUNCTION guess CASCADE;
@@ -47,6 +51,7 @@ CREATE TABLE passing.lookup (id int PRIMARY KEY);
 ALTER TABLE users ADD FOREIGN KEY (id) REFERENCES passing.lookup;
 DROP SCHEMA passing CASCADE;
 DROP TABLE IF EXISTS never_was;
+ALTER TABLE IF EXISTS never_was SET SCHEMA nowhere;
 SAVEPOINT before_mistake;
 DROP TABLE orders;
 ROLLBACK TO before_mistake;

@@ -119,6 +119,7 @@ class _Reader:
         schema.options = {
             "server_version": shown,
             options.DEFAULT_OPCLASSES: opclasses,
+            options.OUTSIDE_MODEL: "\n".join(self._name(*row) for row in query(queries.OUTSIDE_MODEL)),
             options.EXTENSION_NAMESPACES: ",".join(sorted({namespace for _, namespace in extensions})),
         }
         self._finish()
@@ -273,6 +274,8 @@ class _Reader:
     def _add_checks(self, row: Row) -> None:
         oid, domain, name, expression, valid, local, enforced, comment = row
         check = Check(name, expression, valid, comment, present(no_inherit=local, not_enforced=not enforced))
+        if expression is None:  # Its table was dropped just now.
+            return
         if oid in self.tables:
             self.tables[oid].checks[name] = check
         elif domain in self.types:

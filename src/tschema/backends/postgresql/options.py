@@ -21,6 +21,8 @@ NOT_PARAMETERS = frozenset({
 #: In a live schema's options: each `method opclass` that an index gets unasked, and the namespaces with extensions.
 DEFAULT_OPCLASSES = "default_opclasses"
 EXTENSION_NAMESPACES = "extension_namespaces"
+#: There too, one to a line: the foreign tables and the relations of extensions, which the model leaves out.
+OUTSIDE_MODEL = "outside_model"
 
 ACTIONS = {"a": "no action", "r": "restrict", "c": "cascade", "n": "set null", "d": "set default"}
 IDENTITIES = {"a": "always", "d": "by default"}

@@ -40,6 +40,12 @@ EXTENSIONS = """
     SELECT x.extname, n.nspname FROM pg_extension x JOIN pg_namespace n ON n.oid = x.extnamespace
     WHERE x.extname <> 'plpgsql' ORDER BY 1"""
 
+OUTSIDE_MODEL = """
+    SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind = 'f'
+        OR c.oid IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e')
+    ORDER BY 1, 2"""
+
 #: Asking for a table's size waits for an exclusive lock on it, so the size of such a table is that at its last VACUUM.
 SIZES = f"""
     WITH locked AS MATERIALIZED (

@@ -3,14 +3,12 @@
 from tschema.backends.postgresql.expressions.matching import Matcher, all_same
 from tschema.backends.postgresql.expressions.queries import Normalizer
 from tschema.backends.postgresql.expressions.terms import Field, Literal, Term, peel
-from tschema.backends.postgresql.expressions.trees import statement_tree
+from tschema.backends.postgresql.expressions.trees import body_tree, statement_tree
 from tschema.backends.postgresql.grammar import Node, constant, strings, walk
 from tschema.backends.postgresql.typenames import without_modifiers
 from tschema.model.schema import Schema
 from tschema.model.table import Table
 from tschema.syntax.lexer import SyntaxProblem, tokenize
-
-_STANDARD_BODY = "CREATE FUNCTION f() RETURNS int {}"
 
 
 class Meaning:
@@ -57,7 +55,7 @@ class Meaning:
 
     def _same_standard_bodies(self, sides: list[tuple[Normalizer, str]]) -> bool | None:
         """The server rewrites such a body like a view. Only queries have a normal form here."""
-        trees = [statement_tree(_STANDARD_BODY.format(text))["CreateFunctionStmt"]["sql_body"] for _, text in sides]
+        trees = [body_tree(text) for _, text in sides]
         first, second = (normalizer.term(tree) for (normalizer, _), tree in zip(sides, trees, strict=True))
         answer = self._matcher.same(first, second)
         kinds = {kind for kind, _ in walk(trees)}

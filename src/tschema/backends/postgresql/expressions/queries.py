@@ -75,6 +75,9 @@ class Normalizer(Scalars):
     def select(self, node: Node) -> Term:
         return self._query(node)[0]
 
+    def relation(self, node: Node) -> Term:
+        return self._relation(node, node.get("alias", {}))[0]
+
     def column(self, node: Node) -> Term:
         *qualifier, name = strings(node["fields"])
         found = self._qualified(qualifier[-1], name) if qualifier else self._unqualified(name)

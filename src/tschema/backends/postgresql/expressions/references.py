@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from tschema.backends.postgresql.expressions.queries import Normalizer
 from tschema.backends.postgresql.expressions.scalars import Mention
-from tschema.backends.postgresql.expressions.trees import EXPRESSION_PREFIX
+from tschema.backends.postgresql.expressions.trees import BODY_PREFIX, EXPRESSION_PREFIX, body_tree
 from tschema.backends.postgresql.names import split_name
 from tschema.model.action import Kind
-from tschema.model.schema import Schema, Type, View
+from tschema.model.schema import Function, Schema, Type, View
 from tschema.model.table import Check, Column, Index, Policy, Table, Trigger
 from tschema.syntax.lexer import SyntaxProblem, tokenize
 
@@ -18,6 +18,9 @@ GROUPS: dict[Kind, str] = {
     "column": "columns", "index": "indexes", "foreign_key": "foreign_keys", "check": "checks", "trigger": "triggers",
     "policy": "policies",
 }  # fmt: skip
+Form = Literal["expression", "query", "body"]
+_PREFIXES = {"expression": EXPRESSION_PREFIX, "query": "", "body": BODY_PREFIX}
+_FORMS: dict[type, Form] = {View: "query", Function: "body"}
 _SQL_FIELDS: dict[type, tuple[str, ...]] = {
     Column: ("default", "generated"),
     Index: ("predicate",),
@@ -27,22 +30,25 @@ _SQL_FIELDS: dict[type, tuple[str, ...]] = {
     View: ("query",),
     Type: ("default",),
     Table: ("partition_by",),
+    Function: ("body",),
 }
 
 
 @dataclass(frozen=True, slots=True)
 class Piece:
-    """A query, or an expression and the table whose columns it may read."""
+    """Some SQL, and the table whose columns it may read."""
 
     text: str
     table: str | None = None
-    is_query: bool = False
+    form: Form = "expression"
 
     def mentions(self, schema: Schema, path: list[str] | None = None) -> list[Mention]:
         normalizer = Normalizer(schema, path)
         try:
-            if self.is_query:
+            if self.form == "query":
                 normalizer.query(self.text)
+            elif self.form == "body":
+                normalizer.term(body_tree(self.text))
             else:
                 normalizer.expression(self.text, self.table)
         except SyntaxProblem:  # A partition key with an operator class is no expression.
@@ -51,7 +57,7 @@ class Piece:
 
     def edited(self, mentions: list[Mention], change: Callable[[Mention, str], str | None]) -> str:
         """The text with some mentions replaced. `change` is given each with its dotted name as written."""
-        encoded, skipped = self.text.encode(errors="replace"), 0 if self.is_query else len(EXPRESSION_PREFIX)
+        encoded, skipped = self.text.encode(errors="replace"), len(_PREFIXES[self.form])
         places = {each.node.get("location", 0) - skipped: each for each in mentions}
         text = self.text
         for location, mention in sorted(places.items(), reverse=True):
@@ -73,19 +79,21 @@ def _end_of_name(text: str, start: int) -> int:
 
 def pieces_of(part: Any, table: str | None) -> list[Piece]:
     """The SQL in one object, without that of the objects that it holds."""
+    if isinstance(part, Function) and "standard_body" not in part.options:
+        return []  # Any other body is only a string to the server.
     texts = [getattr(part, name) for name in _SQL_FIELDS.get(type(part), ())]
     if isinstance(part, Index):
         texts += [key.expression for key in part.keys]
     elif isinstance(part, Type):
         texts += [check.expression for check in part.checks]
-    return [Piece(text, table, isinstance(part, View)) for text in texts if text]
+    return [Piece(text, table, _FORMS.get(type(part), "expression")) for text in texts if text]
 
 
 def with_pieces(part: Any, table: str | None, edit: Callable[[Piece], str]) -> Any:
     """The object with each piece of its SQL edited."""
 
     def edited(text: str | None) -> str | None:
-        return text and edit(Piece(text, table, isinstance(part, View)))
+        return text and edit(Piece(text, table, _FORMS.get(type(part), "expression")))
 
     changes: dict[str, Any] = {name: edited(getattr(part, name)) for name in _SQL_FIELDS.get(type(part), ())}
     if isinstance(part, Index):
@@ -108,6 +116,7 @@ def holding(schema: Schema, word: str, tables: list[str] | None = None) -> list[
     """
     word = word.lower().replace('"', '""')
     found: list[tuple[Kind, str | None, Any]] = [("type", None, each) for each in schema.types.values()]
+    found += [("function", None, each) for each in schema.functions.values()]
     for view in schema.views.values():
         found += [("view", view.name, view), *((kind, view.name, part) for kind, part in parts_of(view))]
     for name, table in schema.tables.items():

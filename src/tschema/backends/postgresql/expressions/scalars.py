@@ -67,6 +67,9 @@ class Scalars(ABC):
     def column(self, node: Node) -> Term: ...
 
     @abstractmethod
+    def relation(self, node: Node) -> Term: ...
+
+    @abstractmethod
     def select(self, node: Node) -> Term: ...
 
     def term(self, value: Any) -> Term:
@@ -82,6 +85,8 @@ class Scalars(ABC):
         return tuple([(key, self._field(key, child)) for key, child in value.items() if key not in _SPELLING])
 
     def _field(self, key: str, value: Any) -> Term:
+        if key == "relation" and "relname" in value:  # The table that an INSERT, an UPDATE or a DELETE changes.
+            return self.relation(value)
         return self.type_name(value) if key == "typeName" else self.term(value)
 
     def resolve(self, parts: tuple[str, ...], exists: Callable[[str], bool]) -> tuple[Name, str | None]:

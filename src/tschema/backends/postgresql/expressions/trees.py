@@ -7,6 +7,8 @@ from tschema.syntax.lexer import SyntaxProblem
 
 #: What stands before an expression when it is parsed. The locations in its tree count this too.
 EXPRESSION_PREFIX = "SELECT ("
+#: The same for the body of a routine in SQL's own syntax.
+BODY_PREFIX = "CREATE FUNCTION f() RETURNS int "
 
 
 @lru_cache(maxsize=2048)
@@ -18,12 +20,13 @@ def statement_tree(sql: str) -> Node:
     return trees[0]
 
 
-def as_query(expression: str) -> str:
-    return f"{EXPRESSION_PREFIX}{expression}\n)"
+def body_tree(body: str) -> Node:
+    tree: Node = statement_tree(BODY_PREFIX + body)["CreateFunctionStmt"]["sql_body"]
+    return tree
 
 
 def expression_tree(expression: str) -> Node:
-    select = statement_tree(as_query(expression))["SelectStmt"]
+    select = statement_tree(f"{EXPRESSION_PREFIX}{expression}\n)")["SelectStmt"]
     if "targetList" not in select:
         raise SyntaxProblem("expected an expression", 0)
     value: Node = select["targetList"][0]["ResTarget"]["val"]

@@ -15,6 +15,8 @@ from tschema.model.schema import Extension, Function, Schema, Sequence, Type, Vi
 from tschema.model.table import Check, Column, ForeignKey, Index, Policy, Table, Trigger
 
 _GROUP_OF = dict(zip((Column, Index, ForeignKey, Check, Trigger, Policy), GROUPS.values(), strict=True))
+#: What keeps a column that it reads from getting another type.
+BOUND_TO_A_TYPE = ("view", "policy", "trigger", "column", "function")
 _TRIGGER_STATES = {None: "ENABLE", "disabled": "DISABLE", "always": "ENABLE ALWAYS", "replica": "ENABLE REPLICA"}
 
 
@@ -280,7 +282,7 @@ def drop(script: Script, old: Any, table: str = "") -> None:
     for holder, dependant in list(_dependants(script, old, table, replaced=wanted is not None)):
         rebuild(script, dependant, holder)
     for key in old.foreign_keys.values() if isinstance(old, Table) else ():
-        if key.parent not in script.expected.tables and key.parent != old.name:
+        if key.parent not in script.expected.tables and (key.parent != old.name or old.partition_by):
             script.add(Phase.DROP_REFERENCES, script.write.drop(key, old.name), True)
     if _goes_unasked(script, old, table):
         return
@@ -332,7 +334,7 @@ def _dependants(script: Script, old: Any, table: str, replaced: bool) -> Iterato
                 if script.write.name(old.name) in types_named(split_signature(routine.name)[1], routine.returns):
                     yield "", routine
         case Column():
-            yield from column_users(script, table, old.name, ("view", "policy", "trigger", "column", "index", "check"))
+            yield from column_users(script, table, old.name, (*BOUND_TO_A_TYPE, "index", "check"))
             parts: list[Any] = [*actual.tables[table].indexes.values(), *actual.tables[table].foreign_keys.values()]
             yield from ((table, each) for each in parts if old.name in (*each.columns, *getattr(each, "include", ())))
         case Index() if table in actual.tables:
@@ -358,7 +360,7 @@ def _index_dependants(actual: Schema, table: str, index: Index) -> Iterator[tupl
 def _viewers(script: Script, table: str) -> Iterator[str]:
     word = script.write.plain(table).lower().replace('"', '""')
     for view in script.actual.views.values():
-        mentions = Piece(view.query, None, True).mentions(script.actual) if word in view.query.lower() else ()
+        mentions = Piece(view.query, None, "query").mentions(script.actual) if word in view.query.lower() else ()
         if any(each.name == table for each in mentions):
             yield view.name
 

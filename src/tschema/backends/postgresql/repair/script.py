@@ -145,8 +145,7 @@ class _Depths:
             types = {part.base or "", *(field.type for field in part.fields)}
         elif isinstance(part, Function):
             types = types_named(f"{split_signature(part.name)[1]}, {part.options.get('stype', '')}", part.returns)
-            # A body in SQL's own syntax is bound when it is created, and so are the types of results.
-            text = f"{part.arguments} {part.returns} {part.body if 'standard_body' in part.options else ''}"
+            text = f"{part.arguments} {part.returns}"
             text += f" {_checked_text(part)} {_checked_text(part).lower()}" if self._bodies else ""
             yield from ((name, (Type, Table, View, Function, Sequence)) for name in _names_in(text))
             yield from ((part.options[key], (Function,)) for key in part.options if key.endswith("func"))

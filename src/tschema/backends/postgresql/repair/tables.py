@@ -112,7 +112,7 @@ def change_column(script: Script, table: str, wanted: Column, found: Column, cha
         sql = f"ALTER TABLE ONLY {name} ALTER COLUMN {quote(wanted.name)} DROP DEFAULT"
         script.add(Phase.DROP_PARTS, sql, True)
     if retyped:
-        users = list(objects.column_users(script, table, wanted.name, ("view", "policy", "trigger", "column")))
+        users = list(objects.column_users(script, table, wanted.name, objects.BOUND_TO_A_TYPE))
         for user_table, user in users:
             objects.rebuild(script, user, user_table)
         using = not widens and not found.generated and not _VARCHAR.fullmatch(wanted.type)

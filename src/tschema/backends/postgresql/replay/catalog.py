@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from tschema.backends.postgresql.grammar import Node, strings
 from tschema.backends.postgresql.names import choose_name, quote, split_name, split_signature, sql_name
-from tschema.backends.postgresql.options import parents_of
+from tschema.backends.postgresql.options import OUTSIDE_MODEL, parents_of
 from tschema.backends.postgresql.replay.source import Source
 from tschema.backends.postgresql.typenames import spell_type
 from tschema.model.action import Action, Flag, Kind, SchemaObject, Verb
@@ -76,7 +76,7 @@ class Catalog:
         #: An empty table that stands for an undeclared one while an ALTER TABLE is read.
         self.stand_in: str | None = None
         #: Temporary and foreign tables, and their indexes, which the model leaves out.
-        self.outside_model: set[str] = set()
+        self.outside_model = set(schema.options.get(OUTSIDE_MODEL, "").splitlines())
         #: Inherited columns that a table also declares itself, and so keeps when its parent drops them.
         self.local_columns: set[tuple[str, str]] = set()
         #: The composite type of each table that was created OF one.

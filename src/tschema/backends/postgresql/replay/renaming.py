@@ -57,7 +57,8 @@ def set_schema(catalog: Catalog, node: Node) -> list[Action]:
     found = _subject(catalog, node["objectType"], node)
     if found is None or found.kind not in _IN_A_NAMESPACE:
         return [Action("other")]
-    catalog.need_namespace(node["newschema"])
+    if found.value:
+        catalog.need_namespace(node["newschema"])
     plain = catalog.split(split_signature(found.name)[0] if found.kind == "function" else found.name)[1]
     new = _moved_name(catalog, found, node["newschema"], plain)
     action = replace(found.action("rename", flags_of(node)), options={"to": new})

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from tschema.backends.postgresql.expressions.references import GROUPS, Piece, holding, pieces_of, with_pieces
+from tschema.backends.postgresql.expressions.references import GROUPS, Form, Piece, holding, pieces_of, with_pieces
 from tschema.backends.postgresql.expressions.scalars import Mention
 from tschema.backends.postgresql.expressions.trees import statement_tree
 from tschema.backends.postgresql.grammar import strings, walk
@@ -13,10 +13,10 @@ from tschema.model.action import Kind
 from tschema.model.schema import View
 
 
-def qualified(catalog: Catalog, text: str, is_query: bool = False) -> str:
+def qualified(catalog: Catalog, text: str, form: Form = "expression") -> str:
     """The SQL with its stars spelled out, and with the names that only the present search path finds qualified."""
     elsewhere = not set(catalog.search_path).isdisjoint(catalog.schema.namespaces)
-    if not elsewhere and not (is_query and "*" in text):
+    if not elsewhere and not (form != "expression" and "*" in text):
         return text
 
     def change(mention: Mention, written: str) -> str | None:
@@ -26,7 +26,7 @@ def qualified(catalog: Catalog, text: str, is_query: bool = False) -> str:
             return None
         return _spelled(catalog, mention, mention.name)
 
-    piece = Piece(text, None, is_query)
+    piece = Piece(text, None, form)
     return piece.edited(piece.mentions(catalog.schema, catalog.search_path), change)
 
 
@@ -55,7 +55,9 @@ def follow_column_rename(catalog: Catalog, tables: list[str], old: str, new: str
 
     def edit(piece: Piece) -> str:
         targets = (
-            (node for kind, node in walk(statement_tree(piece.text)) if kind == "ResTarget") if piece.is_query else ()
+            (node for kind, node in walk(statement_tree(piece.text)) if kind == "ResTarget")
+            if piece.form == "query"
+            else ()
         )
         bare = {
             each["val"]["ColumnRef"].get("location")
@@ -82,7 +84,7 @@ def _joins_on_name(catalog: Catalog, view: View, tables: list[str], column: str)
         return False
     joins = (node for kind, node in walk(statement_tree(view.query)) if kind == "JoinExpr")
     by_name = any(column in strings(join.get("usingClause")) for join in joins)
-    return by_name and any(each.name in tables for each in Piece(view.query, None, True).mentions(catalog.schema))
+    return by_name and any(each.name in tables for each in Piece(view.query, None, "query").mentions(catalog.schema))
 
 
 def _edit_all(catalog: Catalog, found: list[tuple[Kind, str | None, Any]], edit: Callable[[Piece], str]) -> None:
@@ -91,7 +93,7 @@ def _edit_all(catalog: Catalog, found: list[tuple[Kind, str | None, Any]], edit:
             continue
         if kind == "table":
             catalog.edit(part.name).partition_by = changed.partition_by
-        elif kind in ("view", "type"):
+        elif kind in ("view", "type", "function"):
             catalog.put(getattr(catalog.schema, f"{kind}s"), part.name, changed)
         else:
             catalog.set_part(table or "", GROUPS[kind], part.name, changed)

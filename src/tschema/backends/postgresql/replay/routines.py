@@ -6,6 +6,7 @@ from tschema.backends.postgresql.grammar import Node, constant, definitions, ite
 from tschema.backends.postgresql.names import quote, split_signature
 from tschema.backends.postgresql.options import routine_setting, with_options
 from tschema.backends.postgresql.replay.catalog import Catalog, Parts, already_there, flags_of
+from tschema.backends.postgresql.replay.rewriting import qualified
 from tschema.backends.postgresql.replay.source import rest
 from tschema.backends.postgresql.typenames import without_modifiers
 from tschema.model.action import Action
@@ -81,7 +82,7 @@ def _standard_body(catalog: Catalog) -> str:
     cursor = catalog.source.cursor()
     cursor.until("(")
     cursor.until("RETURN", "BEGIN")
-    return catalog.source.sql[cursor.offset :]
+    return qualified(catalog, catalog.source.sql[cursor.offset :], "body")
 
 
 def _configured(routine: Function, options: list[Node]) -> Function:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tschema.backends.parser import NotUnderstood
 from tschema.backends.postgresql.grammar import Node, strings, unwrap
-from tschema.backends.postgresql.options import PARENT_INDEX, present, with_options
+from tschema.backends.postgresql.options import INDEX_COMMENT, PARENT_INDEX, present, with_options
 from tschema.backends.postgresql.replay import inheritance
 from tschema.backends.postgresql.replay.catalog import Catalog, Refused, already_there, flags_of, relation_parts
 from tschema.backends.postgresql.replay.columns import Definition, place_column, read_column
@@ -63,6 +63,7 @@ def _as_if_new(catalog: Catalog, name: str, node: Node) -> Table | None:
 
 def new_table(catalog: Catalog, name: str, relation: Node, node: Node) -> Table:
     """A table with no columns yet. `node` holds its storage parameters and access method."""
+    catalog.outside_model.discard(name)  # A temporary table of that name has ended with its session.
     statement, method = catalog.source.statement, node.get("accessMethod", "heap")
     options = {key: value for key, value in parameters(node).items() if key != "oids"}
     options |= present(unlogged=relation["relpersistence"] == "u", access_method=method != "heap" and method)
@@ -216,4 +217,5 @@ def _copy_constraints(catalog: Catalog, table: Table, like: Node) -> None:
             catalog.set_part(table.name, "checks", check.name, copy)
     for index in origin.indexes.values() if wanted & _INDEXES else ():
         own = copy_of(catalog, with_options(index, {PARENT_INDEX: None}), table.name)
+        own = with_options(own, {INDEX_COMMENT: index.options.get(INDEX_COMMENT) if wanted & _COMMENTS else None})
         add_index(catalog, table.name, replace(own, comment=index.comment if wanted & _COMMENTS else None))

@@ -52,12 +52,13 @@ def _create(catalog: Catalog, relation: Node, view: View, node: Node) -> list[Ac
     if is_temporary(relation):
         return leave_out(catalog, relation)
     name, statement = catalog.new_name(relation_parts(relation)), catalog.source.statement
-    query = qualified(catalog, view.query, is_query=True)
+    query = qualified(catalog, view.query, "query")
     names = output_names(Normalizer(catalog.schema).query(query)[1])
     columns = (*view.columns, *names[len(view.columns) :]) if names else ()
     view = replace(
         view, name=name, query=query, columns=columns, description=statement.above, location=statement.location
     )
+    catalog.outside_model.discard(name)
     before = catalog.schema.views.get(name)
     action = Action("create", "view", name, name, before, view, flags_of(node))
     if before and "or_replace" in action.flags:
