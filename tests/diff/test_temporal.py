@@ -177,6 +177,15 @@ def test_temporal_s_own_fields_are_never_custom(cli, index):
     assert "reindex" in script
 
 
+@pytest.mark.parametrize(("sorting", "is_drift"), [({}, False), ({"sort.field": "RunId"}, True)])
+def test_an_old_index_has_no_sort_order(sorting, is_drift, index):
+    template = json.loads((SCHEMA / "elasticsearch/visibility/index_template_v7.json").read_text())
+    index.request("PUT", f"/{index.name}", {"settings": sorting, "mappings": template["mappings"]})
+    result = tschema.diff(url=index.url)
+    assert bool(result.differences) == is_drift
+    assert any("no sort order" in note.message for note in result.notes) != is_drift
+
+
 def test_an_index_that_is_not_temporal_s_has_no_version(index):
     index.request("PUT", f"/{index.name}", {"mappings": {"properties": {"RunId": {"type": "keyword"}}}})
     with pytest.raises(tschema.TschemaError, match="match no version"):

@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any
 
 from tschema.backends import get_backend
 from tschema.drift.attributes import Memo
@@ -16,6 +17,7 @@ from tschema.drift.fields import fields_by_version, is_laid_out_as, with_own_fie
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
+from tschema.model.table import Table
 from tschema.model.version import Version
 from tschema.sources.build import Builder
 from tschema.sources.bundle import Store, Variant, stores, stores_held
@@ -105,7 +107,21 @@ def compare_either_way(
             excused -= pair.follows_neither(expected) | pair.follows_neither(actual)
             notes += [Note(pair.reason, part) for difference in differences for part in _part_of(difference, excused)]
             differences = [part for difference in differences for part in _part_of(difference, found - excused)]
+    for prefix, reason in (entry for store in held for entry in _once_unset(store)):
+        found, excused = _facts(differences), _unset(differences, prefix)
+        notes += [Note(reason, part) for difference in differences for part in _part_of(difference, excused)]
+        differences = [part for difference in differences for part in _part_of(difference, found - excused)]
     return replace(comparison, differences=tuple(differences), notes=(*notes, *comparison.notes))
+
+
+def _unset(differences: Iterable[Difference], prefix: str) -> set[_Fact]:
+    """The table options of one family, where a side has none of that family at all."""
+
+    def lacks(thing: object) -> bool:
+        return isinstance(thing, Table) and not any(option.startswith(prefix) for option in thing.options)
+
+    facts = _facts(difference for difference in differences if lacks(difference.expected) or lacks(difference.actual))
+    return {fact for fact in facts if fact[-1].startswith(f"options.{prefix}")}
 
 
 def _closer_shape(store: Store, version: Version, expected: Schema, actual: Schema) -> tuple[Schema, str] | None:
@@ -145,13 +161,23 @@ def _part_of(difference: Difference, facts: set[_Fact]) -> Iterator[Difference]:
 @cache
 def _healthy_pairs(store: Store) -> list[_Pair]:
     pairs = [_Pair(_full(store), _replayed(store, store.directory.latest), _BUILT_DIFFERENTLY)]
-    file = store.path / "variants" / "inherited.json"
-    for entry in json.loads(file.read_bytes()) if file.exists() else []:
+    for entry in _listed_in(store, "inherited.json"):
         usual = _replayed(store, Version.parse(entry["base"]))
         older = Replay(store.backend, usual).run(map(Statement, entry["statements"])).result()
         reason = f"Temporal {entry['releases']} set a database up so, and no later version changes that"
         pairs.append(_Pair(usual, older, reason))
     return pairs
+
+
+@cache
+def _once_unset(store: Store) -> list[tuple[str, str]]:
+    """Families of table options that early releases did not set, each with the reason to give."""
+    return [(entry["prefix"], entry["reason"]) for entry in _listed_in(store, "unset.json")]
+
+
+def _listed_in(store: Store, name: str) -> list[dict[str, Any]]:
+    file = store.path / "variants" / name
+    return list(json.loads(file.read_bytes())) if file.exists() else []
 
 
 @cache
