@@ -12,17 +12,24 @@ GUESSES = {
     "plural table": (USERS + "CREATE TABLE t (user_id int);", ["users"]),
     "a role before the name": (USERS + "CREATE TABLE t (approved_by_user_id bigint);", ["users"]),
     "camel case": ('CREATE TABLE "Category" ("Id" int PRIMARY KEY); CREATE TABLE t ("CategoryId" int);', ["Category"]),
-    "shared prefix": ("CREATE TABLE w_users (id int PRIMARY KEY); CREATE TABLE w_t (id int PRIMARY KEY, user_id int);", ["w_users"]),
+    "shared prefix": (
+        "CREATE TABLE w_users (id int PRIMARY KEY); CREATE TABLE w_t (id int PRIMARY KEY, user_id int);",
+        ["w_users"],
+    ),
     "own parent": ("CREATE TABLE t (id int PRIMARY KEY, parent_id int);", ["t"]),
-    "longer key": (INVOICES + "CREATE TABLE invoice_lines (year int, number int, n int, PRIMARY KEY (year, number, n));", ["invoices"]),
+    "longer key": (
+        INVOICES + "CREATE TABLE invoice_lines (year int, number int, n int, PRIMARY KEY (year, number, n));",
+        ["invoices"],
+    ),
     "a copy": (INVOICES + "CREATE TABLE invoices_v2 (year int, number int, PRIMARY KEY (year, number));", []),
+    "a bare id": (USERS + "CREATE TABLE user_roles (id bigint PRIMARY KEY);", []),
     "other type": (USERS + "CREATE TABLE t (user_id uuid);", []),
     "another system's id": (USERS + "CREATE TABLE t (external_user_id bigint);", []),
     "polymorphic": (USERS + "CREATE TABLE t (user_id bigint, user_type text);", []),
     "own key": ("CREATE TABLE users (user_id int PRIMARY KEY);", []),
     "has a foreign key": (USERS + "CREATE TABLE t (user_id bigint REFERENCES users);", []),
     "two candidates": (USERS + 'CREATE TABLE "user" (id int PRIMARY KEY); CREATE TABLE t (user_id int);', []),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("sql", "parents"), GUESSES.values(), ids=GUESSES)

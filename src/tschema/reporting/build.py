@@ -48,7 +48,8 @@ def build(
         return table in tables if patterns else table in tables or table not in schema.tables
 
     relationships = tuple(one for one in find_relationships(schema, config) if one.child in tables)
-    domains = tuple(find_domains(tables, config.domains, relationships))
+    qualified = bool(get_backend(schema.dialect).default_namespace)
+    domains = tuple(find_domains(tables, config.domains, relationships, qualified))
     homes = {name: domain.name for domain in domains for name in domain.tables}
     entries = tuple(_table(table, homes[name], source, sizes, history) for name, table in tables.items())
     findings = tuple(_finding(finding) for finding in lint.findings if shown(finding.table))

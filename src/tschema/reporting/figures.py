@@ -8,13 +8,14 @@ from tschema.reporting.diagram.routing import lay_out
 from tschema.reporting.diagram.shapes import Box, Diagram, Link, Row
 from tschema.reporting.document import ColumnEntry, Relationship, TableEntry
 from tschema.reporting.outline import Outline
-from tschema.reporting.views import View
+from tschema.reporting.views import View, domain_views
 from tschema.reporting.wording import counted, key_mark, sentence
 from tschema.syntax.markup import printable
 
 #: Up to this many tables the map names them all, and has lines to those that other domains refer to most.
 MAP_TABLES = 70
 MAP_HUBS = 6
+MAP_LINES = 30
 #: Up to this many domains it names a few tables of each, with a line to the domain that each depends on most.
 MAP_DOMAINS = 30
 MAP_ROWS = 4
@@ -59,10 +60,15 @@ def table_figure(outline: Outline, view: View, *, brief: bool = False) -> Figure
 
 
 def map_figure(outline: Outline) -> Figure | None:
-    """A box for each domain with a row for each table; None where there are too many of them, or none."""
+    """A box for each domain with a row for each table; None where there are too many of them, or none.
+
+    The map of a single small domain is its own diagram.
+    """
     document = outline.document
     if not 0 < len(document.domains) <= MAP_DOMAINS:
         return None
+    if len(document.domains) == 1 and len(views := list(domain_views(outline, document.domains[0]))) == 1:
+        return table_figure(outline, views[0])
     whole = sum(table.partition_of not in outline.tables for table in document.tables) <= MAP_TABLES
     boxes = []
     rows: dict[str, int] = {}
@@ -83,7 +89,7 @@ def map_figure(outline: Outline) -> Figure | None:
     box_of = {table.name: outline.domain_numbers[table.domain] for table in document.tables}
     crossing = [one for one in document.relationships if box_of[one.child] != box_of.get(one.parent, box_of[one.child])]
     drawable = {(one.child, one.parent): one for one in crossing if one.parent in rows and one.child in rows}
-    chosen = _to_hubs(drawable.values()) if whole else _strongest(drawable.values(), box_of)
+    chosen = (_to_hubs if whole else _strongest)(drawable.values(), box_of)
     links = [
         _link(outline, one, box_of[one.child], (rows[one.child],), box_of[one.parent], (rows[one.parent],))
         for one in chosen
@@ -91,9 +97,14 @@ def map_figure(outline: Outline) -> Figure | None:
     return Figure(lay_out(boxes, links), len(crossing) - len(links))
 
 
-def _to_hubs(candidates: Collection[Relationship]) -> list[Relationship]:
-    hubs = dict(Counter(one.parent for one in candidates).most_common(MAP_HUBS))
-    return [one for one in candidates if one.parent in hubs]
+def _to_hubs(candidates: Collection[Relationship], box_of: Mapping[str, int]) -> list[Relationship]:
+    """Where a line from each table would be too many, one from each domain, and to fewer tables."""
+    uses = Counter(one.parent for one in candidates)
+    hubs = [name for name, _ in uses.most_common(MAP_HUBS)]
+    if sum(uses[name] for name in hubs) <= MAP_LINES:
+        return [one for one in candidates if one.parent in hubs]
+    fewer = (one for one in candidates if one.parent in hubs[: MAP_HUBS // 2])
+    return list({(box_of[one.child], one.parent): one for one in fewer}.values())
 
 
 def _strongest(candidates: Collection[Relationship], box_of: Mapping[str, int]) -> list[Relationship]:

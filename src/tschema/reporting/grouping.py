@@ -28,9 +28,12 @@ class Group:
 
 
 def find_domains(
-    tables: Mapping[str, Table], declared: Sequence[Domain], relationships: Sequence[Relationship]
+    tables: Mapping[str, Table], declared: Sequence[Domain], relationships: Sequence[Relationship], qualified: bool
 ) -> list[DomainEntry]:
-    """Every table is in exactly one. A partition that no domain names goes with its parent."""
+    """Every table is in exactly one. A partition that no domain names goes with its parent.
+
+    Unless names can be `qualified` by a schema, a dot is only part of a name, as in `logs-2025.01`.
+    """
     members: list[tuple[Domain | None, Group]] = []
     home: dict[str, Group] = {}
     for domain in declared:
@@ -44,7 +47,7 @@ def find_domains(
     by_namespace = defaultdict(list)
     for name, leader in leaders.items():
         if leader == name:
-            by_namespace[namespace_of(name)].append(name)
+            by_namespace[namespace_of(name) if qualified else ""].append(name)
     pulls = find_pulls(relationships)
     whole = OTHERS if home else "Tables"
     for namespace, names in sorted(by_namespace.items()):
@@ -91,7 +94,7 @@ def find_pulls(relationships: Iterable[Relationship]) -> Pulls:
 def split(names: Sequence[str], pulls: Pulls, whole: str) -> list[Group]:
     """Groups of at most GROUP_LIMIT tables, by name, with what fits nowhere last. Few enough tables stay `whole`."""
     if len(names) <= GROUP_LIMIT:
-        return [Group(whole, list(names))]
+        return [Group(whole, sorted(names))]
     families = [part for family in _families(list(names), 0) for part in _coherent(family, pulls)]
     groups = _join_small(families, pulls)
     loose = sorted(name for group in groups if len(group.tables) < SMALL for name in group.tables)

@@ -10,7 +10,7 @@ from tschema.syntax.markup import printable
 
 #: Labels are read as Markdown and as HTML, and `direction TB` counts even between quotes.
 _UNSAFE_IN_LABEL = re.compile(r"[^\w .,]|(?<![^\W_])_|_(?![^\W_])|(?<=direction) |^ |(?<=\d)\.(?= )")
-_UNSAFE_IN_WORD = re.compile(r"[^A-Za-z0-9_()\[\]\-]")
+_UNSAFE_IN_WORD = re.compile(r"[^\w()\[\]\-]|[\x80-\xbf\U00010000-\U0010ffff]")
 _KEYS = {"primary": "PK", "partition": "PK", "clustering": "PK", "unique": "UK", "foreign": "FK"}
 #: Mermaid refuses a diagram with more than 500 edges, and one with far fewer is past reading.
 MAP_LIMIT = 40
@@ -24,8 +24,10 @@ def label(text: str) -> str:
 def word(text: str) -> str:
     """For a column's name or type, which Mermaid takes unquoted and from few characters."""
     plain = _UNSAFE_IN_WORD.sub("_", text)
-    starts_well = re.match(r"[A-Za-z_]", plain) and not re.match(r"(?i)(pk|fk|uk)\b", plain)
-    return plain if starts_well else f"_{plain}"
+    if not re.match(r"[^\W\d]", plain) or re.match(r"(pk|fk|uk)\b", plain, re.IGNORECASE | re.ASCII):
+        plain = f"_{plain}"
+    # Between underscores it would be set in italics.
+    return plain.rstrip("_") or "_" if plain.startswith("_") else plain
 
 
 def attribute(column: ColumnEntry) -> str:

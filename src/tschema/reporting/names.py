@@ -1,6 +1,7 @@
 """Takes names apart, so that `OrderItems`, `order_items` and `order_item_id` can be seen to belong together."""
 
 import re
+from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[^\W_A-Z]+")
 _IRREGULAR = {"people": "person", "children": "child", "indices": "index", "aliases": "alias", "movies": "movie"}
@@ -16,6 +17,7 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(name.rpartition(".")[2]))
 
 
+@lru_cache(maxsize=4096)
 def stems(name: str) -> tuple[str, ...]:
     """The words in lower case and in the singular."""
     return tuple(singular(word.lower()) for word in words(name))

@@ -1,8 +1,8 @@
 """How tables refer to each other: by foreign keys, as tschema.yaml declares, or as their names and types suggest."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 from tschema.model.schema import Schema
@@ -85,14 +85,14 @@ class _Guesser:
     """Guesses only where one table fits: a wrong line misleads more than a missing one."""
 
     def __init__(self, schema: Schema) -> None:
-        tables = [table for table in schema.tables.values() if table.primary_key and not table.partition_of]
-        shared = _shared_prefix([stems(table.name) for table in tables])
-        #: By their names' stems run together, with and without a prefix that all tables have.
+        starts = Counter(stems(name)[:1] for name in schema.tables)
+        #: The word that most names start with, if there is one.
+        self._prefix = next((word for word, count in starts.items() if 2 * count > len(schema.tables) > 4), None)
+        #: By their names' stems run together.
         self._by_name: dict[str, list[Table]] = defaultdict(list)
-        for table in tables:
-            name = stems(table.name)
-            for spelling in dict.fromkeys(("".join(name), "".join(name[shared:]))):
-                self._by_name[spelling].append(table)
+        for table in schema.tables.values():
+            if table.primary_key and not table.partition_of:
+                self._by_name["".join(stems(table.name))].append(table)
 
     def guess(self, table: Table, explained: set[str]) -> Iterator[Relationship]:
         if (owner := self._owner(table)) and not explained.issuperset(owner.primary_key):
@@ -120,7 +120,7 @@ class _Guesser:
 
     def _parent(self, table: Table, column: Column, name: tuple[str, ...]) -> Table | None:
         """The table that `user_id`, `userid` or `approved_by_user_id` names, if its key is of the same sort."""
-        if len(name) == 1 and name[0].endswith("id"):
+        if len(name) == 1 and name[0].endswith("id") and name[0] != "id":
             name = (name[0][:-2], "id")
         if len(name) < 2 or name[-1] not in _KEY_WORDS or name[0] in _FOREIGN_SYSTEMS:
             return None
@@ -128,6 +128,8 @@ class _Guesser:
             name = ("parent", *stems(table.name), "id")
         for start in range(len(name) - 1):
             parent = self._named("".join(name[start:-1]), table)
+            if parent is None and (start == 0 or stems(table.name)[:1] == self._prefix):
+                parent = self._sibling("".join(name[start:-1]), table)
             if parent is None:
                 continue
             if len(parent.primary_key) != 1 or (parent is table and start == 0):
@@ -137,17 +139,19 @@ class _Guesser:
             return parent if fits and _alike(column, parent.columns.get(key)) else None
         return None
 
+    def _sibling(self, spelling: str, near: Table) -> Table | None:
+        """The one table of that name after the same prefix, as `wp_users` is to `wp_posts`."""
+        own = stems(near.name)
+        named = (self._named("".join(own[:length]) + spelling, near) for length in range(1, len(own)))
+        found = [table for table in named if table]
+        return found[0] if len(found) == 1 else None
+
     def _named(self, spelling: str, near: Table) -> Table | None:
         """A table in the same schema wins; otherwise the name must be the only one of its kind."""
         candidates = self._by_name.get(spelling, [])
         if len(candidates) > 1:
             candidates = [table for table in candidates if namespace_of(table.name) == namespace_of(near.name)]
         return candidates[0] if len(candidates) == 1 else None
-
-
-def _shared_prefix(names: Sequence[tuple[str, ...]]) -> int:
-    """1 if every name starts with the same word, as in `wp_users` and `wp_posts`; otherwise 0."""
-    return int(all(len(name) > 1 and name[0] == names[0][0] for name in names))
 
 
 def _alike(one: Column | None, other: Column | None) -> bool:

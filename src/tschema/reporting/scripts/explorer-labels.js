@@ -7,6 +7,7 @@ const LABEL_LIMIT = 240;
 const LEGIBLE_SCALE = 19;
 /** A block this narrow is a speck, which may lie under its island's name. */
 const SPECK_WIDTH = 16;
+const DISTANT_SCALE = 8;
 const LETTER_WIDTH = 6.4;
 /** The controls at the top of the stage, and the key at its foot. */
 const STAGE_INSET = { top: 50, bottom: 36 };
@@ -39,7 +40,7 @@ function paintLabels(view, islands, blocks, { near, chosen }) {
   const inTheWay = ([block, box]) => (near.size ? near.has(block) : box.width > SPECK_WIDTH);
   const obstacles = [...bounds].filter(inTheWay).map(([, box]) => box);
   const labels = [];
-  Object.assign(context, { textAlign: "center", textBaseline: "middle", lineWidth: 3, lineJoin: "round" });
+  Object.assign(context, { textAlign: "center", textBaseline: "middle", lineWidth: 5, lineJoin: "round" });
   context.setLineDash([]);
 
   /** `places` gives the top left corners to try, for a label of some width and height. */
@@ -61,11 +62,9 @@ function paintLabels(view, islands, blocks, { near, chosen }) {
       context.fill();
     }
     Object.assign(context, { fillStyle: colour, strokeStyle: fill ?? halo });
-    lines.forEach((line, place) => {
-      const at = [box.x + width / 2, box.y + height / 2 + (place - (lines.length - 1) / 2) * LINE_HEIGHT + 0.5];
-      context.strokeText(line, ...at);
-      context.fillText(line, ...at);
-    });
+    const at = (place) => [box.x + width / 2, box.y + height / 2 + (place - (lines.length - 1) / 2) * LINE_HEIGHT + 0.5];
+    lines.forEach((line, place) => context.strokeText(line, ...at(place)));
+    lines.forEach((line, place) => context.fillText(line, ...at(place)));
   }
 
   function labelBlock(block) {
@@ -85,11 +84,19 @@ function paintLabels(view, islands, blocks, { near, chosen }) {
 
   function labelIsland(island) {
     const at = frontShore(island, view.project);
+    if (!at) return;
     const colour = `oklch(${palette.dark ? 84 : 42}% 0.09 ${palette.hues[island.blocks[0].table.domain]})`;
-    const places = (across) => (at ? [9, 5, 0, -5, -10, -16].map((drop) => [at.x - across / 2, at.y + drop]) : []);
-    const room = at ? (2 * island.halfWidth * at.scale) / LETTER_WIDTH : 0;
-    const style = { font: `600 ${at?.scale < 8 ? 11 : 13}px ${palette.sans}`, colour, halo: palette.ground };
-    label(island, wrapped(island.domain.name, Math.max(room, 12)), places, style);
+    const font = `600 ${at.scale < DISTANT_SCALE ? 11 : 13}px ${palette.sans}`;
+    const lines = wrapped(island.domain.name, Math.max((2 * island.halfWidth * at.scale) / LETTER_WIDTH, 12));
+    const middle = view.project([island.x, 0, island.z]);
+    // From afar the water between islands is too narrow for a name, which would seem to belong to the next one.
+    if (at.scale < DISTANT_SCALE && middle && !near.size) {
+      const places = (across, down) => [[middle.x - across / 2, middle.y - down / 2]];
+      label(island, lines, places, { font, colour, fill: islandColour(palette, island, 0) });
+    } else {
+      const places = (across) => [9, 5, 0, -5, -10, -16].map((drop) => [at.x - across / 2, at.y + drop]);
+      label(island, lines, places, { font, colour, halo: palette.ground });
+    }
   }
 
   const ranked = [...bounds.keys()].sort((one, other) => other.arcs.length - one.arcs.length);
