@@ -52,7 +52,8 @@ def merge(stages: Sequence[Stage], start: Schema, tables: Collection[str], block
     for can_merge, group in groupby(stages, _can_merge):
         batch = list(group)
         merged += _merge_batch(batch, replay.schema, tables, blocks) if can_merge else batch
-        replay.run(step.sent for stage in batch for step in stage.steps if not step.skip)
+        if batch[-1] is not stages[-1]:
+            replay.run(step.sent for stage in batch for step in stage.steps if not step.skip)
     return merged
 
 

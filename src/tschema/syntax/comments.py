@@ -1,6 +1,7 @@
 """The text of comments, which describes tables and columns and can silence a lint rule."""
 
 import re
+from functools import lru_cache
 
 from tschema.model.statement import Statement
 from tschema.syntax.lexer import tokenize
@@ -20,8 +21,12 @@ def comments_by_line(statement: Statement, dialect: str) -> dict[int, str]:
 
     That is the line that it stands on, or, for a comment on a line of its own, the next line with code.
     """
-    if not _MAY_HOLD_COMMENT.search(statement.sql):
-        return {}
+    return dict(_comments(statement, dialect)) if _MAY_HOLD_COMMENT.search(statement.sql) else {}
+
+
+# Each clause of a long ALTER TABLE asks about the same statement.
+@lru_cache(maxsize=1)
+def _comments(statement: Statement, dialect: str) -> dict[int, str]:
     found: dict[int, list[str]] = {}
     waiting: list[str] = []
     line, offset, last_code_line = statement.line, 0, 0
