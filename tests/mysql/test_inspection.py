@@ -44,6 +44,7 @@ def test_what_an_account_cannot_read_is_unchecked_and_never_missing(mysql, accou
         live = inspect(account(*grants))
         for comparison in (compare(expected, live), compare(live, expected)):
             assert (comparison.differences, unchecked(comparison)) == ((), hidden), grants
+            assert len(comparison.unchecked) == len(hidden), "each is listed once"
 
 
 def test_a_select_only_account_sees_real_drift(mysql, account, cli, tmp_path):
@@ -152,7 +153,11 @@ def test_the_case_of_table_names_counts_only_where_the_server_says_so():
     assert findings(expected, actual) != []
     folding = replace(actual, options={"lower_case_table_names": "1"})
     assert findings(expected, folding) == []
-    assert "x" in parse("ALTER TABLE USERS ADD x int", folding).tables["users"].columns
+    for start in (actual, replace(folding, live=True)):
+        assert "x" in parse("ALTER TABLE USERS ADD x int", start).tables["users"].columns
+    assert [entry.refused for entry in parse("ALTER TABLE USERS ADD x int", replace(actual, live=True)).unchecked] == [
+        True
+    ]
 
 
 def test_a_file_equals_its_dump_whatever_the_database_default_was():

@@ -65,3 +65,16 @@ def test_a_body_that_the_catalog_garbles_is_not_copied(mysql):
     assert [(step.sql, "SHOW CREATE" in step.remark) for step in steps(inspect(mysql.url), parse(""))] == [
         (None, True)
     ] * 2
+
+
+def test_a_key_to_a_table_that_is_left_out_gets_a_remark():
+    expected = parse("CREATE TABLE p (id int KEY); CREATE TABLE t (a int, FOREIGN KEY (a) REFERENCES p (id))")
+    comparison = compare(expected, parse(""))
+    create, key = BACKEND.repair(comparison.differences[1:], comparison.expected, comparison.actual)
+    assert "REFERENCES" not in create.sql
+    assert (key.sql, "needs p" in key.remark) == (None, True)
+
+
+def test_an_event_is_not_started_unasked():
+    (step,) = steps(parse("CREATE EVENT e ON SCHEDULE EVERY 1 DAY STARTS '2037-01-01' DO DELETE FROM t"), parse(""))
+    assert (step.destructive, "STARTS" in step.remark) == (True, True)

@@ -47,8 +47,7 @@ def make_comparer(expected: Schema, actual: Schema) -> Comparer:
         if other.live and not side.live:
             inheritance.as_the_catalog_shows(side)
             _assume_what_is_hidden(side, other)
-        if any(entry.kind == "event" for entry in side.unchecked):
-            side.unchecked += _unseen_events(side, other)
+        side.unchecked += _unseen_events(side, other)
     return MysqlComparer(expected, actual)
 
 
@@ -65,9 +64,13 @@ def _assume_what_is_hidden(parsed: Schema, live: Schema) -> None:
                 table.columns[column.name] = replace(theirs, type=column.type)
 
 
-def _unseen_events(blind: Schema, other: Schema) -> list[Unchecked]:
-    reason = next(entry.reason for entry in blind.unchecked if entry.kind == "event")
-    return [Unchecked("function", reason, None, key) for key, each in other.functions.items() if each.kind == "event"]
+def _unseen_events(side: Schema, other: Schema) -> list[Unchecked]:
+    """The model counts events as functions, but an account can see the one kind and not the other."""
+    hidden = {entry.kind: entry.reason for entry in side.unchecked if entry.name is None}
+    if "event" not in hidden or "function" in hidden:
+        return []
+    events = [key for key, routine in other.functions.items() if routine.kind == "event"]
+    return [Unchecked("function", hidden["event"], None, key) for key in events]
 
 
 class MysqlComparer(Comparer):
@@ -94,6 +97,8 @@ class MysqlComparer(Comparer):
         return (kind, name) not in self._nameless
 
     def same_sql(self, expected: str, actual: str, *, attribute: str, table: Table | None, name: str) -> bool | None:
+        if attribute in ("query", "body") and not (expected and actual):
+            return True  # The account could not read it, and inspection has listed it as unchecked already.
         try:
             return self._same_sql(expected, actual, attribute, table, name)
         except (SyntaxProblem, RecursionError):

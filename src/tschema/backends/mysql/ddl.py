@@ -32,6 +32,10 @@ class _Script:
         #: The lower-case names of what destructive steps drop, each with its kind.
         self._freed: set[tuple[str, str]] = set()
         self._keys_to_add: list[tuple[str, ForeignKey]] = []
+        #: Tables that are missing, but ignored or unchecked.
+        self._left_out = (
+            expected.tables.keys() - actual.tables.keys() - {d.name for d, _, _ in self._of("table", "missing")}
+        )
 
     def steps(self) -> Iterator[Repair]:
         pinned: dict[str, set[str]] = defaultdict(set)
@@ -122,7 +126,7 @@ class _Script:
             if waits := not self._freed.isdisjoint(names):
                 self._held[name] = None
             for key in table.foreign_keys.values():
-                if key.parent in waiting or self._key_waits(name, key):
+                if key.parent in waiting or key.parent in self._left_out or self._key_waits(name, key):
                     self._keys_to_add.append((name, key))
                 else:
                     inline.append(writing.foreign_key_sql(key, self._expected.tables))
@@ -139,6 +143,11 @@ class _Script:
         changed = {(d.table, key.name) for d, key, _ in self._of("foreign_key", "changed")}
         clauses: dict[tuple[str, bool], list[str]] = defaultdict(list)
         for table, key in self._keys_to_add:
+            if key.parent in self._left_out:
+                yield Repair(
+                    None, remark=f"foreign key {key.name} needs {key.parent}, which this script does not create"
+                )
+                continue
             waits = self._key_waits(table, key) or (table, key.name) in changed
             present = self._actual.tables[table].foreign_keys if table in self._actual.tables else {}
             is_taken = find(present, key.name) and ("foreign key", key.name.lower()) not in self._freed
@@ -152,6 +161,10 @@ class _Script:
             altered = old and writing.alter_routine(routine, difference.attributes)
             if (not altered or "body" in difference.attributes) and not self._is_intact(routine.body):
                 yield _by_hand(routine.kind, routine.name)
+            elif routine.kind == "event" and (not altered or "options.schedule" in difference.attributes):
+                yield from [self._drop(old.kind, old.name)] if old and not altered else []
+                remark = f"add any STARTS and ENDS that {routine.name} should have: without them it can run at once"
+                yield Repair(altered or writing.create_routine(routine), destructive=True, remark=remark)
             elif altered:
                 yield Repair(altered)
             else:

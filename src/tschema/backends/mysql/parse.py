@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import cast
 
-from tschema.backends.editing import find
 from tschema.backends.mysql.literals import quote, string_value
 from tschema.backends.mysql.replay import programs, tables
 from tschema.backends.mysql.replay.alter import alter_table
@@ -60,7 +59,7 @@ class MysqlParser(GrammarParser):
         self._dynamic = DynamicSql(self)
         #: The collation of each database that a statement created.
         self._databases: dict[str, str | None] = {}
-        #: By kind and lower-case name, the table that last held an object. Entries here and below can be stale.
+        #: By kind and lower-case name, the table that last was or held an object. Entries here and below can be stale.
         self._owners: dict[tuple[Kind, str], str] = {}
         self._children: dict[str, dict[str, None]] = defaultdict(dict)
         for table in schema.tables.values():
@@ -85,6 +84,7 @@ class MysqlParser(GrammarParser):
             self._register(relation)
 
     def _register(self, table: Table) -> None:
+        self._owners["table", table.name.lower()] = table.name
         self._owners.update({("trigger", name.lower()): table.name for name in table.triggers})
         self._owners.update({("check", name.lower()): table.name for name in table.checks})
         for name, key in table.foreign_keys.items():
@@ -116,8 +116,17 @@ class MysqlParser(GrammarParser):
             case "1":
                 return name.lower()
             case "2":
-                return find(self.schema.tables, name) or find(self.schema.views, name) or name
+                return self._respelled(name)
         return name
+
+    def _read_existing_table(self, cursor: Cursor) -> str:
+        """A file that changes a table under another letter case is meant for a server that ignores case."""
+        name = self.read_table_name(cursor)
+        return name if self.schema.live or name in self.temporary_tables else self._respelled(name)
+
+    def _respelled(self, name: str) -> str:
+        table = self.owner("table", name)
+        return table.name if table and not self.relation(name) else name
 
     def apply(self, statement: Statement) -> list[Action]:
         return [action for part in _batch(statement) for action in super(MysqlParser, self).apply(part)]
@@ -186,7 +195,7 @@ class MysqlParser(GrammarParser):
         if cursor.accept("TABLE"):
             if creates:
                 return [tables.create_table(self, cursor)]
-            name = self.read_table_name(cursor)
+            name = self._read_existing_table(cursor)
             return alter_table(self, name, read_clauses(self, cursor))
         if word := cursor.accept(*_ROUTINES):
             define = programs.create_routine if creates else programs.alter_routine
@@ -210,7 +219,7 @@ class MysqlParser(GrammarParser):
             self.reading.forbid("MySQL has no IF NOT EXISTS for an index")
         name, using = read_name(cursor), read_using(cursor)
         cursor.expect("ON")
-        table = self.read_table_name(cursor)
+        table = self._read_existing_table(cursor)
         key = read_index(cursor, kind, name, using, self.reading.statement.location)
         return self._alter_index(cursor, table, Clause("add", keys=[key]))
 
@@ -231,7 +240,7 @@ class MysqlParser(GrammarParser):
                 self.reading.forbid("MySQL has no IF EXISTS for an index")
             name = read_name(cursor)
             cursor.expect("ON")
-            return self._alter_index(cursor, self.read_table_name(cursor), Clause("drop_index", name))
+            return self._alter_index(cursor, self._read_existing_table(cursor), Clause("drop_index", name))
         if cursor.accept("TRIGGER"):
             return [programs.drop_trigger(self, cursor)]
         if word := cursor.accept(*_ROUTINES):
