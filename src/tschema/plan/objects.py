@@ -93,6 +93,15 @@ def excerpt(schema: Schema, keys: Collection[Key]) -> Schema:
     )
 
 
+def overlay(base: Schema, other: Schema, keys: Collection[Key]) -> Schema:
+    """An excerpt of `base` in which these parts of tables are as `other` has them."""
+    result = excerpt(base, keys)
+    for key in keys:
+        if part := getattr(other.tables[key.owner], _PARTS[key.kind]).get(key.name):
+            getattr(result.tables[key.owner], _PARTS[key.kind])[key.name] = part
+    return result
+
+
 def differences(expected: Schema, actual: Schema) -> list[Difference]:
     """With the backend's harmless differences where an object is there on one side only: those are evidence too."""
     comparison = compare(replace(expected, live=False), actual)

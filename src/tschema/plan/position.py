@@ -9,8 +9,11 @@ from tschema.model.difference import Difference
 from tschema.model.records import Progress
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
-from tschema.plan.objects import Key, differences, excerpt, key_of, keys_of, nature_of, parts_of
+from tschema.plan.objects import Key, differences, excerpt, key_of, keys_of, nature_of, overlay, parts_of
 from tschema.sources.replay import Replay
+
+#: A difference, and the statements that have a hand in its object.
+_Mismatch = tuple[Difference, set[int]]
 
 
 @dataclass(frozen=True)
@@ -73,10 +76,8 @@ class Trace:
         mismatches = self._mismatches(self._start, live, set(self._changers))
         best, fewest = floor, None
         for count in range(len(self.actions) + 1):
-            if count and (keys := self._keys[count - 1]):
-                owners = {key.owner for key in keys}
-                mismatches = [(found, by) for found, by in mismatches if key_of(found).owner not in owners]
-                mismatches += self._mismatches(self._states[count - 1], live, keys)
+            if count and self._keys[count - 1]:
+                mismatches = self._after(count - 1, mismatches, live)
             if count < floor or any(floor <= number < count for _, by in mismatches for number in by):
                 continue
             if fewest is None or len(mismatches) < len(fewest):
@@ -87,8 +88,21 @@ class Trace:
         undone = any(found.change != "changed" and max(by) < floor for found, by in fewest or ())
         return None if undone and foreseeable else best
 
-    def _mismatches(self, expected: Schema, live: Schema, keys: set[Key]) -> list[tuple[Difference, set[int]]]:
-        """Each difference that concerns this version, with the statements that have a hand in the object."""
+    def _after(self, number: int, mismatches: list[_Mismatch], live: Schema) -> list[_Mismatch]:
+        keys, state = self._keys[number], self._states[number]
+        owners = {key.owner for key in keys}
+        adds_parts = all(
+            action.verb == "create" and action.kind in ("column", "index") for action in self.actions[number]
+        )
+        if adds_parts and owners <= live.tables.keys() & state.tables.keys():
+            # Comparing the whole of a wide table again for each new index would take minutes.
+            kept = [(found, by) for found, by in mismatches if key_of(found) not in keys]
+            return kept + self._mismatches(overlay(live, state, keys), live, keys)
+        kept = [(found, by) for found, by in mismatches if key_of(found).owner not in owners]
+        return kept + self._mismatches(state, live, keys)
+
+    def _mismatches(self, expected: Schema, live: Schema, keys: set[Key]) -> list[_Mismatch]:
+        """The differences that concern this version."""
         owners, found = {key.owner for key in keys}, []
         for difference in differences(expected, excerpt(live, keys)):
             key = key_of(difference)
