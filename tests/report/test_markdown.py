@@ -63,7 +63,7 @@ def test_names_and_comments_stay_text(tmp_path):
 
 def test_names_stay_text_in_mermaid(tmp_path):
     (diagram,) = diagrams(PARSER.parse(report_of(tmp_path, odd_schema()).render("markdown")))
-    label, word = r'"(?:[\w .,]|#\d+;)+"', r"[A-Za-z_][\w()\[\]-]*"
+    label, word = r'"(?:[\w .,]|#\d+;)+"', r"[^\W\d][\w()\[\]-]*"
     forms = rf"erDiagram|t\d\[{label}\] \{{|\}}|{word} {word}( [PFU]K)?( {label})?|t\d \S+ t\d : {label}"
     assert all(re.fullmatch(forms, line.strip()) for line in diagram.splitlines()), diagram
     assert "direction TB" not in diagram
