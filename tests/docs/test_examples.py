@@ -61,7 +61,7 @@ def run_script(cli, tmp_path, request, new_database):
     return run
 
 
-def prepare(page, folder, cli):
+def prepare(page, folder, cli, request):
     """What the reader of a page is taken to have. Gives the variables that its commands use."""
     (folder / "schema.sql").write_text(f"{PEOPLE} WITHOUT ROWID;\n")
     if page.name == "drift.md":
@@ -69,6 +69,12 @@ def prepare(page, folder, cli):
         assert cli("migrate", "--url", "sqlite:own.db", "-d", own, cwd=folder).code == 0
         assert cli("migrate", "--url", "sqlite:temporal.db", cwd=folder).code == 0
         return {"URL": "sqlite:own.db", "TEMPORAL": "sqlite:temporal.db", "STAGING": "own.db", "PRODUCTION": "own.db"}
+    if page.name == "report.md":
+        (folder / "docs").mkdir()
+        shutil.copy(folder / "schema.sql", folder / "dump.sql")
+        write_versions(folder / "schema/shop", {"1.12": [f"{PEOPLE} WITHOUT ROWID"]})
+        server = request.getfixturevalue("private_postgresql")
+        server.database("shop").execute(PEOPLE)
     if page.name == "authoring.md":
         (folder / "db").mkdir()
         shutil.copy(folder / "schema.sql", folder / "db")
@@ -78,8 +84,8 @@ def prepare(page, folder, cli):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
-def test_a_pages_commands_run_in_order(page, run_script, cli, tmp_path):
-    run_script("".join(blocks(page, "sh")), **prepare(page, tmp_path, cli))
+def test_a_pages_commands_run_in_order(page, run_script, cli, tmp_path, request):
+    run_script("".join(blocks(page, "sh")), **prepare(page, tmp_path, cli, request))
 
 
 def test_the_python_example_runs(tmp_path):
@@ -96,7 +102,7 @@ def test_each_helps_example_runs(run_script, tmp_path):
     examples = {name: reference.help_parts(command)[1] for name, command in reference.commands().items()}
     assert all(example.startswith("tschema ") for example in examples.values())
     examples["new-version"] = f"{edit}\n{examples['new-version']}"
-    examples["create-keyspace"] = f"tschema create-database --url sqlite:dev.db\n{examples['create-keyspace']}"
+    examples["validate-health"] = f"touch dev.db\n{examples['validate-health']}"
 
     run_script("\n".join(examples.values()))
 
