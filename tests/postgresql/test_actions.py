@@ -232,3 +232,13 @@ def test_a_relation_that_the_model_leaves_out_is_not_taken_for_absent(session):
 def test_a_table_is_followed_after_a_temporary_one_of_its_name():
     schema = parsed("CREATE TEMP TABLE t (a int) ON COMMIT DROP; CREATE TABLE t (); ALTER TABLE t ADD b int")
     assert list(schema.tables["t"].columns) == ["b"]
+
+
+@pytest.mark.parametrize("link", ["+1", "::int", " UNION SELECT 1, 2", " IS NULL"])
+def test_an_endless_chain_is_refused_before_it_can_overflow_the_stack(link):
+    (entry,) = parsed("SELECT 1" + link * 100_000).unchecked
+    assert "nested more than" in entry.reason
+
+
+def test_a_long_list_is_no_chain():
+    assert parsed("INSERT INTO t VALUES " + ", ".join(["(-1, 'a-b'::text)"] * 5000)).unchecked == []

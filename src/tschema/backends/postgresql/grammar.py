@@ -1,6 +1,7 @@
 """PostgreSQL's own grammar, through libpg_query: text in, a tree of plain dictionaries out."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
@@ -8,11 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from tschema.errors import MissingParserError
-from tschema.syntax.lexer import SyntaxProblem
+from tschema.syntax.lexer import TOO_DEEP, SyntaxProblem, tokenize
 
 #: A node's fields. Where a field can hold several kinds of node, it is wrapped: `{"ColumnRef": {...}}`.
 Node = dict[str, Any]
 
+#: Each operator in a row is one more level of the tree. The library recurses without a limit, and would crash.
+_LONGEST_CHAIN = 3000
+_LINKS = re.compile(r"[-+*/<>=~!@#%^&|?]|::|\b(?:not|is|isnull|notnull|at|collate|operator|in|case)\b", re.IGNORECASE)
+_QUERY_LINKS = re.compile(r"\b(?:union|except|intersect|join)\b", re.IGNORECASE)
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -20,6 +25,8 @@ def parse_tree(sql: str) -> list[Node]:
     """The wrapped node of each statement. Locations in it count bytes, not characters."""
     if "\0" in sql:
         raise SyntaxProblem("PostgreSQL allows no NUL character in a statement", sql.index("\0"))
+    if len(sql) > 2 * _LONGEST_CHAIN:
+        _refuse_long_chains(sql)
     library = _library()
     result = library.pg_query_parse(sql.encode(errors="replace"))
     try:
@@ -29,6 +36,27 @@ def parse_tree(sql: str) -> list[Node]:
         return [entry["stmt"] for entry in _decode(result.parse_tree.decode(errors="replace"))[0].get("stmts", ())]
     finally:
         library.pg_query_free_parse_result(result)
+
+
+def _refuse_long_chains(sql: str) -> None:
+    if len(_LINKS.findall(sql)) + len(_QUERY_LINKS.findall(sql)) <= _LONGEST_CHAIN:
+        return
+    outer: list[tuple[int, int]] = []
+    base = length = 0
+    for token in tokenize(sql, "postgresql"):
+        if token.text in ("(", "["):
+            outer.append((base, length))
+            base = length
+        elif token.text in (")", "]") and outer:
+            base, length = outer.pop()
+        elif token.key in (",", "AND", "OR", "WHEN"):
+            length = base
+        elif _QUERY_LINKS.match(token.text):
+            base = length = base + 1
+        elif _LINKS.match(token.text):
+            length += 1
+        if length > _LONGEST_CHAIN:
+            raise SyntaxProblem(f"an expression is {TOO_DEEP}", token.start)
 
 
 @cache

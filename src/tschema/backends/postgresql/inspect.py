@@ -15,7 +15,8 @@ from tschema.backends.postgresql import definitions, options, queries
 from tschema.backends.postgresql.names import quote
 from tschema.backends.postgresql.options import deferral, present, with_options
 from tschema.errors import ServerError
-from tschema.model.schema import Extension, Function, Schema, Sequence, Type, View, is_bookkeeping
+from tschema.model.records import is_bookkeeping
+from tschema.model.schema import Extension, Function, Schema, Sequence, Type, View
 from tschema.model.table import NO_OPTIONS, Check, Column, ForeignKey, Index, IndexKey, Policy, Size, Table, Trigger
 
 _TYPES: dict[str, Any] = {"e": "enum", "d": "domain", "c": "composite", "r": "range"}

@@ -40,7 +40,8 @@ class Meaning:
         elif attribute == "partition_by":
             first, second = (_partition_key(normalizer, text) for normalizer, text in sides)
         else:
-            first, second = (normalizer.expression(text, table.name if table else None) for normalizer, text in sides)
+            reads = table.name if table and attribute != "default" else None
+            first, second = (normalizer.expression(text, reads) for normalizer, text in sides)
         column = table.columns.get(name) if table and attribute in ("default", "generated") else None
         return self._matcher.same(first, second, column.type if column else None)
 

@@ -1,6 +1,6 @@
 """Finds what the SQL in the model's objects names, and edits it there."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -51,7 +51,7 @@ class Piece:
                 normalizer.term(body_tree(self.text))
             else:
                 normalizer.expression(self.text, self.table)
-        except SyntaxProblem:  # A partition key with an operator class is no expression.
+        except (SyntaxProblem, RecursionError):  # A partition key with an operator class is no expression.
             return []
         return normalizer.mentions
 
@@ -109,21 +109,15 @@ def parts_of(relation: Table | View) -> Iterator[tuple[Kind, Any]]:
             yield from ((kind, part) for part in getattr(relation, group).values())
 
 
-def holding(schema: Schema, word: str, tables: list[str] | None = None) -> list[tuple[Kind, str | None, Any]]:
-    """The objects whose SQL may name something: each with its kind and its table or view.
-
-    With `tables`, the word is a column of those, so that other tables can read it in their policies only.
-    """
+def holding(schema: Schema, word: str, tables: Iterable[str]) -> list[tuple[Kind, str | None, Any]]:
+    """The objects whose SQL may name something, each with its kind and its relation. Only these tables are read."""
     word = word.lower().replace('"', '""')
     found: list[tuple[Kind, str | None, Any]] = [("type", None, each) for each in schema.types.values()]
-    found += [("function", None, each) for each in schema.functions.values()]
-    for view in schema.views.values():
-        found += [("view", view.name, view), *((kind, view.name, part) for kind, part in parts_of(view))]
-    for name, table in schema.tables.items():
-        if tables is None or name in tables:
-            found += [("table", name, table), *((kind, name, part) for kind, part in parts_of(table))]
-        elif table.policies:
-            found += [("policy", name, policy) for policy in table.policies.values()]
+    found += [("function", None, each) for each in schema.functions.values() if "standard_body" in each.options]
+    relations: list[Table | View] = [*schema.views.values(), *(schema.tables[name] for name in tables)]
+    for relation in relations:
+        found.append(("table" if isinstance(relation, Table) else "view", relation.name, relation))
+        found += [(kind, relation.name, part) for kind, part in parts_of(relation)]
     return [entry for entry in found if _has_word(entry[2], word)]
 
 
@@ -134,10 +128,10 @@ def _has_word(part: Any, word: str) -> bool:
 
 
 def users(
-    schema: Schema, kinds: tuple[str, ...], name: str, column: str | None = None
+    schema: Schema, tables: Iterable[str], kinds: tuple[str, ...], name: str, column: str | None = None
 ) -> Iterator[tuple[Kind, str | None, Any]]:
-    """The objects whose SQL names something, or a column of it, in one of these ways."""
-    for kind, table, part in holding(schema, column or split_name(name, schema)[1], [name] if column else None):
+    """Those that do name it, or a column of it, in one of these ways."""
+    for kind, table, part in holding(schema, column or split_name(name, schema)[1], tables):
         mentions = (mention for piece in pieces_of(part, table) for mention in piece.mentions(schema))
         if any(each.kind in kinds and (each.name, each.column) == (name, column) for each in mentions):
             yield kind, table, part

@@ -329,7 +329,9 @@ def _dependants(script: Script, old: Any, table: str, replaced: bool) -> Iterato
         case Table():
             yield from ((name, actual.views[name]) for name in _viewers(script, old.name))
         case View():
-            yield from ((holder or "", part) for _, holder, part in users(actual, ("relation",), old.name))
+            yield from (
+                (holder or "", part) for _, holder, part in users(actual, script.with_policies, ("relation",), old.name)
+            )
             for routine in actual.functions.values():
                 if script.write.name(old.name) in types_named(split_signature(routine.name)[1], routine.returns):
                     yield "", routine
@@ -340,7 +342,7 @@ def _dependants(script: Script, old: Any, table: str, replaced: bool) -> Iterato
         case Index() if table in actual.tables:
             yield from _index_dependants(actual, table, old)
         case Function() if replaced:
-            for kind, holder, part in users(actual, ("function",), split_signature(old.name)[0]):
+            for kind, holder, part in users(actual, actual.tables, ("function",), split_signature(old.name)[0]):
                 if kind == "column" and not part.generated:
                     _reset_default(script, holder or "", part)
                 elif kind not in ("table", "type"):
@@ -366,9 +368,8 @@ def _viewers(script: Script, table: str) -> Iterator[str]:
 
 
 def column_users(script: Script, table: str, column: str, kinds: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
-    yield from (
-        (holder or "", part) for kind, holder, part in users(script.actual, ("column",), table, column) if kind in kinds
-    )
+    found = users(script.actual, dict.fromkeys([table, *script.with_policies]), ("column",), table, column)
+    yield from ((holder or "", part) for kind, holder, part in found if kind in kinds)
     for trigger in script.actual.tables[table].triggers.values():
         if column in trigger.events[-1].removeprefix("update of ").split(", "):
             yield table, trigger

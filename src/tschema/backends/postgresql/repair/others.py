@@ -15,6 +15,7 @@ from tschema.backends.postgresql.repair.tables import set_parameters
 from tschema.backends.postgresql.repair.writing import check_definition, collate, sequence_clauses, words
 from tschema.backends.postgresql.typenames import types_named
 from tschema.model.schema import Function, Sequence, Type, View
+from tschema.syntax.lexer import SyntaxProblem
 
 
 def change_view(script: Script, wanted: View, found: View, changed: set[str]) -> None:
@@ -32,7 +33,11 @@ def _can_replace(script: Script, wanted: View, found: View) -> bool:
     """OR REPLACE may add columns at the end, and must leave the names and types of the others alone."""
     if wanted.materialized or found.materialized or wanted.columns[: len(found.columns)] != found.columns:
         return False
-    ours, theirs = Normalizer(script.expected).query(wanted.query)[1], Normalizer(script.actual).query(found.query)[1]
+    try:
+        ours = Normalizer(script.expected).query(wanted.query)[1]
+        theirs = Normalizer(script.actual).query(found.query)[1]
+    except (SyntaxProblem, RecursionError):
+        return False
     pairs = [(one, other) for (_, one), (_, other) in zip(ours, theirs, strict=False)]
     return all(type_of(one) == type_of(other) and (one == other or type_of(one)) for one, other in pairs)
 
@@ -165,4 +170,6 @@ def _is_used(script: Script, old: Type) -> bool:
         name for each in actual.functions.values() for name in types_named(split_signature(each.name)[1], each.returns)
     }
     spelled = script.write.name(old.name)
-    return bool(names & {spelled, f"{spelled}[]"}) or any(True for _ in users(actual, ("type",), old.name))
+    return bool(names & {spelled, f"{spelled}[]"}) or any(
+        True for _ in users(actual, actual.tables, ("type",), old.name)
+    )

@@ -67,6 +67,18 @@ class Script:
     def _owned(self) -> list[dict[tuple[str, str] | None, Sequence]]:
         return [{each.owner: each for each in schema.sequences.values()} for schema in (self.expected, self.actual)]
 
+    @cached_property
+    def with_policies(self) -> list[str]:
+        """The tables whose SQL can read others."""
+        return [name for name, table in self.actual.tables.items() if table.policies]
+
+    @cached_property
+    def with_children(self) -> set[str]:
+        tables = self.actual.tables.values()
+        return {each.name for each in tables if each.partition_by} | {
+            name for each in tables for name in parents_of(each.options)
+        }
+
     def sequences_of(self, table: str, column: str) -> tuple[Sequence | None, Sequence | None]:
         """The sequence that a column should own, and the one that it does."""
         return self._owned[0].get((table, column)), self._owned[1].get((table, column))

@@ -79,7 +79,7 @@ def change_column(script: Script, table: str, wanted: Column, found: Column, cha
     def alter(clause: str, destructive: bool = False, remark: str = "", only: bool = False) -> None:
         sql = words(
             "ALTER TABLE",
-            only and _has_children(script, table) and "ONLY",
+            only and table in script.with_children and "ONLY",
             name,
             "ALTER COLUMN",
             quote(wanted.name),
@@ -136,11 +136,6 @@ def change_column(script: Script, table: str, wanted: Column, found: Column, cha
             had_default,
         )
     objects.tune_column(script, table, wanted, sorted(changed))
-
-
-def _has_children(script: Script, name: str) -> bool:
-    tables = script.actual.tables
-    return bool(tables[name].partition_by) or any(name in parents_of(each.options) for each in tables.values())
 
 
 def _widens(old: str, new: str) -> bool:

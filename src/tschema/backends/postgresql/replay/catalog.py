@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 from tschema.backends.postgresql.grammar import Node, strings
 from tschema.backends.postgresql.names import choose_name, quote, split_name, split_signature, sql_name
 from tschema.backends.postgresql.options import OUTSIDE_MODEL, parents_of
+from tschema.backends.postgresql.replay.concordance import Concordance
 from tschema.backends.postgresql.replay.source import Source
 from tschema.backends.postgresql.typenames import spell_type
 from tschema.model.action import Action, Flag, Kind, SchemaObject, Verb
 from tschema.model.schema import Schema, Unchecked, View
 from tschema.model.statement import Statement
-from tschema.model.table import Table
+from tschema.model.table import ForeignKey, Table
 
 Parts = tuple[str, ...]
 Value = TypeVar("Value")
@@ -87,8 +88,9 @@ class Catalog:
         self.savepoints: list[tuple[str, int]] = []
         self._undo: list[Callable[[], object]] = []
         self._edited: set[str] = set()
+        self._concordance = Concordance(schema.tables)
         # Both only ever grow, so that undoing can ignore them. Each hit is checked against the schema.
-        self._holders: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        self._holders: defaultdict[tuple[str | None, str], dict[str, None]] = defaultdict(dict)
         self._children: defaultdict[str, dict[str, None]] = defaultdict(dict)
         relations: list[Table | View] = [*schema.tables.values(), *schema.views.values()]
         for relation in relations:
@@ -116,17 +118,23 @@ class Catalog:
 
     def put(self, objects: dict[str, Value], name: str, value: Value) -> Value:
         old = objects.get(name)
-        self._undo.append(lambda: objects.pop(name) if old is None else objects.update({name: old}))
-        objects[name] = value
+        self._undo.append(lambda: objects.pop(name) if old is None else self._store(objects, name, old))
+        self._store(objects, name, value)
         return value
 
     def remove(self, objects: dict[str, Any], name: str) -> None:
         old = objects.pop(name)
-        self._undo.append(lambda: objects.update({name: old}))
+        self._undo.append(lambda: self._store(objects, name, old))
+
+    def _store(self, objects: dict[str, Any], name: str, value: object) -> None:
+        objects[name] = value
+        self._concordance.touch(name)
 
     def rekey(self, objects: dict[str, Value], old: str, new: str, value: Value) -> None:
         """Gives an object another name, in the same position."""
         entries = list(objects.items())
+        self._concordance.touch(new)
+        self._undo.append(lambda: self._concordance.touch(old))
         self._undo.append(lambda: _refill(objects, entries))
         _refill(objects, [(new, value) if entry[0] == old else entry for entry in entries])
 
@@ -136,7 +144,9 @@ class Catalog:
 
     def edit(self, name: str) -> Table:
         """The table, as a copy that this statement may change."""
-        if name not in self._edited:
+        if name in self._edited:
+            self._concordance.touch(name)
+        else:
             self.add_table(self.schema.tables[name].copy())
         return self.schema.tables[name]
 
@@ -157,7 +167,7 @@ class Catalog:
         else:
             parts[name] = part
             if group != "columns":
-                self._holders[name][holder] = None
+                self._holders[self.split(holder)[0], name][holder] = None
 
     def register(self, relation: Table | View) -> None:
         """Notes the names that a relation holds, and its parents."""
@@ -166,8 +176,9 @@ class Catalog:
             names += [*relation.foreign_keys, *relation.checks]
             for parent in self.parents(relation):
                 self._children[parent][relation.name] = None
+        namespace = self.split(relation.name)[0]
         for name in names:
-            self._holders[name][relation.name] = None
+            self._holders[namespace, name][relation.name] = None
 
     def attempt(self, change: Callable[..., Action], *arguments: Any) -> Action:
         """One of a statement's several changes. If it is refused, the others are still read."""
@@ -225,7 +236,7 @@ class Catalog:
         return name if namespace in (None, self.default) else f"{namespace}.{name}"
 
     def split(self, name: str) -> tuple[str | None, str]:
-        return split_name(name, self.schema)
+        return split_name(name, self.schema) if "." in name else (None, name)
 
     def sql_name(self, name: str) -> str:
         return sql_name(name, self.schema)
@@ -262,10 +273,26 @@ class Catalog:
 
     def find_routines(self, parts: Parts) -> list[str]:
         """The overloads of a name."""
-        for plain in self.candidates(parts):
-            if found := [name for name in self.schema.functions if split_signature(name)[0] == plain]:
+        for opening in (f"{plain}(" for plain in self.candidates(parts)):
+            if found := [name for name in self.schema.functions if name.startswith(opening)]:
                 return found
         return []
+
+    def tables_naming(self, name: str) -> list[str]:
+        """All whose SQL, column types or foreign keys name something, and perhaps a few more."""
+        return self._concordance.naming(self.split(name)[1])
+
+    def keys_to(self, parent: str) -> list[tuple[str, ForeignKey]]:
+        """The foreign keys that point at a table, each with its own table."""
+        keys = (
+            (name, key) for name in self.tables_naming(parent) for key in self.schema.tables[name].foreign_keys.values()
+        )
+        return [(name, key) for name, key in keys if key.parent == parent]
+
+    def readers_of(self, tables: list[str], column: str) -> list[str]:
+        """The tables whose SQL may read a column of these: they themselves, and others in their policies."""
+        others = (name for name in self._concordance.naming(column) if self.schema.tables[name].policies)
+        return list(dict.fromkeys([*(name for name in tables if name in self.schema.tables), *others]))
 
     def relation(self, name: str) -> Table | View | None:
         return self.schema.tables.get(name) or self.schema.views.get(name)
@@ -278,7 +305,7 @@ class Catalog:
 
     def index_holder(self, name: str) -> Table | View | None:
         namespace, plain = self.split(name)
-        if plain not in self._holders:
+        if (namespace, plain) not in self._holders:
             return None
         return next((holder for holder in self._holding(namespace, plain) if plain in holder.indexes), None)
 
@@ -286,8 +313,8 @@ class Catalog:
         return any(isinstance(table, Table) and has_constraint(table, name) for table in self._holding(namespace, name))
 
     def _holding(self, namespace: str | None, name: str) -> Iterator[Table | View]:
-        for holder in self._holders.get(name, ()):
-            if self.split(holder)[0] == namespace and (relation := self.relation(holder)):
+        for holder in self._holders.get((namespace, name), ()):
+            if relation := self.relation(holder):
                 yield relation
 
     def choose(self, table: str, detail: str, label: str, *, relation: bool, constraint: bool) -> str:
@@ -316,9 +343,11 @@ class Catalog:
 
     def family(self, name: str) -> list[str]:
         """A table and all that descend from it."""
-        members = [name]
+        members, seen = [name], {name}
         for member in members:
-            members += [child for child in self.children(member) if child not in members]
+            children = [child for child in self.children(member) if child not in seen]
+            members += children
+            seen.update(children)
         return members
 
     def type_name(self, node: Node) -> str:

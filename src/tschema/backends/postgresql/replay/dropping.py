@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from tschema.backends.editing import references_to
 from tschema.backends.postgresql.expressions.references import GROUPS, users
 from tschema.backends.postgresql.grammar import Node, items, strings
 from tschema.backends.postgresql.names import split_signature
@@ -172,12 +171,15 @@ class _Removal:
         return Found("table", name, name, self.schema.tables[name])
 
     def _referring(self, parent: str, matches: Any) -> Iterator[Found]:
-        for table, key in references_to(self.schema, parent):
+        for table, key in self.catalog.keys_to(parent):
             if matches(key.parent_columns):
-                yield Found("foreign_key", table.name, key.name, key)
+                yield Found("foreign_key", table, key.name, key)
 
     def _users(self, kinds: tuple[str, ...], name: str, column: str | None = None) -> Iterator[Found]:
-        return (Found(kind, table, part.name, part) for kind, table, part in users(self.schema, kinds, name, column))
+        tables = self.catalog.readers_of([name], column) if column else self.catalog.tables_naming(name)
+        return (
+            Found(kind, table, part.name, part) for kind, table, part in users(self.schema, tables, kinds, name, column)
+        )
 
     def _callers(self, found: Found) -> Iterator[Found]:
         """Which overload an expression calls is not known, but a trigger calls the one with no arguments."""
@@ -193,7 +195,7 @@ class _Removal:
 
     def _typed(self, name: str) -> Iterator[Found]:
         spelled = self.catalog.sql_name(name)
-        for table in self.schema.tables.values():
+        for table in (self.schema.tables[each] for each in self.catalog.tables_naming(name)):
             for column in table.columns.values():
                 if column.type.removesuffix("[]") == spelled:
                     yield Found("column", table.name, column.name, column)
@@ -201,7 +203,9 @@ class _Removal:
             if (other.base or "").removesuffix("[]") == spelled:
                 yield Found("type", None, other.name, other)
         for routine in self.schema.functions.values():
-            if spelled in types_named(split_signature(routine.name)[1], routine.returns):
+            if spelled in f"{routine.name} {routine.returns}" and spelled in types_named(
+                split_signature(routine.name)[1], routine.returns
+            ):
                 yield Found("function", None, routine.name, routine)
 
     def _members(self, namespace: str) -> Iterator[Found]:

@@ -120,12 +120,12 @@ def _move(catalog: Catalog, kind: Kind, old: str, new: str) -> None:
     if kind in ("table", "view"):
         catalog.register(moved)
     if kind in ("table", "view", "type"):
-        _follow_type(catalog, catalog.sql_name(old), catalog.sql_name(new))
+        _follow_type(catalog, catalog.tables_naming(old), catalog.sql_name(old), catalog.sql_name(new))
 
 
 def _follow_table(catalog: Catalog, old: str, new: str) -> None:
-    for table, key in list(editing.references_to(catalog.schema, old)):
-        catalog.set_part(table.name, "foreign_keys", key.name, replace(key, parent=new))
+    for table, key in catalog.keys_to(old):
+        catalog.set_part(table, "foreign_keys", key.name, replace(key, parent=new))
     for child in map(catalog.edit, catalog.children(old)):
         if child.partition_of:
             child.partition_of = new
@@ -142,7 +142,7 @@ def _follow_table(catalog: Catalog, old: str, new: str) -> None:
     catalog.not_null_names |= {(new, key[1]): column for key, column in catalog.not_null_names.items() if key[0] == old}
 
 
-def _follow_type(catalog: Catalog, old: str, new: str) -> None:
+def _follow_type(catalog: Catalog, tables: list[str], old: str, new: str) -> None:
     """Both names are as SQL. In a parameter list, a type is what a default, a comma or the end follows."""
     schema = catalog.schema
     pattern = re.compile(rf'(?<![\w".]){re.escape(old)}(?=(?:\[\])?(?:$|[,)]| DEFAULT ))')
@@ -150,7 +150,7 @@ def _follow_type(catalog: Catalog, old: str, new: str) -> None:
     def follow(text: str) -> str:
         return pattern.sub(lambda _: new, text) if old in text else text
 
-    for table in list(schema.tables.values()):
+    for table in [schema.tables[name] for name in tables]:
         for column in list(table.columns.values()):
             if column.type in (old, f"{old}[]"):
                 catalog.set_part(table.name, "columns", column.name, replace(column, type=follow(column.type)))
@@ -247,9 +247,9 @@ def _rename_column(catalog: Catalog, name: str, old: str, new: str) -> None:
             if last.startswith("update of "):
                 listed = ", ".join(sorted(renamed(last.removeprefix("update of ")).split(", ")))
                 table.triggers[trigger.name] = replace(trigger, events=(*others, f"update of {listed}"))
-        for child, key in list(editing.references_to(catalog.schema, table.name)):
+        for child, key in catalog.keys_to(table.name):
             columns = tuple(new if each == old else each for each in key.parent_columns)
-            catalog.set_part(child.name, "foreign_keys", key.name, replace(key, parent_columns=columns))
+            catalog.set_part(child, "foreign_keys", key.name, replace(key, parent_columns=columns))
         for sequence in owned_sequences(catalog, table.name, old):
             catalog.put(catalog.schema.sequences, sequence.name, replace(sequence, owner=(table.name, new)))
         if (table.name, old) in catalog.local_columns:

@@ -53,7 +53,10 @@ def _create(catalog: Catalog, relation: Node, view: View, node: Node) -> list[Ac
         return leave_out(catalog, relation)
     name, statement = catalog.new_name(relation_parts(relation)), catalog.source.statement
     query = qualified(catalog, view.query, "query")
-    names = output_names(Normalizer(catalog.schema).query(query)[1])
+    try:
+        names = output_names(Normalizer(catalog.schema).query(query)[1])
+    except RecursionError:  # Hundreds of operators in a row.
+        names = []
     columns = (*view.columns, *names[len(view.columns) :]) if names else ()
     view = replace(
         view, name=name, query=query, columns=columns, description=statement.above, location=statement.location
