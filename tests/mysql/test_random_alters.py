@@ -63,6 +63,8 @@ def disagreement(connection, seed):
         except ServerError as error:
             if error.code in FORESEEN and not is_refused:
                 return [*history, sql, str(error)]
+            # A failed RENAME INDEX leaves its mark on the server's cached definition of the table.
+            connection.query("FLUSH TABLES t")
             before.unchecked.clear()
             replay = Replay("mysql", before)
             continue

@@ -73,7 +73,8 @@ CASES = {
         ALTER TABLE t DROP FOREIGN KEY y;
         ALTER TABLE t ADD CONSTRAINT again FOREIGN KEY (c) REFERENCES p (id) ON UPDATE CASCADE ON DELETE SET NULL;
         ALTER TABLE t RENAME INDEX z TO kept;
-        ALTER TABLE t ADD INDEX (d, a)
+        ALTER TABLE t ADD INDEX (d, a);
+        CREATE TABLE u (a int, b int, KEY (a, b), FOREIGN KEY (b) REFERENCES p (id)); ALTER TABLE u DROP a
     """,
     "numbered constraints": PARENT + """
         CREATE TABLE t (a int CHECK (a > 0), b int, CONSTRAINT t_chk_7 CHECK (b > 0) NOT ENFORCED, CHECK (a < b),
@@ -102,6 +103,10 @@ CASES = {
         ALTER TABLE t ADD INDEX k (z), ADD z int AFTER x, DROP INDEX k, CHANGE a x int, ADD (m int, n int UNIQUE,
             KEY (m)),
             ADD a int FIRST, MODIFY b int AFTER z
+    """,
+    "a new column takes the old name of a renamed one": """
+        CREATE TABLE t (a int, b int, KEY (a), KEY (b));
+        ALTER TABLE t CHANGE a old_a int, ADD a int FIRST, CHANGE b old_b int, ADD b int
     """,
     "primary keys": """
         CREATE TABLE t (a int, b int DEFAULT 1, c int, PRIMARY KEY (a, b));

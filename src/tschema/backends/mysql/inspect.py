@@ -17,7 +17,8 @@ from tschema.backends.mysql.literals import quote
 from tschema.backends.mysql.replay.settings import UNSET, engine_name
 from tschema.backends.mysql.routines import Routines, parameter_sql, value_type_sql
 from tschema.errors import ServerError, TschemaError
-from tschema.model.schema import Function, Schema, Unchecked, View, is_bookkeeping
+from tschema.model.records import is_bookkeeping
+from tschema.model.schema import Function, Schema, Unchecked, View
 from tschema.model.table import NO_OPTIONS, Check, Column, ForeignKey, Index, IndexKey, Size, Table, Trigger
 from tschema.syntax.lexer import SyntaxProblem, tokenize
 

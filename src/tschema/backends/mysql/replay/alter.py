@@ -113,6 +113,10 @@ class _Alteration:
         table = self.table
         kinds: dict[Kind, dict[str, Any]] = {"check": table.checks, "foreign_key": table.foreign_keys}
         kinds["index"] = table.indexes
+        dropped_check = lookup(self.original.checks, clause.name) and not lookup(table.checks, clause.name)
+        if dropped_check and clause.operation in ("drop_check", "drop_constraint"):
+            yield Action("other", table=table.name)  # The server lets a statement drop a check twice.
+            return
         if clause.operation == "drop_constraint":
             index = lookup(table.indexes, clause.name)
             fitting = [kind for kind, entries in kinds.items() if lookup(entries, clause.name)]
@@ -187,6 +191,11 @@ class _Alteration:
                 table.indexes[index.name] = replace(index, keys=keys)
                 yield self._action("alter", "index", index.name, index, table.indexes[index.name], flags=IMPLIED)
             else:
+                del table.indexes[index.name]
+                yield self._action("drop", "index", index.name, index, flags=IMPLIED)
+        # With the column gone, another index may serve a foreign key for which the server had made one.
+        for index in [index for index in table.indexes.values() if index.implicit]:
+            if any(other is not index and serves(other, index.columns) for other in table.indexes.values()):
                 del table.indexes[index.name]
                 yield self._action("drop", "index", index.name, index, flags=IMPLIED)
 
@@ -276,7 +285,16 @@ class _Alteration:
         """Gives the indexes their new names, and makes their keys agree with the columns as they now are."""
         table = self.table
         indexes: dict[str, Index] = {}
+        # A key goes to the first column that had or has its name, even if that one is new.
+        order = list(table.columns)
+        added = {definition.column.name for c in self.clauses if c.operation == "add" for definition in c.columns}
+        pairs = [(old, new) for old, new in self.new_names.items() if old in added and {old, new} <= {*order}]
+        taken = {new: old for old, new in pairs if order.index(old) < order.index(new)}
         for name, index in table.indexes.items():
+            if taken:
+                index = replace(
+                    index, keys=tuple(replace(k, column=taken.get(k.column or "", k.column)) for k in index.keys)
+                )
             if name in self.new_index_names:
                 index = replace(index, name=self.new_index_names[name], implicit=False)
             if any(table.columns.get(column) is not self.original.columns.get(column) for column in index.columns):
@@ -329,7 +347,7 @@ class _Alteration:
                 self._existing("column", table.columns, name)
             if clause.operation == "show_index":
                 self._existing("index", table.indexes, clause.name)
-        if not any(clause.operation in ("drop_index", "drop_constraint") for clause in self.clauses):
+        if not (renamed or any(clause.operation in ("drop_index", "drop_constraint") for clause in self.clauses)):
             return
         for key in table.foreign_keys.values():
             if not any(serves(index, key.columns) for index in table.indexes.values()):
