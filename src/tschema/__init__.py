@@ -4,30 +4,49 @@ There is one function for each command. Each is imported when it is first used, 
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
 _EXPORTS = {
-    "tschema.errors": ("TschemaError",),
-    "tschema.model.events": ("Event",),
-    "tschema.api.apply": ("migrate", "update_schema", "setup_schema", "adopt"),
+    "tschema.api.apply": ("adopt", "migrate", "setup_schema", "update_schema"),
+    "tschema.api.author": ("NewVersionResult", "VerifyResult", "new_version", "verify"),
     "tschema.api.databases": ("create_database", "drop_database", "validate_health"),
+    "tschema.api.diff": ("DiffResult", "diff"),
     "tschema.api.index": ("create_index", "drop_index"),
+    "tschema.api.lint": ("Finding", "LintResult", "lint"),
+    "tschema.api.report": ("Report", "report"),
     "tschema.api.status": ("status",),
-    "tschema.api.diff": ("diff", "DiffResult"),
-    "tschema.api.lint": ("lint", "LintResult", "Finding"),
-    "tschema.api.report": ("report", "Report"),
-    "tschema.api.author": ("verify", "new_version", "VerifyResult", "NewVersionResult"),
-    "tschema.migration.results": ("MigrateResult", "AdoptResult", "Status", "Health"),
     "tschema.backends.session": ("Limits",),
+    "tschema.errors": ("TschemaError",),
+    "tschema.migration.results": ("AdoptResult", "Health", "MigrateResult", "Status"),
+    "tschema.model.events": ("Event",),
 }
-
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-__all__ = sorted(_HOMES)
 
+__all__ = [
+    "AdoptResult", "DiffResult", "Event", "Finding", "Health", "Limits", "LintResult", "MigrateResult",
+    "NewVersionResult", "Report", "Status", "TschemaError", "VerifyResult", "adopt", "create_database", "create_index",
+    "diff", "drop_database", "drop_index", "lint", "migrate", "new_version", "report", "setup_schema", "status",
+    "update_schema", "validate_health", "verify",
+]  # fmt: skip
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+if TYPE_CHECKING:
+    from tschema.api.apply import adopt, migrate, setup_schema, update_schema
+    from tschema.api.author import NewVersionResult, VerifyResult, new_version, verify
+    from tschema.api.databases import create_database, drop_database, validate_health
+    from tschema.api.diff import DiffResult, diff
+    from tschema.api.index import create_index, drop_index
+    from tschema.api.lint import Finding, LintResult, lint
+    from tschema.api.report import Report, report
+    from tschema.api.status import status
+    from tschema.backends.session import Limits
+    from tschema.errors import TschemaError
+    from tschema.migration.results import AdoptResult, Health, MigrateResult, Status
+    from tschema.model.events import Event
+else:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)

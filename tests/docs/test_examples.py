@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import tschema
 from tests.apply.support import PEOPLE, write_versions
 from tests.docs import reference
 from tests.elasticsearch.cluster import alone_on
@@ -126,3 +127,9 @@ def test_the_shell_completes_commands_and_options(typed, offered, cli):
     variables = {"_TSCHEMA_COMPLETE": "complete_bash", "COMP_WORDS": typed, "COMP_CWORD": len(typed.split()) - 1}
 
     assert cli(env=variables).out.split() == [offered]
+
+
+def test_every_export_loads_and_is_in_the_api_page():
+    page = (ROOT / "docs/api.md").read_text()
+
+    assert [name for name in tschema.__all__ if not (getattr(tschema, name) and f"`{name}`" in page)] == []

@@ -9,8 +9,7 @@ from datetime import UTC, datetime, timedelta
 from tschema.backends import get_backend
 from tschema.backends.connection import Connection, Row
 from tschema.errors import ServerError, TschemaError
-from tschema.model.records import HistoryEntry, Ledger, Progress
-from tschema.model.schema import VERSION_TABLES, is_bookkeeping
+from tschema.model.records import VERSION_TABLES, HistoryEntry, Ledger, Progress, is_bookkeeping
 from tschema.model.version import Version
 
 STATE_TABLE = "tschema_state"

@@ -1,5 +1,7 @@
 """Runs the application, and turns every failure into one message and an exit status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -41,6 +43,10 @@ def guarded(action: Callable[[], int], program: str, command: str | None = None)
     """The action's exit status; if it fails, one message and 1."""
     # A stopped job is told by SIGTERM, and must clean up as after Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Imports and large models make many objects and hardly any garbage. Looking for it, above all once more at exit,
+    # would take a fifth of a short run.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
     try:
         return action()
     except TschemaError as error:

@@ -10,7 +10,8 @@ from tschema.drift.attributes import Memo, Verdict, judge
 from tschema.drift.doubt import Doubts, is_whole_kind
 from tschema.model.action import Kind
 from tschema.model.difference import Difference
-from tschema.model.schema import Schema, Unchecked, View, is_bookkeeping
+from tschema.model.records import is_bookkeeping
+from tschema.model.schema import Schema, Unchecked, View
 from tschema.model.table import Table
 
 _SCHEMA_PARTS: dict[Kind, str] = {

@@ -9,7 +9,8 @@ from tschema.drift.compare import Comparison, Note
 from tschema.drift.doubt import Doubts, is_whole_kind
 from tschema.drift.parity_types import can_hold, family, type_at
 from tschema.model.difference import Difference
-from tschema.model.schema import Schema, Unchecked, is_bookkeeping
+from tschema.model.records import is_bookkeeping
+from tschema.model.schema import Schema, Unchecked
 from tschema.model.table import Column, Index, IndexKey, Table
 from tschema.model.version import ZERO, Version
 from tschema.sources.mapping import CassandraTable, Counterpart, SqlTable, TableMapping, load_mapping

@@ -14,7 +14,7 @@ from tschema.linter.rules.inputs import accepted_entry, refused_statement
 from tschema.linter.selection import Selection
 from tschema.linter.steps import Change, Step, steps_of
 from tschema.linter.subject import Subject
-from tschema.model.schema import is_bookkeeping
+from tschema.model.records import is_bookkeeping
 from tschema.model.statement import Location
 
 _MANAGED = (

@@ -9,8 +9,8 @@ from tschema.backends import get_backend
 from tschema.drift.fields import fields_by_version, version_of
 from tschema.errors import FileError, TschemaError
 from tschema.linter.steps import Change, Effect
-from tschema.model.records import Ledger
-from tschema.model.schema import Schema, is_bookkeeping
+from tschema.model.records import Ledger, is_bookkeeping
+from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.model.table import Table
 from tschema.model.version import Version

@@ -7,7 +7,8 @@ from functools import cached_property
 from tschema.linter import expressions
 from tschema.linter.quoting import Quoting
 from tschema.linter.source_text import SourceText
-from tschema.model.schema import Schema, is_bookkeeping
+from tschema.model.records import is_bookkeeping
+from tschema.model.schema import Schema
 from tschema.model.table import Column, ForeignKey, Index, Table
 from tschema.sources.config import Config
 

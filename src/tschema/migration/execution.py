@@ -12,8 +12,7 @@ from tschema.migration.runner import Runner, StageFailed, check_transactions
 from tschema.migration.site import Site
 from tschema.migration.ticker import Ticker
 from tschema.model.events import inform
-from tschema.model.records import Progress
-from tschema.model.schema import VERSION_TABLES
+from tschema.model.records import VERSION_TABLES, Progress
 from tschema.model.version import Migration, Version
 from tschema.plan import checksums
 from tschema.plan.steps import Stage

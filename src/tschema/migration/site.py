@@ -12,10 +12,10 @@ from tschema.backends.target import Target
 from tschema.errors import DatabaseMissingError, TschemaError
 from tschema.model.events import inform, warn
 from tschema.model.records import Ledger
-from tschema.model.schema import Schema
 
 if TYPE_CHECKING:
     from tschema.backends.lock import Lock
+    from tschema.model.schema import Schema
 
 
 def require_name(target: Target) -> None:
@@ -51,10 +51,10 @@ class Site:
         return self._records
 
     @property
-    def live(self) -> Schema:
+    def live(self) -> "Schema":
         """The schema as of the last `refresh`."""
         if self._live is None:
-            self._live = Schema(self.backend.name) if self.missing else self.backend.inspect(self.records.connection)
+            self._live = self.backend.inspect(self.records.connection)
         return self._live
 
     def refresh(self) -> None:

@@ -5,6 +5,14 @@ from datetime import datetime
 
 from tschema.model.version import Version
 
+VERSION_TABLES = ("schema_version", "schema_update_history")
+
+
+def is_bookkeeping(table: str) -> bool:
+    """Whether a table holds the record of migrations. Those are never compared, linted or reported."""
+    name = table.rpartition(".")[2]
+    return name in VERSION_TABLES or name.startswith("tschema_")
+
 
 @dataclass(frozen=True, slots=True)
 class HistoryEntry:

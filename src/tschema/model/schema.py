@@ -7,14 +7,6 @@ from typing import Literal
 from tschema.model.statement import Location
 from tschema.model.table import Check, Column, Index, Table, Trigger, no_options
 
-VERSION_TABLES = ("schema_version", "schema_update_history")
-
-
-def is_bookkeeping(table: str) -> bool:
-    """Whether a table holds the record of migrations. Those are never compared, linted or reported."""
-    name = table.rpartition(".")[2]
-    return name in VERSION_TABLES or name.startswith("tschema_")
-
 
 @dataclass(frozen=True, slots=True)
 class View:

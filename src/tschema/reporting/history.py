@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, fields, replace
 
 from tschema.backends import get_backend
 from tschema.model.action import Action, SchemaObject
-from tschema.model.schema import Schema, is_bookkeeping
+from tschema.model.records import is_bookkeeping
+from tschema.model.schema import Schema
 from tschema.model.table import Column, Table
 from tschema.model.version import Version
 from tschema.reporting.document import Change, Since, VersionEntry

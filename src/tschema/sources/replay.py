@@ -6,7 +6,8 @@ from dataclasses import replace
 from tschema.backends import get_backend
 from tschema.errors import FileError
 from tschema.model.action import Action, Flag, Verb
-from tschema.model.schema import Schema, Unchecked, is_bookkeeping
+from tschema.model.records import is_bookkeeping
+from tschema.model.schema import Schema, Unchecked
 from tschema.model.statement import Location, Statement
 from tschema.sources.blocks import block_key, bundled_blocks
 from tschema.sources.config import Block

@@ -13,7 +13,8 @@ from tschema.backends.cassandra.parse import TRIGGER_EVENTS
 from tschema.backends.cassandra.views import Selection
 from tschema.backends.connection import Connection
 from tschema.errors import DatabaseMissingError
-from tschema.model.schema import Function, Schema, Type, Unchecked, View, is_bookkeeping
+from tschema.model.records import is_bookkeeping
+from tschema.model.schema import Function, Schema, Type, Unchecked, View
 from tschema.model.table import Column, Index, IndexKey, Size, Table, Trigger
 from tschema.syntax.lexer import SyntaxProblem
 

@@ -11,7 +11,6 @@ from tschema.backends.postgresql.connect import PostgresqlConnection, quote, ser
 from tschema.backends.postgresql.records import PostgresqlRecords
 from tschema.backends.session import Failure, Handling, Limits, Session, Watcher, mentions
 from tschema.errors import ServerError, TschemaError
-from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 
 _INVALID_INDEXES = """
@@ -200,10 +199,10 @@ class PostgresqlSession(Session):
             self.connection.query("; ".join(f"SET {text}" for text in self._timeouts))
 
 
-def drop_invalid_index(table: str, name: str, schema: Schema) -> str:
+def drop_invalid_index(table: str, name: str, namespaces: Collection[str]) -> str:
     """An index lies in its table's schema."""
     namespace = table.partition(".")[0]
-    if "." in table and namespace in schema.namespaces:
+    if "." in table and namespace in namespaces:
         return f"DROP INDEX CONCURRENTLY IF EXISTS {quote(namespace)}.{quote(name.removeprefix(namespace + '.'))}"
     return f"DROP INDEX CONCURRENTLY IF EXISTS {quote(name)}"
 

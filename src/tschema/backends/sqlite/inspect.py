@@ -7,7 +7,8 @@ from typing import TypeVar
 from tschema.backends.connection import Connection
 from tschema.backends.sqlite.names import is_internal
 from tschema.backends.sqlite.parse import make_parser
-from tschema.model.schema import Schema, Unchecked, is_bookkeeping
+from tschema.model.records import is_bookkeeping
+from tschema.model.schema import Schema, Unchecked
 from tschema.model.statement import Statement
 from tschema.model.table import Check, Column, ForeignKey, Index, Size, Table, Trigger
 

@@ -1,6 +1,5 @@
 """`lint`."""
 
-import gc
 import shutil
 import sys
 from enum import StrEnum
@@ -96,8 +95,6 @@ def lint(
     if list_rules or explain is not None:
         _describe_rules(explain, output)
         return
-    # A large schema is millions of objects that stay in use to the end, which the collector would only walk again.
-    gc.disable()
     from tschema.api.lint import lint as run
     from tschema.backends.url import is_url
 
@@ -125,7 +122,6 @@ def lint(
             write_baseline=write_baseline,
         )
     _show(result, output, verbose)
-    gc.freeze()  # Python collects once more at exit.
     if write_baseline is not None:
         say(f"Wrote the baseline. Pass --baseline {write_baseline} to see only new findings.")
     if not result.ok:

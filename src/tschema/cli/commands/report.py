@@ -1,6 +1,5 @@
 """`report`."""
 
-import gc
 import sys
 from enum import StrEnum
 from typing import Annotated
@@ -69,8 +68,6 @@ def report(
     from tschema.backends.url import is_url
     from tschema.reporting.wording import counted, totals
 
-    # The model has no cycles, and looking for them takes a fifth of a large report's time.
-    gc.disable()
     printed = not output or output == "-"
     with listening(lambda event: say_warning(event.message)):
         result = run(
@@ -86,7 +83,6 @@ def report(
             schema_dir=schema_dir,
             title=title,
         )
-    gc.freeze()  # Python collects once more at exit.
     document = result.document
     if printed:
         # As bytes, so that they are the same whatever the locale.
