@@ -187,6 +187,7 @@ ADD x int AS (a + 3), ADD INDEX (x)
 ADD x int AS (a + 3), ADD y int
 ADD x int AS (a + 3), ADD y int, ADD INDEX (a)
 ADD INDEX ((a + 5))
+ADD INDEX last ((a + 5))
 ADD INDEX ((a + 5)), ADD x int
 ADD INDEX ((CAST(j AS CHAR(9) ARRAY))), ADD x int AS (a + 3)
 ADD INDEX (v)

@@ -87,14 +87,16 @@ def _together(clauses: list[_Clause], table: Table) -> list[Cost]:
 def _in_company(clause: _Clause, clauses: list[_Clause], table: Table) -> _Clause:
     """A clause that could be done in place, where the table or the rest of the statement forces a copy."""
     instant_reshape = any(other.reshapes and other.work == _Work.INSTANT for other in clauses)
-    has_expression_index = any(_is_functional(index) for index in table.indexes.values())
+    # The hidden columns behind expression indexes come last, in the order of the indexes' names. Shifting one copies.
+    newcomer = f"{clause.action.name}!".lower() if clause.action.kind == "index" else ""
+    shifts_hidden = any(_is_functional(i) and f"{name}!".lower() > newcomer for name, i in table.indexes.items())
     if clause.work == _Work.COPY:
         return clause
     if _engine(table) != "innodb" and (clause.reshapes or clause.work >= _Work.INDEX):
         obstacle = "on a table that is not InnoDB"
     elif clause.work == _Work.REBUILD and _has_fulltext(table):
         obstacle = "on a table with a FULLTEXT index"
-    elif has_expression_index and not instant_reshape and (clause.adds_virtual or clause.reshapes):
+    elif shifts_hidden and not instant_reshape and (clause.adds_virtual or clause.reshapes):
         obstacle = "on a table with expression indexes"
     elif clause.work == _Work.REBUILD and _shifts_virtual(clause.action, table):
         obstacle = "ahead of a virtual column"
