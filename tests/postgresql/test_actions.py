@@ -242,3 +242,8 @@ def test_an_endless_chain_is_refused_before_it_can_overflow_the_stack(link):
 
 def test_a_long_list_is_no_chain():
     assert parsed("INSERT INTO t VALUES " + ", ".join(["(-1, 'a-b'::text)"] * 5000)).unchecked == []
+
+
+def test_a_generated_column_goes_with_one_that_it_reads():
+    base = "CREATE TABLE t (a int, b int GENERATED ALWAYS AS (a + 1) STORED)"
+    assert outline("ALTER TABLE t DROP a", base) == ["drop column a", "drop column b implied"]

@@ -127,7 +127,9 @@ class _Removal:
         for key in table.foreign_keys.values():
             if column in key.columns:
                 yield Found("foreign_key", name, key.name, key)
-        yield from (user for user in self._users(("column",), name, column) if user.kind in ("index", "check"))
+        # Older servers drop a generated column along with one that it reads; newer ones want CASCADE for that.
+        readers = self._users(("column",), name, column)
+        yield from (user for user in readers if user.kind in ("index", "check", "column"))
 
     def _dependants(self, found: Found) -> Iterator[Found]:
         table, name = found.table or "", found.name
