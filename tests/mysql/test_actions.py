@@ -103,6 +103,7 @@ def test_dropping_or_renaming_what_is_absent(sql):
         ("ALTER TABLE t ADD x int, DROP a", "column twice uses column a"),
         ("ALTER TABLE t RENAME COLUMN b TO x", "check t_chk_1 uses column b"),
         ("ALTER TABLE p DROP id, ADD x int", "foreign key fk of t uses column id"),
+        ("ALTER TABLE t RENAME KEY pair TO x, RENAME KEY pair TO y", "two clauses rename index pair"),
         ("DROP INDEX fk ON t", "foreign key fk needs an index"),
         ("ALTER TABLE t ADD COLUMN IF NOT EXISTS x int", "MySQL has no IF EXISTS"),
         ("ALTER TABLE t ADD x text DEFAULT 'a'", "must be in parentheses"),

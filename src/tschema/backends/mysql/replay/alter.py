@@ -272,6 +272,8 @@ class _Alteration:
         index = self._existing("index", table.indexes, clause.name)
         name = index.name if index else clause.name
         if clause.operation == "rename_index":
+            if name in self.new_index_names:
+                self.reading.refuse(f"two clauses rename index {name}", table.name)
             after = index and replace(index, name=clause.to, implicit=False)
             self.new_index_names |= {name: clause.to} if index else {}
             yield self._action("rename", "index", name, index, after, options={"to": clause.to})
