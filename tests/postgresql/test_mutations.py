@@ -268,9 +268,9 @@ def test_the_repair_of_a_file_makes_each_change_too(session, thorough):
     """The other way round: the changed schema is the expected one, as when a version is drafted."""
     session.run(BASE)
     live = session.inspect()
-    possible = [
-        each for each in MUTATIONS if len(each) == 2 and not each[0].startswith(("UPDATE", "INSERT", "DROP EXT"))
-    ]
+    # A file cannot say the first two, and an undeclared extension or partition is a note, which is not repaired.
+    passed_over = ("UPDATE", "INSERT", "DROP EXTENSION", "DROP TABLE side.early")
+    possible = [each for each in MUTATIONS if len(each) == 2 and not each[0].startswith(passed_over)]
     for change, _ in possible if thorough else random.Random(session.version).sample(possible, 25):
         expected = parsed(BASE + change)
         session.run("SAVEPOINT sound")

@@ -120,6 +120,9 @@ class _Reader:
         schema.options = {
             "server_version": shown,
             options.DEFAULT_OPCLASSES: opclasses,
+            options.LOCAL_COLUMNS: "\n".join(
+                f"{self._name(*row[:2])}\t{row[2]}" for row in query(queries.LOCAL_COLUMNS)
+            ),
             options.OUTSIDE_MODEL: "\n".join(self._name(*row) for row in query(queries.OUTSIDE_MODEL)),
             options.EXTENSION_NAMESPACES: ",".join(sorted({namespace for _, namespace in extensions})),
         }

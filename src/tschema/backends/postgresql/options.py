@@ -23,6 +23,8 @@ DEFAULT_OPCLASSES = "default_opclasses"
 EXTENSION_NAMESPACES = "extension_namespaces"
 #: There too, one to a line: the foreign tables and the relations of extensions, which the model leaves out.
 OUTSIDE_MODEL = "outside_model"
+#: And each table and column, with a tab between, that is inherited but also declared by the table itself.
+LOCAL_COLUMNS = "local_columns"
 
 ACTIONS = {"a": "no action", "r": "restrict", "c": "cascade", "n": "set null", "d": "set default"}
 IDENTITIES = {"a": "always", "d": "by default"}

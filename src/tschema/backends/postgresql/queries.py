@@ -46,6 +46,10 @@ OUTSIDE_MODEL = """
         OR c.oid IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e')
     ORDER BY 1, 2"""
 
+LOCAL_COLUMNS = """
+    SELECT n.nspname, c.relname, a.attname FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
+    JOIN pg_namespace n ON n.oid = c.relnamespace WHERE a.attislocal AND a.attinhcount > 0 ORDER BY 1, 2, 3"""
+
 #: Asking for a table's size waits for an exclusive lock on it, so the size of such a table is that at its last VACUUM.
 SIZES = f"""
     WITH locked AS MATERIALIZED (

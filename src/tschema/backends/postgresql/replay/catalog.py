@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from tschema.backends.postgresql.grammar import Node, strings
 from tschema.backends.postgresql.names import choose_name, quote, split_name, split_signature, sql_name
-from tschema.backends.postgresql.options import OUTSIDE_MODEL, parents_of
+from tschema.backends.postgresql.options import LOCAL_COLUMNS, OUTSIDE_MODEL, parents_of
 from tschema.backends.postgresql.replay.concordance import Concordance
 from tschema.backends.postgresql.replay.source import Source
 from tschema.backends.postgresql.typenames import spell_type
@@ -79,7 +79,7 @@ class Catalog:
         #: Temporary and foreign tables, and their indexes, which the model leaves out.
         self.outside_model = set(schema.options.get(OUTSIDE_MODEL, "").splitlines())
         #: Inherited columns that a table also declares itself, and so keeps when its parent drops them.
-        self.local_columns: set[tuple[str, str]] = set()
+        self.local_columns = {line.partition("\t")[::2] for line in schema.options.get(LOCAL_COLUMNS, "").splitlines()}
         #: The composite type of each table that was created OF one.
         self.typed_tables: dict[str, str] = {}
         #: The column of each NOT NULL constraint that was given a name, by table and name.
