@@ -173,6 +173,7 @@ def test_a_refusal(line, kind, message):
         ),
         ("sql --tls --tls-cert-file c setup", "needs both"),
         ("sql --tls --ca tls=false setup", "overrides --tls"),
+        ("sql --pl postgres12 --tls --ca sslmode=disable setup", "may be in plain text"),
         ("es --tls ping", "not an https:// URL"),
         ("CASSANDRA_DATACENTER=d cql create -k k", "CASSANDRA_DATACENTER has no effect"),
     ],

@@ -9,6 +9,7 @@ from tschema import TschemaError
 from tschema.backends.secrets import password_for
 from tschema.backends.target import Target
 from tschema.backends.url import parse_url
+from tschema.model.events import listening
 
 PLAIN, VERIFIED, UNVERIFIED = {"tls": "false"}, {"tls": "true"}, {"tls": "true", "tls_verify": "false"}
 
@@ -78,10 +79,13 @@ def from_source(password=None, **options):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize(("ending", "kept"), [("", ""), ("\n", ""), ("\r\n", ""), (" \n\n", " \n")])
+@pytest.mark.parametrize(("ending", "kept"), [("", ""), ("\n", ""), ("\r\n", ""), ("\r", ""), (" \n\n", " \n")])
 def test_a_password_file_loses_one_final_newline(tmp_path, encoding, ending, kept):
     (file := tmp_path / "password").write_bytes(f"sécret{ending}".encode(encoding))
-    assert from_source(password_file=str(file)) == f"sécret{kept}"
+    events = []
+    with listening(events.append):
+        assert [from_source(password_file=str(file)) for _ in range(2)] == [f"sécret{kept}"] * 2
+    assert ["counts as part of the password" in event.message for event in events] == [True] * bool(kept)
 
 
 def test_a_password_command_runs_anew_each_time(tmp_path):

@@ -191,7 +191,7 @@ def test_a_console_request_with_comments_is_read_with_its_lines():
     ("text", "message"),
     [
         ("", "is empty"),
-        ('{\n"mappings": {,}}', "t.json:2: not valid JSON"),
+        ('{\n"mappings": {,}}', "t.json:2: is not valid JSON"),
         ("[]", "must be a JSON object"),
         ('{"name": "app"}', "is not an index template"),
         ('{"properties": {"a": "long"}}', "a must be a JSON object"),

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 import tschema
+from tschema.linter.formats import sarif
 
 SCHEMA = """\
 CREATE TABLE users (id bigint PRIMARY KEY);
@@ -76,7 +77,7 @@ def test_sarif(here, write):
     write("tschema.yaml", "accepted: [{rule: orphan-table, table: events, reason: A log.}]")
     document = here("schema.sql", "--format", "sarif").json
     (run,) = document["runs"]
-    first, _, accepted = run["results"]
+    first, _ = run["results"]  # GitHub would raise an alert for the accepted one.
     assert document["version"] == "2.1.0"
     assert [run["tool"]["driver"]["rules"][each["ruleIndex"]]["id"] for each in run["results"]] == [
         each["ruleId"] for each in run["results"]
@@ -85,7 +86,11 @@ def test_sarif(here, write):
         "artifactLocation": {"uri": "schema.sql"},
         "region": {"startLine": 7},
     }
-    assert accepted["suppressions"] == [{"kind": "external", "justification": "A log."}]
+
+
+def test_sarif_doubles_braces(lint):
+    (run,) = sarif.document(lint("postgresql", 'CREATE TABLE "{0}" (a int);'))["runs"]
+    assert run["results"][0]["message"]["text"].startswith("{{0}} has no primary key")
 
 
 def test_names_stay_text_in_every_format(here, write):
@@ -259,3 +264,22 @@ def test_the_pre_commit_hooks_run(cli, write, tmp_path):
         result = cli(*arguments, "--dialect=postgresql", "--format=json", files[hook["id"]], cwd=tmp_path)
         rules[hook["id"]] = (result.code, json.loads(result.out)["findings"][0]["rule"])
     assert rules == {"tschema-lint": (2, "primary-key"), "tschema-lint-migrations": (2, "drop-column")}
+
+
+@pytest.mark.parametrize(
+    ("rules", "skipped"), [("migration", 1), ("unused-index", 1), ("cql-*", 1), ("cql-*,fk-index", 0), ("input", 0)]
+)
+def test_a_choice_of_rules_that_checks_nothing_is_said_to(lint, rules, skipped):
+    assert len(lint("postgresql", SCHEMA, select=[rules]).skipped) == skipped
+
+
+def test_the_tables_of_other_migration_tools_are_left_alone(lint):
+    result = lint("postgresql", "CREATE TABLE DATABASECHANGELOG (id text, dateexecuted timestamp);")
+    assert (result.summary.tables, result.findings) == (1, ())
+
+
+def test_it_counts_as_the_report_does(write):
+    file = write("notes.sql", "CREATE TABLE notes (id integer PRIMARY KEY); CREATE VIRTUAL TABLE f USING fts5(body);")
+    for command in (tschema.lint, tschema.report):
+        summary = command(file, dialect="sqlite3").summary
+        assert (summary.tables, summary.columns) == (2, 2)

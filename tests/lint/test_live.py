@@ -163,5 +163,6 @@ def test_a_pending_template_is_held_against_the_live_index(new_database, write):
     for number, fields in enumerate((first, second), 1):
         template = {"index_patterns": ["pending_*"], "mappings": {"properties": fields}}
         path = write(f"es/versioned/v{number}/index_template_v7.json", json.dumps(template))
-    result = tschema.lint(path.parents[2], url=index.url, pending=True, select=["migration"])
+    result = tschema.lint(path.parents[2], url=index.url, pending=True, ignore=["live"])
+    assert result.inherited  # The index's dynamic mapping is not new.
     assert [(finding.rule, finding.columns) for finding in result.findings] == [("es-mapping-conflict", ("a",))]

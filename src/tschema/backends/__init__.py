@@ -137,8 +137,10 @@ BACKENDS = {
     )
 }
 
+_OTHER_NAMES = {"postgres": "postgresql", "sqlite3": "sqlite", "cql": "cassandra", "opensearch": "elasticsearch"}
+
 
 def get_backend(name: str) -> Backend:
-    if backend := BACKENDS.get(name.lower()):
+    if backend := BACKENDS.get(_OTHER_NAMES.get(name.lower(), name.lower())):
         return backend
     raise TschemaError(f"there is no dialect {name!r}: choose from {', '.join(BACKENDS)}")

@@ -2,11 +2,13 @@
 
 import json
 import re
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote, quote_plus
 
 from tschema.backends.target import Target
 from tschema.errors import TschemaError
+from tschema.model.events import warn
 
 PASSWORD_OPTIONS = ("password_file", "password_command")
 HIDDEN = "***"
@@ -51,14 +53,26 @@ def _from_file(path: str) -> str:
     try:
         with Path(path).open("rb") as file:
             content = file.read(_LONGEST_FILE + 1)
-        if not 0 < len(content) <= _LONGEST_FILE:
-            raise TschemaError(f"the password file {path} is {'too long for a password' if content else 'empty'}")
+        if len(content) > _LONGEST_FILE:
+            raise TschemaError(f"the password file {path} is too long for a password")
         # Windows PowerShell writes UTF-16.
-        return _without_newline(content.decode("utf-16" if content.startswith(_UTF16_MARKS) else "utf-8-sig"))
+        password = _without_newline(content.decode("utf-16" if content.startswith(_UTF16_MARKS) else "utf-8-sig"))
     except OSError as error:
         raise TschemaError(f"cannot read the password file {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise TschemaError(f"the password file {path} is not UTF-8 text: save it as that") from None
+    if not password:
+        raise TschemaError(f"the password file {path} is empty")
+    if "\n" in password or password != password.strip():
+        _warn_once(
+            f"the password file {path} has a second line or an outer space, which counts as part of the password"
+        )
+    return password
+
+
+@cache
+def _warn_once(message: str) -> None:
+    warn(message)
 
 
 def _from_command(command: str) -> str:
@@ -79,4 +93,4 @@ def _from_command(command: str) -> str:
 
 
 def _without_newline(text: str) -> str:
-    return text.removesuffix("\n").removesuffix("\r") if text.endswith("\n") else text
+    return text.removesuffix("\n").removesuffix("\r")

@@ -32,6 +32,16 @@ ConfigFile = Annotated[
         "--config", metavar="FILE", envvar="TSCHEMA_CONFIG", help="Default: tschema.yaml, beside the schema or here."
     ),
 ]
+Sources = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[SOURCE]...", help="Read in order as one schema. Default: the database at --url."),
+]
+DialectName = Annotated[
+    str | None, typer.Option("--dialect", metavar="NAME", help="The dialect of files, where it cannot be told.")
+]
+Namespaces = Annotated[
+    list[str] | None, typer.Option("--schema", metavar="NAME", help="Only this PostgreSQL schema. Repeatable.")
+]
 StoreName = Annotated[
     str | None,
     typer.Option(

@@ -9,6 +9,7 @@ from typing import Any
 from tschema.errors import FileError
 from tschema.linter.finding import Finding, Key
 from tschema.sources.files import read_text
+from tschema.syntax.hints import json_problem
 
 FORMAT = 1
 _FIELDS = ("rule", "table", "columns", "name", "version")
@@ -19,7 +20,7 @@ def read_baseline(path: Path | str) -> Counter[Key]:
     try:
         document = json.loads(read_text(path))
     except json.JSONDecodeError as error:
-        raise FileError(f"is not JSON ({error.msg}): {_REMAKE}", str(path), error.lineno) from None
+        raise FileError(f"{json_problem(error)}; {_REMAKE}", str(path), error.lineno) from None
     except (RecursionError, ValueError):
         document = None
     if not isinstance(document, dict) or not isinstance(document.get("format"), int):

@@ -21,6 +21,16 @@ _MANAGED = (
     "{owner} manages this table. Changing it here is drift and may break the next upgrade, so leave it as it is. "
     "To stop seeing this, list it under `accepted` in tschema.yaml."
 )
+#: Where other migration tools keep their records. Their design is not the user's to change.
+_OTHER_TOOLS_TABLES = frozenset(
+    {
+        "__diesel_schema_migrations", "__drizzle_migrations", "__efmigrationshistory", "_prisma_migrations",
+        "_sqlx_migrations", "_yoyo_log", "_yoyo_migration", "_yoyo_version", "alembic_version", "ar_internal_metadata",
+        "atlas_schema_revisions", "databasechangelog", "databasechangeloglock", "django_migrations",
+        "doctrine_migration_versions", "flyway_schema_history", "goose_db_version", "knex_migrations",
+        "knex_migrations_lock", "schema_migrations", "sequelizemeta", "yoyo_lock",
+    }
+)  # fmt: skip
 
 
 class Engine:
@@ -102,6 +112,8 @@ class Engine:
             return False
         if table and is_bookkeeping(table):
             return True
+        if table and rule.group == "design" and table.rpartition(".")[2].lower() in _OTHER_TOOLS_TABLES:
+            return True
         if not config.ignore:
             return False
         if problem.columns and all(config.ignores(table, column, "column") for column in problem.columns):
@@ -147,7 +159,7 @@ class Engine:
         )
 
     def _summary(self, findings: list[Finding]) -> Summary:
-        tables, severities = self.subject.all_tables, Counter(finding.severity for finding in findings)
+        tables, severities = self.subject.counted_tables, Counter(finding.severity for finding in findings)
         return Summary(
             tables=len(tables),
             columns=sum(len(table.columns) for table in tables),

@@ -10,6 +10,7 @@ from tschema.backends import get_backend
 from tschema.linter.engine import Engine
 from tschema.linter.finding import Key, LintResult, Skipped
 from tschema.linter.live import Live
+from tschema.linter.rule import Group
 from tschema.linter.scope import Scope
 from tschema.linter.selection import Selection
 from tschema.linter.source_text import SourceText
@@ -18,6 +19,11 @@ from tschema.linter.wording import listed
 from tschema.model.schema import Schema
 from tschema.sources.load import Source
 from tschema.sources.namespaces import namespaces_of
+
+_NONE_APPLIES = (
+    "no such rule applies to this source. Each is for certain backends; a live rule needs a database, and a migration "
+    "rule needs --since, --pending or --migration"
+)
 
 
 def lint_source(source: Source, select: Sequence[str] = (), ignore: Sequence[str] = ()) -> LintResult:
@@ -49,6 +55,8 @@ def lint_scope(
     if source.targets:
         _check_health(engine, source, schema if changes else None)
     engine.check_schema("input")
+    if select and not _any_applies(engine, scope):
+        engine.skipped.append(Skipped(", ".join(select), _NONE_APPLIES))
     files = list(source.texts or source.files)
     if changes is not None:
         earlier = Engine(Subject(changes[0].start if changes else schema, config, text, scope.whole), selection)
@@ -59,6 +67,17 @@ def lint_scope(
     return replace(
         engine.result(baseline, files), source=source.label if len(source.labels) < 6 else listed(source.labels, 3)
     )
+
+
+def _any_applies(engine: Engine, scope: Scope) -> bool:
+    groups: dict[Group, bool] = {
+        "design": True,
+        "migration": scope.changes is not None,
+        "live": bool(scope.source.targets),
+        "input": True,
+    }
+    applicable = (rule for group, ran in groups.items() if ran for rule in engine.rules(group))
+    return any(rule.id in engine.selection.chosen for rule in applicable)
 
 
 def _namespace(table: str, schema: Schema) -> str:

@@ -116,8 +116,16 @@ def _file_change(file: Argument, start: Schema, config: Config, whole: bool = Tr
     name = f"{path.parent.name}/{path.name}" if path.stem.lower() in ("up", "down", "migration") else path.name
     if not get_backend(start.dialect).has_statements:
         end = Builder(start.dialect).add_text(file.content, file.file_name).result()
-        return Change(name, start, end, [Effect(Statement("", file.file_name), ())])
+        return _template_change(name, start, end, file.file_name)
     return Change.of(name, start, [split(file.content, start.dialect, file.file_name)], config.blocks, whole)
+
+
+def _template_change(name: str, start: Schema, end: Schema, file: str) -> Change:
+    """A template takes the names of the indices that it meets, so that the findings they had already are not new."""
+    if start.tables and len(end.tables) == 1:
+        (template,) = end.tables.values()
+        end.tables = {index: replace(template, name=index) for index in start.tables}
+    return Change(name, start, end, [Effect(Statement("", file), ())])
 
 
 def _is_migration(change: Change) -> bool:
@@ -184,7 +192,7 @@ def _versions(directory: SchemaDirectory, versions: Iterable[Version], start: Sc
             changes.append(Change.of(str(version), start, files, config.blocks))
         else:
             builder = Builder(dialect).add_versions(directory, version, directory.path.is_relative_to(BUNDLE))
-            changes.append(Change(str(version), start, builder.result(), [Effect(Statement("", builder.files[0]), ())]))
+            changes.append(_template_change(str(version), start, builder.result(), builder.files[0]))
         start = changes[-1].end
     return changes
 

@@ -31,9 +31,9 @@ class Selection:
     def __init__(self, config: Config, select: Iterable[str] = (), ignore: Iterable[str] = ()) -> None:
         self._settings = config.rules
         self._check(config)
-        chosen = self._expand(select) or self._expand(["default"])
+        self.chosen = self._expand(select) or self._expand(["default"])
         # A statement that was not read has been checked by no rule, so choosing some rules must not hide it.
-        self._running = (chosen | self._expand(["default"]) & {syntax_error.id}) - self._expand(ignore, True)
+        self._running = (self.chosen | self._expand(["default"]) & {syntax_error.id}) - self._expand(ignore, True)
 
     def runs(self, rule: Rule) -> bool:
         return rule.id in self._running

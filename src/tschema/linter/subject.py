@@ -27,11 +27,14 @@ class Subject:
         self.thresholds: Mapping[str, int] = {}
         #: The rule and the table of each finding so far.
         self.raised: set[tuple[str, str | None]] = set()
-        self.all_tables = [
+        #: What the totals count, as the report's do.
+        self.counted_tables = [
             table
             for table in schema.tables.values()
-            if not (table.module or is_bookkeeping(table.name) or config.ignores(table.name, None, "table"))
+            if not (is_bookkeeping(table.name) or config.ignores(table.name, None, "table"))
         ]
+        #: Without virtual tables, whose design is their module's.
+        self.all_tables = [table for table in self.counted_tables if not table.module]
         #: Without partitions: what is wrong with one is mended on its parent, and is reported there once.
         self.tables = [table for table in self.all_tables if table.partition_of not in schema.tables]
 

@@ -15,6 +15,7 @@ import yaml
 from tschema.errors import FileError
 from tschema.model.statement import Location
 from tschema.sources.files import read_text
+from tschema.syntax.hints import pasting_hint
 from tschema.syntax.lexer import MAX_NESTING, TOO_DEEP
 
 MAX_BYTES = 5 * 2**20
@@ -125,7 +126,10 @@ def read_yaml(path: Path, file: str) -> Node:
         if "nesting depth" in (error.problem or ""):
             raise FileError(TOO_DEEP, file, line) from error
         problem = " ".join(filter(None, (error.problem, error.context)))
-        hint = "; put a pattern that starts with * in quotes" if "alias" in problem else ""
+        hint = "; put a pattern that starts with * in quotes" if "alias" in problem else pasting_hint(source)
+        # A key with a look-alike space after it reads as text, and the error comes only on the next line.
+        if not hint and line > 1 and (hint := pasting_hint("".join(text.split("\n")[line - 2 : line - 1]))):
+            line -= 1
         raise FileError(f"not valid YAML: {problem}{hint}", file, line) from error
     except yaml.YAMLError as error:
         raise FileError(f"not valid YAML: {str(error).splitlines()[0]}", file) from error

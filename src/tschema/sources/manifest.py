@@ -9,6 +9,7 @@ from typing import Any
 from tschema.errors import FileError
 from tschema.model.version import Version
 from tschema.sources.files import SETTINGS_LIMIT, decode, read_bytes
+from tschema.syntax.hints import json_problem
 from tschema.syntax.lexer import TOO_DEEP
 
 MANIFEST = "manifest.json"
@@ -64,7 +65,7 @@ class _Fields:
         try:
             document = json.loads(text, object_pairs_hook=lambda pairs: {key.lower(): value for key, value in pairs})
         except json.JSONDecodeError as error:
-            raise FileError(f"is not valid JSON: {error.msg} at column {error.colno}", file, error.lineno) from None
+            raise FileError(json_problem(error), file, error.lineno) from None
         except RecursionError:
             raise FileError(f"is {TOO_DEEP}", file) from None
         except ValueError as error:

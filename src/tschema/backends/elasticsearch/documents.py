@@ -7,6 +7,7 @@ from typing import Any
 
 from tschema.errors import FileError
 from tschema.model.statement import Location
+from tschema.syntax.hints import json_problem
 from tschema.syntax.lexer import MAX_NESTING, TOO_DEEP
 
 Json = dict[str, Any]
@@ -53,7 +54,7 @@ def read_json(text: str, file: str) -> tuple[Json, Origin]:
     try:
         return origin.object_at(json.loads(text), ()), origin
     except json.JSONDecodeError as error:
-        raise FileError(f"not valid JSON: {error.msg.lower()} at column {error.colno}", file, error.lineno) from None
+        raise FileError(json_problem(error), file, error.lineno) from None
     except ValueError:
         raise FileError("holds a number that is too long", file) from None
 

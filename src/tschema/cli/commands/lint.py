@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from tschema.cli.options import ConfigFile, SchemaDir, StoreName, Url, optional_target
+from tschema.cli.options import ConfigFile, DialectName, Namespaces, SchemaDir, Sources, StoreName, Url, optional_target
 from tschema.cli.output import EXIT_CHECK_FAILED, has_colour, say, say_warning, show, show_json, show_table
 from tschema.model.events import listening
 
@@ -33,17 +33,10 @@ class FailOn(StrEnum):
 
 def lint(
     context: typer.Context,
-    sources: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[SOURCE]...", help="Read in order as one schema. Default: the database at --url."),
-    ] = None,
+    sources: Sources = None,
     url: Url = None,
-    dialect: Annotated[
-        str | None, typer.Option("--dialect", metavar="NAME", help="The dialect of files, where it cannot be told.")
-    ] = None,
-    schemas: Annotated[
-        list[str] | None, typer.Option("--schema", metavar="NAME", help="Only this PostgreSQL schema. Repeatable.")
-    ] = None,
+    dialect: DialectName = None,
+    schemas: Namespaces = None,
     config: ConfigFile = None,
     select: Annotated[
         list[str] | None,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tschema.cli.options import ConfigFile, Url, optional_target
+from tschema.cli.options import ConfigFile, DialectName, Namespaces, Sources, Url, optional_target
 from tschema.cli.output import printable, say, say_warning
 from tschema.errors import TschemaError
 from tschema.model.events import listening
@@ -20,10 +20,7 @@ class ReportFormat(StrEnum):
 
 def report(
     context: typer.Context,
-    sources: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[SOURCE]...", help="Read in order as one schema. Default: the database at --url."),
-    ] = None,
+    sources: Sources = None,
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="The file to write: .html, .md or .json.")
     ] = None,
@@ -34,12 +31,8 @@ def report(
         ),
     ] = None,
     url: Url = None,
-    dialect: Annotated[
-        str | None, typer.Option("--dialect", metavar="NAME", help="The dialect of files, where it cannot be told.")
-    ] = None,
-    schemas: Annotated[
-        list[str] | None, typer.Option("--schema", metavar="NAME", help="Only this PostgreSQL schema. Repeatable.")
-    ] = None,
+    dialect: DialectName = None,
+    schemas: Namespaces = None,
     tables: Annotated[
         list[str] | None,
         typer.Option("--table", metavar="PATTERN", help="Only the tables that match, as in 'order*'. Repeatable."),
@@ -68,6 +61,8 @@ def report(
     from tschema.backends.url import is_url
     from tschema.reporting.wording import counted, totals
 
+    if url and sources:
+        say_warning("--url is not used when a source is named: give the URL as a source too")
     printed = not output or output == "-"
     with listening(lambda event: say_warning(event.message)):
         result = run(
@@ -88,9 +83,9 @@ def report(
         # As bytes, so that they are the same whatever the locale.
         sys.stdout.buffer.write(result.render(form.value if form else "html").encode())
         sys.stdout.buffer.flush()
-    say(printable(f"Source: {document.source}"))
+    say(printable(f"Source  {document.source}"))
     if document.config_files:
-        say(printable(f"Config: {', '.join(document.config_files)}"))
+        say(printable(f"Config  {', '.join(document.config_files)}"))
     if document.unchecked:
         say_warning(f"{counted(len(document.unchecked), 'item')} could not be read or checked: the report lists them")
     if not printed:

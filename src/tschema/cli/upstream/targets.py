@@ -38,6 +38,8 @@ def sql_target(call: Invocation) -> Target:
         tls = {name: value for name, value in tls.items() if name not in ("tls_cert_file", "tls_key_file")}
     if "tls" in attributes and given["tls"]:
         warn("the connect attribute tls overrides --tls, and the tls-* flags are ignored")
+    if given["tls"] and (mode := attributes.get("sslmode")) in ("disable", "allow", "prefer"):
+        warn(f"the connect attribute sslmode={mode} overrides --tls, so the connection may be in plain text")
     hosts, port = _hosts(given, "MYSQL_SEEDS")
     port = port or _port(given, int(given["port"] or _mysql_port(given.environment)))
     options = attributes if "tls" in attributes else _overlaid(tls, attributes)

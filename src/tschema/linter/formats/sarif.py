@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 import tschema
-from tschema.linter.finding import Dismissed, Finding, Key, LintResult
+from tschema.linter.finding import Finding, Key, LintResult
 from tschema.linter.formats import common
 from tschema.linter.rule import Rule
 from tschema.linter.rules import RULES
@@ -17,29 +17,25 @@ from tschema.model.statement import Location
 
 
 def document(result: LintResult) -> dict[str, Any]:
-    """Accepted findings are results with a suppression. Those in the baseline are left out."""
-    entries: list[tuple[Finding, Dismissed | None]] = [(finding, None) for finding in result.findings]
-    entries += [(entry.finding, entry) for entry in result.accepted]
-    rules = list(dict.fromkeys(finding.rule for finding, _ in entries))
+    """Accepted and baselined findings are left out: GitHub raises an alert even for a suppressed result."""
+    rules = list(dict.fromkeys(finding.rule for finding in result.findings))
     seen: Counter[Key] = Counter()
     uri = cache(_uri)
     results = []
-    for finding, dismissal in entries:
+    for finding in result.findings:
         seen[finding.key] += 1
         identity = json.dumps([*finding.key, seen[finding.key]]).encode()
-        entry = {
-            "ruleId": finding.rule,
-            "ruleIndex": rules.index(finding.rule),
-            "level": finding.severity,
-            "message": {"text": "\n".join(filter(None, (finding.detail, f"Fix: {finding.fix}", finding.sql)))},
-            "locations": _locations(finding, uri(finding.location.file) if finding.location else None),
-            "partialFingerprints": {"subject/v1": hashlib.sha256(identity).hexdigest()[:32]},
-        }
-        if dismissal:
-            kind = "inSource" if dismissal.in_source else "external"
-            entry["suppressions"] = [{"kind": kind, "justification": dismissal.reason}]
-        results.append(entry)
-    skipped = [{"level": "warning", "message": {"text": f"Skipped {s.what}: {s.reason}"}} for s in result.skipped]
+        results.append(
+            {
+                "ruleId": finding.rule,
+                "ruleIndex": rules.index(finding.rule),
+                "level": finding.severity,
+                "message": _message("\n".join(filter(None, (finding.detail, f"Fix: {finding.fix}", finding.sql)))),
+                "locations": _locations(finding, uri(finding.location.file) if finding.location else None),
+                "partialFingerprints": {"subject/v1": hashlib.sha256(identity).hexdigest()[:32]},
+            }
+        )
+    skipped = [{"level": "warning", "message": _message(f"Skipped {s.what}: {s.reason}")} for s in result.skipped]
     driver = {"name": "tschema", "version": tschema.__version__, "rules": [_rule(RULES[rule]) for rule in rules]}
     invocation = {"executionSuccessful": True, "toolExecutionNotifications": skipped}
     return {
@@ -49,12 +45,17 @@ def document(result: LintResult) -> dict[str, Any]:
     }
 
 
+def _message(text: str) -> dict[str, str]:
+    """A single brace would start a placeholder."""
+    return {"text": text.replace("{", "{{").replace("}", "}}")}
+
+
 def _rule(rule: Rule) -> dict[str, Any]:
     return {
         "id": rule.id,
-        "shortDescription": {"text": rule.title},
-        "fullDescription": {"text": f"{rule.fires} {rule.why}"},
-        "help": {"text": rule.fix},
+        "shortDescription": _message(rule.title),
+        "fullDescription": _message(f"{rule.fires} {rule.why}"),
+        "help": _message(rule.fix),
         "defaultConfiguration": {"level": rule.severity},
         "properties": {"tags": [rule.group]},
     }

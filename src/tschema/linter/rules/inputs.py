@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from tschema.linter.rule import ALL, Example, Problem, Rule
 from tschema.linter.subject import Subject
 from tschema.model.schema import Unchecked
+from tschema.syntax.hints import pasting_hint
 
 
-def unread(entry: Unchecked) -> Problem:
+def unread(entry: Unchecked, hint: str = "") -> Problem:
     opening = f"{entry.name}: " if entry.kind == "statement" and entry.name else ""
-    return Problem(f"{opening}{entry.reason.rstrip('.')}.", entry.table, name=entry.name, location=entry.location)
+    detail = f"{opening}{entry.reason.rstrip('.')}{hint}."
+    return Problem(detail, entry.table, name=entry.name, location=entry.location)
 
 
 @Rule(
@@ -25,7 +27,8 @@ def unread(entry: Unchecked) -> Problem:
 )
 def syntax_error(subject: Subject) -> Iterator[Problem]:
     """A statement is not valid in its dialect. The statements after it are still checked."""
-    return (unread(entry) for entry in subject.schema.unchecked if entry.unparsable)
+    entries = (entry for entry in subject.schema.unchecked if entry.unparsable)
+    return (unread(entry, pasting_hint(subject.text.line(entry.location) or "")) for entry in entries)
 
 
 @Rule(

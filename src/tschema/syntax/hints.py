@@ -1,0 +1,32 @@
+"""Names the cause of a syntax error that is hard to see, such as a character pasted from a web page."""
+
+import json
+import re
+import unicodedata
+
+#: Spaces, invisible marks and quotes that look like ASCII's, or like nothing.
+_LOOKALIKE = re.compile("[\xa0\xad\u2000-\u200f\u2018\u2019\u201c\u201d\u202f\u2060\u3000\ufeff]")
+
+
+def pasting_hint(line: str) -> str:
+    """A clause to end a message about a line that could not be read. Empty if nothing there looks pasted."""
+    if line.lstrip().startswith("```"):
+        return "; ``` is Markdown's code fence: take it out"
+    if found := _LOOKALIKE.search(line):
+        character = f"U+{ord(found[0]):04X} ({unicodedata.name(found[0]).lower()})"
+        return f"; column {found.start() + 1} holds {character}, which is right only inside text"
+    return ""
+
+
+def json_problem(error: json.JSONDecodeError) -> str:
+    """What is wrong with a file, in words that follow its name."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if not error.doc.strip():
+        return "is empty"
+    # Python 3.13 points at a trailing comma, and earlier ones after it.
+    if re.match(r",\s*[]}]", "," + rest if before.endswith(",") else rest):
+        return "is not valid JSON: take out the comma after the last item"
+    if rest.startswith(("//", "/*", "#")):
+        return "is not valid JSON, which has no comments"
+    hint = pasting_hint(error.doc.split("\n")[error.lineno - 1])
+    return f"is not valid JSON: {error.msg.lower().removesuffix(' at')} at column {error.colno}{hint}"
