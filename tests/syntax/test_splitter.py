@@ -101,3 +101,10 @@ def test_only_pg_dumps_guard_lines_are_passed_over():
     ]
     with pytest.raises(FileError, match=r"f:2: \\connect is a psql command"):
         list(split("SELECT 1;\n\\connect other\n", "postgresql", "f"))
+
+
+def test_plain_statements_end_at_a_semicolon_under_another_delimiter_too():
+    routine = "CREATE PROCEDURE p() BEGIN DROP TABLE a; END"
+    text = f"DELIMITER //\nDROP TABLE a; DROP TABLE b;//\nDROP PROCEDURE p;\n{routine}//\nDELIMITER ;\n"
+
+    assert [s.sql for s in split(text, "mysql")] == ["DROP TABLE a", "DROP TABLE b", "DROP PROCEDURE p", routine]

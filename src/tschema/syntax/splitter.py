@@ -125,7 +125,9 @@ class _Splitter:
         """Moves past the statement and its delimiter. Gives the offset just after its last token."""
         text, start = self.text, self.position
         earliest_end = end_of_compound(text, start, self.dialect) if self._is_compound() else start
-        pattern = _stops(self.dialect, self.delimiter)
+        # Under another delimiter the server would take several plain statements as a batch, and fail partway in it.
+        is_plain = self.delimiter != ";" and _PLAINLY_SIMPLE.match(text, start)
+        pattern = _stops(self.dialect, (self.delimiter, ";") if is_plain else (self.delimiter,))
         code_end, code_comment = start, None
         while True:
             stop = pattern.search(text, self.position)
@@ -175,11 +177,11 @@ def _psql_command(command: re.Match[str]) -> SyntaxProblem:
 
 
 @cache
-def _stops(dialect: str, delimiter: str) -> re.Pattern[str]:
+def _stops(dialect: str, delimiters: tuple[str, ...]) -> re.Pattern[str]:
     """Matches the next piece of text that bears on where a statement ends."""
     rules = DIALECTS[dialect]
     pieces = {
-        "delimiter": re.escape(delimiter),
+        "delimiter": "|".join(map(re.escape, delimiters)),
         "quoted": f"{rules.string}|{rules.quoted_name}",
         "unclosed": rules.opening,
         "line_comment": rules.line_comment,
@@ -189,4 +191,4 @@ def _stops(dialect: str, delimiter: str) -> re.Pattern[str]:
     }
     alternatives = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in pieces.items())
     # The lookahead lets the engine reject most characters without trying each alternative.
-    return re.compile(rf"(?=[{re.escape(rules.special + '*' + delimiter[0])}])(?:{alternatives})", re.DOTALL)
+    return re.compile(rf"(?=[{re.escape(rules.special + '*;' + delimiters[0][0])}])(?:{alternatives})", re.DOTALL)
