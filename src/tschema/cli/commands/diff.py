@@ -1,6 +1,5 @@
 """`diff`."""
 
-import gc
 import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
@@ -61,8 +60,6 @@ def diff(
     """
     from tschema.api.diff import diff as run
 
-    # Nearly all that a diff allocates lives to the end, so looking for garbage only costs time.
-    gc.disable()
     with listening(lambda event: say_warning(event.message)):
         result = run(
             _with_login(context, expected),
