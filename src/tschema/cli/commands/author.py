@@ -4,18 +4,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tschema.cli.options import ConfigFile, Format, TextOrJson
+from tschema.cli.options import ConfigFile, DialectName, Format, TextOrJson
 from tschema.cli.output import EXIT_CHECK_FAILED, printable, say_warning, show, show_json
 
 if TYPE_CHECKING:
     from tschema.author.results import NewVersionResult, VerifiedSchema, VerifyResult
 
-Dialect = Annotated[str | None, typer.Option("--dialect", metavar="NAME", help="The dialect, where it cannot be told.")]
-
 
 def verify(
     directory: Annotated[str, typer.Argument(metavar="DIR", help="A schema directory, or a tree of them.")],
-    dialect: Dialect = None,
+    dialect: DialectName = None,
     config: ConfigFile = None,
     output: Format = TextOrJson.text,
 ) -> None:
@@ -50,7 +48,7 @@ def new_version(
     allow_empty: Annotated[
         bool, typer.Option("--allow-empty", help="Make it even with nothing to draft, as for a change to rows.")
     ] = False,
-    dialect: Dialect = None,
+    dialect: DialectName = None,
     config: ConfigFile = None,
     output: Format = TextOrJson.text,
 ) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tschema.cli.options import ConfigFile, SchemaDir, StoreName, Url, optional_target
+from tschema.cli.options import ConfigFile, DialectName, Namespaces, SchemaDir, StoreName, Url, optional_target
 from tschema.cli.output import EXIT_CHECK_FAILED, EXIT_FAILED, has_colour, say_error, say_warning, show, show_json
 from tschema.model.events import listening
 
@@ -32,12 +32,8 @@ def diff(
     url: Url = None,
     schema_dir: SchemaDir = None,
     store: StoreName = None,
-    dialect: Annotated[
-        str | None, typer.Option("--dialect", metavar="NAME", help="The dialect of files, where it cannot be told.")
-    ] = None,
-    schemas: Annotated[
-        list[str] | None, typer.Option("--schema", metavar="NAME", help="Only this PostgreSQL schema. Repeatable.")
-    ] = None,
+    dialect: DialectName = None,
+    schemas: Namespaces = None,
     config: ConfigFile = None,
     ignore: Annotated[
         list[str] | None,
