@@ -283,3 +283,27 @@ def test_it_counts_as_the_report_does(write):
     for command in (tschema.lint, tschema.report):
         summary = command(file, dialect="sqlite3").summary
         assert (summary.tables, summary.columns) == (2, 2)
+
+
+@pytest.mark.parametrize("marker", ["+goose {}", "+migrate {}", "migrate:{}"])
+def test_the_down_section_of_a_migration_is_not_checked(lint, marker):
+    up, down = (f"-- {marker.format(word)}\n" for word in ("Up", "Down"))
+    text = f"{down}DROP TABLE events;\n{up}ALTER TABLE posts DROP COLUMN body;\n{down}DROP TABLE posts;"
+    (finding,) = lint("postgresql", text, given=SCHEMA).findings
+    assert (finding.rule, finding.location.line) == ("drop-column", 4)
+
+
+def test_a_description_of_something_absent_is_a_note(lint):
+    config = """
+        tables: {usres: People., Posts: {columns: {body: Text., gone: Old.}}}
+        relationships: [{child: events, columns: [user_id], parent: users, parent_columns: [id]}]"""
+    findings = lint("postgresql", SCHEMA, config, select=["stale-claim"]).findings
+    assert [(finding.severity, finding.subject) for finding in findings] == [
+        ("note", "events (user_id)"),
+        ("note", "posts (gone)"),
+        ("note", "usres tables"),
+    ]
+
+
+def test_an_index_is_counted_in_its_own_nouns(here):
+    assert here("elasticsearch").out.rstrip().endswith(" fields, 1 domain")

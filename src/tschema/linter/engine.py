@@ -148,6 +148,7 @@ class Engine:
         unmatched = (baseline or Counter()) - Counter(finding.key for finding in known)
         new, older = without_known(new, self.inherited)
         return LintResult(
+            dialect=self.subject.dialect,
             summary=self._summary(new),
             findings=tuple(sorted(new, key=display_order)),
             accepted=tuple(sorted(accepted, key=lambda entry: display_order(entry.finding))),

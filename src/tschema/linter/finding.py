@@ -99,6 +99,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class LintResult:
+    dialect: str
     summary: Summary
     #: The gravest first, then by table and number.
     findings: tuple[Finding, ...]

@@ -2,9 +2,20 @@
 
 from collections.abc import Iterable
 
+from tschema.backends import get_backend
+
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def size_of(dialect: str, tables: int, columns: int, foreign_keys: int, domains: int) -> str:
+    """A schema's counts, in its backend's own nouns."""
+    if get_backend(dialect).has_statements:
+        parts = [count(tables, "table"), count(columns, "column"), count(foreign_keys, "foreign key")]
+    else:
+        parts = [count(tables, "index", "indices"), count(columns, "field")]
+    return ", ".join([*parts, count(domains, "domain")] if domains else parts)
 
 
 def listed(names: Iterable[str], limit: int = 6) -> str:

@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from tschema.reporting.document import ColumnEntry, IndexEntry, Relationship, Summary
+from tschema.linter.wording import size_of
+from tschema.reporting.document import ColumnEntry, Document, IndexEntry, Relationship
 
 KEY_MARKS = {"primary": "PK", "partition": "PK", "clustering": "CK", "unique": "UK", "foreign": "FK"}
 KIND_NAMES = {"foreign_key": "foreign key", "declared": "declared", "inferred": "inferred"}
@@ -76,8 +77,8 @@ def place(file: str | None, line: int | None) -> str:
     return f"{file}:{line}" if file and line else file or ""
 
 
-def totals(summary: Summary) -> str:
-    extent = {"table": summary.tables, "column": summary.columns, "foreign key": summary.foreign_keys}
-    extent |= {"domain": summary.domains} if summary.domains else {}
+def totals(document: Document) -> str:
+    summary = document.summary
+    size = size_of(document.dialect, summary.tables, summary.columns, summary.foreign_keys, summary.domains)
     found = {"error": summary.errors, "warning": summary.warnings, "note": summary.notes}
-    return "; ".join(", ".join(counted(number, noun) for noun, number in part.items()) for part in (extent, found))
+    return f"{size}; {', '.join(counted(number, noun) for noun, number in found.items())}"

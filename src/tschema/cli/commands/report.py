@@ -89,4 +89,4 @@ def report(
     if document.unchecked:
         say_warning(f"{counted(len(document.unchecked), 'item')} could not be read or checked: the report lists them")
     if not printed:
-        say(printable(f"Wrote {output}: {totals(document.summary)}."))
+        say(printable(f"Wrote {output}: {totals(document)}."))

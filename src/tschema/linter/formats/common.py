@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tschema.linter.finding import Finding, LintResult
-from tschema.linter.wording import count
+from tschema.linter.wording import count, size_of
 from tschema.model.statement import Location
 
 
@@ -29,12 +29,7 @@ def totals(result: LintResult) -> str:
 
 def extent(result: LintResult) -> str:
     summary = result.summary
-    parts = [
-        count(summary.tables, "table"),
-        count(summary.columns, "column"),
-        count(summary.foreign_keys, "foreign key"),
-    ]
-    return ", ".join([*parts, count(summary.domains, "domain")] if summary.domains else parts)
+    return size_of(result.dialect, summary.tables, summary.columns, summary.foreign_keys, summary.domains)
 
 
 def where(result: LintResult) -> str:

@@ -181,24 +181,23 @@ def _holds_one_row(table: Table, dialect: str) -> bool:
 
 @Rule(
     "stale-claim",
-    "Convention names something that does not exist",
+    "Configuration names something that does not exist",
     SQL,
     "error",
     why="The claim checks nothing, so the rule behind it is silent whatever the schema does.",
     fix="Correct the name in tschema.yaml, or remove the claim.",
-    quiet="Every table and column that the conventions name exists.",
+    quiet="Every table and column that tschema.yaml names exists.",
     example=Example(
         "CREATE TABLE setting (id integer PRIMARY KEY CHECK (id = 1));",
         "CREATE TABLE settings (id integer PRIMARY KEY CHECK (id = 1));",
         config="conventions:\n  singleton_tables: [settings]",
     ),
-    claim="conventions",
     needs_whole_schema=True,
     changes_table=False,
 )
 def stale_claim(subject: Subject) -> Iterator[Problem]:
     """`tenant_table`, `global_tables`, `singleton_tables`, `natural_keys` or `exclusive_arcs` names a table or a
-    column that the schema lacks."""
+    column that the schema lacks. Under `tables` or `relationships`, that is a note."""
     claims, tables = subject.claims, subject.schema.tables
     for key, names in (
         ("tenant_table", [claims.tenant_table] if claims.tenant_table else []),
@@ -213,3 +212,18 @@ def stale_claim(subject: Subject) -> Iterator[Problem]:
             if claim.table not in tables or not tables[claim.table].columns.keys() >= set(claim.columns):
                 detail = f"{key} names {columns_of(claim.table, claim.columns)}, which does not exist."
                 yield Problem(detail, claim.table, claim.columns, key, claim.location)
+    yield from _stale_descriptions(subject)
+
+
+def _stale_descriptions(subject: Subject) -> Iterator[Problem]:
+    config, schema = subject.config, subject.schema
+    named = [("tables", table, tuple(notes.columns)) for table, notes in config.tables.items()]
+    for link in config.relationships:
+        named += [("relationships", link.child, link.columns), ("relationships", link.parent, link.parent_columns)]
+    for key, name, columns in dict.fromkeys(named):
+        table = schema.tables.get(name)
+        absent = tuple(column for column in columns if table and column not in table.columns)
+        if absent or not (table or name in schema.views):
+            what = columns_of(name, absent) if absent else name
+            detail = f"`{key}` names {what}, which does not exist, so the report leaves that out."
+            yield Problem(detail, name, absent, key, severity="note")
