@@ -291,6 +291,7 @@ def test_the_down_section_of_a_migration_is_not_checked(lint, marker):
     text = f"{down}DROP TABLE events;\n{up}ALTER TABLE posts DROP COLUMN body;\n{down}DROP TABLE posts;"
     (finding,) = lint("postgresql", text, given=SCHEMA).findings
     assert (finding.rule, finding.location.line) == ("drop-column", 4)
+    assert lint("postgresql", SCHEMA + text).summary.tables == 3
 
 
 def test_a_description_of_something_absent_is_a_note(lint):
@@ -307,3 +308,10 @@ def test_a_description_of_something_absent_is_a_note(lint):
 
 def test_an_index_is_counted_in_its_own_nouns(here):
     assert here("elasticsearch").out.rstrip().endswith(" fields, 1 domain")
+
+
+def test_a_folder_of_loose_migrations_gets_the_pattern_to_use(here, write):
+    write("migrations/001.up.sql", SCHEMA)
+    write("migrations/001.down.sql", "DROP TABLE posts;")
+    result = here("migrations")
+    assert result.code == 1 and "name migrations/*.up.sql" in result.err, result

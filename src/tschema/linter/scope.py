@@ -1,6 +1,5 @@
 """Settles what a run looks at: a schema as it stands, or a starting schema and the changes to judge against it."""
 
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -27,9 +26,6 @@ from tschema.syntax.splitter import split
 
 #: A file that creates this many tables for each foreign object that it touches is a schema, not a migration.
 _TABLES_PER_STRAY = 10
-#: goose, sql-migrate and dbmate keep the statements that undo a migration in its file, after a comment.
-_MARKER = r"^--[ \t]*(?:\+goose[ \t]+|\+migrate[ \t]+|migrate:)"
-_DOWN_SECTION = re.compile(rf"{_MARKER}down\b.*?(?={_MARKER}up\b|\Z)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -121,8 +117,7 @@ def _file_change(file: Argument, start: Schema, config: Config, whole: bool = Tr
     if not get_backend(start.dialect).has_statements:
         end = Builder(start.dialect).add_text(file.content, file.file_name).result()
         return _template_change(name, start, end, file.file_name)
-    forward = _DOWN_SECTION.sub(lambda section: "\n" * section[0].count("\n"), file.content)
-    return Change.of(name, start, [split(forward, start.dialect, file.file_name)], config.blocks, whole)
+    return Change.of(name, start, [split(file.content, start.dialect, file.file_name)], config.blocks, whole)
 
 
 def _template_change(name: str, start: Schema, end: Schema, file: str) -> Change:

@@ -1,6 +1,7 @@
 """Works out what an argument that names a schema is: a database, a file, a directory or a bundled name."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -23,6 +24,9 @@ STDIN = "-"
 _DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 #: How many versions of a directory are read to tell its dialect.
 _SAMPLED_VERSIONS = 20
+#: goose, sql-migrate and dbmate keep the statements that undo a migration in its file, after a comment.
+_MARKER = r"^--[ \t]*(?:\+goose[ \t]+|\+migrate[ \t]+|migrate:)"
+_DOWN_SECTION = re.compile(rf"{_MARKER}down\b.*?(?={_MARKER}up\b|\Z)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
 
 
 @dataclass
@@ -45,8 +49,8 @@ class Argument:
 
     @cached_property
     def content(self) -> str:
-        """A file's text. Standard input and pipes can be read only once."""
-        return read_text(self.file or "")
+        """A file's text, with any down section left blank. Standard input and pipes can be read only once."""
+        return _DOWN_SECTION.sub(lambda section: "\n" * section[0].count("\n"), read_text(self.file or ""))
 
     @cached_property
     def dialect(self) -> str | None:
@@ -82,6 +86,8 @@ def classify(argument: str | os.PathLike[str] | Target) -> Argument:
         return Argument(text, file=text)
     if file := _lone_file(text):
         return Argument(file, file=file)
+    if loose := _loose_files(text):
+        raise FileError(f"holds no version directory such as v1.0/. To read its files in order, name {loose}", text)
     name, _, suffix = text.rpartition("@")
     if found := _versioned(text) or (name and _versioned(name, suffix)):
         return found
@@ -126,6 +132,14 @@ def _lone_file(name: str) -> str | None:
     if not os.path.isdir(name) or has_versions(Path(name)):  # noqa: PTH112
         return None
     return next((str(file) for each in FULL_FILES if (file := find_entry(Path(name), each)).is_file()), None)
+
+
+def _loose_files(name: str) -> Path | None:
+    """A pattern for migrations as other tools keep them: in one folder, or each in a folder of its own."""
+    if not os.path.isdir(name) or has_versions(Path(name)):  # noqa: PTH112
+        return None
+    patterns = ("*.up.sql", "*/up.sql", "*/migration.sql", "*.sql", "*.cql")
+    return next((Path(name, pattern) for pattern in patterns if any(Path(name).glob(pattern))), None)
 
 
 def _versioned(name: str, version: str | None = None) -> Argument | None:
