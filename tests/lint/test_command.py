@@ -9,6 +9,7 @@ import yaml
 
 import tschema
 from tschema.linter.formats import sarif
+from tschema.model.events import listening
 
 SCHEMA = """\
 CREATE TABLE users (id bigint PRIMARY KEY);
@@ -315,3 +316,12 @@ def test_a_folder_of_loose_migrations_gets_the_pattern_to_use(here, write):
     write("migrations/001.down.sql", "DROP TABLE posts;")
     result = here("migrations")
     assert result.code == 1 and "name migrations/*.up.sql" in result.err, result
+
+
+@pytest.mark.parametrize(("names", "warned"), [(("V10__b", "V2__a"), True), (("V2__a", "V10__b"), False)])
+@pytest.mark.parametrize("migration", [True, False])
+def test_files_in_a_shell_s_order_are_warned_of(write, names, warned, migration):
+    files, events = [write(f"{name}.sql", f"CREATE TABLE {name} (a int);") for name in names], []
+    with listening(events.append):
+        tschema.lint(*files, dialect="sqlite", migration=migration)
+    assert ["ls -v" in event.message for event in events] == [True] * warned

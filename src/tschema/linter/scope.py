@@ -14,7 +14,7 @@ from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.model.table import Table
 from tschema.model.version import Version
-from tschema.sources.argument import STDIN, Argument
+from tschema.sources.argument import STDIN, Argument, warn_of_order
 from tschema.sources.build import Builder
 from tschema.sources.bundle import BUNDLE, store_named, stores, stores_held
 from tschema.sources.config import Config
@@ -81,6 +81,7 @@ def migration_files(files: Sequence[Argument], base: Source | None, dialect: str
         raise TschemaError(f"{stray.text} is not a file. For a directory of versions, use --since VERSION or --pending")
     if base is None and (scope := _in_directory(files, dialect, config)):
         return scope
+    warn_of_order(files)
     changes: list[Change] = []
     for file in files:
         start = changes[-1].end if changes else base.schema if base else Schema(dialect)

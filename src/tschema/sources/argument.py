@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from tschema.backends import BACKENDS, get_backend
@@ -13,6 +14,7 @@ from tschema.backends.secrets import redact
 from tschema.backends.target import Target
 from tschema.backends.url import is_sqlite_file, is_url, parse_url
 from tschema.errors import FileError, TschemaError
+from tschema.model.events import warn
 from tschema.model.version import Version
 from tschema.sources.bundle import Store, all_stores, stores
 from tschema.sources.directory import FULL_FILES, SchemaDirectory, find_entry
@@ -24,6 +26,7 @@ STDIN = "-"
 _DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 #: How many versions of a directory are read to tell its dialect.
 _SAMPLED_VERSIONS = 20
+_NUMBERED = re.compile(r"((?:.*[/\\])?[vV]?)([0-9]{1,18})")
 #: goose, sql-migrate and dbmate keep the statements that undo a migration in its file, after a comment.
 _MARKER = r"^--[ \t]*(?:\+goose[ \t]+|\+migrate[ \t]+|migrate:)"
 _DOWN_SECTION = re.compile(rf"{_MARKER}down\b.*?(?={_MARKER}up\b|\Z)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
@@ -115,6 +118,15 @@ def guess_dialect(arguments: Sequence[Argument]) -> str:
     *others, last = (name for name in BACKENDS if name in possible)
     subject = " and ".join(argument.text for argument in arguments[:2])
     raise TschemaError(f"cannot tell the dialect of {subject}: pass --dialect with {', '.join(others)} or {last}")
+
+
+def warn_of_order(arguments: Sequence[Argument]) -> None:
+    """A shell's * lists V10__b.sql before V2__a.sql, and files are read in the order given."""
+    for first, second in pairwise(argument.text for argument in arguments if argument.file):
+        one, other = _NUMBERED.match(first), _NUMBERED.match(second)
+        if one and other and one[1] == other[1] and first < second and int(one[2]) > int(other[2]):
+            warn(f"{first} is read before {second}, as given. To go by their numbers, list them with `ls -v`")
+            return
 
 
 def has_versions(root: Path) -> bool:

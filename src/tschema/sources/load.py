@@ -12,7 +12,7 @@ from tschema.model.events import warn
 from tschema.model.records import Ledger
 from tschema.model.schema import Schema
 from tschema.model.version import Version
-from tschema.sources.argument import STDIN, Argument, choose_dialect, classify
+from tschema.sources.argument import STDIN, Argument, choose_dialect, classify, warn_of_order
 from tschema.sources.build import Builder
 from tschema.sources.bundle import Store
 from tschema.sources.config import Config, load_config
@@ -87,6 +87,7 @@ def read(
         raise TschemaError(
             f"--schema picks among PostgreSQL's schemas, and this source is {backend.title}: leave it out"
         )
+    warn_of_order(arguments)
     builder = Builder(dialect, config.blocks)
     labels, records, replays = [], [], []
     for argument in arguments:
