@@ -55,12 +55,41 @@ def test_indexes_come_afterwards_and_undone_work_is_never_done(postgresql, tmp_p
         "CREATE TABLE copy (LIKE t)",
         "ALTER TABLE t RENAME id TO key",
         "SET search_path = public",
+        "CREATE TABLE copy AS SELECT pi()",
     ],
 )
 def test_nothing_moves_past_a_barrier(barrier, postgresql, tmp_path):
     files = prepare(postgresql, tmp_path, [ADD_A], [barrier], [ADD_B])
 
     assert planned(postgresql, files) == [ADD_A, barrier, ADD_B]
+
+
+@pytest.mark.parametrize(
+    "between",
+    ["GRANT USAGE ON t_s_seq TO public", "ALTER TABLE other ALTER id SET DEFAULT nextval('t_s_seq')", "LOCK other"],
+)
+def test_what_works_stepwise_works_with_merging_allowed(between, postgresql, tmp_path):
+    files = prepare(postgresql, tmp_path, ["ALTER TABLE t ADD s serial"], [between], [ADD_A, INDEX])
+
+    assert tschema.migrate(postgresql.url, schema_dir=files).to_version == "1.3"
+
+
+def test_an_index_that_is_dropped_does_not_outlast_a_change_of_its_columns_type(postgresql, tmp_path):
+    later = ["CREATE INDEX by_id ON t (id)", "DROP INDEX by_size", ADD_A.replace("n + 1", "id + 1")]
+    files = prepare(
+        postgresql, tmp_path, ["CREATE INDEX by_size ON t (abs(n))"], later, ["ALTER TABLE t ALTER n TYPE text"]
+    )
+    tschema.migrate(postgresql.url, schema_dir=files, version="1.1")
+
+    assert tschema.migrate(postgresql.url, schema_dir=files).to_version == "1.3"
+
+
+def test_tables_that_all_lie_in_another_schema_are_merged_too(postgresql, tmp_path):
+    later = {f"1.{n}": [add.replace("TABLE t", "TABLE app.t")] for n, add in enumerate((ADD_A, ADD_B), 1)}
+    files = write_versions(tmp_path, {"1.0": ["CREATE SCHEMA app", "SET search_path = app", *FIRST], **later})
+    tschema.migrate(postgresql.url, schema_dir=files, version="1.0")
+
+    assert planned(postgresql, files) == [BOTH.replace('"t"', '"app"."t"')]
 
 
 def test_an_empty_table_is_not_worth_merging(postgresql, tmp_path):
@@ -124,7 +153,7 @@ def test_a_merged_plan_follows_a_file_that_was_mended_after_it_failed(postgresql
 def test_a_plan_that_cannot_start_is_withdrawn(postgresql, tmp_path):
     files = prepare(postgresql, tmp_path, [ADD_A], [ADD_B.replace("n + 2", "1 / (n - 1)")])
 
-    with pytest.raises(tschema.TschemaError, match="division by zero"):
+    with pytest.raises(tschema.TschemaError, match=r"(?s)division by zero.*--no-merge"):
         tschema.migrate(postgresql.url, schema_dir=files)
 
     assert not unfinished_business(postgresql)

@@ -20,7 +20,8 @@ Handling = Literal[
     "alone",
     # It changes only the connection, so a resumed run repeats it. A `bare_setting` is ignored inside a transaction.
     "setting", "bare_setting",
-    # It lasts until the transaction ends, as SET LOCAL does, so it asks for one around its version.
+    # What it makes ends with the transaction or the connection, as with SET LOCAL or a temporary table. So it asks
+    # for one transaction around as much of its version as can have one.
     "scoped",
     # The file's own transaction.
     "begin", "commit", "rollback",
@@ -63,6 +64,10 @@ class Session(ABC):
         words = opening_words(sql, self.dialect)
         matching = (handling for handling, pattern in self.handlings.items() if re.match(pattern, words))
         return next(matching, self.default_handling)
+
+    def needs_company(self, sql: str) -> bool:
+        """Whether a run that stopped between this statement and its neighbours could not be carried on."""
+        return self.handling(sql) == "scoped"
 
     def failure(self, error: ServerError) -> Failure:
         return next((failure for failure, codes in self.failures.items() if error.code in codes), "other")

@@ -19,6 +19,7 @@ from tschema.plan.steps import Stage
 from tschema.plan.stored import MERGED_PLAN, to_stored
 
 INITIAL = "initial version"
+_UNMERGED = "--no-merge runs the statements as the files have them."
 
 
 class Execution:
@@ -80,6 +81,7 @@ class Execution:
                 with suppress(TschemaError), self._session.together():
                     self._records.clear_state(MERGED_PLAN)
                     self._records.clear_progress()
+                raise StageFailed(f"{failure}\n{_UNMERGED}", failure.step, failure.clash, untouched=True) from None
             raise
 
     def run(self, stage: Stage, record: Callable[[], None], keep_progress: bool) -> None:

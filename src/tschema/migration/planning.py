@@ -7,7 +7,7 @@ from tschema.errors import MissingParserError, ServerError
 from tschema.migration.request import Request
 from tschema.migration.site import Site
 from tschema.model.events import warn
-from tschema.model.version import Version
+from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Plan, Stage
 from tschema.sources.directory import SchemaDirectory
 
@@ -21,7 +21,7 @@ def make_plan(
     insist: bool = False,
 ) -> Plan:
     """An empty database needs no model, which spares an install the parser. `insist` looks at the schema even so."""
-    if not stages or not (site.ledger.tables or site.ledger.progress or insist):
+    if not stages or not (site.ledger.tables or start > ZERO or site.ledger.progress or insist):
         return Plan(tuple(stages))
     from tschema.migration.analysis import analysed_plan
     from tschema.plan.resume import is_trusted, resume_by_record

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 from tschema.backends import get_backend
 from tschema.backends.lock import Lock
@@ -11,11 +12,12 @@ from tschema.backends.session import Handling, Session
 from tschema.errors import FileError, ServerError, TschemaError
 from tschema.migration.retrying import retrying
 from tschema.migration.ticker import Ticker
-from tschema.model.events import Event, emit, inform
+from tschema.model.events import Event, emit, inform, warn
 from tschema.model.records import Progress
 from tschema.model.statement import Statement
 from tschema.plan import checksums
-from tschema.plan.steps import Stage
+from tschema.plan.steps import Stage, Step
+from tschema.syntax.lexer import opening_words
 
 _FIT_FOR_ONE_TRANSACTION = ("transactional", "setting", "scoped")
 _SETTINGS = ("setting", "bare_setting")
@@ -65,6 +67,8 @@ class Runner:
         #: The statement that is being sent, or was when something went wrong.
         self._current: tuple[int, Statement] | None = None
         self._atomic = False
+        #: The first of several statements that are sharing a transaction, in a stage that is not one.
+        self._shared_from: int | None = None
 
     def run(self) -> None:
         try:
@@ -86,6 +90,8 @@ class Runner:
 
     @property
     def _title(self) -> str:
+        if len(migrations := self._stage.migrations) > 1:
+            return f"the merge of versions {migrations[0].version} to {self._stage.name}"
         return self._stage.title or f"version {self._stage.name}"
 
     def _wants_one_transaction(self) -> bool:
@@ -124,14 +130,22 @@ class Runner:
             self._finish()
 
     def _groups(self) -> Iterator[range]:
-        """Single statements, except where the file itself holds several together."""
-        start = 0
+        """Single statements, except where the file itself holds several together, or they depend on each other."""
+        start = alone_until = 0
         while start < len(self._handlings):
             endings, end = _ENDINGS.get(self._handlings[start]), start
             while endings and end + 1 < len(self._handlings) and self._handlings[end] not in endings:
                 end += 1
+            if not endings and start >= alone_until and not self._stage.steps[start].skip:
+                fit = list(takewhile(self._is_fit, self._stage.steps[start:]))
+                alone_until = start + len(fit)
+                if any(self._session.needs_company(step.statement.sql) for step in fit):
+                    end = alone_until - 1
             yield range(start, end + 1)
             start = end + 1
+
+    def _is_fit(self, step: Step) -> bool:
+        return len(step.instead) <= 1 and self._session.handling(step.statement.sql) in _FIT_FOR_ONE_TRANSACTION
 
     def _run_group(self, group: range) -> None:
         if self._handlings[group.start] == "hold" and not self._stage.steps[group.start].skip:
@@ -139,9 +153,30 @@ class Runner:
             for number in group:
                 self._send(number)
             self._session.run(Statement("UNLOCK TABLES"))
-        else:
+        elif not (self._shares_a_transaction(group) and self._run_together(group)):
             for number in group:
                 self._run_one(number)
+
+    def _shares_a_transaction(self, group: range) -> bool:
+        first = self._handlings[group.start]
+        wanted = len(group) > 1 or (first == "scoped" and not self._stage.steps[group.start].skip)
+        return wanted and first not in _ENDINGS and not self._session.in_transaction
+
+    def _run_together(self, group: range) -> bool:
+        """False if the server turns out to refuse one of the statements inside a transaction."""
+        self._shared_from = group.start
+        try:
+            with self._session.transaction():
+                for number in group:
+                    self._send(number)
+                self._mark(group.stop)
+        except ServerError as error:
+            if self._session.failure(error) != "needs_autocommit":
+                raise
+            self._shared_from = None
+            return False
+        self._shared_from = None
+        return True
 
     def _run_one(self, number: int) -> None:
         step = self._stage.steps[number]
@@ -190,6 +225,8 @@ class Runner:
         if step.skip and self._handlings[number] not in _SETTINGS:
             inform(f"{place} skipped, since {step.skip}: {_summary(step.statement.sql)}")
             return
+        if step.skip and self._session.needs_company(step.statement.sql):
+            warn(f"{place} sets its variable anew, from the rows as they are now: {_summary(step.statement.sql)}")
         if step.remark:
             inform(f"{place} {step.remark}")
         for sql in step.instead or (step.statement.sql,):
@@ -226,7 +263,13 @@ class Runner:
             return ""
         # A concurrent build has already waited long, and has left an invalid index for the next run to clear.
         is_concurrent = self._transactional and self._handlings[self._current[0]] == "alone"
-        return None if is_concurrent else self._current[1].sql
+        return None if is_concurrent or self._ran_in_part() else self._current[1].sql
+
+    def _ran_in_part(self) -> bool:
+        """Outside a transaction, a procedure that fails keeps what it has committed by then."""
+        if self._current is None or self._marked != (self._current[0], 1):
+            return False
+        return opening_words(self._current[1].sql, self._session.dialect).startswith(("CALL ", "DO "))
 
     def _explained(self, error: ServerError) -> StageFailed:
         failure = self._session.failure(error)
@@ -236,15 +279,18 @@ class Runner:
         else:
             number, statement = self._current
             lines = [f"{self._title} failed at {statement.location}: {error}", f"  {_summary(statement.sql)}"]
-            if certain and self._marked == (number, 1):
+            if self._ran_in_part():
+                lines.append("Part of it may have been committed. The next run asks, through --in-doubt, what to do.")
+            elif certain and self._marked == (number, 1):
                 with suppress(TschemaError):
                     self._clear_doubt(number)
         if certain:
             lines.append(self._session.advice(error, self._current[1].sql if self._current else ""))
         failed = self._stage.steps[self._current[0]].statement if self._current else None
         message = "\n".join(filter(None, [*lines, self._state_left(certain)]))
-        untouched = certain and failed is not None and failed is self._stage.steps[0].statement
-        return StageFailed(message, failed, failure == "clash", untouched)
+        whole = certain and not self._ran_in_part()
+        untouched = whole and failed is not None and failed is self._stage.steps[0].statement
+        return StageFailed(message, failed, whole and failure == "clash", untouched)
 
     def _clear_doubt(self, number: int) -> None:
         with self._session.together():
@@ -261,6 +307,8 @@ class Runner:
             return f"{version}, unless the last write got through: {again}, and it carries on."
         number, total = self._current[0], len(self._stage.steps)
         ran = f"{number} of its {total} statements came before this one" if number else "This was its first statement"
+        if self._shared_from is not None and self._shared_from < number:
+            ran = f"Its statements {self._shared_from + 1} to {number + 1} shared a transaction, which was rolled back"
         if self._base is None:
             return f"{ran}, and no record of them is kept. To start again, add --overwrite."
         return f"{ran}. {version}: {again}, and it carries on from there."

@@ -111,6 +111,9 @@ class Combination:
         others = (other for other in self._pieces if other not in own)
         if any(mentions(other.sql, name) and not _is_plain_index(other) for other in others):
             raise _Conflict
+        # An index that is to be dropped afterwards would first be rebuilt for the new type.
+        if any(other.action.verb == "drop" and self._needs(other, name) for other in self._pieces):
+            raise _Conflict
         # An expression in it sees the row as it was before the whole statement.
         if any(mentions(piece.sql, other.action.name or "") for other in self._pieces if other not in own):
             raise _Conflict

@@ -17,6 +17,7 @@ from tschema.model.action import Action
 from tschema.model.cost import per_table
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
+from tschema.model.table import Column
 from tschema.plan.combine import Combination
 from tschema.plan.objects import excerpt, keys_of
 from tschema.plan.steps import Stage, Step
@@ -41,7 +42,7 @@ class _Run:
 
     combination: Combination
     positions: list[int] = field(default_factory=list)
-    #: The table's name, and those of the indexes that come or go.
+    #: A statement with one of these words in it may depend on them.
     names: set[str] = field(default_factory=set)
 
 
@@ -122,9 +123,19 @@ def _runs(effects: Sequence[_Effect], start: Schema, tables: Collection[str]) ->
                 continue
             runs.append(current.setdefault(table, run))
         current[table].positions.append(position)
-        indexes = (action.name or "" for action in effect.actions if action.kind == "index")
-        current[table].names.update(name.rpartition(".")[2] for name in (table, *indexes))
+        current[table].names |= _names(table, effect)
     return runs
+
+
+def _names(table: str, effect: _Effect) -> set[str]:
+    """The words by which another statement could depend on this one."""
+    indexes = (action.name or table for action in effect.actions if action.kind == "index")
+    names = {name.rpartition(".")[2] for name in (table, *indexes)}
+    numbered = [a.after for a in effect.actions if isinstance(a.after, Column) and a.after.identity]
+    # The server names a column's sequence, and two tables may draw from one.
+    if numbered or mentions(effect.statement.sql, "nextval"):
+        names |= {"nextval", "sequence", "sequences", *(f"{table.rpartition('.')[2]}_{c.name}_seq" for c in numbered)}
+    return names
 
 
 def _sole_table(effect: _Effect) -> str | None:
@@ -145,6 +156,9 @@ def _is_apart(effect: _Effect, names: Collection[str]) -> bool:
         if not (creates or reshapes or action.verb == "other") or "refused" in action.flags:
             return False
         if (action.table or "").rpartition(".")[2] in names:
+            return False
+        # Its query may reach the table through a function or a view.
+        if creates and action.kind in ("table", "view") and mentions(effect.statement.sql, "select"):
             return False
     declared = all("declared" in action.flags for action in effect.actions)
     return declared or not any(mentions(effect.statement.sql, name) for name in names)

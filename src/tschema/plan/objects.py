@@ -77,6 +77,11 @@ def nature_of(actions: Sequence[Action]) -> Nature:
     return "repeatable"
 
 
+def unfollowed_text(schema: Schema) -> str:
+    """The statements behind a replayed schema that may have made or changed whatever they name."""
+    return "\n".join(entry.sql or "" for entry in schema.unchecked if not entry.refused)
+
+
 def excerpt(schema: Schema, keys: Collection[Key]) -> Schema:
     """A copy with only what is, or holds, these objects. Types stay, since they give columns their meaning."""
     names = dict.fromkeys(key.owner for key in keys)

@@ -4,28 +4,51 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tschema.backends.session import mentions
 from tschema.model.action import Action
 from tschema.model.difference import Difference
 from tschema.model.records import Progress
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
-from tschema.plan.objects import Key, differences, excerpt, key_of, keys_of, nature_of, overlay, parts_of
+from tschema.plan.objects import (
+    Key,
+    changes_schema,
+    differences,
+    excerpt,
+    key_of,
+    keys_of,
+    overlay,
+    parts_of,
+    unfollowed_text,
+)
 from tschema.sources.replay import Replay
 
 #: A difference, and the statements that have a hand in its object.
 _Mismatch = tuple[Difference, set[int]]
 
+#: An administrator often makes these beforehand, for a role that may not.
+_PREPARED = ("extension", "schema")
+_GUARDS = ("if_exists", "if_not_exists", "or_replace")
+
 
 @dataclass(frozen=True)
 class Position:
-    """Three counts of statements from the start of the version, each at least as large as the one before."""
+    """Statements are counted from the start of the version."""
 
-    #: These have all run.
+    #: This many have all run.
     done: int = 0
-    #: The live schema is as these leave it.
-    fitted: int = 0
-    #: These may have run.
+    #: This many may have run.
     reached: int = 0
+    #: The live schema shows the effect of these.
+    shown: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class _Fit:
+    #: The statements whose effect the live schema shows.
+    shown: frozenset[int] = frozenset()
+    #: The longest prefix that fits it as well: what lies between leaves no trace.
+    longest: int = 0
 
 
 class Trace:
@@ -33,6 +56,7 @@ class Trace:
 
     def __init__(self, replay: Replay, statements: Sequence[Statement]) -> None:
         start = replay.schema.copy()
+        self._unfollowed = unfollowed_text(start)
         #: What each statement does to a database that is as its files say.
         self.actions: list[list[Action]] = []
         self._keys: list[set[Key]] = []
@@ -57,36 +81,53 @@ class Trace:
         """`progress` is `trusted` if the statements that it counts are still the same."""
         recorded = min(progress.done + progress.in_doubt, len(self.actions)) if progress else 0
         floor = progress.done if progress and trusted else 0
-        fitted = self._best_fit(live, floor)
-        if fitted is None:  # Someone has undone part of what the record counts.
-            floor, fitted = 0, self._best_fit(live, 0) or 0
-        # An index proves nothing about the statements before it: a DBA may have built it ahead of time.
-        proofs = (n + 1 for n in range(floor, fitted) if any(key.kind != "index" for key in self._keys[n]))
-        reached = max(fitted, recorded)
-        if fitted > recorded:
-            following = range(fitted, len(self.actions))
-            reached = next((n for n in following if nature_of(self.actions[n]) == "schema"), len(self.actions))
-        return Position(max(proofs, default=floor), fitted, reached)
+        fit = self._best_fit(live, floor)
+        if fit is None:  # Someone has undone part of what the record counts.
+            floor, fit = 0, self._best_fit(live, 0) or _Fit()
+        done = max((number + 1 for number in fit.shown if self._proves(number)), default=floor)
+        went_on = any(number >= recorded and (self._proves(number) or self._hints(number)) for number in fit.shown)
+        return Position(done, max(recorded, fit.longest if went_on else done), fit.shown)
 
-    def _best_fit(self, live: Schema, floor: int) -> int | None:
+    def _proves(self, number: int) -> bool:
+        """Whether its effect shows that the statements before it ran.
+
+        Not so for what a DBA builds ahead of time, nor for a statement that is written to succeed where its effect
+        is there already.
+        """
+        return any(
+            action.kind not in (*_PREPARED, "index") and action.verb != "alter" and action.flags.isdisjoint(_GUARDS)
+            for action in self.actions[number]
+            if changes_schema(action) and "implied" not in action.flags
+        )
+
+    def _hints(self, number: int) -> bool:
+        """Whether its effect is a reason to think that the version was begun."""
+        return any(key.kind not in _PREPARED and not mentions(self._unfollowed, key.name) for key in self._keys[number])
+
+    def _best_fit(self, live: Schema, floor: int) -> _Fit | None:
         """The shortest prefix, from `floor` on, that leaves the fewest mismatches and has caused none of them.
 
         None if objects that the first `floor` statements create are gone, or those that they drop are back.
         """
         mismatches = self._mismatches(self._start, live, set(self._changers))
-        best, fewest = floor, None
+        best, longest, at_floor, fewest = floor, floor, mismatches, None
         for count in range(len(self.actions) + 1):
             if count and self._keys[count - 1]:
                 mismatches = self._after(count - 1, mismatches, live)
             if count < floor or any(floor <= number < count for _, by in mismatches for number in by):
                 continue
+            if fewest is None:
+                at_floor = mismatches
             if fewest is None or len(mismatches) < len(fewest):
                 best, fewest = count, mismatches
-            if not mismatches:
+            if len(mismatches) == len(fewest):
+                longest = count
+            if not at_floor:
                 break
         foreseeable = not any(action.verb == "opaque" for actions in self.actions for action in actions)
-        undone = any(found.change != "changed" and max(by) < floor for found, by in fewest or ())
-        return None if undone and foreseeable else best
+        if foreseeable and any(found.change != "changed" and max(by) < floor for found, by in fewest or ()):
+            return None
+        return _Fit(frozenset(number for _, by in at_floor for number in by if floor <= number < best), longest)
 
     def _after(self, number: int, mismatches: list[_Mismatch], live: Schema) -> list[_Mismatch]:
         keys, state = self._keys[number], self._states[number]

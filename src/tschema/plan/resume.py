@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tschema.backends import get_backend
+from tschema.backends.session import mentions
 from tschema.drift.compare import Comparison
 from tschema.drift.formats.wording import sentence
 from tschema.drift.outcome import drift_of
@@ -15,7 +16,17 @@ from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.model.table import Table
 from tschema.plan import checksums
-from tschema.plan.objects import Key, changes_schema, definition_differences, holds, key_of, keys_of, nature_of, new_key
+from tschema.plan.objects import (
+    Key,
+    changes_schema,
+    definition_differences,
+    holds,
+    key_of,
+    keys_of,
+    nature_of,
+    new_key,
+    unfollowed_text,
+)
 from tschema.plan.position import Position, Trace
 from tschema.plan.steps import Stage, Step
 from tschema.sources.config import Block
@@ -27,6 +38,8 @@ InDoubt = Literal["skip", "retry"]
 RowFinder = Callable[[str, Mapping[str, str]], bool | None]
 
 _MOST_LOOKUPS = 1000
+_MOST_LISTED = 20
+_SAID_TO_HAVE_RUN = "--in-doubt says that it ran"
 
 
 @dataclass(frozen=True)
@@ -57,6 +70,7 @@ def resume(stages: Sequence[Stage], situation: Situation) -> tuple[list[Stage], 
         where = position if stage is stages[0] else None
         steps = [judge.step(statement, actions[n], n, where) for n, statement in enumerate(stage.statements)]
         decided.append(replace(stage, steps=tuple(steps)))
+    _check_settled(decided, situation.in_doubt)
     return decided, live
 
 
@@ -67,7 +81,9 @@ def resume_by_record(stage: Stage, progress: Progress | None, in_doubt: InDoubt 
     done = progress.done if is_trusted(progress, stage) else 0
     steps = [replace(step, skip="the record shows that it ran") for step in stage.steps[:done]]
     steps += [_settled(step, in_doubt) for step in stage.steps[done : progress.done + progress.in_doubt]]
-    return replace(stage, steps=(*steps, *stage.steps[len(steps) :]))
+    decided = replace(stage, steps=(*steps, *stage.steps[len(steps) :]))
+    _check_settled([decided], in_doubt)
+    return decided
 
 
 def is_trusted(progress: Progress | None, stage: Stage) -> bool:
@@ -77,13 +93,22 @@ def is_trusted(progress: Progress | None, stage: Stage) -> bool:
 
 
 def _settled(step: Step, in_doubt: InDoubt | None) -> Step:
-    if in_doubt is None:
-        raise TschemaError(
-            f"{step.statement.location}: a run stopped near this statement, and nothing shows whether it ran:\n"
-            f"  {opening(step.statement)}\n"
-            "Look at the data. Then run this again with --in-doubt skip if it did, or --in-doubt retry if it did not"
-        )
-    return replace(step, skip="--in-doubt says that it ran") if in_doubt == "skip" else step
+    return step if in_doubt == "retry" else replace(step, skip=_SAID_TO_HAVE_RUN)
+
+
+def _check_settled(stages: Sequence[Stage], in_doubt: InDoubt | None) -> None:
+    """One answer covers every statement in doubt, so the question names them all."""
+    doubtful = [step.statement for stage in stages for step in stage.steps if step.skip == _SAID_TO_HAVE_RUN]
+    if not doubtful or in_doubt:
+        return
+    lines = [f"{doubtful[0].location}: this version seems begun, and nothing shows whether this statement ran:"]
+    lines.append(f"  {opening(doubtful[0])}")
+    if others := doubtful[1:]:
+        lines += ["Nor whether these did. The answer is for all: if only some ran, first run the rest by hand."]
+        lines += [f"  {statement.location}: {opening(statement)}" for statement in others[:_MOST_LISTED]]
+        lines += [f"  and {len(others) - _MOST_LISTED} more"] if len(others) > _MOST_LISTED else []
+    advice = "Look at the data. Then run this again with --in-doubt skip if it did, or --in-doubt retry if it did not"
+    raise TschemaError("\n".join([*lines, advice]))
 
 
 def _take_out_invalid_indexes(live: Schema, actions: Sequence[Action]) -> set[Key]:
@@ -108,6 +133,8 @@ class _Judge:
         self._pending = pending
         #: What the steps so far will have changed. The live schema no longer speaks for those objects.
         self._changed: set[Key] = set()
+        self._rows_changed = False
+        self._unfollowed = unfollowed_text(situation.baseline)
         self._foreseeable = True
         #: The last change to the schema was found made, and no record says how much further that run got.
         self._on_a_trail = False
@@ -115,6 +142,8 @@ class _Judge:
         self._unrepeatable: Statement | None = None
 
     def step(self, statement: Statement, intended: list[Action], number: int, position: Position | None) -> Step:
+        if mentions(statement.sql, "update"):  # An upsert that updates may build on the row that it finds.
+            intended = [replace(action, rows=()) if "upsert" in action.flags else action for action in intended]
         step = self._by_position(Step(statement), intended, number, position) if position else Step(statement)
         if self._on_a_trail and not step.skip and nature_of(intended) == "data":
             step = self._by_rows(step, intended, doubtful=True)
@@ -131,14 +160,26 @@ class _Judge:
 
     def _by_position(self, step: Step, intended: list[Action], number: int, position: Position) -> Step:
         nature = nature_of(intended)
-        if nature == "schema" and number < position.fitted:
+        if number in position.shown or (nature == "schema" and number < position.done):
             return replace(step, skip="the live schema shows that it ran")
         if number < position.done:
             return replace(step, skip="it ran before statements that are known to have run")
-        return self._by_rows(step, intended, number < position.reached) if nature == "data" else step
+        if nature == "data":
+            return self._by_rows(step, intended, number < position.reached)
+        if position.shown and number < position.reached and any(map(self._moves_data, intended)):
+            return _settled(step, self._situation.in_doubt)
+        return step
+
+    def _moves_data(self, action: Action) -> bool:
+        """Whether a change to the schema that leaves no trace, such as a column made anew, would hurt if repeated."""
+        moves = action.verb in ("drop", "rename") or "using" in action.flags
+        stored = action.kind in ("table", "column") and not getattr(action.before, "generated", None)
+        return moves and stored and holds(self._live, key_of(action))
 
     def _by_rows(self, step: Step, intended: list[Action], doubtful: bool) -> Step:
-        present = None if self._changed and not doubtful else self._rows_present(intended, by_key=doubtful)
+        # The rows that are there now say nothing once an earlier step is to delete or change them.
+        stale = self._rows_changed or (self._changed and not doubtful)
+        present = None if stale else self._rows_present(intended, by_key=doubtful)
         if present:
             return replace(step, skip="its rows are there")
         return _settled(step, self._situation.in_doubt) if doubtful and present is None else step
@@ -184,6 +225,8 @@ class _Judge:
         own = next((a for a in intended if (a.verb, a.kind, a.name) == (action.verb, action.kind, action.name)), None)
         if own and "no_effect" in own.flags:
             return False  # So it goes on any database: the files alone account for it.
+        if "no_effect" in action.flags and mentions(self._unfollowed, key.name):
+            return False  # An earlier procedural block may account for it, and its guard copes.
         if action.verb == "create":
             clashes = not action.flags.isdisjoint(("refused", "no_effect")) and "or_replace" not in action.flags
             return clashes and action.before is not None and self._is_same(action, statement)
@@ -236,6 +279,9 @@ class _Judge:
             if not getattr(action.before, "generated", None)
         )
         changes_data = nature_of(step.actions) == "data" and any(a.table in self._live.tables for a in step.actions)
+        self._rows_changed |= drops_data or any(
+            action.verb in ("update", "delete", "truncate", "opaque") for action in step.actions
+        )
         if drops_data or changes_data:
             self._unrepeatable = self._unrepeatable or step.statement
 

@@ -1,13 +1,14 @@
 """Running statements on MySQL, where DDL commits by itself."""
 
 import math
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import ClassVar
 
 from tschema.backends.mysql.connect import MysqlConnection, connect, quote
 from tschema.backends.records import Records
-from tschema.backends.session import Failure, Handling, Limits, Session, Watcher
+from tschema.backends.session import Failure, Handling, Limits, Session, Watcher, mentions
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
 
@@ -16,6 +17,7 @@ _SETTINGS = (
     "autocommit", "foreign_key_checks", "unique_checks", "sql_mode", "time_zone", "lock_wait_timeout",
     "character_set_client", "character_set_results", "collation_connection", "default_storage_engine",
 )  # fmt: skip
+_PLAIN_SELECT = re.compile(r"(?is)SELECT\b(?!.*(?:\bINTO\s*@|:=)).*")
 _LONGEST_WAIT = 31_536_000
 _OTHER_ENGINES = """
     SELECT 1 FROM information_schema.tables
@@ -28,6 +30,7 @@ class MysqlSession(Session):
     handlings: ClassVar[dict[Handling, str]] = {
         # A user variable that a SELECT fills, and a prepared statement, belong to the connection too.
         "setting": r"SET (?!PASSWORD |DEFAULT ROLE )|USE |SELECT |PREPARE |(?:DEALLOCATE|DROP) PREPARE ",
+        "scoped": r"(?:CREATE|DROP) TEMPORARY TABLE ",
         "begin": r"BEGIN |START TRANSACTION ",
         "commit": r"COMMIT ",
         "rollback": r"ROLLBACK (?!(?:WORK )?TO )",
@@ -58,12 +61,18 @@ class MysqlSession(Session):
 
     def handling(self, sql: str) -> Handling:
         handling = super().handling(sql)
+        if handling == "setting" and _PLAIN_SELECT.fullmatch(sql):
+            handling = "transactional"  # A function that it calls may write.
         if handling != "transactional":
             return handling
         if self._all_innodb is None:
             self._all_innodb = not self.connection.query(_OTHER_ENGINES)
         # No other engine can roll a change back.
         return "transactional" if self._all_innodb else "alone"
+
+    def needs_company(self, sql: str) -> bool:
+        reads_rows = self.handling(sql) == "setting" and mentions(sql, "select")
+        return reads_rows or mentions(sql, "last_insert_id") or super().needs_company(sql)
 
     def run(self, statement: Statement) -> None:
         handling = super().handling(statement.sql)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _EXTENSION = re.compile(r'CREATE\s+EXTENSION\s+(?:IF\s+NOT\s+EXISTS\s+)?(?:"([^"]+)"|(\w+))', re.IGNORECASE)
 # Such a block copes without the extension.
 _OPTIONAL = re.compile(r"\bEXCEPTION\b|pg_available_extension|rolsuper|usesuper|--[^\n]*CREATE\s+EXT", re.IGNORECASE)
+_CHANGES_ROLE = re.compile(r"SET\s+(?:(?:LOCAL|SESSION)\s+)?(?:ROLE|AUTHORIZATION)\b", re.IGNORECASE)
 _CREATES_RELATION = re.compile(r"CREATE\s+(?:UNIQUE\s+)?(?:TABLE|INDEX)\s[^.(]*\(", re.IGNORECASE)
 
 _ROLE = """
@@ -32,6 +33,8 @@ def check_rights(session: "PostgresqlSession", statements: Sequence[Statement], 
     ((role, database, is_replica, may_create, is_superuser),) = connection.query(_ROLE, [schema])
     if is_replica:
         raise TschemaError(f"{connection.target.address} is a read-only replica: connect to the primary")
+    if any(_CHANGES_ROLE.match(statement.sql) for statement in statements):
+        return  # The rights that count are another role's.
     if not may_create and (
         "schema_version" not in session.records.tables() or any(_CREATES_RELATION.match(s.sql) for s in statements)
     ):

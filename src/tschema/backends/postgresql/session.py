@@ -36,7 +36,11 @@ class PostgresqlSession(Session):
     records: PostgresqlRecords
     dialect = "postgresql"
     handlings: ClassVar[dict[Handling, str]] = {
-        "scoped": r"SET (?:LOCAL|CONSTRAINTS|TRANSACTION) |LOCK |SAVEPOINT ",
+        "scoped": (
+            r"SET (?:LOCAL|CONSTRAINTS|TRANSACTION) |LOCK |SAVEPOINT |DECLARE |PREPARE (?!TRANSACTION )"
+            r"|CREATE (?:OR REPLACE |GLOBAL |LOCAL )?(?:TEMP |TEMPORARY |\w+ PG_TEMP \. )"
+            r"|SELECT .*\bINTO TEMP(?:ORARY)? "
+        ),
         "setting": r"SET |RESET |SELECT (?:PG_CATALOG \. )?SET_CONFIG \( ",
         "begin": r"BEGIN |START TRANSACTION ",
         "commit": r"(?:COMMIT|END) ",

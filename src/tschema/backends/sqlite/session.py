@@ -27,7 +27,7 @@ class SqliteSession(Session):
     dialect = "sqlite"
     handlings: ClassVar[dict[Handling, str]] = {
         "bare_setting": r"PRAGMA (?:\S+ \. )?(?:FOREIGN_KEYS|JOURNAL_MODE|SYNCHRONOUS|TEMP_STORE) |(?:AT|DE)TACH ",
-        "scoped": r"SAVEPOINT |PRAGMA DEFER_FOREIGN_KEYS ",
+        "scoped": r"SAVEPOINT |PRAGMA DEFER_FOREIGN_KEYS |CREATE (?:TEMP |TEMPORARY |TABLE TEMP \. )",
         "setting": rf"PRAGMA (?:{'|'.join(_SETTINGS).upper()}) ",
         "begin": r"BEGIN ",
         "commit": r"(?:COMMIT|END) ",
