@@ -208,3 +208,9 @@ def test_a_terminal_shows_version_statement_and_time(cli, sqlite, tmp_path):
     assert cli.finish(process).code == 0
     for part in (b"1.0 [2/2]", b"0:00:0", b"WITH RECURSIVE", b"\x1b["):
         assert part in shown
+
+
+def test_a_password_option_may_follow_the_command(cli, postgresql, tmp_path):
+    result = cli("ping", "--url", postgresql.url, "--password-file", tmp_path / "absent")
+
+    assert (result.code, "cannot read the password file" in result.err) == (1, True), result

@@ -1,5 +1,7 @@
 """What several of the public functions do with their arguments."""
 
+from collections.abc import Sequence
+
 from tschema.backends import get_backend
 from tschema.backends.target import Target
 from tschema.backends.url import parse_url
@@ -17,3 +19,8 @@ def is_index(target: Target, store: str | None) -> bool:
     if store:
         store_named(target.backend, store)
     return True
+
+
+def as_names(names: Sequence[str]) -> tuple[str, ...]:
+    """A lone string is one name, not one for each letter."""
+    return (names,) if isinstance(names, str) else tuple(names)

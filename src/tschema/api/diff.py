@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tschema.api.common import as_target
+from tschema.api.common import as_names, as_target
 from tschema.backends import get_backend
 from tschema.backends.target import Target
 from tschema.drift.compare import Comparison, Note
@@ -48,14 +48,10 @@ def diff(
     directory = None if schema_dir is None else SchemaDirectory(os.fspath(schema_dir))
     wanted = None if expected is None else classify(expected)
     beside = [Argument(str(directory.path), directory=directory)] if directory else [wanted or found, found]
-    reader = Reader(user_config(config, beside), dialect, _listed(schemas), store)
+    reader = Reader(user_config(config, beside), dialect, as_names(schemas), store)
     if wanted is None and found.target is None:
         raise TschemaError(f"{found.text} is not a database, so it records no version: name the expected schema too")
-    return _judge(*reader.sides(wanted, found, directory), reader, _listed(ignore), column_order)
-
-
-def _listed(names: Sequence[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
+    return _judge(*reader.sides(wanted, found, directory), reader, as_names(ignore), column_order)
 
 
 def _actual_side(actual: Named | None, url: str | Target | None) -> Argument:

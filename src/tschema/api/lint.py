@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tschema.api.common import as_target
+from tschema.api.common import as_names, as_target
 from tschema.backends.target import Target
 from tschema.errors import TschemaError
 from tschema.linter import baseline as baselines
@@ -53,7 +53,7 @@ def lint(
     live = classify(as_target(url)) if url else None
     base = [] if against is None else [classify(against)]
     settings = user_config(config, [*arguments, *base])
-    select, ignore, schemas = _listed(select), _listed(ignore), _listed(schemas)
+    select, ignore, schemas = as_names(select), as_names(ignore), as_names(schemas)
     # A misspelt rule or a damaged baseline is reported before a large schema is read.
     Selection(settings, select, ignore)
     known = None if baseline is None or write_baseline else baselines.read_baseline(os.fspath(baseline))
@@ -69,10 +69,6 @@ def lint(
         baselines.write_baseline(os.fspath(write_baseline), result.findings)
         result = lint_scope(scope, select, ignore, baselines.keys_of(result.findings), schemas)
     return replace(result, fail_on=fail_on)
-
-
-def _listed(names: Sequence[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
 
 
 def _scope(

@@ -14,7 +14,8 @@ from tschema.cli.options import Globals
 from tschema.cli.output import EXIT_FAILED, EXIT_UNKNOWN_COMMAND, say, say_error
 from tschema.errors import TschemaError
 
-_GLOBALS_WITH_VALUE = ("--url", "--password-file", "--password-command")
+_PASSWORD_OPTIONS = ("--password-file", "--password-command")
+_GLOBALS_WITH_VALUE = ("--url", *_PASSWORD_OPTIONS)
 _TYPER_INTERRUPTED = 130
 
 
@@ -23,6 +24,7 @@ def main() -> None:
 
 
 def run(arguments: Sequence[str], given: Globals | None = None, program: str = "tschema") -> int:
+    arguments = _with_password_options_first(arguments)
     name = _command_name(arguments)
     if name is not None and name not in COMMANDS:
         return _unknown_command(name, program)
@@ -59,6 +61,17 @@ def guarded(action: Callable[[], int], program: str, command: str | None = None)
     except Exception as error:
         _report_other(error, program, command)
     return EXIT_FAILED
+
+
+def _with_password_options_first(arguments: Sequence[str]) -> list[str]:
+    """They are declared once, before the command, and yet people put them beside --url."""
+    first, rest, words = [], [], iter(arguments)
+    for word in words:
+        if word.partition("=")[0] in _PASSWORD_OPTIONS:
+            first += [word] if "=" in word else [word, next(words, "")]
+        else:
+            rest += [word, *words] if word == "--" else [word]
+    return [*first, *rest]
 
 
 def _command_name(arguments: Sequence[str]) -> str | None:

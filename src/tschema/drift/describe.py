@@ -7,12 +7,9 @@ from tschema.model.action import SchemaObject
 from tschema.model.difference import Difference
 from tschema.model.schema import Extension, Function, Sequence, Type, View
 from tschema.model.table import Check, Column, ForeignKey, Index, IndexKey, Policy, Table, Trigger
+from tschema.model.wording import count
 
 _CONSTRAINTS = {"primary": "primary key", "unique": "unique constraint", "exclude": "exclusion constraint"}
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def noun(difference: Difference) -> str:

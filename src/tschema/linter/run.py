@@ -15,8 +15,8 @@ from tschema.linter.scope import Scope
 from tschema.linter.selection import Selection
 from tschema.linter.source_text import SourceText
 from tschema.linter.subject import Subject
-from tschema.linter.wording import listed
 from tschema.model.schema import Schema
+from tschema.model.wording import listed
 from tschema.sources.load import Source
 from tschema.sources.namespaces import namespaces_of
 

@@ -3,10 +3,7 @@
 from collections.abc import Iterable
 
 from tschema.backends import get_backend
-
-
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+from tschema.model.wording import count
 
 
 def size_of(dialect: str, tables: int, columns: int, foreign_keys: int, domains: int) -> str:
@@ -16,14 +13,6 @@ def size_of(dialect: str, tables: int, columns: int, foreign_keys: int, domains:
     else:
         parts = [count(tables, "index", "indices"), count(columns, "field")]
     return ", ".join([*parts, count(domains, "domain")] if domains else parts)
-
-
-def listed(names: Iterable[str], limit: int = 6) -> str:
-    """`a`, `a and b`, `a, b and c`, or the first few and how many more."""
-    shown = list(names)
-    if len(shown) > limit:
-        shown[limit - 1 :] = [f"{len(shown) - limit + 1} more"]
-    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
 
 
 def columns_of(table: str | None, columns: Iterable[str]) -> str:

@@ -10,13 +10,14 @@ from tschema.backends.elasticsearch.templates import stored_template
 from tschema.backends.target import Target
 from tschema.errors import DatabaseMissingError, TschemaError
 from tschema.migration import index_plan
-from tschema.migration.index_plan import Change, listed
+from tschema.migration.index_plan import Change
 from tschema.migration.index_versions import Templates
 from tschema.migration.results import MigrateResult, State, Status
 from tschema.model.events import inform, warn
 from tschema.model.statement import Statement
 from tschema.model.table import Table
 from tschema.model.version import Migration, Version
+from tschema.model.wording import listed
 from tschema.plan.steps import Plan, Stage, Step
 from tschema.sources.releases import releases_that_run_on
 

@@ -1,6 +1,6 @@
 """Works out the calls that set up or upgrade a template and an index. Nothing here writes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tschema.backends.elasticsearch import ddl, settings, upgrade
@@ -15,6 +15,7 @@ from tschema.model.events import inform, warn
 from tschema.model.statement import Location
 from tschema.model.table import Table
 from tschema.model.version import Version
+from tschema.model.wording import listed
 
 
 @dataclass(frozen=True)
@@ -136,10 +137,3 @@ def why_not_upgradable(templates: Templates, goal: Version, found: Table) -> str
             f"Reindex it: {ddl.REINDEX}"
         )
     return None
-
-
-def listed(names: Iterable[str], most: int = 6) -> str:
-    every = list(names)
-    return (
-        ", ".join(every) if len(every) <= most else f"{', '.join(every[: most - 1])} and {len(every) - most + 1} more"
-    )

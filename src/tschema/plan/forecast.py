@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from tschema.model.cost import Cost
 from tschema.model.table import Size
+from tschema.model.wording import byte_size, count
 from tschema.plan.steps import Stage
-
-_UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB")
 
 
 def rewrites(stages: Sequence[Stage]) -> Counter[str]:
@@ -38,7 +37,7 @@ def summarize(stages: Sequence[Stage], sizes: Mapping[str, Size]) -> list[str]:
             "blocking scan": sum(cost.scans and not cost.rewrites and bool(cost.blocks) for cost in costs),
             "destructive statement": sum(cost.destroys for cost in costs),
         }
-        parts = [f"{count} {name}{'s' if count > 1 else ''}" for name, count in counts.items() if count]
+        parts = [count(number, name) for name, number in counts.items() if number]
         blocked = sorted({cost.blocks for cost in costs if cost.slow and cost.blocks})
         if parts:
             lines.append(f"{_sized(table, sizes)}: {', '.join(parts)}" + (f"; {blocked[0]} wait." if blocked else "."))
@@ -53,8 +52,6 @@ def _sized(table: str | None, sizes: Mapping[str, Size]) -> str:
     if table is None or table not in sizes:
         return f"{table} (empty)" if table else "a table"
     size = sizes[table]
-    facts = [f"about {size.rows:,} rows" if size.rows else "rows not counted yet"]
-    if size.bytes:
-        power = min((size.bytes.bit_length() - 1) // 10, len(_UNITS) - 1)
-        facts.append(f"{size.bytes / 1024**power:.{1 if power > 1 else 0}f} {_UNITS[power]}")
+    facts = [f"about {count(size.rows, 'row')}" if size.rows else "rows not counted yet"]
+    facts += [byte_size(size.bytes)] if size.bytes else []
     return f"{table} ({', '.join(facts)})"

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from tschema.model.wording import count
 from tschema.reporting.diagram.routing import lay_out
 from tschema.reporting.diagram.shapes import Box, Diagram, Link, Row
 from tschema.reporting.document import ColumnEntry, Relationship, TableEntry
 from tschema.reporting.outline import Outline
 from tschema.reporting.views import View, domain_views
-from tschema.reporting.wording import counted, key_mark, sentence
+from tschema.reporting.wording import key_mark, sentence
 from tschema.syntax.markup import printable
 
 #: Up to this many tables the map names them all, and has lines to those that other domains refer to most.
@@ -41,7 +42,7 @@ def table_figure(outline: Outline, view: View, *, brief: bool = False) -> Figure
     for table in view.tables:
         columns = view.linking_columns(table) if brief else view.main_columns(table)
         hidden = len(table.columns) - len(columns)
-        boxes.append(_table_box(outline, table, columns, f"+ {counted(hidden, 'more column')}" if hidden else ""))
+        boxes.append(_table_box(outline, table, columns, f"+ {count(hidden, 'more column')}" if hidden else ""))
         rows.append(columns)
     home = view.tables[0].domain
     for table in view.guests:

@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, FunctionLoader, StrictUndefined, select_autoescape
 
 from tschema import __version__
+from tschema.model.wording import byte_size, count, plural
 from tschema.reporting import wording
 from tschema.reporting.outline import Outline, in_runs
 from tschema.reporting.views import domain_views
@@ -28,9 +29,9 @@ def render(template: str, outline: Outline, filters: dict[str, Callable[..., Any
     )
     environment.filters.update(
         filters,
-        counted=wording.counted,
-        plural=wording.plural,
-        byte_size=wording.byte_size,
+        counted=count,
+        plural=plural,
+        byte_size=byte_size,
         in_runs=in_runs,
         short=outline.short,
         table=outline.tables.__getitem__,

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from tschema.linter.wording import size_of
+from tschema.model.wording import count
 from tschema.reporting.document import ColumnEntry, Document, IndexEntry, Relationship
 
 KEY_MARKS = {"primary": "PK", "partition": "PK", "clustering": "CK", "unique": "UK", "foreign": "FK"}
@@ -18,24 +19,6 @@ _SHORT_TYPES = (
     (re.compile(r"^character\b"), "char"),
 )
 _LONG_TYPE = 24
-
-
-def counted(number: int, noun: str) -> str:
-    """`1 table`, `2,000 tables`."""
-    return f"{number:,} {noun if number == 1 else plural(noun)}"
-
-
-def plural(noun: str) -> str:
-    return noun + ("es" if noun.endswith("x") else "s")
-
-
-def byte_size(size: int) -> str:
-    amount = float(size)
-    for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
-        if amount < 1024 or unit == "TiB":
-            break
-        amount /= 1024
-    return f"{amount:.1f} {unit}" if amount < 10 and unit != "B" else f"{amount:,.0f} {unit}"
 
 
 @lru_cache(maxsize=1024)
@@ -81,4 +64,4 @@ def totals(document: Document) -> str:
     summary = document.summary
     size = size_of(document.dialect, summary.tables, summary.columns, summary.foreign_keys, summary.domains)
     found = {"error": summary.errors, "warning": summary.warnings, "note": summary.notes}
-    return f"{size}; {', '.join(counted(number, noun) for noun, number in found.items())}"
+    return f"{size}; {', '.join(count(number, noun) for noun, number in found.items())}"

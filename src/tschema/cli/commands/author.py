@@ -72,7 +72,7 @@ def new_version(
 
 
 def _show_verified(result: "VerifyResult") -> None:
-    from tschema.drift.describe import count
+    from tschema.model.wording import count
 
     width = max(len(schema.path) for schema in result.schemas)
     for schema in result.schemas:

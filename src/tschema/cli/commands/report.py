@@ -59,7 +59,8 @@ def report(
         raise TschemaError("say where the report goes: -o schema.html writes a file, and --format markdown prints it")
     from tschema.api.report import report as run
     from tschema.backends.url import is_url
-    from tschema.reporting.wording import counted, totals
+    from tschema.model.wording import count
+    from tschema.reporting.wording import totals
 
     if url and sources:
         say_warning("--url is not used when a source is named: give the URL as a source too")
@@ -87,6 +88,6 @@ def report(
     if document.config_files:
         say(printable(f"Config  {', '.join(document.config_files)}"))
     if document.unchecked:
-        say_warning(f"{counted(len(document.unchecked), 'item')} could not be read or checked: the report lists them")
+        say_warning(f"{count(len(document.unchecked), 'item')} could not be read or checked: the report lists them")
     if not printed:
         say(printable(f"Wrote {output}: {totals(document)}."))

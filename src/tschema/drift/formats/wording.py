@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from tschema.drift.describe import count
 from tschema.drift.outcome import Attribute, DiffResult, Drift, object_path
 from tschema.model.schema import Unchecked
+from tschema.model.wording import count
 
 #: A value longer than this gets lines of its own.
 SHORT = 40

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tschema.linter.finding import Finding, LintResult
-from tschema.linter.wording import count, size_of
+from tschema.linter.wording import size_of
 from tschema.model.statement import Location
+from tschema.model.wording import count
 
 
 def groups(findings: Iterable[Finding]) -> list[list[Finding]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tschema.linter.finding import Finding, LintResult
 from tschema.linter.formats import common
-from tschema.linter.wording import listed
+from tschema.model.wording import listed
 from tschema.syntax.markup import printable
 
 _STYLES = {"bold": "1", "dim": "2", "error": "1;31", "warning": "1;33", "note": "1;36", "good": "1;32", "sql": "32"}

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from tschema.backends.cassandra.options import DEFAULTS
 from tschema.linter.rule import CASSANDRA, Example, Problem, Rule
 from tschema.linter.subject import Subject
-from tschema.linter.wording import count
 from tschema.model.table import Table
+from tschema.model.wording import count
 
 _USERS = "CREATE TABLE users (id uuid PRIMARY KEY, email text);"
 _HINT_WINDOW_SECONDS = 3 * 3600

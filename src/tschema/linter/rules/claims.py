@@ -7,8 +7,9 @@ from tschema.linter.rule import SQL, Example, Problem, Rule
 from tschema.linter.rules.keys import add_unique_sql
 from tschema.linter.rules.references import USERS
 from tschema.linter.subject import Subject, nullable_columns
-from tschema.linter.wording import columns_of, listed
+from tschema.linter.wording import columns_of
 from tschema.model.table import ForeignKey, Table
+from tschema.model.wording import listed
 from tschema.sources.config import Cardinality, Severity
 
 _PROFILES = "CREATE TABLE profiles (id bigint PRIMARY KEY, user_id bigint NOT NULL {}REFERENCES users);"

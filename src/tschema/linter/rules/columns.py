@@ -9,8 +9,8 @@ from tschema.linter import expressions
 from tschema.linter.column_types import FIXED_TEXT, FLOATS, VARYING_TEXT, base_type, length_of, underlying_type
 from tschema.linter.rule import SQL, Example, Problem, Rule
 from tschema.linter.subject import Subject
-from tschema.linter.wording import count
 from tschema.model.table import Column, Table
+from tschema.model.wording import count
 
 _ENUM_WORDS = {
     "status", "state", "type", "kind", "mode", "selection", "category", "level", "role", "scope", "visibility",

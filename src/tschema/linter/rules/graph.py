@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from tschema.linter.rule import SQL, Example, Problem, Rule
 from tschema.linter.subject import Subject
-from tschema.linter.wording import count, listed
+from tschema.model.wording import count, listed
 
 Edges = Mapping[str, list[str]]
 

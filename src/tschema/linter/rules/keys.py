@@ -8,8 +8,9 @@ from tschema.linter import expressions
 from tschema.linter.column_types import INTEGER_BITS, base_type
 from tschema.linter.rule import MYSQL, POSTGRESQL, SQL, SQLITE, Example, Problem, Rule
 from tschema.linter.subject import Subject, nullable_columns, unique_keys
-from tschema.linter.wording import columns_of, count, listed
+from tschema.linter.wording import columns_of
 from tschema.model.table import Index, IndexKey, Table
+from tschema.model.wording import count, listed
 
 _HOUSEKEEPING = re.compile(r"id|(created|updated)_(at|by)|deleted_at", re.IGNORECASE)
 _PROSE = re.compile(r"body|content|text|comment|message", re.IGNORECASE)

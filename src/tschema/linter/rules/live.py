@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from tschema.backends.health import Counter, DanglingRows, IdleIndex, StaleCollation
 from tschema.linter.live import Live
 from tschema.linter.rule import MYSQL, POSTGRESQL, SQLITE, Problem, Rule
-from tschema.linter.wording import count
 from tschema.model.table import Check, ForeignKey, Table
+from tschema.model.wording import count
 
 _LEFT_BY_REINDEX = re.compile(r"_cc(new|old)[0-9]*$")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tschema.backends.health import IndexState, Replication
 from tschema.linter.live import Live
 from tschema.linter.rule import CASSANDRA, ELASTICSEARCH, Problem, Rule
-from tschema.linter.wording import count, listed
+from tschema.model.wording import count, listed
 from tschema.sources.config import Severity
 
 

@@ -13,8 +13,9 @@ from tschema.linter.column_types import (
 )
 from tschema.linter.rule import POSTGRESQL, SQL, SQLITE, Example, Problem, Rule
 from tschema.linter.subject import Subject, nullable_columns, unique_keys
-from tschema.linter.wording import columns_of, listed
+from tschema.linter.wording import columns_of
 from tschema.model.table import ForeignKey, Table
+from tschema.model.wording import listed
 
 USERS = "CREATE TABLE users (id bigint PRIMARY KEY);"
 

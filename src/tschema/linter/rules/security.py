@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from tschema.linter.rule import POSTGRESQL, SQL, Example, Problem, Rule
 from tschema.linter.rules.keys import junction_columns
 from tschema.linter.subject import Subject
-from tschema.linter.wording import columns_of, listed
+from tschema.linter.wording import columns_of
 from tschema.model.table import Table
+from tschema.model.wording import listed
 
 _TENANTS = "CREATE TABLE tenants (id bigint PRIMARY KEY);"
 _PROJECTS = "CREATE TABLE projects (id bigint PRIMARY KEY, tenant_id bigint NOT NULL REFERENCES tenants{});"

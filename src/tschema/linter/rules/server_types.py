@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from tschema.linter.column_types import FIXED_TEXT, base_type, length_of
 from tschema.linter.rule import MYSQL, POSTGRESQL, Example, Problem, Rule
 from tschema.linter.subject import Subject
-from tschema.linter.wording import listed
 from tschema.model.table import Column, Table
+from tschema.model.wording import listed
 
 #: Defaults that are an instant, and so still mean the same on a timestamptz column.
 _INSTANT = re.compile(

@@ -6,9 +6,9 @@ from tschema.linter import expressions
 from tschema.linter.rule import CASSANDRA, SQL, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
 from tschema.linter.steps import Step
-from tschema.linter.wording import listed
 from tschema.model.action import Action
 from tschema.model.table import Check, Column, ForeignKey, Index, Table
+from tschema.model.wording import listed
 
 _RETIRE_FIRST = "Release code that no longer uses it, take a backup, and drop it a release later."
 _BY_NAME = "CREATE INDEX by_name ON people (name);"

@@ -7,9 +7,10 @@ from tschema.linter.rule import MYSQL, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
 from tschema.linter.rules.migration.rows import changes_type, is_member_change, rewrite_count
 from tschema.linter.steps import Step
-from tschema.linter.wording import causes, listed
+from tschema.linter.wording import causes
 from tschema.model.cost import Cost
 from tschema.model.table import Column
+from tschema.model.wording import listed
 
 
 @Rule(

@@ -6,8 +6,8 @@ from tschema.linter.rebuilds import Rebuild
 from tschema.linter.rule import SQLITE, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
 from tschema.linter.steps import Step
-from tschema.linter.wording import listed
 from tschema.model.table import Column
+from tschema.model.wording import listed
 
 _BY_NAME = "CREATE INDEX by_name ON people (name);"
 _REBUILD = (

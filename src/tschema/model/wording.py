@@ -1,0 +1,29 @@
+"""Small pieces of English that every command's messages share."""
+
+from collections.abc import Iterable
+
+
+def plural(noun: str) -> str:
+    return noun + ("es" if noun.endswith("x") else "s")
+
+
+def count(number: int, noun: str, several: str | None = None) -> str:
+    """`1 table`, `2,000 tables`."""
+    return f"{number:,} {noun if number == 1 else several or plural(noun)}"
+
+
+def listed(names: Iterable[str], limit: int = 6) -> str:
+    """`a`, `a and b`, `a, b and c`, or the first few and how many more."""
+    shown = list(names)
+    if len(shown) > limit:
+        shown[limit - 1 :] = [f"{len(shown) - limit + 1} more"]
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
+def byte_size(size: int) -> str:
+    amount = float(size)
+    for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
+        if amount < 1024 or unit == "TiB":
+            break
+        amount /= 1024
+    return f"{amount:.1f} {unit}" if amount < 10 and unit != "B" else f"{amount:,.0f} {unit}"
