@@ -21,9 +21,12 @@ def fail_then_finish(upgrade):
     upgrade()
 
 
-@pytest.mark.parametrize("removal", ["DELETE FROM accounts", "UPDATE accounts SET id = 2, cents = 0"])
+@pytest.mark.parametrize(
+    "removal", ["DELETE FROM accounts", "UPDATE accounts SET id = 2, cents = 0", "INSERT INTO gate VALUES (1)"]
+)
 def test_a_row_that_is_removed_and_inserted_again_is_not_lost(removal, sqlite, tmp_path):
-    upgrade = Upgrade(sqlite, tmp_path, ACCOUNTS, [removal, ACCOUNTS[1]])
+    trigger = "CREATE TRIGGER wipe AFTER INSERT ON gate BEGIN DELETE FROM accounts; END"
+    upgrade = Upgrade(sqlite, tmp_path, [*ACCOUNTS, GATE, trigger], [removal, ACCOUNTS[1]])
 
     upgrade()
 
@@ -55,6 +58,7 @@ def test_what_an_earlier_block_did_is_no_sign_of_a_run(postgresql, tmp_path):
     [
         (SCALE, "ALTER TABLE accounts ADD IF NOT EXISTS note text"),
         (SCALE, "ALTER TABLE accounts ALTER cents SET NOT NULL"),
+        (SCALE, "CREATE VIEW ids AS SELECT id FROM accounts"),
         ("ALTER TABLE accounts ALTER cents TYPE int USING cents * 100", INDEX),
     ],
 )

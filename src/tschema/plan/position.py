@@ -91,11 +91,11 @@ class Trace:
     def _proves(self, number: int) -> bool:
         """Whether its effect shows that the statements before it ran.
 
-        Not so for what a DBA builds ahead of time, nor for a statement that is written to succeed where its effect
-        is there already.
+        Not so for what a DBA may put in ahead of time, such as an index or a mended function, nor for a statement
+        that is written to succeed where its effect is there already.
         """
         return any(
-            action.kind not in (*_PREPARED, "index") and action.verb != "alter" and action.flags.isdisjoint(_GUARDS)
+            action.kind in ("table", "column") and action.verb != "alter" and action.flags.isdisjoint(_GUARDS)
             for action in self.actions[number]
             if changes_schema(action) and "implied" not in action.flags
         )

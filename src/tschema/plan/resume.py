@@ -279,11 +279,14 @@ class _Judge:
             if not getattr(action.before, "generated", None)
         )
         changes_data = nature_of(step.actions) == "data" and any(a.table in self._live.tables for a in step.actions)
-        self._rows_changed |= drops_data or any(
-            action.verb in ("update", "delete", "truncate", "opaque") for action in step.actions
-        )
+        self._rows_changed |= drops_data or any(map(self._may_change_rows, step.actions))
         if drops_data or changes_data:
             self._unrepeatable = self._unrepeatable or step.statement
+
+    def _may_change_rows(self, action: Action) -> bool:
+        table = self._live.tables.get(action.table or "")
+        fires = action.verb == "insert" and table is not None and bool(table.triggers)
+        return fires or action.verb in ("update", "delete", "truncate", "opaque")
 
     def _with_rebuild(self, step: Step) -> Step:
         keys = self._invalid & keys_of(step.actions)
