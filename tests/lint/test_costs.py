@@ -185,6 +185,7 @@ ADD x int, ADD INDEX (a)
 ADD x int AS (a + 3)
 ADD x int AS (a + 3), ADD INDEX (x)
 ADD x int AS (a + 3), ADD y int
+ADD x int AS (a + 3), DROP c
 ADD x int AS (a + 3), ADD y int, ADD INDEX (a)
 ADD INDEX ((a + 5))
 ADD INDEX last ((a + 5))

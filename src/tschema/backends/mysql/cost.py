@@ -86,7 +86,8 @@ def _together(clauses: list[_Clause], table: Table) -> list[Cost]:
 
 def _in_company(clause: _Clause, clauses: list[_Clause], table: Table) -> _Clause:
     """A clause that could be done in place, where the table or the rest of the statement forces a copy."""
-    instant_reshape = any(other.reshapes and other.work == _Work.INSTANT for other in clauses)
+    reshapes = {other.action.verb for other in clauses if other.reshapes and other.work == _Work.INSTANT}
+    instant_reshape = reshapes and not (clause.adds_virtual and "drop" in reshapes)
     # The hidden columns behind expression indexes come last, in the order of the indexes' names. Shifting one copies.
     newcomer = f"{clause.action.name}!".lower() if clause.action.kind == "index" else ""
     shifts_hidden = any(_is_functional(i) and f"{name}!".lower() > newcomer for name, i in table.indexes.items())
