@@ -29,6 +29,8 @@ ROWS = {
             json_object('Keyword01', concat('k', n % 1000), 'Int01', n, 'BuildIds', json_array('b1'))
         FROM numbers""",
 }
+#: Otherwise the server catches up on the load in the middle of whichever upgrade comes first.
+SETTLE = {"postgresql": ["VACUUM ANALYZE", "CHECKPOINT"], "mysql": ["ANALYZE TABLE executions_visibility"]}
 STORAGE = {
     "postgresql": "SELECT relfilenode FROM pg_class WHERE relname = 'executions_visibility'",
     "mysql": """
@@ -68,8 +70,7 @@ def application(database):
 def timed_upgrade(server, store, start, upgrade):
     with server.database() as database:
         measure(TSCHEMA, "migrate", "--url", database.url, "-d", store, "-v", start)
-        database.execute(ROWS[server.backend])
-        database.execute(f"ANALYZE {'TABLE ' if server.backend == 'mysql' else ''}executions_visibility")
+        database.execute(ROWS[server.backend], *SETTLE[server.backend])
         with application(database) as (waits, storages):
             began = time.perf_counter()
             upgrade(database)

@@ -1,5 +1,6 @@
 """Fixtures for every test: databases on real servers, and the installed command line. See docs/testing.md."""
 
+import gc
 import os
 from contextlib import ExitStack, contextmanager
 
@@ -15,6 +16,8 @@ PROVIDER = pytest.StashKey[Provider]()
 
 
 def pytest_configure(config):
+    # As in the command line: parsing makes many objects, and a test process has many more for the collector to walk.
+    gc.set_threshold(200_000)
     config.stash[PROVIDER] = provider = Provider()
     config.add_cleanup(provider.close)
 

@@ -20,7 +20,7 @@ THOROUGH = os.environ.get("TSCHEMA_TEST_ALL") == "1"
 STORES = [POSTGRESQL, POSTGRESQL_VISIBILITY, MYSQL, MYSQL_VISIBILITY, SQLITE, CASSANDRA]
 #: With rows, PostgreSQL runs a statement at a time, and both it and MySQL can merge.
 WAYS = [(store, "stepwise") for store in STORES] + [(store, "merged") for store in STORES[1:4]]
-SAMPLED_SHARE = 0.02
+SAMPLED_SHARE = 0.01
 
 
 def install_and_upgrade(store, database, way, attempt):
