@@ -42,7 +42,7 @@ def race(cli, store, database, urls, *options):
     runs = [cli.start("migrate", "--url", urls[n % len(urls)], "--store", store.name, *options) for n in range(8)]
     results = [cli.finish(run) for run in runs]
 
-    assert [result.code for result in results] == [0] * 8, [result for result in results if result.code]
+    assert [result.code for result in results] == [0] * 8, "\n".join(result.err for result in results if result.code)
     assert [new for _, new, *_ in history(database)] == ["0.0", *store.versions]
     assert not tschema.diff(url=database.url).differences
 
@@ -140,6 +140,17 @@ def test_cassandras_lock_is_renewed_and_a_run_that_loses_it_stops(cassandra, tmp
     assert len(holders) == 1
     assert "age" not in columns(cassandra)["people"]
     assert cassandra.query("SELECT holder FROM tschema_lock") == [("a thief",)]
+
+
+def test_without_a_quorum_cassandra_is_refused_at_once(cassandra):
+    cassandra.execute(
+        f"ALTER KEYSPACE {cassandra.name} WITH replication = {{'class': 'SimpleStrategy', 'replication_factor': 3}}"
+    )
+
+    with pytest.raises(tschema.TschemaError, match=r"(?s)Cannot achieve consistency.*needs a quorum"):
+        tschema.migrate(cassandra.url, limits=tschema.Limits(wait_timeout=20))
+
+    assert cassandra.tables() == {"tschema_lock"}
 
 
 @contextmanager
@@ -247,11 +258,6 @@ if os.environ.get("TSCHEMA_TEST_ALL") == "1":
             tables = f"SELECT table_name, id FROM system_schema.tables WHERE keyspace_name = '{database.name}'"
             assert nodes[0].query(tables) == nodes[1].query(tables) == nodes[2].query(tables)
 
-            second, third = nodes[0].database(), nodes[0].database()
+            second = nodes[0].database()
             nodes[2].stop()
             race(cli, CASSANDRA, second, [second.url])
-
-            nodes[1].stop()
-            refused = cli("migrate", "--url", third.url)
-            assert (refused.code, "quorum" in refused.err.lower()) == (1, True), refused
-            assert third.tables() <= {"tschema_lock"}

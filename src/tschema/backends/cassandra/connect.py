@@ -31,6 +31,8 @@ UNCERTAIN = "uncertain"
 
 _DEFAULT_REQUEST_SECONDS = 30.0
 _LOADING_SECONDS = 10
+# The last is how a coordinator reports that another replica could not serve the request.
+_NOT_LOADED = re.compile("does not exist|unconfigured|Unknown|Operation failed|failed to execute")
 _DRIVER_ERRORS = (DriverException, ErrorMessage, NoHostAvailable, ConnectionException, OSError)
 
 # The driver logs what it also raises.
@@ -109,7 +111,7 @@ def once_loaded(request: Callable[[], T]) -> T:
         try:
             return request()
         except ServerError as error:
-            if not re.search("does not exist|unconfigured|Unknown", str(error)) or time.monotonic() > deadline:
+            if not _NOT_LOADED.search(str(error)) or time.monotonic() > deadline:
                 raise
             time.sleep(0.1)
 
@@ -139,6 +141,10 @@ def check_server(target: Target) -> Server:
 
 
 def server_error(error: BaseException) -> ServerError:
+    # After trying each node, the driver wraps their refusals. One for too few replicas comes before any write.
+    causes = error.errors.values() if isinstance(error, NoHostAvailable) and isinstance(error.errors, dict) else ()
+    if refusal := next((cause for cause in causes if type(cause).__name__ == "Unavailable"), None):
+        error = refusal
     timed_out = isinstance(error, (OperationTimedOut, NoHostAvailable, ConnectionException, OSError))
     uncertain = timed_out or type(error).__name__ in ("WriteTimeout", "WriteFailure", "ServerError")
     return ServerError(_reason(error), UNCERTAIN if uncertain else type(error).__name__)

@@ -16,6 +16,7 @@ from tschema.model.statement import Statement
 LOCK_FORMAT = 1
 
 _DEFAULT_SECONDS = 30
+_SILENT_SECONDS = 90
 _RENEWALS_PER_LIFE = 6
 _ROW = "name = 'migration'"
 # Later releases must arrive at the same table id.
@@ -36,6 +37,7 @@ class CassandraLock(Lock):
         self._stop = threading.Event()
         self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
         self._create_table()
+        self._answered = time.monotonic()
 
     def try_acquire(self) -> bool:
         sent = time.monotonic()
@@ -47,12 +49,13 @@ class CassandraLock(Lock):
             result = once_loaded(lambda: self._connection.request(sql, [self._me]))
         except ServerError as error:
             # Contention ends in a timeout, and the next try shows who won.
-            if error.code == UNCERTAIN:
+            if error.code == UNCERTAIN and time.monotonic() - self._answered < _SILENT_SECONDS:
                 return False
             raise TschemaError(
                 f"cannot take the migration lock: {error}\nIt needs a quorum of the keyspace's replicas to be up, "
                 "and the right to modify its tables. Nothing was changed"
             ) from None
+        self._answered = time.monotonic()
         row = dict(zip(result.column_names, result.one(), strict=True))
         self._holder = self._me if row["[applied]"] else row.get("holder")
         if row["[applied]"]:

@@ -53,7 +53,8 @@ class CassandraRecords(Records):
 
     def write(self, sql: str, parameters: Sequence[object] = ()) -> None:
         if self._batch is None:
-            super().write(sql, parameters)
+            # Each of these writes can be repeated.
+            once_loaded(lambda: self.connection.query(sql, parameters))
         else:
             self._batch.append((sql, parameters))
 
