@@ -1,8 +1,13 @@
+import os
+
 import pytest
 
 from tests.connecting.certificates import Certificates
 
 pytest.register_assert_rewrite("tests.connecting.contract")
+
+# Starting two more Cassandra nodes takes too long for every run.
+collect_ignore = [] if os.environ.get("TSCHEMA_TEST_ALL") == "1" else ["test_cluster.py"]
 
 
 @pytest.fixture(scope="session")

@@ -56,6 +56,8 @@ class MySQLServer(Server):
         import mysql.connector
 
         account = {"host": self.host, "port": self.port, "user": self.user, "password": self.password or ""}
+        # For TLS the driver loads the system's CAs on every connection, which takes longer than most queries.
+        account["ssl_disabled"] = not (self.password or "require-secure-transport" in getattr(self, "settings", ()))
         return mysql.connector.connect(database=name, autocommit=True, **account | self.driver_options)
 
     def query(self, sql, *parameters):

@@ -31,7 +31,13 @@ class Tls:
         import ssl
 
         try:
-            context = ssl.create_default_context(cafile=self.ca_file)
+            # Loading the system's CAs takes a tenth of a second, so it is done only where they are used.
+            needs_cas = self.verify or self.ca_file
+            context = (
+                ssl.create_default_context(cafile=self.ca_file)
+                if needs_cas
+                else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            )
             if self.cert_file:
                 context.load_cert_chain(self.cert_file, self.key_file, password="")
         except OSError as error:

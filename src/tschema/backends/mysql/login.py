@@ -37,17 +37,15 @@ class _Authenticator(MySQLAuthenticator):
     def __init__(self, tls: Tls | None, cleartext_password: bool) -> None:
         super().__init__()
         self._tls = tls
-        self._context = tls.context() if tls else None
+        self._context = (tls or Tls(None, None, None, None, verify=False, verify_name=False)).context()
         self._cleartext_password = cleartext_password
         self._seed = b""
 
     def setup_ssl(self, sock: MySQLSocket, host: str, ssl_options: Any, *_: Any, **settings: Any) -> bytes:
         """The driver's own context trusts the system's CAs beside the one given, and knows no other name."""
-        if self._tls is None:
-            return super().setup_ssl(sock, host, ssl_options, **settings)
         request = MySQLProtocol.make_auth_ssl(**settings)
         sock.send(request)
-        sock.switch_to_ssl(self._context, self._tls.server_name or host)
+        sock.switch_to_ssl(self._context, (self._tls and self._tls.server_name) or host)
         self._ssl_enabled = True
         return request
 
