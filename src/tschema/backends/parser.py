@@ -33,7 +33,7 @@ class Parser(ABC):
             reason, location = str(error), statement.locate(error.offset)
         except RecursionError:
             reason = f"an expression is {TOO_DEEP}"
-        opening = " ".join(statement.sql[:200].split())[:60]
+        opening = statement.opening
         self.schema.unchecked.append(Unchecked("statement", reason, table, opening, location, unparsable))
         return [Action("opaque", table=table)]
 

@@ -112,7 +112,7 @@ class GrammarParser(Parser):
             return actions
         certain = obstacle.certain or self._is_complete()
         reason = f"the server would refuse it: {obstacle.reason}" if certain else obstacle.reason
-        opening = " ".join(statement.sql[:200].split())[:60]
+        opening = statement.opening
         entry = Unchecked("statement", reason, obstacle.table, opening, statement.location, sql=statement.sql)
         self.schema.unchecked.append(replace(entry, refused=certain))
         if not certain:

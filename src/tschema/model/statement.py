@@ -30,6 +30,11 @@ class Statement:
     def location(self) -> Location:
         return Location(self.file, self.line)
 
+    @property
+    def opening(self) -> str:
+        """Its first words, on one line, to name it in a message."""
+        return " ".join(self.sql[:200].split())[:60]
+
     def locate(self, offset: int) -> Location:
         """Where the character at this offset into `sql` stands in the file."""
         return Location(self.file, self.line + self.sql.count("\n", 0, offset))

@@ -30,7 +30,7 @@ from tschema.plan.objects import (
 from tschema.plan.position import Position, Trace
 from tschema.plan.steps import Stage, Step
 from tschema.sources.config import Block
-from tschema.sources.replay import Replay, opening
+from tschema.sources.replay import Replay
 
 InDoubt = Literal["skip", "retry"]
 
@@ -102,10 +102,10 @@ def _check_settled(stages: Sequence[Stage], in_doubt: InDoubt | None) -> None:
     if not doubtful or in_doubt:
         return
     lines = [f"{doubtful[0].location}: this version seems begun, and nothing shows whether this statement ran:"]
-    lines.append(f"  {opening(doubtful[0])}")
+    lines.append(f"  {doubtful[0].opening}")
     if others := doubtful[1:]:
         lines += ["Nor whether these did. The answer is for all: if only some ran, first run the rest by hand."]
-        lines += [f"  {statement.location}: {opening(statement)}" for statement in others[:_MOST_LISTED]]
+        lines += [f"  {statement.location}: {statement.opening}" for statement in others[:_MOST_LISTED]]
         lines += [f"  and {len(others) - _MOST_LISTED} more"] if len(others) > _MOST_LISTED else []
     advice = "Look at the data. Then run this again with --in-doubt skip if it did, or --in-doubt retry if it did not"
     raise TschemaError("\n".join([*lines, advice]))

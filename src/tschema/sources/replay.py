@@ -88,7 +88,7 @@ class Replay:
             self.refused.append((statement, reason))
             if len(self.schema.unchecked) == known:
                 entry = Unchecked("statement", f"the server would refuse it: {reason}", refusal.table)
-                self.schema.unchecked.append(replace(entry, name=opening(statement), location=statement.location))
+                self.schema.unchecked.append(replace(entry, name=statement.opening, location=statement.location))
         self._complete(known, statement, refused=refusal is not None)
         return actions
 
@@ -133,8 +133,3 @@ class Replay:
             self.schema.unchecked[position] = replace(entry, reason=f"in the declared effect of {key}: {entry.reason}")
         flags: set[Flag] = {"declared", "repeatable"} if block.repeatable else {"declared"}
         return [replace(action, flags=action.flags | flags) for action in actions or [Action("other")]]
-
-
-def opening(statement: Statement) -> str:
-    """The first words of a statement, on one line, to name it in a message."""
-    return " ".join(statement.sql[:200].split())[:60]

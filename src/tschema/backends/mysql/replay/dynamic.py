@@ -55,7 +55,7 @@ class DynamicSql:
     def _unfollowed(self, reason: str, source: str) -> list[Action]:
         """The entry holds the SQL behind the statement too, from which a diff tells what it may have touched."""
         statement = self._parser.reading.statement
-        opening = " ".join(statement.sql[:200].split())[:60]
+        opening = statement.opening
         sql = f"{source}\n{statement.sql}".lstrip()
         self._parser.schema.unchecked.append(Unchecked("statement", reason, None, opening, statement.location, sql=sql))
         return [Action("opaque")]

@@ -224,7 +224,7 @@ class Catalog:
     def doubt(self, reason: str, table: str | None = None) -> None:
         """Lists the statement in hand as unchecked, once."""
         statement, unchecked = self.source.statement, self.schema.unchecked
-        opening = " ".join(statement.sql[:200].split())[:60]
+        opening = statement.opening
         if not unchecked or (unchecked[-1].name, unchecked[-1].location) != (opening, statement.location):
             unchecked.append(Unchecked("statement", reason, table, opening, statement.location))
 
