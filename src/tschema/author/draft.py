@@ -22,7 +22,7 @@ from tschema.sources.config import Config
 from tschema.sources.directory import SchemaDirectory
 from tschema.sources.files import read_text
 from tschema.sources.manifest import MANIFEST
-from tschema.syntax.markup import printable
+from tschema.syntax.markup import plain_line
 
 FIRST_VERSION = Version.parse("1.0")
 #: The width of the history table's column.
@@ -105,7 +105,7 @@ def _summary(differences: Sequence[Difference]) -> str:
     for shown in range(min(len(changes), 5), 0, -1):
         text = ", ".join(changes[:shown]) + (f" and {len(changes) - shown} more" if shown < len(changes) else "")
         if len(text) <= _MAX_DESCRIPTION:
-            return printable(text[0].upper() + text[1:])[:_MAX_DESCRIPTION]
+            return plain_line(text[0].upper() + text[1:])[:_MAX_DESCRIPTION]
     return ""
 
 
@@ -119,7 +119,7 @@ def _manifest(version: Version, min_compatible: str, description: str, files: li
     manifest: dict[str, object] = {
         "CurrVersion": version.text,
         "MinCompatibleVersion": min_compatible,
-        "Description": printable(description),
+        "Description": plain_line(description),
         "SchemaUpdateCqlFiles": files,
     }
     return json.dumps(manifest | ({"AllowNoCqlFiles": True} if empty else {}), indent=2, ensure_ascii=False) + "\n"
@@ -130,7 +130,7 @@ def _script(steps: Sequence[Repair], dialect: str) -> str:
     blocks = []
     for step in steps:
         mark = "TO DO" if step.sql is None else "DESTRUCTIVE" if step.destructive else ""
-        comment = ": ".join(filter(None, (mark, printable(step.remark))))
+        comment = ": ".join(filter(None, (mark, plain_line(step.remark))))
         blocks.append(
             "\n".join(filter(None, (comment and f"-- {comment}", step.sql and terminated(step.sql, dialect))))
         )

@@ -137,7 +137,3 @@ class Watcher(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
-
-
-def mentions(sql: str, name: str) -> bool:
-    return re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", sql, re.IGNORECASE) is not None

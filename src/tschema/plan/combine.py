@@ -6,10 +6,10 @@ from typing import Literal
 
 from tschema.backends.editing import index_uses
 from tschema.backends.merging import Merging
-from tschema.backends.session import mentions
 from tschema.model.action import Action
 from tschema.model.statement import Statement
 from tschema.model.table import Column, Index
+from tschema.syntax.lexer import has_word
 
 
 @dataclass(frozen=True)
@@ -109,13 +109,13 @@ class Combination:
             self._pieces.append(replace(piece, place="after", sql=f"{self._head} {piece.sql}") if own else piece)
             return
         others = (other for other in self._pieces if other not in own)
-        if any(mentions(other.sql, name) and not _is_plain_index(other) for other in others):
+        if any(has_word(other.sql, name) and not _is_plain_index(other) for other in others):
             raise _Conflict
         # An index that is to be dropped afterwards would first be rebuilt for the new type.
         if any(other.action.verb == "drop" and self._needs(other, name) for other in self._pieces):
             raise _Conflict
         # An expression in it sees the row as it was before the whole statement.
-        if any(mentions(piece.sql, other.action.name or "") for other in self._pieces if other not in own):
+        if any(has_word(piece.sql, other.action.name or "") for other in self._pieces if other not in own):
             raise _Conflict
         if not own:
             self._pieces.append(piece)
@@ -153,7 +153,7 @@ class Combination:
         index = piece.action.before
         if piece.action.verb == "drop":
             return piece.place == "after" and isinstance(index, Index) and index_uses(index, column, self._dialect)
-        return mentions(piece.sql, column)
+        return has_word(piece.sql, column)
 
     def _cancel(self, kind: str, name: str | None) -> bool:
         """Forgets the creation of something that is being dropped. False if it is older than this combination."""

@@ -11,7 +11,6 @@ from itertools import groupby
 
 from tschema.backends import get_backend
 from tschema.backends.merging import Merging
-from tschema.backends.session import mentions
 from tschema.drift.compare import compare
 from tschema.model.action import Action
 from tschema.model.cost import per_table
@@ -23,6 +22,7 @@ from tschema.plan.objects import excerpt, keys_of
 from tschema.plan.steps import Stage, Step
 from tschema.sources.config import Block
 from tschema.sources.replay import Replay
+from tschema.syntax.lexer import has_word
 
 _TABLE_PARTS = ("table", "column", "index", "check", "foreign_key")
 
@@ -133,7 +133,7 @@ def _names(table: str, effect: _Effect) -> set[str]:
     names = {name.rpartition(".")[2] for name in (table, *indexes)}
     numbered = [a.after for a in effect.actions if isinstance(a.after, Column) and a.after.identity]
     # The server names a column's sequence, and two tables may draw from one.
-    if numbered or mentions(effect.statement.sql, "nextval"):
+    if numbered or has_word(effect.statement.sql, "nextval"):
         names |= {"nextval", "sequence", "sequences", *(f"{table.rpartition('.')[2]}_{c.name}_seq" for c in numbered)}
     return names
 
@@ -158,10 +158,10 @@ def _is_apart(effect: _Effect, names: Collection[str]) -> bool:
         if (action.table or "").rpartition(".")[2] in names:
             return False
         # Its query may reach the table through a function or a view.
-        if creates and action.kind in ("table", "view") and mentions(effect.statement.sql, "select"):
+        if creates and action.kind in ("table", "view") and has_word(effect.statement.sql, "select"):
             return False
     declared = all("declared" in action.flags for action in effect.actions)
-    return declared or not any(mentions(effect.statement.sql, name) for name in names)
+    return declared or not any(has_word(effect.statement.sql, name) for name in names)
 
 
 def _reference(table: str, schema: Schema) -> str:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tschema.backends.session import mentions
 from tschema.model.action import Action
 from tschema.model.difference import Difference
 from tschema.model.records import Progress
@@ -22,6 +21,7 @@ from tschema.plan.objects import (
     unfollowed_text,
 )
 from tschema.sources.replay import Replay
+from tschema.syntax.lexer import has_word
 
 #: A difference, and the statements that have a hand in its object.
 _Mismatch = tuple[Difference, set[int]]
@@ -102,7 +102,7 @@ class Trace:
 
     def _hints(self, number: int) -> bool:
         """Whether its effect is a reason to think that the version was begun."""
-        return any(key.kind not in _PREPARED and not mentions(self._unfollowed, key.name) for key in self._keys[number])
+        return any(key.kind not in _PREPARED and not has_word(self._unfollowed, key.name) for key in self._keys[number])
 
     def _best_fit(self, live: Schema, floor: int) -> _Fit | None:
         """The shortest prefix, from `floor` on, that leaves the fewest mismatches and has caused none of them.

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tschema.backends import get_backend
-from tschema.backends.session import mentions
 from tschema.drift.compare import Comparison
 from tschema.drift.formats.wording import sentence
 from tschema.drift.outcome import drift_of
@@ -31,6 +30,7 @@ from tschema.plan.position import Position, Trace
 from tschema.plan.steps import Stage, Step
 from tschema.sources.config import Block
 from tschema.sources.replay import Replay
+from tschema.syntax.lexer import has_word
 
 InDoubt = Literal["skip", "retry"]
 
@@ -142,7 +142,7 @@ class _Judge:
         self._unrepeatable: Statement | None = None
 
     def step(self, statement: Statement, intended: list[Action], number: int, position: Position | None) -> Step:
-        if mentions(statement.sql, "update"):  # An upsert that updates may build on the row that it finds.
+        if has_word(statement.sql, "update"):  # An upsert that updates may build on the row that it finds.
             intended = [replace(action, rows=()) if "upsert" in action.flags else action for action in intended]
         step = self._by_position(Step(statement), intended, number, position) if position else Step(statement)
         if self._on_a_trail and not step.skip and nature_of(intended) == "data":
@@ -225,7 +225,7 @@ class _Judge:
         own = next((a for a in intended if (a.verb, a.kind, a.name) == (action.verb, action.kind, action.name)), None)
         if own and "no_effect" in own.flags:
             return False  # So it goes on any database: the files alone account for it.
-        if "no_effect" in action.flags and mentions(self._unfollowed, key.name):
+        if "no_effect" in action.flags and has_word(self._unfollowed, key.name):
             return False  # An earlier procedural block may account for it, and its guard copes.
         if action.verb == "create":
             clashes = not action.flags.isdisjoint(("refused", "no_effect")) and "or_replace" not in action.flags

@@ -11,7 +11,7 @@ from tschema.reporting.document import ColumnEntry, Relationship, TableEntry
 from tschema.reporting.outline import Outline
 from tschema.reporting.views import View, domain_views
 from tschema.reporting.wording import key_mark, sentence
-from tschema.syntax.markup import printable
+from tschema.syntax.markup import plain_line
 
 #: Up to this many tables the map names them all, and has lines to those that other domains refer to most.
 MAP_TABLES = 70
@@ -79,8 +79,8 @@ def map_figure(outline: Outline) -> Figure | None:
         hidden = len(domain.tables) - len(names)
         boxes.append(
             Box(
-                printable(domain.name),
-                tuple(Row(printable(outline.short(name)), anchor=outline.anchor(name)) for name in names),
+                plain_line(domain.name),
+                tuple(Row(plain_line(outline.short(name)), anchor=outline.anchor(name)) for name in names),
                 f"+ {hidden:,} more" if hidden else "",
                 outline.domain_anchors[domain.name],
                 outline.hue(domain.name),
@@ -121,10 +121,10 @@ def _table_box(
     outline: Outline, table: TableEntry, columns: Sequence[ColumnEntry], footer: str, style: str = ""
 ) -> Box:
     rows = tuple(
-        Row(printable(column.name), printable(outline.type_word(column.type)), key_mark(column)) for column in columns
+        Row(plain_line(column.name), plain_line(outline.type_word(column.type)), key_mark(column)) for column in columns
     )
     classes = f"{style} {outline.hue(table.domain)}".strip()
-    return Box(printable(outline.short(table.name)), rows, printable(footer), outline.anchor(table.name), classes)
+    return Box(plain_line(outline.short(table.name)), rows, plain_line(footer), outline.anchor(table.name), classes)
 
 
 def _rows(places: Mapping[str, int], columns: Sequence[str]) -> Rows:

@@ -6,7 +6,7 @@ from collections import Counter
 from tschema.reporting.document import ColumnEntry, Relationship
 from tschema.reporting.outline import Outline
 from tschema.reporting.wording import short_type
-from tschema.syntax.markup import printable
+from tschema.syntax.markup import plain_line
 
 #: Labels are read as Markdown and as HTML, and `direction TB` counts even between quotes.
 _UNSAFE_IN_LABEL = re.compile(r"[^\w .,]|(?<![^\W_])_|_(?![^\W_])|(?<=direction) |^ |(?<=\d)\.(?= )")
@@ -18,7 +18,7 @@ MAP_LIMIT = 40
 
 def label(text: str) -> str:
     """For use between double quotes."""
-    return _UNSAFE_IN_LABEL.sub(lambda found: f"#{ord(found[0])};", printable(text)) or "#32;"
+    return _UNSAFE_IN_LABEL.sub(lambda found: f"#{ord(found[0])};", plain_line(text)) or "#32;"
 
 
 def word(text: str) -> str:

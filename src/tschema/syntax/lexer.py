@@ -132,6 +132,11 @@ def names_in(expression: str, dialect: str) -> set[str]:
     return names
 
 
+def has_word(sql: str, word: str) -> bool:
+    """Whether the word stands anywhere in the text, in any letter case. Strings and comments count too."""
+    return re.search(rf"(?<![\w$]){re.escape(word)}(?![\w$])", sql, re.IGNORECASE) is not None
+
+
 @cache
 def _token_pattern(dialect: str) -> re.Pattern[str]:
     rules = DIALECTS[dialect]

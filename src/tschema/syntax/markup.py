@@ -11,21 +11,21 @@ _MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|~&$#!]|(?<![^\W_])_|_(?![^\W_])|^[-+=
 _BACKTICKS = re.compile("`+")
 
 
-def printable(text: str) -> str:
+def plain_line(text: str) -> str:
     """On one line, with anything that a terminal would obey shown as an escape such as `\\x1b`."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def markdown_text(text: str) -> str:
     """Prose on one line, safe in a paragraph, a heading or a table cell."""
-    escaped = _MARKDOWN_MARKS.sub(lambda found: "\\" + found[0], printable(" ".join(text.split())))
+    escaped = _MARKDOWN_MARKS.sub(lambda found: "\\" + found[0], plain_line(" ".join(text.split())))
     # GitHub would notify whoever `@name` names; a zero-width space stops that.
     return re.sub(r"(?<!\w)@(?=\w)", "@&#8203;", escaped)
 
 
 def markdown_code(text: str, *, in_table: bool = False) -> str:
     """An inline code span. In a table cell a bar must be escaped, even inside code."""
-    text = printable(text)
+    text = plain_line(text)
     if in_table:
         text = text.replace("|", "\\|")
     if not text:
@@ -38,7 +38,7 @@ def markdown_code(text: str, *, in_table: bool = False) -> str:
 def markdown_block(text: str, language: str = "") -> str:
     """A fenced block that nothing in the text can close."""
     fence = "`" * max(3, _longest_backticks(text) + 1)
-    return "\n".join([fence + language, *map(printable, text.splitlines()), fence])
+    return "\n".join([fence + language, *map(plain_line, text.splitlines()), fence])
 
 
 def github_annotation(level: str, message: str, title: str = "", location: Location | None = None) -> str:
@@ -51,7 +51,7 @@ def github_annotation(level: str, message: str, title: str = "", location: Locat
 
 
 def _github_data(text: str) -> str:
-    return printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
+    return plain_line(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
 
 
 def _github_property(text: str) -> str:

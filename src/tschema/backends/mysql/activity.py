@@ -4,9 +4,10 @@ from contextlib import suppress
 
 from tschema.backends.connection import Connection
 from tschema.backends.mysql.connect import connect
-from tschema.backends.session import Watcher, mentions
+from tschema.backends.session import Watcher
 from tschema.backends.target import Target
 from tschema.errors import ServerError
+from tschema.syntax.lexer import has_word
 
 _HOLDERS = """
     SELECT DISTINCT l.object_name, t.processlist_id, t.processlist_time
@@ -39,7 +40,7 @@ def describe(connection: Connection, number: int) -> str:
 def blockers(connection: Connection, sql: str) -> str:
     """The connections that hold a table that the statement names, as far as this user may see them."""
     with suppress(ServerError):
-        if holders := [(table, number) for table, number, _ in connection.query(_HOLDERS) if mentions(sql, table)]:
+        if holders := [(table, number) for table, number, _ in connection.query(_HOLDERS) if has_word(sql, table)]:
             lines = [f"The table {table} is held by {describe(connection, n)}." for table, n in holders[:_SHOWN]]
             return "\n".join([*lines, f"Let that finish, or end it with: KILL {holders[0][1]};"])
     with suppress(ServerError):

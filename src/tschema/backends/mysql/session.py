@@ -8,9 +8,10 @@ from typing import ClassVar
 
 from tschema.backends.mysql.connect import MysqlConnection, connect, quote
 from tschema.backends.records import Records
-from tschema.backends.session import Failure, Handling, Limits, Session, Watcher, mentions
+from tschema.backends.session import Failure, Handling, Limits, Session, Watcher
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
+from tschema.syntax.lexer import has_word
 
 #: What dumps and migrations commonly set.
 _SETTINGS = (
@@ -71,8 +72,8 @@ class MysqlSession(Session):
         return "transactional" if self._all_innodb else "alone"
 
     def needs_company(self, sql: str) -> bool:
-        reads_rows = self.handling(sql) == "setting" and mentions(sql, "select")
-        return reads_rows or mentions(sql, "last_insert_id") or super().needs_company(sql)
+        reads_rows = self.handling(sql) == "setting" and has_word(sql, "select")
+        return reads_rows or has_word(sql, "last_insert_id") or super().needs_company(sql)
 
     def run(self, statement: Statement) -> None:
         handling = super().handling(statement.sql)

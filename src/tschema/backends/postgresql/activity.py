@@ -2,8 +2,9 @@
 
 from tschema.backends.connection import Connection
 from tschema.backends.postgresql.connect import connect
-from tschema.backends.session import Watcher, mentions
+from tschema.backends.session import Watcher
 from tschema.backends.target import Target
+from tschema.syntax.lexer import has_word
 
 #: Describes the row `a` of pg_stat_activity. Its query is left out, since that may hold someone's secret.
 DESCRIPTION = """pg_catalog.concat_ws(', ',
@@ -38,7 +39,7 @@ _SHOWN = 3
 
 def blockers(connection: Connection, sql: str) -> str:
     """The oldest transactions that hold a table or an index that the statement names."""
-    holders = {(table, pid): who for name, table, pid, who in connection.query(_HOLDERS) if mentions(sql, name)}
+    holders = {(table, pid): who for name, table, pid, who in connection.query(_HOLDERS) if has_word(sql, name)}
     if not holders:
         return "Whatever held the table has let go of it since."
     lines = [f"The table {table} is held by {who}." for (table, _), who in holders.items()][:_SHOWN]

@@ -9,9 +9,10 @@ from psycopg.pq import TransactionStatus
 
 from tschema.backends.postgresql.connect import PostgresqlConnection, quote, server_error
 from tschema.backends.postgresql.records import PostgresqlRecords
-from tschema.backends.session import Failure, Handling, Limits, Session, Watcher, mentions
+from tschema.backends.session import Failure, Handling, Limits, Session, Watcher
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
+from tschema.syntax.lexer import has_word
 
 _INVALID_INDEXES = """
     SELECT c.relname, c.oid::pg_catalog.regclass::text
@@ -86,7 +87,7 @@ class PostgresqlSession(Session):
             self._copy(statement.sql, statement.data)
         elif self.pooled:
             self._run_pooled(statement.sql, handling)
-        elif handling == "alone" and mentions(statement.sql, "concurrently"):
+        elif handling == "alone" and has_word(statement.sql, "concurrently"):
             self._run_patiently(statement.sql)
         else:
             self.connection.query(statement.sql)
@@ -126,10 +127,10 @@ class PostgresqlSession(Session):
 
     def check_outcome(self, statements: Sequence[Statement]) -> None:
         """IF NOT EXISTS passes over what an interrupted concurrent build left."""
-        builds = " ".join(s.sql for s in statements if s.sql[:6].upper() == "CREATE" and mentions(s.sql, "index"))
-        if not mentions(builds, "exists"):
+        builds = " ".join(s.sql for s in statements if s.sql[:6].upper() == "CREATE" and has_word(s.sql, "index"))
+        if not has_word(builds, "exists"):
             return
-        if broken := [quoted for name, quoted in self.connection.query(_INVALID_INDEXES) if mentions(builds, name)]:
+        if broken := [quoted for name, quoted in self.connection.query(_INVALID_INDEXES) if has_word(builds, name)]:
             raise TschemaError(
                 f"an earlier build left the index {broken[0]} invalid. Run this, then the same command again:\n"
                 + "\n".join(f"DROP INDEX CONCURRENTLY {name};" for name in broken)
@@ -176,7 +177,7 @@ class PostgresqlSession(Session):
                 return
         elif handling == "commit":
             self._leave_pooled()
-        elif handling == "alone" and any(mentions(setting, "search_path") for setting in self._settings):
+        elif handling == "alone" and any(has_word(setting, "search_path") for setting in self._settings):
             raise ServerError(
                 "this statement runs outside a transaction, where a pooler cannot keep the file's search_path: "
                 "connect to the server directly",

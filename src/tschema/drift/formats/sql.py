@@ -9,7 +9,7 @@ from tschema.drift.outcome import DiffResult
 from tschema.model.difference import Repair
 from tschema.syntax.dialects import DIALECTS
 from tschema.syntax.lexer import tokenize
-from tschema.syntax.markup import printable
+from tschema.syntax.markup import plain_line
 
 #: Where a server or its client takes a `--` comment to end.
 _LINE_START = re.compile(r"^|(?<=\r)(?!\n)", re.MULTILINE)
@@ -22,9 +22,9 @@ def render(result: DiffResult, steps: Sequence[Repair], dialect: str) -> str:
     mark = "-- " if is_sql else "# "
     # Prose gets two marks, so that it stays a comment when one is taken off every line.
     prose = mark * 2 if has_disabled else mark
-    blocks = ["\n".join(prose + printable(line) for line in _preamble(result, has_disabled))]
+    blocks = ["\n".join(prose + plain_line(line) for line in _preamble(result, has_disabled))]
     for step in steps:
-        lines = [prose + printable(step.remark)] if step.remark else []
+        lines = [prose + plain_line(step.remark)] if step.remark else []
         if step.sql:
             sql = _with_delimiter(step.sql, dialect) if is_sql else step.sql
             lines.append(_LINE_START.sub(mark, sql) if step.destructive else sql)

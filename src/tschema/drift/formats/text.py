@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tschema.drift.formats import wording
 from tschema.drift.outcome import Attribute, DiffResult, Drift
-from tschema.syntax.markup import printable
+from tschema.syntax.markup import plain_line
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _CHANGE_STYLES = {"missing": "red", "extra": "cyan", "changed": "yellow"}
@@ -19,7 +19,7 @@ class Painter:
         self._colour = colour
 
     def __call__(self, text: str, *styles: str) -> str:
-        text = printable(text)
+        text = plain_line(text)
         if not (self._colour and styles and text):
             return text
         return f"\x1b[{';'.join(_STYLES[style] for style in styles)}m{text}\x1b[0m"
@@ -41,7 +41,7 @@ def render(result: DiffResult, colour: bool = False) -> str:
 
 
 def _differences(differences: list[Drift], paint: Painter) -> Iterator[str]:
-    subjects = [printable(f"{difference.noun} {difference.name}") for difference in differences]
+    subjects = [plain_line(f"{difference.noun} {difference.name}") for difference in differences]
     width = max((len(subject) for subject in subjects if len(subject) <= _WIDEST_SUBJECT), default=0)
     for difference, subject in zip(differences, subjects, strict=True):
         opening = f"  {paint(difference.change.ljust(7), _CHANGE_STYLES[difference.change])}  {subject.ljust(width)}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tschema.linter.finding import Finding, LintResult
 from tschema.linter.formats import common
 from tschema.model.wording import listed
-from tschema.syntax.markup import printable
+from tschema.syntax.markup import plain_line
 
 _STYLES = {"bold": "1", "dim": "2", "error": "1;31", "warning": "1;33", "note": "1;36", "good": "1;32", "sql": "32"}
 #: By severity: how long a group may be before it is folded, and how many of it are then shown in full.
@@ -17,12 +17,12 @@ _LONGEST_SOURCE = 160
 def render(result: LintResult, colour: bool = False, width: int = 120, verbose: bool = False) -> str:
     page = _Page(colour, width)
     header = {"Source": result.source, "Config": ", ".join(result.config_files)}
-    sections = [[f"{page.paint(label, 'dim')}  {printable(text)}" for label, text in header.items() if text]]
+    sections = [[f"{page.paint(label, 'dim')}  {plain_line(text)}" for label, text in header.items() if text]]
     sections += [list(page.group(group, verbose)) for group in common.groups(result.findings)]
     if result.accepted:
         sections.append([page.paint(f"Accepted ({len(result.accepted)})", "bold"), *page.accepted(result, verbose)])
     if result.skipped:
-        reasons = (f"  {printable(entry.what)}: {printable(entry.reason)}" for entry in result.skipped)
+        reasons = (f"  {plain_line(entry.what)}: {plain_line(entry.reason)}" for entry in result.skipped)
         sections.append([page.paint("Skipped", "warning"), *reasons])
     sections.append([*(page.paint(line, "dim") for line in common.left_out(result)), page.verdict(result)])
     return "\n\n".join("\n".join(section) for section in sections if section)
@@ -34,11 +34,11 @@ class _Page:
         self._width = width
 
     def paint(self, text: str, style: str) -> str:
-        text = printable(text)
+        text = plain_line(text)
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._colour else text
 
     def wrap(self, opening: str, text: str) -> list[str]:
-        text = printable(text)
+        text = plain_line(text)
         if len(opening) + len(text) <= self._width:
             return [opening + text]
         return textwrap.wrap(
@@ -66,7 +66,7 @@ class _Page:
             rest = findings[kept:]
             yield ""
             yield self.paint(f"  {len(rest):,} more, which --verbose shows in full:", "dim")
-            yield from self._packed([printable(f"{finding.id} {finding.subject}") for finding in rest])
+            yield from self._packed([plain_line(f"{finding.id} {finding.subject}") for finding in rest])
 
     def _finding(self, finding: Finding, shared_fix: str) -> Iterator[str]:
         indent = " " * (len(finding.id) + 4)
@@ -76,7 +76,7 @@ class _Page:
         if finding.source_line:
             line = finding.source_line.strip()
             line = line[:_LONGEST_SOURCE].expandtabs(1) + ("..." if len(line) > _LONGEST_SOURCE else "")
-            yield f"{indent}{self.paint('|', 'dim')} {printable(line)}"
+            yield f"{indent}{self.paint('|', 'dim')} {plain_line(line)}"
         if finding.fix != shared_fix:
             yield from self.wrap(f"{indent}Fix: ", finding.fix)
         # SQL is never wrapped or marked, so that it can be pasted as it stands.
