@@ -4,15 +4,15 @@ python -m benchmarks.report [SOURCE]
 """
 
 import random
-import resource
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
+
+from benchmarks.harness import TSCHEMA, measure
 
 TABLES = 2000
 RUNS = 3
@@ -37,24 +37,16 @@ def schema():
         yield f"CREATE INDEX ON {name} (value_1, value_2 DESC);"
 
 
-def timed(action):
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
-
-
-def seconds_to_generate(arguments):
-    command = [sys.executable, "-m", "tschema", "report", *map(str, arguments)]
-    return min(timed(lambda: subprocess.run(command, check=True, capture_output=True)) for _ in range(RUNS))
-
-
 def seconds_to_open(chromium, url):
     """From the request to the first frame after the whole file has loaded."""
     times = []
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
         for _ in range(RUNS):
             with browser.new_page() as page:
-                times.append(timed(lambda page=page: (page.goto(url), page.evaluate(PAINTED))))
+                start = time.perf_counter()
+                page.goto(url)
+                page.evaluate(PAINTED)
+                times.append(time.perf_counter() - start)
     return min(times)
 
 
@@ -64,11 +56,9 @@ def main(source=None):
         if source is None:
             source, options = Path(folder, "schema.sql"), ["--dialect", "postgresql"]
             source.write_text("\n".join(schema()))
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        times = {"generate": seconds_to_generate([source, *options, "-o", output])}
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        cpu = (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) / RUNS
-        print(f"report: {output.stat().st_size / 1e6:.1f} MB of HTML, for {cpu:.1f} s of CPU")
+        run = min(measure(TSCHEMA, "report", source, *options, "-o", output) for _ in range(RUNS))
+        times = {"generate": run.seconds}
+        print(f"report: {output.stat().st_size / 1e6:.1f} MB of HTML, in {run.megabytes:.0f} MB of memory")
         if chromium := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None):
             times["open"] = seconds_to_open(chromium, output.as_uri())
         else:

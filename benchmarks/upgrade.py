@@ -4,6 +4,8 @@ import sys
 import threading
 import time
 from contextlib import closing, contextmanager
+from statistics import median
+from typing import NamedTuple
 
 from benchmarks.harness import TSCHEMA, measure, temporal_tree, version_files
 from tests.servers.database import fetch
@@ -11,23 +13,44 @@ from tests.servers.mysql import MySQL
 from tests.servers.postgresql import PostgreSQL, programs
 from tschema.sources.files import read_statements
 
-COLUMNS = (
-    "namespace_id, run_id, start_time, execution_time, workflow_id, workflow_type_name, status, encoding, "
-    "search_attributes"
-)
+ROUNDS = 3
+#: A workflow as Temporal records it, with the search attributes that its SDKs and schedules set. Most have closed.
+INSERT = """
+    INSERT INTO executions_visibility (
+        namespace_id, run_id, start_time, execution_time, close_time, workflow_id, workflow_type_name, status,
+        history_length, task_queue, encoding, memo, search_attributes
+    )
+    WITH RECURSIVE digits(d) AS (SELECT 0 UNION ALL SELECT d + 1 FROM digits WHERE d < 299),
+        numbers AS (SELECT a.d * 300 + b.d AS n FROM digits a, digits b)
+    SELECT md5(concat(n % 10)), md5(concat(n)), {started}, {started}, CASE WHEN n % 6 > 0 THEN {closed} END,
+        concat('order-', n), 'Order', 1 + n % 6, 11 + n % 90, 'orders', 'Proto3', {memo}, {object}(
+            'BuildIds', {array}('unversioned', concat('unversioned:', md5(concat(n % 5)))),
+            'BinaryChecksums', {array}(md5(concat(n % 5))),
+            'TemporalChangeVersion', {array}('retry-1', 'refund-2'),
+            'TemporalScheduledById', concat('schedule-', n % 50),
+            'TemporalScheduledStartTime', '2026-01-02T03:04:05.000Z',
+            'Keyword01', concat('customer-', n % 1000)
+        )
+    FROM numbers WHERE n < {rows} ORDER BY n"""
 ROWS = {
-    "postgresql": f"""
-        INSERT INTO executions_visibility ({COLUMNS})
-        SELECT md5((n % 10)::text), md5(n::text), now() - n * interval '1 s', now(), 'order-' || n, 'Order', 1 + n % 6,
-            'Proto3', jsonb_build_object('Keyword01', 'k' || n % 1000, 'Int01', n, 'BuildIds', jsonb_build_array('b1'))
-        FROM generate_series(1, 60000) n""",
-    "mysql": f"""
-        INSERT INTO executions_visibility ({COLUMNS})
-        WITH RECURSIVE d(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM d WHERE i < 99),
-            numbers AS (SELECT a.i * 100 + b.i AS n FROM d a, d b)
-        SELECT md5(n % 10), md5(n), now() - INTERVAL n SECOND, now(), concat('order-', n), 'Order', 1 + n % 6, 'Proto3',
-            json_object('Keyword01', concat('k', n % 1000), 'Int01', n, 'BuildIds', json_array('b1'))
-        FROM numbers""",
+    "postgresql": INSERT.format(
+        rows=60_000, started="now() - n * interval '1 s'", closed="now() - n / 2 * interval '1 s'",
+        memo="repeat(md5(concat(n)), 8)::bytea", object="jsonb_build_object", array="jsonb_build_array",
+    ),
+    "mysql": INSERT.format(
+        rows=10_000, started="now() - INTERVAL n SECOND", closed="now() - INTERVAL n DIV 2 SECOND",
+        memo="repeat(md5(concat(n)), 8)", object="json_object", array="json_array",
+    ),
+}  # fmt: skip
+#: Each server's own defaults, where the test servers give up durability for speed.
+DURABLE = {
+    "postgresql": {"fsync": "on", "full_page_writes": "on", "max_wal_size": "1GB"},
+    "mysql": {
+        "innodb-flush-log-at-trx-commit": 1,
+        "innodb-flush-method": "O_DIRECT",
+        "innodb-doublewrite": "ON",
+        "innodb-use-native-aio": "ON",
+    },
 }
 #: Otherwise the server catches up on the load in the middle of whichever upgrade comes first.
 SETTLE = {"postgresql": ["VACUUM ANALYZE", "CHECKPOINT"], "mysql": ["ANALYZE TABLE executions_visibility"]}
@@ -39,6 +62,23 @@ STORAGE = {
 WRITE = "UPDATE executions_visibility SET status = status WHERE namespace_id = md5('1') AND run_id = md5('1')"
 #: A write that takes longer than this has waited for a lock.
 BLOCKED_SECONDS = 0.1
+
+
+class Outcome(NamedTuple):
+    seconds: float
+    blocked: float
+    rewrites: int
+
+    def __str__(self):
+        return f"{self.seconds:.1f}, {self.blocked:.1f}, {self.rewrites}"
+
+
+class PostgreSQLOnDisk(PostgreSQL):
+    in_memory = False
+
+
+class MySQLOnDisk(MySQL):
+    in_memory = False
 
 
 @contextmanager
@@ -75,7 +115,7 @@ def timed_upgrade(server, store, start, upgrade):
             began = time.perf_counter()
             upgrade(database)
             seconds = time.perf_counter() - began
-    return seconds, sum(wait for wait in waits if wait > BLOCKED_SECONDS), len(storages) - 1
+    return Outcome(seconds, sum(wait for wait in waits if wait > BLOCKED_SECONDS), len(storages) - 1)
 
 
 def compare(server, store, start):
@@ -90,19 +130,22 @@ def compare(server, store, start):
     def merged(database):
         measure(TSCHEMA, "migrate", "--url", database.url, "--release", "1.31")
 
-    theirs, ours = (timed_upgrade(server, store, start, upgrade) for upgrade in (stepwise, merged))
-    print(f"{server.backend} visibility, {start} to 1.14")
-    for name, (seconds, blocked, rewrites) in (("stepwise", theirs), ("tschema", ours)):
-        print(f"  {name}: {seconds:.1f} s, writes blocked for {blocked:.1f} s, {rewrites} rewrites")
-    print(f"  {theirs[0] / ours[0]:.1f} times faster, with writes blocked for {ours[1] / theirs[1]:.2f} of the time")
-    sys.stdout.flush()
+    print(f"{server.backend} visibility, {start} to 1.14: seconds, seconds of blocked writes, rewrites")
+    rounds = []
+    for _ in range(ROUNDS):
+        rounds.append([timed_upgrade(server, store, start, upgrade) for upgrade in (stepwise, merged)])
+        print("  stepwise {}; tschema {}".format(*rounds[-1]), flush=True)
+    theirs, ours = (Outcome(*map(median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True))
+    faster, blocked = theirs.seconds / ours.seconds, ours.blocked / theirs.blocked
+    print(f"  medians: stepwise {theirs}; tschema {ours}")
+    print(f"  {faster:.1f} times faster, with writes blocked for {blocked:.2f} of the time", flush=True)
 
 
 def main(*backends):
     tree = temporal_tree()
-    for server_class, store in ((PostgreSQL, "postgresql/v12/visibility"), (MySQL, "mysql/v8/visibility")):
+    for server_class, store in ((PostgreSQLOnDisk, "postgresql/v12/visibility"), (MySQLOnDisk, "mysql/v8/visibility")):
         if server_class.backend in backends or not backends:
-            with server_class() as server:
+            with server_class(DURABLE[server_class.backend]) as server:
                 for start in ("1.9", "1.3"):
                     compare(server, tree / store, start)
 

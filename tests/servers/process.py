@@ -44,10 +44,9 @@ def chosen_version(backend, default):
     return os.environ.get(f"TSCHEMA_TEST_{backend.upper()}_VERSION") or default
 
 
-def _scratch_directory():
-    """A new directory, in memory where there is room: schema changes are mostly file operations."""
+def _scratch_directory(in_memory):
     memory = Path("/dev/shm")
-    roomy = os.access(memory, os.W_OK) and shutil.disk_usage(memory).free > 8 * 2**30
+    roomy = in_memory and os.access(memory, os.W_OK) and shutil.disk_usage(memory).free > 8 * 2**30
     return Path(tempfile.mkdtemp(prefix="tschema-", dir=memory if roomy else "/tmp"))
 
 
@@ -62,10 +61,12 @@ class Process:
     stop_signal = signal.SIGTERM
     kill_signal = signal.SIGKILL
     refuses_root = True
+    #: Where there is room, since schema changes are mostly file operations.
+    in_memory = True
 
     def __init__(self, settings=None):
         self.settings = dict(settings or {})
-        self.directory = _scratch_directory()
+        self.directory = _scratch_directory(self.in_memory)
         self._account = {}
         self._process = self._watchdog = None
         self._initialised = False

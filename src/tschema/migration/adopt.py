@@ -13,6 +13,7 @@ from tschema.migration.request import Request
 from tschema.migration.results import AdoptResult
 from tschema.migration.site import Site
 from tschema.model.version import Version
+from tschema.model.wording import count
 from tschema.plan.objects import nature_of
 from tschema.sources.config import Config, load_config
 from tschema.sources.replay import Replay
@@ -117,7 +118,7 @@ def _no_match(site: Site, choice: Choice, matches: Sequence[Match]) -> TschemaEr
     lines = [f"{site.target} matches no version of {choice}. The nearest are:"]
     for match in _one_each(matches)[:_NEAREST]:
         differences = match.describe()
-        lines += [f"{match.version}, with {len(differences)} difference{'' if len(differences) == 1 else 's'}:"]
+        lines += [f"{match.version}, with {count(len(differences), 'difference')}:"]
         lines += [f"  {line}" for line in differences[:_DIFFERENCES]]
     advice = f"Nothing was changed. Mend them, or record a version as it is with `setup-schema -v {matches[0].version}`"
     return TschemaError("\n".join([*lines, advice]))

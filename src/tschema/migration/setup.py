@@ -47,10 +47,8 @@ def setup_schema(
             checks.check_store(site, store, str(file))
         end = version if overwrite or start is None else max(start, version or start)
         plan = Plan((stage,) if file else ())
-        names = (str(known) if known else None for known in (start, end))
-        result = MigrateResult(
-            str(target), store.name if store else None, next(names), next(names), request.dry_run, plan
-        )
+        was, now = (str(known) if known else None for known in (start, end))
+        result = MigrateResult(str(target), store.name if store else None, was, now, request.dry_run, plan)
         if request.dry_run:
             if overwrite:
                 warn(f"--overwrite would first drop all {len(site.ledger.tables)} tables, and the recorded version")
