@@ -3,18 +3,18 @@
 import re
 from dataclasses import replace
 
-from tschema.backends.postgresql.names import split_signature, sql_name
-from tschema.backends.postgresql.options import DEFAULT_OPCLASSES
+from tschema.backends.postgresql.names import name_parts, split_signature, sql_name
+from tschema.backends.postgresql.options import DEFAULT_OPCLASSES, UNSAID_NAMESPACES
 from tschema.model.schema import Schema, Unchecked
 from tschema.model.table import Index, IndexKey, Table
 
 #: For two files, where no server tells which operator classes an index gets unasked.
 _USUAL_OPCLASS = re.compile(
     r"(?:btree |hash |gin |gist gist_)"
-    r"(?:int[248]|float[48]|text|citext|bpchar|bool|date|timestamp(?:tz)?|uuid|numeric|bytea|inet|jsonb|ltree)_ops"
+    r"(?:int[248]|float[48]|(?:ci)?text|name|bpchar|bool|date|timestamp(?:tz)?|uuid|numeric|bytea|inet|jsonb|ltree)_ops"
     r"|gin (?:array|tsvector|gin_hstore)_ops|gist (?:range_ops|tsvector_ops|gist_geometry_ops_2d|gist_geography_ops)"
 )
-_QUALIFIED = re.compile(r'(?:\w+|"(?:[^"]|"")+")\.(\w+|"(?:[^"]|"")+")')
+_QUALIFIED = re.compile(r'(\w+|"(?:[^"]|"")+")\.(\w+|"(?:[^"]|"")+")')
 
 
 def aligned(expected: Schema, actual: Schema) -> tuple[Schema, Schema]:
@@ -34,14 +34,25 @@ def _with_default_of(schema: Schema, other: Schema) -> Schema:
     return with_default_namespace(schema, namespace)
 
 
+def _untyped_columns(schema: Schema) -> list[Unchecked]:
+    return [
+        Unchecked("column", "it comes from a query, and its type is not known", name, column.name, column.location)
+        for name, table in schema.tables.items()
+        for column in (() if schema.live else table.columns.values())
+        if not column.type
+    ]
+
+
 class _Aligner:
     def __init__(self, *schemas: Schema) -> None:
         self._declared = {
             sql_name(name, each) for each in schemas for name in (*each.types, *each.tables, *each.views) if "." in name
         }
         self._opclasses = {name for each in schemas for name in each.options.get(DEFAULT_OPCLASSES, "").split(",")}
+        self._unsaid: set[str] = set()
 
     def schema(self, schema: Schema) -> Schema:
+        self._unsaid.clear()
         functions = {}
         for routine in schema.functions.values():
             plain, arguments = split_signature(routine.name)
@@ -60,21 +71,26 @@ class _Aligner:
             for name, view in schema.views.items()
         }
         tables = {name: self._table(table) for name, table in schema.tables.items()}
-        untyped = [
-            Unchecked(
-                "column", "it comes from a query, and its type is not known", table.name, column.name, column.location
-            )
-            for table in (() if schema.live else tables.values())
-            for column in table.columns.values()
-            if not column.type
-        ]
         return replace(
-            schema, tables=tables, views=views, types=types, functions=functions, unchecked=schema.unchecked + untyped
+            schema,
+            tables=tables,
+            views=views,
+            types=types,
+            functions=functions,
+            options=schema.options | {UNSAID_NAMESPACES: "\n".join(sorted(self._unsaid))},
+            unchecked=schema.unchecked + _untyped_columns(schema),
         )
 
     def _type(self, text: str) -> str:
         """Where an extension's type lives depends on where that was installed, which is not compared."""
-        return _QUALIFIED.sub(lambda found: found[0] if found[0] in self._declared else found[1], text)
+
+        def unqualified(found: re.Match[str]) -> str:
+            if found[0] in self._declared:
+                return found[0]
+            self._unsaid.add(name_parts(found[1])[0])
+            return found[2]
+
+        return _QUALIFIED.sub(unqualified, text)
 
     def _table(self, table: Table) -> Table:
         columns = {

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from tschema.backends.comparer import Comparer
 from tschema.backends.postgresql.aligning import aligned
 from tschema.backends.postgresql.names import split_name
-from tschema.backends.postgresql.options import EXTENSION_NAMESPACES
+from tschema.backends.postgresql.options import extension_homes
+from tschema.backends.postgresql.typenames import is_unbounded
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema
 from tschema.model.table import Policy, Table
@@ -44,6 +45,8 @@ class PostgresqlComparer(Comparer):
         wanted = difference.expected
         if difference.attributes == ("roles",) and isinstance(wanted, Policy) and _OWN_ROLE & set(wanted.roles):
             return "the policy is for whichever role created it"
+        if _lacks_toast(difference):
+            return "the server keeps no TOAST settings for a table whose rows are all short"
         return None
 
     def _harmless_extra(self, difference: Difference) -> str | None:
@@ -58,7 +61,7 @@ class PostgresqlComparer(Comparer):
             return None
         if actual.default_namespace not in (None, "public") and not expected.live:
             return f"outside {actual.default_namespace}, the schema that the search path names"
-        if difference.kind == "schema" and namespace in actual.options.get(EXTENSION_NAMESPACES, "").split(","):
+        if difference.kind == "schema" and namespace in extension_homes(actual.options):
             return "a schema that holds an extension"
         return None
 
@@ -68,6 +71,16 @@ class PostgresqlComparer(Comparer):
                 return table.partition_of
             table = self.actual.tables.get(table.partition_of)
         return None
+
+
+def _lacks_toast(difference: Difference) -> bool:
+    found, names = difference.actual, [each.removeprefix("options.") for each in difference.attributes]
+    return (
+        difference.change == "changed"
+        and isinstance(found, Table)
+        and all(name.startswith("toast.") and name not in found.options for name in names)
+        and not any(is_unbounded(column.type) for column in found.columns.values())
+    )
 
 
 def _same_option(expected: str, actual: str) -> bool:

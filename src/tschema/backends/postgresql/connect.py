@@ -38,6 +38,10 @@ class PostgresqlConnection(Connection):
             self.close()
             raise
 
+    @property
+    def in_transaction(self) -> bool:
+        return self.driver.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR)
+
     def server(self) -> Server:
         ((banner,),) = self.query("SELECT pg_catalog.version()")
         version = (self.driver.info.parameter_status("server_version") or "").partition(" ")[0]
@@ -45,7 +49,7 @@ class PostgresqlConnection(Connection):
         return Server(other.replace("-YB-", "YugabyteDB"), version, True) if other else Server("PostgreSQL", version)
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
-        if not self._lost or self.driver.info.transaction_status != TransactionStatus.IDLE:
+        if not self._lost or self.in_transaction:
             return self._send(sql, parameters)
         try:
             return self._send(sql, parameters, pooler.local_statements(self._lost))

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from tschema.backends.postgresql.names import quote, split_name
-from tschema.backends.postgresql.repair import objects, others, tables
-from tschema.backends.postgresql.repair.script import Phase, Script
+from tschema.backends.postgresql.repair import creating, dropping, others, tables
+from tschema.backends.postgresql.repair.script import Phase, Script, is_identity
 from tschema.model.difference import Difference, Repair
 from tschema.model.schema import Extension, Function, Schema, Sequence, Type, View
 from tschema.model.table import Check, Column, ForeignKey, Index, Table
@@ -34,6 +34,8 @@ def _without_renames(script: Script, differences: Listed[Difference]) -> list[Di
             extra[difference.kind, difference.table].append(difference)
     settled: set[int] = set()
     for missing in (each for each in differences if each.change == "missing"):
+        if missing.kind in ("index", "sequence") and script.is_taken(missing.name, missing.table):
+            continue
         candidates = (each for each in extra.get((missing.kind, missing.table), ()) if id(each) not in settled)
         if found := next((each for each in candidates if _is_renamed(script, missing.expected, each.actual)), None):
             settled |= {id(missing), id(found)}
@@ -47,7 +49,7 @@ def _is_renamed(script: Script, wanted: Any, found: Any) -> bool:
         if (
             not wanted.owner
             or len(namespaces) > 1
-            or objects.is_identity(script.expected, wanted) != objects.is_identity(script.actual, found)
+            or is_identity(script.expected, wanted) != is_identity(script.actual, found)
         ):
             return False
     return bool(replace(found, name=wanted.name) == wanted)
@@ -71,11 +73,11 @@ def _close(script: Script, difference: Difference) -> None:
     elif difference.kind == "schema":
         script.add(Phase.DROP_NAMESPACES, f"DROP SCHEMA {quote(difference.name)}", True, rank=1)
     elif found is None:
-        objects.create(script, wanted, table)
+        creating.create(script, wanted, table)
     elif isinstance(found, Extension):
         script.add(Phase.DROP_NAMESPACES, f"DROP EXTENSION {quote(found.name)}", True)
     elif wanted is None:
-        objects.drop(script, found, table)
+        dropping.drop(script, found, table)
     else:
         if "comment" in difference.attributes:
             script.comment(wanted, table)
@@ -107,5 +109,5 @@ def _trade_sequences(script: Script, table: str, wanted: Column) -> None:
     ours, theirs = script.sequences_of(table, wanted.name)
     if not ours or not theirs or ours.name != theirs.name:
         return
-    if objects.is_identity(script.expected, ours) != objects.is_identity(script.actual, theirs):
-        objects.rebuild(script, theirs)
+    if is_identity(script.expected, ours) != is_identity(script.actual, theirs):
+        dropping.rebuild(script, theirs)

@@ -12,6 +12,8 @@ from typing import Any
 
 from tschema.backends.connection import Connection, Row
 from tschema.backends.postgresql import definitions, options, queries
+from tschema.backends.postgresql.connect import PostgresqlConnection
+from tschema.backends.postgresql.families import inherits_from
 from tschema.backends.postgresql.names import quote
 from tschema.backends.postgresql.options import deferral, present, with_options
 from tschema.errors import ServerError
@@ -65,8 +67,7 @@ def _row_estimate(tuples: float, pages: int, pages_now: int | None, counted: int
 @contextmanager
 def _snapshot(connection: Connection) -> Iterator[str]:
     """One view of the catalog, with settings that end with it, even behind a pooler. Gives the default namespace."""
-    driver: Any = getattr(connection, "driver", None)
-    nested = driver is not None and driver.info.transaction_status.name != "IDLE"
+    nested = isinstance(connection, PostgresqlConnection) and connection.in_transaction
     connection.query("SAVEPOINT tschema_inspect" if nested else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
     try:
         ((default,),) = connection.query(queries.DEFAULT_NAMESPACE)
@@ -124,7 +125,7 @@ class _Reader:
                 f"{self._name(*row[:2])}\t{row[2]}" for row in query(queries.LOCAL_COLUMNS)
             ),
             options.OUTSIDE_MODEL: "\n".join(self._name(*row) for row in query(queries.OUTSIDE_MODEL)),
-            options.EXTENSION_NAMESPACES: ",".join(sorted({namespace for _, namespace in extensions})),
+            **{options.HOME_OF + name: namespace for name, namespace in extensions},
         }
         self._finish()
         names = (*schema.tables, *schema.views, *schema.sequences, *schema.types, *schema.functions)
@@ -147,10 +148,8 @@ class _Reader:
     def _add_relations(self, row: Row) -> None:
         oid, namespace, plain, kind, persistence, secured, forced, replica, own, toast, method, comment = row[:12]
         key, bound, query = row[12:]
-        name, settings = (
-            self._name(namespace, plain),
-            definitions.parameters(own) | definitions.parameters(toast, "toast."),
-        )
+        name = self._name(namespace, plain)
+        settings = definitions.parameters(own) | definitions.parameters(toast, "toast.")
         if is_bookkeeping(name):
             self.left_out.add(oid)
         elif kind in "vm":
@@ -227,9 +226,7 @@ class _Reader:
             if table.partition_bound:
                 table.partition_of = self._name(namespace, plain)
             else:
-                table.options["inherits"] = ", ".join(
-                    [*options.parents_of(table.options), self._name(namespace, plain)]
-                )
+                table.options["inherits"] = ", ".join([*inherits_from(table), self._name(namespace, plain)])
 
     def _add_sequences(self, row: Row) -> None:
         namespace, plain, type_name, *numbers, cycle, oid, number, call, comment = row
@@ -295,10 +292,8 @@ class _Reader:
         return tuple([self.column_names[oid][number] for number in numbers or ()])
 
     def _add_foreign_keys(self, row: Row) -> None:
-        oid, name, numbers, namespace, parent, parent_columns, on_delete, on_update, match, deferrable, deferred = row[
-            :11
-        ]
-        valid, cleared, enforced, period, comment = row[11:]
+        oid, name, numbers, namespace, parent, parent_columns, on_delete, on_update, match = row[:9]
+        deferrable, deferred, valid, cleared, enforced, period, comment = row[9:]
         if table := self.tables.get(oid):
             table.foreign_keys[name] = ForeignKey(
                 name,

@@ -57,9 +57,8 @@ class DirectLock(Lock):
 
     def release(self) -> None:
         self.session.roll_back()
-        if self._held and self.session.connection.query(f"SELECT pg_catalog.pg_advisory_unlock({self.key})") != [
-            (True,)
-        ]:
+        unlock = f"SELECT pg_catalog.pg_advisory_unlock({self.key})"
+        if self._held and self.session.connection.query(unlock) != [(True,)]:
             warn("the migration lock could not be released. If a pooler is in the way, connect to the server directly")
 
 

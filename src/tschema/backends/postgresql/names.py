@@ -130,12 +130,10 @@ def _own_name(kind: str, node: Node) -> str | None:
             return strings(node["funcname"])[-1]
         case "A_Expr":
             return "nullif" if node["kind"] == "AEXPR_NULLIF" else None
-        case "MinMaxExpr" | "XmlExpr" | "SQLValueFunction" | "JsonFuncExpr":
-            return (
-                str(node["op"]).partition("_")[2].removesuffix("_N").lower()
-                if kind != "JsonFuncExpr"
-                else (str(node["op"]).removesuffix("_OP").lower())
-            )
+        case "MinMaxExpr" | "XmlExpr" | "SQLValueFunction":
+            return str(node["op"]).partition("_")[2].removesuffix("_N").lower()
+        case "JsonFuncExpr":
+            return str(node["op"]).removesuffix("_OP").lower()
         case "SubLink" if node["subLinkType"] == "EXPR_SUBLINK":
             select = node["subselect"]["SelectStmt"]
             while "larg" in select:

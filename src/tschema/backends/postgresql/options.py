@@ -18,13 +18,19 @@ NOT_PARAMETERS = frozenset({
     "nulls_not_distinct", "deferrable", "operators", "without_overlaps", INDEX_COMMENT,
 })  # fmt: skip
 
-#: In a live schema's options: each `method opclass` that an index gets unasked, and the namespaces with extensions.
+#: In a live schema's options: each `method opclass` that an index gets unasked.
 DEFAULT_OPCLASSES = "default_opclasses"
-EXTENSION_NAMESPACES = "extension_namespaces"
 #: There too, one to a line: the foreign tables and the relations of extensions, which the model leaves out.
 OUTSIDE_MODEL = "outside_model"
 #: And each table and column, with a tab between, that is inherited but also declared by the table itself.
 LOCAL_COLUMNS = "local_columns"
+#: In any schema's options, before the name of an extension: the namespace that holds it, if that is known.
+HOME_OF = "home of "
+#: In an aligned schema's, one to a line: the namespaces that were taken off its types and operator classes.
+UNSAID_NAMESPACES = "unsaid_namespaces"
+
+#: Settings whose value the server keeps as a list of names, each quoted if need be.
+LIST_SETTINGS = ("search_path", "temp_tablespaces", "local_preload_libraries", "session_preload_libraries")
 
 ACTIONS = {"a": "no action", "r": "restrict", "c": "cascade", "n": "set null", "d": "set default"}
 IDENTITIES = {"a": "always", "d": "by default"}
@@ -55,9 +61,8 @@ def storage_parameters(options: Mapping[str, str]) -> dict[str, str]:
     return {key: value for key, value in options.items() if key not in NOT_PARAMETERS}
 
 
-def parents_of(options: Mapping[str, str]) -> list[str]:
-    """The tables that a table INHERITS from."""
-    return options["inherits"].split(", ") if "inherits" in options else []
+def extension_homes(options: Mapping[str, str]) -> list[str]:
+    return sorted({namespace for key, namespace in options.items() if key.startswith(HOME_OF)})
 
 
 def deferral(deferrable: object, deferred: object) -> str | None:
@@ -95,6 +100,6 @@ def sequence_options(type_name: str, settings: Mapping[str, str]) -> Mapping[str
 def routine_setting(name: str, values: list[str]) -> tuple[str, str]:
     """The option for a setting that a routine pins."""
     text = ", ".join(values)
-    if name.lower() == "search_path":  # The server keeps this one as a list of names, each quoted if need be.
-        text = ", ".join(part.strip().strip('"') for part in text.split(","))
+    if name.lower() in LIST_SETTINGS:
+        text = ", ".join(part.strip().replace('"', "") for part in text.split(","))
     return f"set {name.lower()}", text

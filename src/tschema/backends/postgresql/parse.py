@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 
 from tschema.backends.parser import NotUnderstood, Parser
-from tschema.backends.postgresql.grammar import Node, parse_tree, unwrap
+from tschema.backends.postgresql.grammar import Node, definitions, parse_tree, unwrap, value_text
+from tschema.backends.postgresql.options import HOME_OF
 from tschema.backends.postgresql.replay import (
     altering,
     comments,
@@ -27,7 +28,6 @@ from tschema.model.schema import Extension, Schema
 from tschema.model.statement import Statement
 from tschema.syntax.lexer import SyntaxProblem
 
-_ROW_CHANGES = ("InsertStmt", "UpdateStmt", "DeleteStmt", "MergeStmt")
 _ELEMENT_ORDER = ("CreateSeqStmt", "CreateStmt", "ViewStmt", "IndexStmt", "CreateTrigStmt")
 #: The statement's own opening, and CREATE as a privilege in a GRANT.
 _NO_ELEMENT = re.compile(r"CREATE\s*(?:SCHEMA\b|ON\b|,)", re.IGNORECASE)
@@ -70,7 +70,7 @@ def _follow(catalog: Catalog, tree: Node) -> list[Action]:
     kind, node = unwrap(tree)
     if handler := _HANDLERS.get(kind):
         return handler(catalog, node)
-    if kind in _ROW_CHANGES:
+    if kind in data.ROW_VERBS:
         return data.change_rows(catalog, tree)
     if kind in _OPAQUE:
         raise NotUnderstood(_OPAQUE[kind])
@@ -120,6 +120,8 @@ def _create_extension(catalog: Catalog, node: Node) -> list[Action]:
     if existing := catalog.schema.extensions.get(extension.name):
         return [already_there(action, existing)]
     catalog.put(catalog.schema.extensions, extension.name, extension)
+    if home := definitions(node.get("options")).get("schema"):
+        catalog.put(catalog.schema.options, HOME_OF + extension.name, value_text(home))
     return [action]
 
 

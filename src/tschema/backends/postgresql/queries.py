@@ -2,14 +2,14 @@
 
 from functools import cache
 
-_OWN = "NOT EXISTS (SELECT FROM pg_depend e WHERE e.classid = '{}'::regclass AND e.objid = {} AND e.deptype = 'e')"
 _DEFAULT_COLLATION = 100
 _NOT_SYSTEM = "n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'"
 
 
 def _own(catalog: str, oid: str) -> str:
     """The object does not belong to an extension."""
-    return _OWN.format(catalog, oid)
+    return f"""NOT EXISTS (
+        SELECT FROM pg_depend e WHERE e.classid = '{catalog}'::regclass AND e.objid = {oid} AND e.deptype = 'e')"""
 
 
 def _comment(catalog: str, oid: str, part: str = "0") -> str:

@@ -5,7 +5,6 @@ from contextlib import contextmanager, suppress
 from typing import ClassVar
 
 import psycopg
-from psycopg.pq import TransactionStatus
 
 from tschema.backends.postgresql.connect import PostgresqlConnection, quote, server_error
 from tschema.backends.postgresql.records import PostgresqlRecords
@@ -79,7 +78,7 @@ class PostgresqlSession(Session):
 
     @property
     def in_transaction(self) -> bool:
-        return self.connection.driver.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR)
+        return self.connection.in_transaction
 
     def run(self, statement: Statement) -> None:
         handling = self.handling(statement.sql)

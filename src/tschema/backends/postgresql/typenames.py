@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 
 from tschema.backends.postgresql.grammar import Node, constant, strings
-from tschema.backends.postgresql.names import quote
+from tschema.backends.postgresql.names import quote, split_signature
+from tschema.model.schema import Function
 
 SERIALS = {
     "smallserial": "smallint", "serial2": "smallint", "serial": "integer", "serial4": "integer",
@@ -96,9 +97,10 @@ def _postgis_modifiers(name: str, modifiers: list[str]) -> list[str]:
     return [shape, *reference] if reference or shape != "Geometry" else []
 
 
-def types_named(arguments: str, returns: str | None) -> set[str]:
-    """The types in a routine's signature, and the one that it returns, each without its array brackets."""
-    names = [*arguments.split(", "), (returns or "").removeprefix("SETOF ")]
+def routine_types(routine: Function) -> set[str]:
+    """The types that a routine takes, returns or keeps its state in, each without its array brackets."""
+    result = (routine.returns or "").removeprefix("SETOF ")
+    names = [*split_signature(routine.name)[1].split(", "), result, routine.options.get("stype", "")]
     return {name.removesuffix("[]") for name in names if name}
 
 
@@ -110,6 +112,11 @@ def built_in_named(name: str) -> str | None:
 def is_built_in(type_name: str) -> bool:
     """For a type with no modifiers."""
     return type_name.removesuffix("[]") in _SHOWN
+
+
+def is_unbounded(type_name: str) -> bool:
+    """Whether its values are known to have no limit on their size."""
+    return type_name.endswith("[]") or (type_name in _SHOWN and usual_storage(type_name) == "extended")
 
 
 def usual_storage(type_name: str) -> str:

@@ -1,6 +1,6 @@
 """The type of an expression, as far as it can be told without the server."""
 
-from tschema.backends.postgresql.expressions.terms import NULL, UNKNOWN, Call, Cast, Field, Literal, Term, is_kind
+from tschema.backends.postgresql.expressions.terms import NULL, Call, Cast, Field, Literal, Term, is_kind
 from tschema.backends.postgresql.typenames import without_modifiers
 
 #: Each is cast to the later ones without being asked.
@@ -21,7 +21,7 @@ _FUNCTIONS_BY_RESULT = {
     """,
     "bigint": "count nextval currval row_number rank dense_rank txid_current",
     "boolean": "bool_and bool_or every starts_with isempty",
-    "double precision": "random",
+    "double precision": "percent_rank cume_dist",
     "timestamp with time zone": "now clock_timestamp statement_timestamp to_timestamp",
     "date": "current_date to_date make_date",
     "interval": "age make_interval",
@@ -48,7 +48,9 @@ def type_of(term: Term) -> str | None:
         return None
     if kind == "operator":
         return _operator_type(*term[1:])
-    if kind in ("coalesce", "nullif", "extreme", "case"):
+    if kind == "nullif":  # It has the type of its first operand, unless comparing them takes a cast.
+        return type_of(term[1]) if {bare_type(each) for each in term[1:]} <= set(INTEGERS) else common_type(term[1:])
+    if kind in ("coalesce", "extreme", "case"):
         return common_type(term[{"extreme": 2, "case": 3}.get(kind, 1) :])
     if kind == "subquery":
         return _subquery_type(term)
@@ -71,7 +73,7 @@ def _subquery_type(term: Term) -> str | None:
     _, kind, _, _, (_, _, body, *_) = term
     if kind not in ("EXPR_SUBLINK", "ARRAY_SUBLINK"):
         return "boolean"
-    found = type_of(body[1][0]) if body[0] == "select" and body[1] not in ((), UNKNOWN) else None
+    found = type_of(body[1][1]) if body[0] == "select" and len(body[1]) > 1 else None
     return found and found + ("[]" if kind == "ARRAY_SUBLINK" else "")
 
 
@@ -79,10 +81,14 @@ def _call_type(call: Call) -> str | None:
     name, first = call.name.name, bare_type(call.arguments[0]) if call.arguments else None
     if name == "array_agg":
         return first and first.removesuffix("[]") + "[]"
-    if name in ("min", "max", "abs", "generate_series"):
+    if name == "generate_series":
+        return common_type(call.arguments) if first in NUMBERS[1:4] else None
+    if name in ("min", "max", "abs"):
         return "text" if first in STRINGS else first
     if name == "sum" and first in NUMBERS:
         return "bigint" if first in INTEGERS[:2] else "numeric" if first == "bigint" else first
+    if name == "random":
+        return common_type(call.arguments) if call.arguments else "double precision"
     if name in ("avg", "round", "ceil", "floor", "trunc") and (first == "numeric" or len(call.arguments) == 2):
         return "numeric"
     if name in ("lower", "upper", "substring", "substr") and first not in (*STRINGS, None):
@@ -106,7 +112,8 @@ def _operator_type(operator: str, left: Term, right: Term) -> str | None:
         arrays = any(each and each.endswith("[]") for each in (first, second))
         return "text" if not arrays and (first in STRINGS or second in STRINGS) else None
     if operator in ("+", "-", "*", "/", "%") and first in NUMBERS and second in NUMBERS:
-        return max(first, second, key=NUMBERS.index)
+        widest = max(first, second, key=NUMBERS.index)
+        return "double precision" if widest == "real" and first != second else widest
     if operator in ("+", "-") and first in MOMENTS and second == "interval":
         return MOMENTS[1] if first == "date" else first
     return None

@@ -111,11 +111,9 @@ def _same_moments(first: str, second: str, type_name: str) -> bool | None:
         return texts[0] == texts[1]
     if type_name not in MOMENTS:
         times = [time.fromisoformat(re.sub(r"^\d:", r"0\g<0>", text)) for text in texts]
-        return (
-            times[0] == times[1]
-            if times[0].tzinfo and times[1].tzinfo
-            else len({t.replace(tzinfo=None) for t in times}) == 1
-        )
+        if not all(each.tzinfo for each in times):
+            times = [each.replace(tzinfo=None) for each in times]
+        return times[0] == times[1]
     (one, offset), (other, other_offset) = map(_moment, texts)
     if type_name == "date":
         return one.date() == other.date()
@@ -156,9 +154,8 @@ def _interval(text: str, type_name: str) -> tuple[Decimal, Decimal]:
             raise ValueError(text)
         position = found.end()
         if found[2]:
-            seconds += (int(found[2]) * 3600 + int(found[3]) * 60 + Decimal(found[4] or 0)) * (
-                -1 if found[1] == "-" else 1
-            )
+            clock_seconds = int(found[2]) * 3600 + int(found[3]) * 60 + Decimal(found[4] or 0)
+            seconds += -clock_seconds if found[1] == "-" else clock_seconds
             continue
         unit = found[6] or (field if position == len(text) else "d")
         sizes = next(sizes for start, sizes in _UNITS.items() if unit.startswith(start))

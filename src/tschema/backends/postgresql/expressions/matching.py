@@ -42,15 +42,17 @@ class Matcher:
     def __init__(self, first: Schema, second: Schema) -> None:
         self._live = (first.live, second.live)
         self._types = {**second.types, **first.types}
+        #: The server casts a domain's value to one of these wherever it is used.
+        self._domain_bases = {without_modifiers(each.base) for each in self._types.values() if each.base}
 
-    def same(self, first: Term, second: Term, context: str | None = None) -> bool | None:
-        """`context` is the type that the value is stored as, if it is."""
+    def same(self, first: Term, second: Term, context: str | None = None, exact: bool = False) -> bool | None:
+        """`context` is the type that the value is stored as, if it is. With `exact`, the server has added no cast."""
         if first == second:
             return None if _holds_unknown(first) else True
         if first == UNKNOWN or second == UNKNOWN:
             return None
         if isinstance(first, Cast | Literal) or isinstance(second, Cast | Literal):
-            return self._same_values(first, second, context)
+            return self._same_values(first, second, context, exact)
         if type(first) is not type(second):
             return False
         if isinstance(first, Field):
@@ -61,25 +63,30 @@ class Matcher:
             unsure = None in (first.namespace, second.namespace)
             return bool(first.name == second.name and (unsure or first.namespace == second.namespace))
         if isinstance(first, Call):
-            return self.same(
-                (first.name, first.arguments, first.details), (second.name, second.arguments, second.details)
-            )
-        if not isinstance(first, tuple) or len(first) != len(second) or _integer_division(first, second):
+            parts = [(call.name, call.details, *call.arguments) for call in (first, second)]
+        elif isinstance(first, tuple):
+            parts = [first, second]
+        else:
             return False
-        answer = all_same(self.same(*pair) for pair in zip(first, second, strict=True))
+        if len(parts[0]) != len(parts[1]):
+            return False
+        exact = is_kind(first, "results") or _changes_type(first, second)
+        answer = all_same(self.same(*pair, exact=exact) for pair in zip(*parts, strict=True))
         return None if answer is False and _is_exotic(first) and _literals(first) <= _literals(second) else answer
 
-    def _same_values(self, first: Term, second: Term, context: str | None) -> bool | None:
+    def _same_values(self, first: Term, second: Term, context: str | None, exact: bool) -> bool | None:
         (one, casts), (other, other_casts) = peel(first), peel(second)
         if one == other == NULL:
             return True
         if isinstance(one, Literal) and isinstance(other, Literal):
+            if exact and _changes_type(first, second):
+                return False
             return self._same_literals((one, other), (casts, other_casts), context)
         if isinstance(one, Literal) or isinstance(other, Literal):
             return None if UNKNOWN in (one, other) else False
         if not (answer := self.same(one, other)):
             return answer
-        return self._same_casts((type_of(one) or type_of(other),) * 2, (casts, other_casts), context)
+        return self._same_casts(type_of(one) or type_of(other), (casts, other_casts), context, exact)
 
     def _same_literals(
         self, values: tuple[Literal, Literal], casts: tuple[list[str], list[str]], context: str | None
@@ -102,30 +109,33 @@ class Matcher:
         )
 
     def _same_casts(
-        self, start: tuple[str | None, ...], casts: tuple[list[str], list[str]], context: str | None
+        self, start: str | None, casts: tuple[list[str], list[str]], context: str | None, exact: bool
     ) -> bool | None:
         if casts[0] == casts[1]:
             return True
         blocks = SequenceMatcher(None, *casts).get_matching_blocks()
         shared = [{block[side] + i for block in blocks for i in range(block.size)} for side in (0, 1)]
-        answers = [
-            self._needless(side, chain[i - 1] if i else start[side], chain[i], context if i == len(chain) - 1 else None)
-            for side, chain in enumerate(casts)
-            for i in range(len(chain))
-            if i not in shared[side]
-        ]
+        answers = []
+        for side, chain in enumerate(casts):
+            for i, (source, target) in enumerate(zip([start, *chain], chain, strict=False)):
+                outermost = i == len(chain) - 1
+                if i not in shared[side] and not (outermost and target == context):
+                    answers.append(self._needless(side, source, target, exact and outermost))
         verdict = all_same(answers)
         replaced = all(len(chain) > len(common) for chain, common in zip(casts, shared, strict=True))
-        return None if verdict and replaced and start[0] is None else verdict
+        return None if verdict and replaced and start is None else verdict
 
-    def _needless(self, side: int, source: str | None, target: str, context: str | None) -> bool | None:
+    def _needless(self, side: int, source: str | None, target: str, exact: bool) -> bool | None:
         """Whether a cast that only one side shows is one that the server would have dropped, or added to the other."""
         written, other_written = not self._live[side], not self._live[1 - side]
-        if target == context or (source is not None and target in (source, without_modifiers(source))):
+        if source is not None and target in (source, without_modifiers(source)):
             return True
         if not other_written and not written and target != "text":
             return False
-        if (other_written or not written) and _is_implicit(source and self._base(source), self._base(target)):
+        may_be_added = (other_written or not written) and not exact
+        if may_be_added and _is_implicit(source and self._base(source), self._base(target)):
+            return True
+        if may_be_added and source is None and target in self._domain_bases:
             return True
         return None if source is None and written else False
 
@@ -161,17 +171,15 @@ def _is_implicit(source: str | None, target: str) -> bool:
     return any(source in row and target in row[row.index(source) :] for row in _WIDENING)
 
 
-def _integer_division(first: Term, second: Term) -> bool:
-    """Whether one side divides whole numbers and the other does not. The server adds no cast that does that."""
-    if not (is_kind(first, "operator") and first[1] == "/" and is_kind(second, "operator")):
-        return False
-    types = [{bare_type(each) for each in term[2:]} for term in (first, second)]
-    return None not in types[0] | types[1] and (types[0] <= set(INTEGERS)) != (types[1] <= set(INTEGERS))
+def _changes_type(first: Term, second: Term) -> bool:
+    """Whether the two give numbers, or moments, of different types. No cast that the server adds has that effect."""
+    types = {bare_type(first), bare_type(second)}
+    return len(types) == 2 and (types <= set(NUMBERS) or types <= set(MOMENTS))
 
 
 def _is_exotic(term: Term) -> bool:
     """The server spells out much that a file may leave unsaid about XML and SQL/JSON."""
-    return isinstance(term[0], str) and term[0].startswith(("Json", "Xml", "exotic"))
+    return isinstance(term, tuple) and isinstance(term[0], str) and term[0].startswith(("Json", "Xml", "exotic"))
 
 
 def _leaves(term: Term) -> Iterable[Term]:

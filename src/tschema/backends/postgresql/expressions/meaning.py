@@ -2,7 +2,7 @@
 
 from tschema.backends.postgresql.expressions.matching import Matcher, all_same
 from tschema.backends.postgresql.expressions.queries import Normalizer
-from tschema.backends.postgresql.expressions.terms import Field, Literal, Term, peel
+from tschema.backends.postgresql.expressions.terms import NULL, Field, Literal, Term, peel
 from tschema.backends.postgresql.expressions.trees import body_tree, statement_tree
 from tschema.backends.postgresql.grammar import Node, constant, strings, walk
 from tschema.backends.postgresql.typenames import without_modifiers
@@ -66,37 +66,32 @@ class Meaning:
 
     def _same_bounds(self, sides: list[tuple[Normalizer, str]], table: Table | None) -> bool | None:
         bounds = [_create_table(f"PARTITION OF p {text}")["partbound"] for _, text in sides]
-        if (
-            len(
-                {
-                    tuple(bound.get(key) for key in ("strategy", "is_default", "modulus", "remainder"))
-                    for bound in bounds
-                }
-            )
-            > 1
-        ):
+        if any(bounds[0].get(key) != bounds[1].get(key) for key in ("strategy", "is_default", "modulus", "remainder")):
             return False
-        parent = self._schemas[0].tables.get(table.partition_of or "") if table else None
-        keys = (
-            _create_table(f"() PARTITION BY {parent.partition_by}")["partspec"]["partParams"]
-            if parent and parent.partition_by
-            else []
-        )
-        columns = [parent.columns.get(key["PartitionElem"].get("name", "")) for key in keys if parent]
+        types = _key_types(self._schemas[0].tables.get(table.partition_of or "") if table else None)
         answers: list[bool | None] = []
         for field in ("listdatums", "lowerdatums", "upperdatums"):
             ours, theirs = (side[0].term(bound.get(field, [])) for side, bound in zip(sides, bounds, strict=True))
-            if len(ours) != len(theirs):
-                return False
-            for position, pair in enumerate(zip(ours, theirs, strict=True)):
-                column = next(iter(columns[0 if field == "listdatums" else position :]), None)
-                answers.append(self._same_datum(pair, column.type if column else None))
+            if field == "listdatums":
+                answers.append(self._same_lists(ours, theirs, types.get(0)))
+            else:
+                pairs = enumerate(zip(ours, theirs, strict=False))
+                answers += [len(ours) == len(theirs), *(self._same_datum(pair, types.get(i)) for i, pair in pairs)]
         return all_same(answers)
+
+    def _same_lists(self, ours: Term, theirs: Term, type_name: str | None) -> bool | None:
+        """Their order means nothing, and the server keeps a value only once."""
+
+        def among(value: Term, others: Term) -> bool | None:
+            answers = {True} if value in others else {self._same_datum((value, each), type_name) for each in others}
+            return True if True in answers else None if None in answers else False
+
+        return all_same(among(value, others) for own, others in ((ours, theirs), (theirs, ours)) for value in own)
 
     def _same_datum(self, pair: tuple[Term, Term], type_name: str | None) -> bool | None:
         """The server keeps only the value of a bound, and shows it with no type."""
         values = [peel(term)[0] for term in pair]
-        if not all(isinstance(value, Literal | Field) or value == ("null",) for value in values):
+        if not all(isinstance(value, Literal | Field) or value == NULL for value in values):
             return None
         texts = [value.text for value in values if isinstance(value, Literal)]
         if type_name is None and len(texts) == 2 and all(text[4:5] == "-" for text in texts):
@@ -113,6 +108,15 @@ def _perhaps_same(trees: list[Node]) -> bool | None:
 def _create_table(rest: str) -> Node:
     node: Node = statement_tree(f"CREATE TABLE t {rest}")["CreateStmt"]
     return node
+
+
+def _key_types(parent: Table | None) -> dict[int, str]:
+    """The types of the plain columns in a partition key, by position."""
+    if parent is None or not parent.partition_by:
+        return {}
+    keys = _create_table(f"() PARTITION BY {parent.partition_by}")["partspec"]["partParams"]
+    columns = (parent.columns.get(key["PartitionElem"].get("name", "")) for key in keys)
+    return {position: column.type for position, column in enumerate(columns) if column}
 
 
 def _partition_key(normalizer: Normalizer, text: str) -> Term:

@@ -22,11 +22,11 @@ from tschema.model.schema import Schema, View
 
 #: A query's columns, each with its name.
 Outputs = list[tuple[str, Term]]
+#: Their names, types and collations; empty if a star hides some.
+_Shape = list[Field]
 #: The source of a column that VALUES or a set operation gives.
 _RESULT = -1
 _SETS = "GROUPING_SET_SETS"
-#: Their names, types and collations; empty if a star hides some.
-_Shape = list[Field]
 
 
 @dataclass(slots=True)
@@ -81,6 +81,9 @@ class Normalizer(Scalars):
     def column(self, node: Node) -> Term:
         *qualifier, name = strings(node["fields"])
         found = self._qualified(qualifier[-1], name) if qualifier else self._unqualified(name)
+        source = self._source_named(qualifier[-1]) if qualifier and found.source is None else None
+        if source and not source.open:
+            return self.row_call(name, Field(source.alias, source.number, "*")) or found
         if found.relation and found.key == found.name:
             self.mentions.append(Mention("column", node, found.relation, found.name))
         return found
@@ -125,15 +128,8 @@ class Normalizer(Scalars):
         limits = (self.term(node[key]) if key in node else NULL for key in ("limitCount", "limitOffset"))
         with_ties = node.get("limitOption") == "LIMIT_OPTION_WITH_TIES"
         locks = {wrapped["LockingClause"]["strength"] for wrapped in node.get("lockingClause", ())}
-        term = (
-            "query",
-            common,
-            body,
-            UNKNOWN if any(key[1] == UNKNOWN for key in order) else tuple(order),
-            *limits,
-            with_ties,
-            tuple(sorted(locks)),
-        )
+        ordering = UNKNOWN if any(key[1] == UNKNOWN for key in order) else tuple(order)
+        term = ("query", common, body, ordering, *limits, with_ties, tuple(sorted(locks)))
         self._scopes.pop()
         self.windows = outer_windows
         return term, outputs
@@ -161,14 +157,8 @@ class Normalizer(Scalars):
             dict.fromkeys(term for each in node.get("groupClause", ()) for term in self._group(each, outputs))
         )
         conditions = (self.term(node.get(key, [])) for key in ("whereClause", "havingClause"))
-        return (
-            "select",
-            UNKNOWN if UNKNOWN in values else values,
-            tuple(members),
-            distinct,
-            groups,
-            *conditions,
-        ), outputs
+        results = UNKNOWN if UNKNOWN in values else ("results", *values)
+        return ("select", results, tuple(members), distinct, groups, *conditions), outputs
 
     def _common_tables(self, clause: Node) -> Term:
         known, terms = self._scopes[-1].common_tables, []

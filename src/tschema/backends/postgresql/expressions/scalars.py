@@ -37,6 +37,8 @@ _KEYWORD_CALLS = {
 _SEQUENCE_CALLS = ("nextval", "currval", "setval")
 #: The bits of a window's frame that say only whether it was written out, and with BETWEEN.
 _FRAME_SPELLING = 0x11
+#: Beside a slice, a plain subscript is a slice from here.
+_ONE = {"A_Const": {"ival": {"ival": 1}}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +114,7 @@ class Scalars(ABC):
         if text is None:
             return NULL
         if "ival" in node or "fval" in node:
-            return Literal(text, "integer" if "ival" in node else "numeric")
+            return Literal(text, _number_type(text))
         return Literal(text, "boolean" if "boolval" in node else "bit" if "bsval" in node else None)
 
     def _cast(self, node: Node) -> Term:
@@ -175,12 +177,17 @@ class Scalars(ABC):
             self._note_sequence(node["args"][0])
         return _built_in_call(Name(name.namespace, _SYNONYMS.get(name.name, name.name)), arguments, details)
 
+    def row_call(self, function: str, row: Field) -> Call | None:
+        """`t.f` calls the function `f` with the row, where `t` has no such column."""
+        name, plain = self.resolve((function,), lambda name: bool(self._overloads(name)))
+        return Call(name, (row,)) if plain else None
+
     def _overloads(self, plain: str) -> list[str]:
         return [name for name in self.schema.functions if name.startswith(plain) and split_signature(name)[0] == plain]
 
     def _keyword_call(self, node: Node) -> Term:
         if name := _KEYWORD_CALLS.get(node["op"]):
-            return Call(Name(None, name), (), (False, False, False, (), (), ()))
+            return Call(Name(None, name), ())
         return ("keyword", node["op"], node.get("typmod", 0))
 
     def _window(self, node: Node) -> Term:
@@ -209,10 +216,21 @@ class Scalars(ABC):
         return ("subquery", kind, operator, self.term(node.get("testexpr", [])), self.term(node["subselect"]))
 
     def _indirection(self, node: Node) -> Term:
-        term = self.term(node["arg"])
-        for step in node["indirection"]:
+        term, steps = self.term(node["arg"]), node["indirection"]
+        sliced = any(step.get("A_Indices", {}).get("is_slice") for step in steps)
+        for step in steps:
+            if sliced and "A_Indices" in step and "is_slice" not in step["A_Indices"]:
+                step = {"A_Indices": {"is_slice": True, "lidx": _ONE, **step["A_Indices"]}}
             term = UNKNOWN if "A_Star" in step else ("part", term, self.term(step))
         return term
+
+
+def _number_type(text: str) -> str:
+    try:
+        value = int(text) if text.lstrip("-").isdigit() else int(text, 0)
+    except ValueError:
+        return "numeric"
+    return "integer" if -(2**31) <= value < 2**31 else "bigint" if -(2**63) <= value < 2**63 else "numeric"
 
 
 def _cast_to(value: Term, type_name: str) -> Term:
@@ -230,7 +248,7 @@ def _negated(term: Term) -> Term | None:
     if isinstance(term, Cast):
         inner = _negated(term.value)
         return inner and Cast(inner, term.type)
-    if isinstance(term, Literal) and term.type in ("integer", "numeric"):
+    if isinstance(term, Literal) and term.type in ("integer", "bigint", "numeric"):
         return Literal(term.text[1:] if term.text.startswith("-") else f"-{term.text}", term.type)
     return None
 

@@ -56,8 +56,8 @@ class Field:
 class Call:
     name: Name
     arguments: tuple[Term, ...]
-    #: DISTINCT, ORDER BY, FILTER and OVER.
-    details: Term = ()
+    #: `*`, DISTINCT, WITHIN GROUP, ORDER BY, FILTER and OVER.
+    details: Term = (False, False, False, (), (), ())
     #: Known for the schema's own functions.
     type: str | None = None
 

@@ -1,5 +1,6 @@
 """Changing a view, a routine, a sequence or a type."""
 
+from dataclasses import replace
 from typing import Any
 
 from tschema.backends.postgresql.expressions.inference import type_of
@@ -7,26 +8,26 @@ from tschema.backends.postgresql.expressions.meaning import Meaning
 from tschema.backends.postgresql.expressions.queries import Normalizer
 from tschema.backends.postgresql.expressions.references import users
 from tschema.backends.postgresql.expressions.trees import statement_tree
-from tschema.backends.postgresql.names import literal, quote, split_signature
+from tschema.backends.postgresql.names import literal, quote
 from tschema.backends.postgresql.options import sequence_settings
-from tschema.backends.postgresql.repair import objects
-from tschema.backends.postgresql.repair.script import Phase, Script
+from tschema.backends.postgresql.repair import creating, dropping
+from tschema.backends.postgresql.repair.script import Phase, Script, is_identity, key_of
 from tschema.backends.postgresql.repair.tables import set_parameters
 from tschema.backends.postgresql.repair.writing import check_definition, collate, sequence_clauses, words
-from tschema.backends.postgresql.typenames import types_named
+from tschema.backends.postgresql.typenames import routine_types
 from tschema.model.schema import Function, Sequence, Type, View
 from tschema.syntax.lexer import SyntaxProblem
 
 
 def change_view(script: Script, wanted: View, found: View, changed: set[str]) -> None:
-    if objects.key_of(found, "") in script.dropped:
+    if key_of(found, "") in script.dropped:
         return
     if not changed & {"query", "columns", "materialized"}:
         set_parameters(script, script.write.reference(wanted), wanted, changed)
     elif _can_replace(script, wanted, found):
-        script.add(Phase.BUILD, script.write.view(wanted, replacing=True), about=wanted)
+        script.build(script.write.view(wanted, replacing=True), wanted)
     else:
-        objects.rebuild(script, found)
+        dropping.rebuild(script, found)
 
 
 def _can_replace(script: Script, wanted: View, found: View) -> bool:
@@ -46,9 +47,9 @@ def change_routine(script: Script, wanted: Function, found: Function, changed: s
     if changed & {"kind", "returns", "options.window"} or (
         "arguments" in changed and not _keeps_parameters(wanted, found)
     ):
-        objects.rebuild(script, found)
-    elif objects.key_of(found, "") not in script.dropped:
-        objects.create_routine(script, wanted, replacing=True)
+        dropping.rebuild(script, found)
+    elif key_of(found, "") not in script.dropped:
+        script.build(script.write.routine(wanted, replacing=True), wanted)
 
 
 def _keeps_parameters(wanted: Function, found: Function) -> bool:
@@ -67,7 +68,12 @@ def _keeps_parameters(wanted: Function, found: Function) -> bool:
 
 def change_sequence(script: Script, wanted: Sequence, found: Sequence, changed: set[str]) -> None:
     if "owner" in changed:
-        objects.set_owner(script, wanted)
+        if is_identity(script.expected, wanted) or is_identity(script.actual, found):  # It cannot change hands.
+            dropping.rebuild(script, found)
+            return
+        if wanted.owner and found.owner and not script.keeps_column(*found.owner):
+            creating.set_owner(script, replace(found, owner=None), again=True)
+        creating.set_owner(script, wanted)
     ours, theirs = (sequence_settings(each.type, each.options) for each in (wanted, found))
     settings = {key: value for key, value in ours.items() if theirs[key] != value}
     if clauses := words("type" in changed and f"AS {wanted.type}", sequence_clauses(settings)):
@@ -81,19 +87,15 @@ def change_type(script: Script, wanted: Type, found: Type, changed: set[str]) ->
                 f"type {wanted.name} cannot be changed in this way while it is in use: make a new one and convert"
             )
         else:
-            objects.rebuild(script, found)
+            dropping.rebuild(script, found)
         return
-
     for position, label in enumerate(wanted.labels):
         if label not in found.labels and len(wanted.labels) == len(found.labels):
-            _alter(script, wanted, f"RENAME VALUE {literal(found.labels[position])} TO {literal(label)}", True)
+            _alter(script, wanted, f"RENAME VALUE {literal(found.labels[position])} TO {literal(label)}", True, label)
         elif label not in found.labels:
             following = next((each for each in wanted.labels[position:] if each in found.labels), None)
-            _alter(
-                script,
-                wanted,
-                words("ADD VALUE", literal(label), following is not None and f"BEFORE {literal(following)}"),
-            )
+            place = following is not None and f"BEFORE {literal(following)}"
+            _alter(script, wanted, words("ADD VALUE", literal(label), place))
     if "default" in changed:
         _alter(script, wanted, f"SET DEFAULT {wanted.default}" if wanted.default else "DROP DEFAULT")
     if "nullable" in changed:
@@ -102,9 +104,9 @@ def change_type(script: Script, wanted: Type, found: Type, changed: set[str]) ->
         _change_members(script, wanted, found)
 
 
-def _alter(script: Script, subject: Type, clause: str, destructive: bool = False) -> None:
+def _alter(script: Script, subject: Type, clause: str, destructive: bool = False, makes: str = "") -> None:
     sql = f"ALTER {script.write.reference(subject)} {clause}"
-    script.add(Phase.BUILD, sql, destructive or clause.startswith("DROP"), about=subject)
+    script.add(Phase.BUILD, sql, destructive or clause.startswith("DROP"), about=subject, makes=makes)
 
 
 def _change_members(script: Script, wanted: Type, found: Type) -> None:
@@ -123,14 +125,10 @@ def _change_members(script: Script, wanted: Type, found: Type) -> None:
             definition = check_definition(member) if is_domain else f"ATTRIBUTE {script.write.column(member)}"
             _alter(script, wanted, f"ADD {definition}", name in theirs)
         elif not is_domain and (old.type, old.collation) != (member.type, member.collation):
-            _alter(
-                script,
-                wanted,
-                words("ALTER ATTRIBUTE", quote(name), "TYPE", member.type, collate(member.collation)),
-                True,
-            )
+            clause = words("ALTER ATTRIBUTE", quote(name), "TYPE", member.type, collate(member.collation))
+            _alter(script, wanted, clause, True)
         if member.comment != (old.comment if old else None):
-            objects.comment_members(script, wanted, [member])
+            creating.comment_members(script, wanted, [member])
 
 
 def _members(holder: Type) -> dict[str, Any]:
@@ -166,9 +164,7 @@ def _is_used(script: Script, old: Type) -> bool:
     names |= {
         name for each in actual.types.values() for name in (each.base or "", *(field.type for field in each.fields))
     }
-    names |= {
-        name for each in actual.functions.values() for name in types_named(split_signature(each.name)[1], each.returns)
-    }
+    names |= {name for each in actual.functions.values() for name in routine_types(each)}
     spelled = script.write.name(old.name)
     return bool(names & {spelled, f"{spelled}[]"}) or any(
         True for _ in users(actual, actual.tables, ("type",), old.name)

@@ -2,22 +2,26 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from enum import IntEnum, auto
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from tschema.backends.postgresql.expressions.references import pieces_of
-from tschema.backends.postgresql.names import split_signature
-from tschema.backends.postgresql.options import parents_of
+from tschema.backends.postgresql.expressions.references import GROUPS, pieces_of
+from tschema.backends.postgresql.families import inherits_from
+from tschema.backends.postgresql.names import quote_all, split_name, split_signature
+from tschema.backends.postgresql.options import IDENTITIES, UNSAID_NAMESPACES, extension_homes
 from tschema.backends.postgresql.repair.writing import Writer
-from tschema.backends.postgresql.typenames import types_named
+from tschema.backends.postgresql.typenames import routine_types
 from tschema.model.difference import Repair
 from tschema.model.schema import Function, Schema, Sequence, Type, View
-from tschema.model.table import Table
+from tschema.model.table import Check, Column, ForeignKey, Index, Policy, Table, Trigger
 
 #: A table, a view, a sequence, a type or a routine: its class and its name.
 Subject = tuple[type, str]
+
+_GROUP_OF = dict(zip((Column, Index, ForeignKey, Check, Trigger, Policy), GROUPS.values(), strict=True))
 
 
 class Phase(IntEnum):
@@ -40,25 +44,65 @@ class Phase(IntEnum):
     DROP_NAMESPACES = auto()
 
 
+class _Place(NamedTuple):
+    phase: Phase
+    subject: Subject | None = None
+    rank: int = 0
+    makes: str = ""
+
+
+def counterpart(schema: Schema, part: Any, table: str) -> Any:
+    """The object of the same kind and name in a schema."""
+    if group := _GROUP_OF.get(type(part)):
+        parts = getattr(schema.tables.get(table) or schema.views.get(table), group, {})
+        return parts.get(part.name) if isinstance(parts, dict) else None
+    return getattr(schema, f"{type(part).__name__.lower()}s").get(part.name)
+
+
+def key_of(part: Any, table: str) -> tuple[type, str, str]:
+    return type(part), table if type(part) in _GROUP_OF else "", part.name
+
+
+def is_identity(schema: Schema, sequence: Sequence) -> bool:
+    table, column = sequence.owner or ("", "")
+    found = schema.tables[table].columns.get(column) if table in schema.tables else None
+    return found is not None and found.identity in IDENTITIES.values()
+
+
 class Script:
     def __init__(self, expected: Schema, actual: Schema) -> None:
         self.expected = expected
         self.actual = actual
+        self.default_namespace = actual.default_namespace or "public"
         self.write = Writer(expected, actual)
-        self._steps: dict[Repair, tuple[Phase, Subject | None, int]] = {}
+        self._steps: dict[Repair, _Place] = {}
         #: What is being dropped, and what is being created: each as its class, its table and its name.
         self.dropped: set[tuple[type, str, str]] = set()
         self.created: set[tuple[type, str, str]] = set()
 
     def add(
-        self, phase: Phase, sql: str, destructive: bool = False, remark: str = "", about: Any = None, rank: int = 0
+        self,
+        phase: Phase,
+        sql: str,
+        destructive: bool = False,
+        remark: str = "",
+        about: Any = None,
+        rank: int = 0,
+        makes: str = "",
     ) -> None:
-        """`about` is the object by whose dependencies the step is placed."""
+        """`about` is the object by whose dependencies the step is placed.
+
+        A later step that has all the words of `makes` needs this one, and is commented out if this one is.
+        """
         subject = (type(about), about.name) if about else None
-        self._steps.setdefault(Repair(sql, destructive, remark), (phase, subject, rank))
+        self._steps.setdefault(Repair(sql, destructive, remark), _Place(phase, subject, rank, makes))
+
+    def build(self, sql: str, new: Any, again: bool = False) -> None:
+        """Adds the statement that makes a table, a view, a sequence, a type or a routine."""
+        self.add(Phase.BUILD, sql, again, about=new, makes=self.write.plain(split_signature(new.name)[0]))
 
     def cannot(self, reason: str) -> None:
-        self._steps[Repair(None, remark=reason)] = (Phase.DETAILS, None, 0)
+        self._steps[Repair(None, remark=reason)] = _Place(Phase.DETAILS)
 
     def comment(self, part: Any, table: str = "", destructive: bool = False) -> None:
         self.add(Phase.DETAILS, self.write.comment(part, table), destructive)
@@ -76,8 +120,44 @@ class Script:
     def with_children(self) -> set[str]:
         tables = self.actual.tables.values()
         return {each.name for each in tables if each.partition_by} | {
-            name for each in tables for name in parents_of(each.options)
+            name for each in tables for name in inherits_from(each)
         }
+
+    @cached_property
+    def row_types(self) -> dict[str, str]:
+        """The tables and views that there are, by their names as SQL."""
+        return {self.write.name(name): name for name in (*self.actual.tables, *self.actual.views)}
+
+    @cached_property
+    def readers(self) -> dict[str, list[tuple[str, Any]]]:
+        """For each table and view, the views, routines and policies that need it. A policy comes with its table."""
+        actual, found = self.actual, defaultdict(list)
+        parts: list[tuple[str, Any]] = [("", each) for each in (*actual.views.values(), *actual.functions.values())]
+        parts += [(name, each) for name in self.with_policies for each in actual.tables[name].policies.values()]
+        for table, part in parts:
+            names = [mention.name for piece in pieces_of(part, table) for mention in piece.mentions(actual)]
+            if isinstance(part, Function):
+                names += [self.row_types[each] for each in sorted(routine_types(part)) if each in self.row_types]
+            for name in dict.fromkeys(names):
+                found[name].append((table, part))
+        return found
+
+    @cached_property
+    def _taken(self) -> set[tuple[str | None, str]]:
+        actual = self.actual
+        relations: list[Table | View] = [*actual.tables.values(), *actual.views.values()]
+        indexes = {(split_name(each.name, actual)[0], name) for each in relations for name in each.indexes}
+        return indexes | {
+            split_name(n, actual) for n in (*actual.tables, *actual.views, *actual.sequences, *actual.types)
+        }
+
+    def is_taken(self, name: str, table: str | None = None) -> bool:
+        """Whether a relation or a type has this name now. That of an index comes with its table."""
+        namespace, plain = split_name(table or name, self.expected, self.actual)
+        return (namespace, name if table else plain) in self._taken
+
+    def keeps_column(self, table: str, column: str) -> bool:
+        return table in self.expected.tables and column in self.expected.tables[table].columns
 
     def sequences_of(self, table: str, column: str) -> tuple[Sequence | None, Sequence | None]:
         """The sequence that a column should own, and the one that it does."""
@@ -85,7 +165,7 @@ class Script:
 
     def _build_depths(self) -> "_Depths":
         """The server checks a routine's body when it is created, so what that names comes first, if it can."""
-        subjects = [subject for phase, subject, _ in self._steps.values() if subject and phase is Phase.BUILD]
+        subjects = [each.subject for each in self._steps.values() if each.subject and each.phase is Phase.BUILD]
         routines = (self.expected.functions[name] for kind, name in subjects if kind is Function)
         if not any(map(_checked_text, routines)):
             return _Depths(self.expected)
@@ -98,16 +178,35 @@ class Script:
         self.add(Phase.PREPARE, "SET check_function_bodies = false", remark=remark)
         return _Depths(self.expected)
 
+    def _set_search_path(self) -> None:
+        """The script is run in another session than the one that read the schema, and its names are unqualified."""
+        needed = [self.default_namespace, *self.expected.options.get(UNSAID_NAMESPACES, "").splitlines()]
+        if set(needed) != {"public"} and any(step.sql for step in self._steps):
+            path = dict.fromkeys([*needed, *extension_homes(self.actual.options), "public"])
+            path.pop("pg_catalog", None)
+            self.add(Phase.PREPARE, f"SET search_path = {quote_all(path)}", rank=-1)
+
+    def _with_dependants_marked(self, steps: list[Repair]) -> Iterator[Repair]:
+        """What cannot run without a destructive step counts as one, so that the rest runs on its own."""
+        held: defaultdict[str, list[set[str]]] = defaultdict(list)
+        for step in steps:
+            words = _words(step.sql or "") if held else set()
+            waits = any(needed <= words for word in words & held.keys() for needed in held[word])
+            if (waits or step.destructive) and (makes := _words(self._steps[step].makes)):
+                held[max(makes, key=len)].append(makes)
+            yield replace(step, destructive=True) if waits else step
+
     def in_order(self) -> list[Repair]:
+        self._set_search_path()
         wanted, found = self._build_depths(), _Depths(self.actual)
 
         def place(step: Repair) -> tuple[int, ...]:
-            phase, subject, rank = self._steps[step]
+            phase, subject, rank, _ = self._steps[step]
             if subject is None:
                 return phase, 0, rank
             return phase, wanted.of(subject) if phase is Phase.BUILD else -found.of(subject), rank
 
-        return sorted(self._steps, key=place)
+        return list(self._with_dependants_marked(sorted(self._steps, key=place)))
 
 
 class _Depths:
@@ -147,7 +246,7 @@ class _Depths:
         types: set[str] = set()
         pieces = pieces_of(part, None)
         if isinstance(part, Table):
-            yield from ((name, (Table,)) for name in (part.partition_of or "", *parents_of(part.options)))
+            yield from ((name, (Table,)) for name in (part.partition_of or "", *inherits_from(part)))
             for column in part.columns.values():
                 types.add(column.type)
                 pieces += pieces_of(column, None)
@@ -156,7 +255,7 @@ class _Depths:
         elif isinstance(part, Type):
             types = {part.base or "", *(field.type for field in part.fields)}
         elif isinstance(part, Function):
-            types = types_named(f"{split_signature(part.name)[1]}, {part.options.get('stype', '')}", part.returns)
+            types = routine_types(part)
             text = f"{part.arguments} {part.returns}"
             text += f" {_checked_text(part)} {_checked_text(part).lower()}" if self._bodies else ""
             yield from ((name, (Type, Table, View, Function, Sequence)) for name in _names_in(text))
@@ -175,6 +274,10 @@ def _checked_text(routine: Function) -> str:
     if routine.language == "plpgsql":
         return " ".join(re.findall(r"\bdeclare\b(.*?)\bbegin\b", routine.body, re.IGNORECASE | re.DOTALL))
     return routine.body if routine.language == "sql" else ""
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
 
 
 def _names_in(text: str) -> list[str]:

@@ -3,19 +3,20 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from tschema.backends.postgresql.expressions.inference import INTEGERS
+from tschema.backends.postgresql.families import ancestors, inherits_from
 from tschema.backends.postgresql.names import quote
-from tschema.backends.postgresql.options import IDENTITIES, INDEX_COMMENT, NOT_PARAMETERS, PARENT_INDEX, parents_of
-from tschema.backends.postgresql.repair import objects
+from tschema.backends.postgresql.options import IDENTITIES, INDEX_COMMENT, NOT_PARAMETERS, PARENT_INDEX
+from tschema.backends.postgresql.repair import creating, dropping
+from tschema.backends.postgresql.repair.conversions import are_alike, using, widens
 from tschema.backends.postgresql.repair.script import Phase, Script
 from tschema.backends.postgresql.repair.writing import check_definition, collate, deferrable, parameter_list, words
 from tschema.model.schema import View
 from tschema.model.table import Column, ForeignKey, Index, Policy, Table, Trigger
 
 _COPY = "make a new table and copy the rows"
-_VARCHAR = re.compile(r"text|character varying(?:\((\d+)\))?")
 
 
 def set_parameters(script: Script, subject: str, wanted: Table | View | Index, changed: Collection[str]) -> set[str]:
@@ -43,7 +44,7 @@ def change_table(script: Script, wanted: Table, found: Table, changed: set[str])
         _change_parents(script, wanted, found)
     for name in ("row_security", "force_row_security", "replica_identity"):
         if changed & {name, f"options.{name}"}:
-            objects.switch(script, wanted, name)
+            creating.switch(script, wanted, name)
     if "options.unlogged" in changed:
         unlogged = "unlogged" in wanted.options
         remark = "rewrites the table" + (", and a crash then empties it" if unlogged else "")
@@ -54,96 +55,99 @@ def change_table(script: Script, wanted: Table, found: Table, changed: set[str])
 
 
 def _change_parents(script: Script, wanted: Table, found: Table) -> None:
-    name, parents = script.write.name(wanted.name), parents_of(found.options)
+    name, parents = script.write.name(wanted.name), inherits_from(found)
     if found.partition_of:
         sql = f"ALTER TABLE {script.write.name(found.partition_of)} DETACH PARTITION {name}"
         script.add(Phase.DROP_REFERENCES, sql, True, f"its rows leave {found.partition_of}")
     for parent in parents:
-        script.add(
-            Phase.DROP_REFERENCES,
-            f"ALTER TABLE {name} NO INHERIT {script.write.name(parent)}",
-            True,
-            f"its rows leave {parent}",
-        )
-    held = {check for table in (found, *objects.ancestors(script.actual, found.name)) for check in table.checks}
-    for check in objects.checks_to_inherit(script, wanted.name):
+        sql = f"ALTER TABLE {name} NO INHERIT {script.write.name(parent)}"
+        script.add(Phase.DROP_REFERENCES, sql, True, f"its rows leave {parent}")
+    held = {check for table in (found, *ancestors(script.actual, found.name)) for check in table.checks}
+    for check in creating.checks_to_inherit(script, wanted.name):
         if check.name not in held:
             script.add(Phase.OWNERS, f"ALTER TABLE {name} ADD {check_definition(check)}")
-    objects.join_parents(script, wanted, parents_of(wanted.options), again=bool(found.partition_of or parents))
+    creating.join_parents(script, wanted, inherits_from(wanted), again=bool(found.partition_of or parents))
 
 
 def change_column(script: Script, table: str, wanted: Column, found: Column, changed: set[str]) -> None:
-    holder, name = script.expected.tables[table], script.write.name(table)
-    inherited = any(wanted.name in parent.columns for parent in objects.ancestors(script.actual, table))
-
-    def alter(clause: str, destructive: bool = False, remark: str = "", only: bool = False) -> None:
-        sql = words(
-            "ALTER TABLE",
-            only and table in script.with_children and "ONLY",
-            name,
-            "ALTER COLUMN",
-            quote(wanted.name),
-            clause,
-        )
-        script.add(Phase.BUILD, sql, destructive or clause.startswith("DROP"), remark, holder)
-
-    if changed & {"generated", "stored"}:
-        version = int(re.sub(r"\D.*", "", script.actual.options.get("server_version", "")) or 0)
-        if not wanted.generated and found.stored and version >= 13:
-            alter("DROP EXPRESSION IF EXISTS")
-        elif wanted.generated and found.generated and "stored" not in changed and version >= 17:
-            alter(f"SET EXPRESSION AS ({wanted.generated})", remark="rewrites the table" if wanted.stored else "")
-        elif not wanted.generated:
-            script.cannot(
-                f"{table}.{wanted.name} cannot stop being generated on this server: add a column and copy the values"
-            )
-        else:
-            objects.rebuild(script, found, table)
-            return
+    alter = partial(_alter_column, script, table, wanted)
+    if changed & {"generated", "stored"} and not _change_expression(script, table, wanted, found):
+        dropping.rebuild(script, found, table)
+        return
     was, will_be = (column.identity in IDENTITIES.values() for column in (found, wanted))
-    retyped, had_default = bool(changed & {"type", "collation"}), bool(found.default or found.identity == "serial")
+    had_default = bool(found.default or found.identity == "serial")
     sequence = script.sequences_of(table, wanted.name)[0]
     default = script.write.nextval(sequence) if sequence and wanted.identity == "serial" else wanted.default
-    widens = _widens(found.type, wanted.type)
-    new_default = bool(changed & {"default", "identity"}) or (retyped and not widens)
+    converted = not widens(found.type, wanted.type)
+    new_default = bool(changed & {"default", "identity"}) or converted
+    column = f"{script.write.name(table)} ALTER COLUMN {quote(wanted.name)}"
     if was and not will_be:
-        script.add(Phase.DROP_PARTS, f"ALTER TABLE {name} ALTER COLUMN {quote(wanted.name)} DROP IDENTITY", True)
-    if had_default and new_default and (not default or (retyped and not widens)):
-        sql = f"ALTER TABLE ONLY {name} ALTER COLUMN {quote(wanted.name)} DROP DEFAULT"
-        script.add(Phase.DROP_PARTS, sql, True)
-    if retyped:
-        users = list(objects.column_users(script, table, wanted.name, objects.BOUND_TO_A_TYPE))
-        for user_table, user in users:
-            objects.rebuild(script, user, user_table)
-        using = not widens and not found.generated and not _VARCHAR.fullmatch(wanted.type)
-        clause = words(
-            "TYPE", wanted.type, collate(wanted.collation), using and f"USING {quote(wanted.name)}::{wanted.type}"
-        )
-        if not inherited:
-            alter(
-                clause, not widens or bool(users), "may rewrite the table" + ("" if widens else ", and change values")
-            )
+        script.add(Phase.DROP_PARTS, f"ALTER TABLE {column} DROP IDENTITY", True)
+    if had_default and new_default and (not default or converted):
+        script.add(Phase.DROP_PARTS, f"ALTER TABLE ONLY {column} DROP DEFAULT", True)
+    if changed & {"type", "collation"}:
+        _change_type(script, table, wanted, found)
         changed = changed | {f"options.{each}" for each in wanted.options if each in ("storage", "compression")}
     if default and new_default:
-        alter(f"SET DEFAULT {default}", was or (retyped and not widens), only=True)
+        alter(f"SET DEFAULT {default}", was or converted or bool(found.generated), only=True)
     if changed & {"nullable", "options.not_null"} and "not_null" not in wanted.options:
         alter("DROP NOT NULL" if wanted.nullable else "SET NOT NULL")
-    if will_be and "identity" in changed:
-        alter(
-            f"SET GENERATED {(wanted.identity or '').upper()}"
-            if was
-            else f"ADD {script.write.identity(wanted, sequence)}",
-            had_default,
+    if will_be and "identity" in changed and was:
+        alter(f"SET GENERATED {(wanted.identity or '').upper()}")
+    elif will_be and "identity" in changed:
+        makes = sequence.name if sequence else ""
+        alter(f"ADD {script.write.identity(wanted, sequence)}", had_default or converted, makes=makes)
+    creating.tune_column(script, table, wanted, sorted(changed))
+
+
+def _alter_column(
+    script: Script,
+    table: str,
+    column: Column,
+    clause: str,
+    destructive: bool = False,
+    remark: str = "",
+    only: bool = False,
+    makes: str = "",
+) -> None:
+    name = words(only and table in script.with_children and "ONLY", script.write.name(table))
+    sql = f"ALTER TABLE {name} ALTER COLUMN {quote(column.name)} {clause}"
+    destructive = destructive or clause.startswith("DROP")
+    script.add(Phase.BUILD, sql, destructive, remark, about=script.expected.tables[table], makes=makes)
+
+
+def _change_expression(script: Script, table: str, wanted: Column, found: Column) -> bool:
+    """False if the column has to be made anew."""
+    version = int(re.sub(r"\D.*", "", script.actual.options.get("server_version", "")) or 0)
+    if not wanted.generated and found.stored and version >= 13:
+        _alter_column(script, table, wanted, "DROP EXPRESSION IF EXISTS")
+    elif not wanted.generated:
+        script.cannot(
+            f"{table}.{wanted.name} cannot stop being generated on this server: add a column and copy the values"
         )
-    objects.tune_column(script, table, wanted, sorted(changed))
+    elif found.generated and wanted.stored == found.stored and version >= 17:
+        remark = "rewrites the table" if wanted.stored else ""
+        _alter_column(script, table, wanted, f"SET EXPRESSION AS ({wanted.generated})", remark=remark)
+    else:
+        return False
+    return True
 
 
-def _widens(old: str, new: str) -> bool:
-    """Whether every value of the old type is one of the new."""
-    if old in INTEGERS and new in INTEGERS:
-        return INTEGERS.index(old) <= INTEGERS.index(new)
-    before, after = _VARCHAR.fullmatch(old), _VARCHAR.fullmatch(new)
-    return old == new or bool(before and after and (not after[1] or (before[1] and int(before[1]) <= int(after[1]))))
+def _change_type(script: Script, table: str, wanted: Column, found: Column) -> None:
+    alike, keeps_values = are_alike(found.type, wanted.type), widens(found.type, wanted.type)
+    users = list(dropping.column_users(script, table, wanted.name, dropping.BOUND_TO_A_TYPE))
+    if not alike:  # The server would read these again with the casts that it added for the old type.
+        users += dropping.column_users(script, table, wanted.name, ("index", "check"))
+        users += dropping.keys_on(script.actual, table, wanted.name)
+    for holder, user in users:
+        dropping.rebuild(script, user, holder)
+    if any(wanted.name in parent.columns for parent in ancestors(script.actual, table)):
+        return
+    conversion = not found.generated and using(wanted.name, found.type, wanted.type)
+    clause = words("TYPE", wanted.type, collate(wanted.collation), conversion)
+    remark = "may rewrite the table" + ("" if keeps_values else ", and change values")
+    makes = "" if alike else f"{table} {wanted.name}"
+    _alter_column(script, table, wanted, clause, not keeps_values or bool(users), remark, makes=makes)
 
 
 def change_part(script: Script, table: str, wanted: Any, found: Any, changed: set[str]) -> None:
@@ -156,12 +160,12 @@ def change_part(script: Script, table: str, wanted: Any, found: Any, changed: se
     elif changed == {"deferrable"} and isinstance(wanted, ForeignKey):
         script.add(Phase.PARTS, f"{alter} ALTER CONSTRAINT {name} {deferrable(wanted.deferrable) or 'NOT DEFERRABLE'}")
     elif changed == {"options.enabled"} and isinstance(wanted, Trigger):
-        objects.set_trigger_state(script, table, wanted)
+        creating.set_trigger_state(script, table, wanted)
     elif changed == {"roles"} and isinstance(wanted, Policy):
         terms = script.write.policy_terms(replace(wanted, using=None, check=None))
         script.add(Phase.PARTS, f"ALTER {script.write.reference(wanted, table)} {terms}")
     else:
-        objects.rebuild(script, found, table)
+        dropping.rebuild(script, found, table)
 
 
 def _change_index(script: Script, table: str, wanted: Index, found: Index, changed: set[str]) -> None:
@@ -170,7 +174,7 @@ def _change_index(script: Script, table: str, wanted: Index, found: Index, chang
     in_place = {"valid", "options.replica_identity", f"options.{PARENT_INDEX}", f"options.{INDEX_COMMENT}"}
     parameters = {each for each in changed if each.startswith("options.") and each[8:] not in NOT_PARAMETERS}
     if changed - in_place - (set() if partitioned else parameters) or (partitioned and "valid" in changed):
-        objects.rebuild(script, found, table)
+        dropping.rebuild(script, found, table)
         return
     set_parameters(script, subject, wanted, changed)
     if "valid" in changed and wanted.valid:
@@ -178,8 +182,8 @@ def _change_index(script: Script, table: str, wanted: Index, found: Index, chang
     elif "valid" in changed:
         script.cannot(f"index {wanted.name} is expected to be invalid, which no statement makes it")
     if holder and "options.replica_identity" in changed:
-        objects.switch(script, holder, "replica_identity")
+        creating.switch(script, holder, "replica_identity")
     if f"options.{INDEX_COMMENT}" in changed:
-        objects.comment_on_key_index(script, table, wanted)
+        creating.comment_on_key_index(script, table, wanted)
     if f"options.{PARENT_INDEX}" in changed:
-        objects.attach_index(script, table, wanted)
+        creating.attach_index(script, table, wanted)

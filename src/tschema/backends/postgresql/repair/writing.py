@@ -4,13 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tschema.backends.postgresql.names import literal, quote, quote_all, split_name, split_signature, sql_name
-from tschema.backends.postgresql.options import storage_parameters
+from tschema.backends.postgresql.options import LIST_SETTINGS, storage_parameters
 from tschema.model.schema import Function, Schema, Sequence, Type, View
 from tschema.model.table import Check, Column, ForeignKey, Index, IndexKey, Policy, Table, Trigger
 
 _ROLE_WORDS = ("public", "current_user", "current_role", "session_user")
-#: Settings whose value is a list of names, not one string.
-_LIST_SETTINGS = ("search_path", "temp_tablespaces")
 
 
 def words(*parts: object) -> str:
@@ -41,11 +39,9 @@ def collate(collation: str | None) -> str:
 def sequence_clauses(settings: Mapping[str, str]) -> str:
     spelled = {"increment": "INCREMENT BY", "start": "START WITH"}
     cycle = {"true": "CYCLE", "false": "NO CYCLE"}
-    return words(
-        *(
-            cycle[value] if key == "cycle" else f"{spelled.get(key, key.upper())} {value}"
-            for key, value in settings.items()
-        )
+    return " ".join(
+        cycle[value] if key == "cycle" else f"{spelled.get(key, key.upper())} {value}"
+        for key, value in settings.items()
     )
 
 
@@ -260,14 +256,8 @@ class Writer:
 
     def view(self, view: View, replacing: bool = False) -> str:
         columns = view.columns and f"({quote_all(view.columns)})"
-        return words(
-            "CREATE",
-            replacing and "OR REPLACE",
-            self.reference(view),
-            columns,
-            _with(view.options),
-            f"AS\n{view.query}",
-        )
+        head = words("CREATE", replacing and "OR REPLACE", self.reference(view), columns, _with(view.options))
+        return f"{head} AS\n{view.query}"
 
     def sequence(self, sequence: Sequence) -> str:
         return words(
@@ -320,4 +310,4 @@ def _pinned(setting: str, value: str) -> str:
     name = ".".join(map(quote, setting.split(".")))
     if value == "from current":
         return f"SET {name} FROM CURRENT"
-    return f"SET {name} = {', '.join(map(literal, value.split(', ') if setting in _LIST_SETTINGS else [value]))}"
+    return f"SET {name} = {', '.join(map(literal, value.split(', ') if setting in LIST_SETTINGS else [value]))}"

@@ -79,18 +79,7 @@ def _pass(clause: Clause) -> int:
 
 
 def _described(action: Action, clause: Clause) -> Action:
-    options = {**action.options, "change": _snake_case(clause.kind)}
-    return Action(
-        action.verb,
-        action.kind,
-        action.table,
-        action.name,
-        action.before,
-        action.after,
-        action.flags,
-        options,
-        clause.text,
-    )
+    return replace(action, options={**action.options, "change": _snake_case(clause.kind)}, clause=clause.text)
 
 
 @cache
@@ -133,9 +122,8 @@ def _change_table(catalog: Catalog, clause: Clause) -> None:
             table.row_security = clause.kind == "EnableRowSecurity"
         case "AddInherit" | "DropInherit":
             parent = catalog.find_relation(relation_parts(node["def"]["RangeVar"]))
-            (inheritance.inherit if clause.kind == "AddInherit" else inheritance.disinherit)(
-                catalog, parent, table.name
-            )
+            change = inheritance.inherit if clause.kind == "AddInherit" else inheritance.disinherit
+            change(catalog, parent, table.name)
         case "ReplicaIdentity":
             _set_replica_identity(table, node["def"]["ReplicaIdentityStmt"])
         case kind if "Trig" in kind:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from tschema.backends.postgresql.families import parents
 from tschema.backends.postgresql.grammar import Node, strings
 from tschema.backends.postgresql.names import choose_name, quote, split_name, split_signature, sql_name
-from tschema.backends.postgresql.options import LOCAL_COLUMNS, OUTSIDE_MODEL, parents_of
+from tschema.backends.postgresql.options import LOCAL_COLUMNS, OUTSIDE_MODEL
 from tschema.backends.postgresql.replay.concordance import Concordance
 from tschema.backends.postgresql.replay.source import Source
 from tschema.backends.postgresql.typenames import spell_type
@@ -174,7 +175,7 @@ class Catalog:
         names = list(relation.indexes)
         if isinstance(relation, Table):
             names += [*relation.foreign_keys, *relation.checks]
-            for parent in self.parents(relation):
+            for parent in parents(relation):
                 self._children[parent][relation.name] = None
         namespace = self.split(relation.name)[0]
         for name in names:
@@ -294,6 +295,9 @@ class Catalog:
         others = (name for name in self._concordance.naming(column) if self.schema.tables[name].policies)
         return list(dict.fromkeys([*(name for name in tables if name in self.schema.tables), *others]))
 
+    def tables_of_type(self, name: str) -> list[str]:
+        return [table for table, of in self.typed_tables.items() if of == name and table in self.schema.tables]
+
     def relation(self, name: str) -> Table | View | None:
         return self.schema.tables.get(name) or self.schema.views.get(name)
 
@@ -328,18 +332,10 @@ class Catalog:
 
         return choose_name(plain, detail, label, taken)
 
-    @staticmethod
-    def parents(table: Table) -> list[str]:
-        return [table.partition_of] if table.partition_of else parents_of(table.options)
-
     def children(self, name: str) -> list[str]:
         """A table's partitions, or the tables that inherit from it."""
         tables = self.schema.tables
-        if name not in self._children:
-            return []
-        return [
-            child for child in self._children.get(name, ()) if child in tables and name in self.parents(tables[child])
-        ]
+        return [child for child in self._children.get(name, ()) if child in tables and name in parents(tables[child])]
 
     def family(self, name: str) -> list[str]:
         """A table and all that descend from it."""
@@ -363,7 +359,12 @@ class Catalog:
             return self.spell(parts)
         groups = (self.schema.types, self.schema.tables, self.schema.views)
         name = self.find(parts, *groups)
-        return self.sql_name(name) if any(name in group for group in groups) else quote(parts[0])
+        if any(name in group for group in groups):
+            return self.sql_name(name)
+        element = self.find((parts[0][1:],), *groups)
+        if parts[0].startswith("_") and any(element in group for group in groups):  # The catalog's name for an array.
+            return f"{self.sql_name(element)}[]"
+        return quote(parts[0])
 
     def spell(self, parts: Parts) -> str:
         """A dotted name as SQL, without a namespace that goes without saying."""

@@ -128,8 +128,7 @@ def _change_identity(catalog: Catalog, clause: Clause, action: Action, before: C
         if clause.kind == "DropIdentity":
             catalog.remove(catalog.schema.sequences, sequence.name)
         else:
-            catalog.put(
-                catalog.schema.sequences, sequence.name, configure(catalog, sequence, items(clause.node["def"]))
-            )
+            changed = configure(catalog, sequence, items(clause.node["def"]))
+            catalog.put(catalog.schema.sequences, sequence.name, changed)
     catalog.set_part(table, "columns", before.name, column)
     return action

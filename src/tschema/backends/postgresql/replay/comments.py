@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tschema.backends.postgresql.expressions.references import GROUPS
+from tschema.backends.postgresql.families import parents
 from tschema.backends.postgresql.grammar import Node, items, strings
 from tschema.backends.postgresql.options import INDEX_COMMENT, with_options
 from tschema.backends.postgresql.replay.catalog import Catalog
@@ -15,9 +16,8 @@ def comment(catalog: Catalog, node: Node) -> list[Action]:
     text, schema = node.get("comment") or None, catalog.schema
     if node["objtype"] == "OBJECT_DOMCONSTRAINT":
         domain, name = items(node["object"])
-        return _on_member(
-            catalog, catalog.find(strings(domain["TypeName"]["names"]), schema.types), strings([name])[0], text
-        )
+        holder = catalog.find(strings(domain["TypeName"]["names"]), schema.types)
+        return _on_member(catalog, holder, strings([name])[0], text)
     found = find_object(catalog, node["objtype"], node["object"])
     if found is None or found.kind in ("schema", "extension", "policy"):
         return [Action("other")]
@@ -26,9 +26,7 @@ def comment(catalog: Catalog, node: Node) -> list[Action]:
     action = replace(found.action("alter"), options={"change": "comment"})
     if found.value is None:
         table = schema.tables.get(found.table or "")
-        inherited = (
-            table and found.kind != "column" and (catalog.parents(table) or not_null_column(catalog, table, found.name))
-        )
+        inherited = table and found.kind != "column" and (parents(table) or not_null_column(catalog, table, found.name))
         if inherited or (found.kind == "column" and found.table in schema.views):
             return [Action("other", table=found.table)]
         return [found.absent(catalog, action)]
@@ -50,6 +48,5 @@ def _on_member(catalog: Catalog, name: str, member: str, text: str | None) -> li
         return [catalog.not_declared(action, "type", name)]
     fields = tuple(replace(each, comment=text) if each.name == member else each for each in before.fields)
     checks = tuple(replace(each, comment=text) if each.name == member else each for each in before.checks)
-    return [
-        replace(action, after=catalog.put(catalog.schema.types, name, replace(before, fields=fields, checks=checks)))
-    ]
+    changed = replace(before, fields=fields, checks=checks)
+    return [replace(action, after=catalog.put(catalog.schema.types, name, changed))]

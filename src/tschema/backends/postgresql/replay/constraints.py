@@ -5,6 +5,7 @@ A check, a foreign key or a trigger that a table merely inherits is held by the 
 
 from dataclasses import replace
 
+from tschema.backends.postgresql.families import ancestors
 from tschema.backends.postgresql.grammar import Node, items, strings, walk
 from tschema.backends.postgresql.options import ACTIONS, deferral, present, with_options
 from tschema.backends.postgresql.replay.catalog import Catalog, Refused, has_constraint, relation_parts
@@ -91,6 +92,8 @@ def _add_check(catalog: Catalog, table: str, node: Node) -> Action:
     if name is None:
         columns = {strings(ref["fields"])[-1] for kind, ref in walk(node["raw_expr"]) if kind == "ColumnRef"}
         detail = columns.pop() if len(columns) == 1 else ""
+        if detail in ("*", catalog.split(table)[1]) and detail not in catalog.schema.tables[table].columns:
+            detail = ""  # It is the whole row.
         name = catalog.choose(table, detail, "check", relation=False, constraint=True)
     check = read_check(catalog, node, name)
     action = _created(catalog, "check", table, check)
@@ -101,16 +104,8 @@ def _add_check(catalog: Catalog, table: str, node: Node) -> Action:
     return action
 
 
-def ancestors(catalog: Catalog, table: str) -> list[Table]:
-    tables = catalog.schema.tables
-    line = [table]
-    for member in line:
-        line += [parent for parent in catalog.parents(tables[member]) if parent in tables and parent not in line]
-    return [tables[name] for name in line[1:]]
-
-
 def inherited_checks(catalog: Catalog, table: str) -> dict[str, Check]:
-    checks = (check for ancestor in ancestors(catalog, table) for check in ancestor.checks.values())
+    checks = (check for ancestor in ancestors(catalog.schema, table) for check in ancestor.checks.values())
     return {check.name: check for check in checks if "no_inherit" not in check.options}
 
 

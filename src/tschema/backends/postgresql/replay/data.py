@@ -10,7 +10,7 @@ from tschema.backends.postgresql.replay.session import set_config
 from tschema.backends.postgresql.replay.views import create_table_as
 from tschema.model.action import Action, Flag, Verb
 
-_VERBS: dict[str, Verb] = {
+ROW_VERBS: dict[str, Verb] = {
     "InsertStmt": "insert",
     "UpdateStmt": "update",
     "DeleteStmt": "delete",
@@ -34,7 +34,7 @@ def change_rows(catalog: Catalog, wrapped: Node) -> list[Action]:
     if kind in ("UpdateStmt", "DeleteStmt") and "whereClause" not in node:
         flags.add("unbounded")
     rows = _literal_rows(catalog, table, node) if kind == "InsertStmt" else ()
-    action = Action(_VERBS[kind], "table", table, table, flags=frozenset(flags), rows=rows)
+    action = Action(ROW_VERBS[kind], "table", table, table, flags=frozenset(flags), rows=rows)
     return [*_nested_changes(catalog, node), Action("other") if table in catalog.outside_model else action]
 
 
@@ -45,9 +45,8 @@ def _nested_changes(catalog: Catalog, node: Node) -> list[Action]:
 
 def _literal_rows(catalog: Catalog, table: str, node: Node) -> tuple[dict[str, str], ...]:
     select, holder = node.get("selectStmt", {}).get("SelectStmt", {}), catalog.schema.tables.get(table)
-    columns = [wrapped["ResTarget"]["name"] for wrapped in node.get("cols", ())] or list(
-        holder.columns if holder else ()
-    )
+    listed = [wrapped["ResTarget"]["name"] for wrapped in node.get("cols", ())]
+    columns = listed or list(holder.columns if holder else ())
     rows = []
     for row in () if "limitCount" in select else select.get("valuesLists", ()):
         values = [_literal(catalog, each) for each in items(row)]
@@ -91,9 +90,8 @@ def select(catalog: Catalog, node: Node) -> list[Action]:
     if into := node.get("intoClause"):
         return create_table_as(catalog, into, catalog.source.sql, node)
     actions = _nested_changes(catalog, node)
-    for call in (
-        each for kind, each in walk(node.get("targetList", []) + node.get("fromClause", [])) if kind == "FuncCall"
-    ):
+    nodes = walk(node.get("targetList", []) + node.get("fromClause", []))
+    for call in (each for kind, each in nodes if kind == "FuncCall"):
         parts = strings(call["funcname"])
         if parts[-1] == "set_config":
             actions += set_config(catalog, call)
@@ -108,16 +106,11 @@ def select(catalog: Catalog, node: Node) -> list[Action]:
 
 
 def vacuum(catalog: Catalog, node: Node) -> list[Action]:
-    name = (
-        "analyze"
-        if not node.get("is_vacuumcmd")
-        else "vacuum full"
-        if _switched_on(node, "options", "full")
-        else "vacuum"
-    )
-    return [_maintain(catalog, name, each["VacuumRelation"]["relation"]) for each in node.get("rels", ())] or [
-        Action("maintain", name=name)
-    ]
+    command = "vacuum" if node.get("is_vacuumcmd") else "analyze"
+    if _switched_on(node, "options", "full"):
+        command += " full"
+    relations = [each["VacuumRelation"]["relation"] for each in node.get("rels", ())]
+    return [_maintain(catalog, command, relation) for relation in relations or [None]]
 
 
 def cluster(catalog: Catalog, node: Node) -> list[Action]:

@@ -1,8 +1,7 @@
 """DROP, with all that goes along, and all that stands in the way unless CASCADE is given."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 from tschema.backends.postgresql.expressions.references import GROUPS, users
 from tschema.backends.postgresql.grammar import Node, items, strings
@@ -11,7 +10,7 @@ from tschema.backends.postgresql.replay.catalog import Catalog, Refused, flags_o
 from tschema.backends.postgresql.replay.indexes import attached_indexes
 from tschema.backends.postgresql.replay.lookup import RELATIONS, Found, find_object, objects_of
 from tschema.backends.postgresql.replay.sequences import owned_sequences
-from tschema.backends.postgresql.typenames import types_named
+from tschema.backends.postgresql.typenames import routine_types
 from tschema.model.action import Action, Kind
 from tschema.model.table import Index
 
@@ -108,10 +107,8 @@ class _Removal:
             for sequence in owned_sequences(catalog, table, found.name if found.kind == "column" else None):
                 yield Found("sequence", None, sequence.name, sequence)
         if found.kind == "index" and table in self.schema.tables:
-            yield from (
-                Found("index", *entry[:1], entry[1].name, entry[1])
-                for entry in attached_indexes(catalog, table, found.name)
-            )
+            for partition, index in attached_indexes(catalog, table, found.name):
+                yield Found("index", partition, index.name, index)
         if found.kind == "column":
             yield from self._column_followers(table, found.name)
 
@@ -147,23 +144,15 @@ class _Removal:
                 if keys.count(set(found.value.columns)) == 1:
                     yield from self._referring(table, lambda columns: set(columns) == set(found.value.columns))
             case "sequence":
-                owner = found.value.owner
-                column = (
-                    self.schema.tables[owner[0]].columns.get(owner[1])
-                    if owner and owner[0] in self.schema.tables
-                    else None
-                )
+                table, owner = found.value.owner or ("", "")
+                column = self.schema.tables[table].columns.get(owner) if table in self.schema.tables else None
                 if column and column.identity:
-                    yield Found("column", owner[0], column.name, column)
+                    yield Found("column", table, owner, column)
                 yield from self._users(("sequence",), name)
             case "type":
                 yield from self._typed(name)
                 yield from self._users(("type",), name)
-                yield from (
-                    self._table(table)
-                    for table, of in self.catalog.typed_tables.items()
-                    if of == name and table in self.schema.tables
-                )
+                yield from map(self._table, self.catalog.tables_of_type(name))
             case "function":
                 yield from self._callers(found)
             case "schema":
@@ -172,7 +161,7 @@ class _Removal:
     def _table(self, name: str) -> Found:
         return Found("table", name, name, self.schema.tables[name])
 
-    def _referring(self, parent: str, matches: Any) -> Iterator[Found]:
+    def _referring(self, parent: str, matches: Callable[[tuple[str, ...]], bool]) -> Iterator[Found]:
         for table, key in self.catalog.keys_to(parent):
             if matches(key.parent_columns):
                 yield Found("foreign_key", table, key.name, key)
@@ -205,9 +194,7 @@ class _Removal:
             if (other.base or "").removesuffix("[]") == spelled:
                 yield Found("type", None, other.name, other)
         for routine in self.schema.functions.values():
-            if spelled in f"{routine.name} {routine.returns}" and spelled in types_named(
-                split_signature(routine.name)[1], routine.returns
-            ):
+            if spelled in f"{routine.name} {routine.returns}" and spelled in routine_types(routine):
                 yield Found("function", None, routine.name, routine)
 
     def _members(self, namespace: str) -> Iterator[Found]:

@@ -6,12 +6,19 @@ from dataclasses import replace
 from tschema.backends.postgresql.expressions.trees import expression_tree
 from tschema.backends.postgresql.grammar import Node, definitions, strings, value_text
 from tschema.backends.postgresql.names import MAX_NAME_BYTES, clip, result_name
-from tschema.backends.postgresql.options import INDEX_COMMENT, PARENT_INDEX, parameter_value, present, with_options
+from tschema.backends.postgresql.options import (
+    INDEX_COMMENT,
+    PARENT_INDEX,
+    WRITTEN_NAME,
+    parameter_value,
+    present,
+    with_options,
+)
 from tschema.backends.postgresql.replay.catalog import Catalog, already_there, flags_of, relation_parts
 from tschema.backends.postgresql.replay.rewriting import qualified
 from tschema.backends.postgresql.replay.source import after, rest
 from tschema.model.action import Action
-from tschema.model.table import NO_OPTIONS, Index, IndexKey
+from tschema.model.table import NO_OPTIONS, Index, IndexKey, Table
 from tschema.syntax.cursor import Cursor
 
 _LABELS = {"primary": "pkey", "unique": "key", "exclude": "excl", None: "idx"}
@@ -20,7 +27,7 @@ _NULLS = {("SORTBY_NULLS_FIRST", False): "first", ("SORTBY_NULLS_LAST", True): "
 
 def create_index(catalog: Catalog, node: Node) -> list[Action]:
     table = catalog.find_relation(relation_parts(node["relation"]))
-    index = _read_index(catalog, node)
+    index = _read_index(catalog, node, catalog.schema.tables.get(table))
     namespace = catalog.split(table)[0]
     if table in catalog.outside_model:
         catalog.outside_model.add(catalog.qualify(namespace, index.name))
@@ -37,9 +44,9 @@ def create_index(catalog: Catalog, node: Node) -> list[Action]:
     return [action if stored is index else replace(action, after=stored)]
 
 
-def _read_index(catalog: Catalog, node: Node) -> Index:
+def _read_index(catalog: Catalog, node: Node, table: Table | None) -> Index:
     source = catalog.source
-    elements = [wrapped["IndexElem"] for wrapped in node["indexParams"]]
+    elements = [_uncast(catalog, wrapped["IndexElem"], table) for wrapped in node["indexParams"]]
     texts, predicate = None, None
     if "whereClause" in node or any("expr" in element for element in elements):
         cursor = source.cursor(source.offset(node["relation"]))
@@ -59,6 +66,16 @@ def _read_index(catalog: Catalog, node: Node) -> Index:
         options=options or NO_OPTIONS,
         location=source.statement.location,
     )
+
+
+def _uncast(catalog: Catalog, element: Node, table: Table | None) -> Node:
+    """A column that is cast to its own type is a plain key."""
+    cast = element.get("expr", {}).get("TypeCast")
+    if cast and table and "ColumnRef" in cast["arg"]:
+        column = table.columns.get(strings(cast["arg"]["ColumnRef"]["fields"])[-1])
+        if column and column.type == catalog.type_name(cast["typeName"]):
+            return {**element, "expr": cast["arg"]}
+    return element
 
 
 def parameters(node: Node, field: str = "options") -> dict[str, str]:
@@ -154,7 +171,7 @@ def hand_down_index(catalog: Catalog, index: Index, partition: str) -> Index:
 
 def copy_of(catalog: Catalog, index: Index, table: str) -> Index:
     """The index as another table gets it, under a name of its own."""
-    index = with_options(index, {"written_name": None, "replica_identity": None, INDEX_COMMENT: None})
+    index = with_options(index, {WRITTEN_NAME: None, "replica_identity": None, INDEX_COMMENT: None})
     return named(catalog, table, replace(index, name="", comment=None, valid=True))
 
 

@@ -2,15 +2,16 @@
 
 from dataclasses import replace
 
+from tschema.backends.postgresql.families import ancestors, inherits_from
 from tschema.backends.postgresql.grammar import Node
-from tschema.backends.postgresql.options import PARENT_INDEX, parents_of, with_options
+from tschema.backends.postgresql.options import PARENT_INDEX, WRITTEN_NAME, with_options
 from tschema.backends.postgresql.replay.catalog import Catalog
-from tschema.backends.postgresql.replay.constraints import absorb_foreign_key, ancestors, inherited_checks
+from tschema.backends.postgresql.replay.constraints import absorb_foreign_key, inherited_checks
 from tschema.backends.postgresql.replay.indexes import hand_down_index
 from tschema.backends.postgresql.replay.sequences import spelled_out
 from tschema.model.table import Column
 
-_NOT_HANDED_DOWN = {"written_name": None, "statistics": None, "not_null": None}
+_NOT_HANDED_DOWN = {WRITTEN_NAME: None, "statistics": None, "not_null": None}
 
 
 def inherited_column(catalog: Catalog, parent: str, name: str) -> Column:
@@ -36,7 +37,7 @@ def attach(catalog: Catalog, parent: str, name: str, bound: str) -> None:
     _absorb_checks(catalog, name)
     for index in catalog.schema.tables[parent].indexes.values():
         hand_down_index(catalog, index, name)
-    for ancestor in ancestors(catalog, name):
+    for ancestor in ancestors(catalog.schema, name):
         for key in ancestor.foreign_keys.values():
             absorb_foreign_key(catalog, key, name)
 
@@ -44,7 +45,7 @@ def attach(catalog: Catalog, parent: str, name: str, bound: str) -> None:
 def detach(catalog: Catalog, name: str) -> None:
     table = catalog.edit(name)
     table.checks.update(inherited_checks(catalog, name))
-    for ancestor in ancestors(catalog, name):
+    for ancestor in ancestors(catalog.schema, name):
         table.foreign_keys.update({key.name: replace(key, comment=None) for key in ancestor.foreign_keys.values()})
     table.indexes = {key: with_options(index, {PARENT_INDEX: None}) for key, index in table.indexes.items()}
     table.partition_of = table.partition_bound = None
@@ -53,14 +54,14 @@ def detach(catalog: Catalog, name: str) -> None:
 
 def inherit(catalog: Catalog, parent: str, name: str) -> None:
     table = catalog.edit(name)
-    table.options["inherits"] = ", ".join([*parents_of(table.options), parent])
+    table.options["inherits"] = ", ".join([*inherits_from(table), parent])
     catalog.register(table)
     _absorb_checks(catalog, name)
 
 
 def disinherit(catalog: Catalog, parent: str, name: str) -> None:
     table, checks = catalog.edit(name), inherited_checks(catalog, name)
-    remaining = [other for other in parents_of(table.options) if other != parent]
+    remaining = [other for other in inherits_from(table) if other != parent]
     table.options.pop("inherits", None)
     if remaining:
         table.options["inherits"] = ", ".join(remaining)

@@ -6,9 +6,10 @@ from typing import Any
 
 from tschema.backends import editing
 from tschema.backends.postgresql.expressions.references import GROUPS
+from tschema.backends.postgresql.families import inherits_from
 from tschema.backends.postgresql.grammar import Node
 from tschema.backends.postgresql.names import split_signature
-from tschema.backends.postgresql.options import PARENT_INDEX, WRITTEN_NAME, parents_of, with_options
+from tschema.backends.postgresql.options import PARENT_INDEX, WRITTEN_NAME, with_options
 from tschema.backends.postgresql.replay.catalog import Catalog, Refused, flags_of, has_constraint, relation_parts
 from tschema.backends.postgresql.replay.constraints import not_null_column
 from tschema.backends.postgresql.replay.indexes import attached_indexes
@@ -45,9 +46,7 @@ def rename(catalog: Catalog, node: Node) -> list[Action]:
         return [_outside_model(catalog, node, object_type)]
     if found.kind not in GROUPS:
         new = _moved_name(catalog, found, catalog.split(found.name)[0], new)
-    action = replace(found.action("rename", flags_of(node)), options={"to": new})
-    if "relation" in node:
-        action = replace(action, clause=catalog.source.clauses(node["relation"], 1)[0])
+    action = _action(catalog, node, found, new)
     if found.kind in GROUPS:
         return [_rename_part(catalog, found, new, action)]
     return [_rename_whole(catalog, found, new, action)]
@@ -61,15 +60,17 @@ def set_schema(catalog: Catalog, node: Node) -> list[Action]:
         catalog.need_namespace(node["newschema"])
     plain = catalog.split(split_signature(found.name)[0] if found.kind == "function" else found.name)[1]
     new = _moved_name(catalog, found, node["newschema"], plain)
-    action = replace(found.action("rename", flags_of(node)), options={"to": new})
-    if "relation" in node:
-        action = replace(action, clause=catalog.source.clauses(node["relation"], 1)[0])
     if new == found.name:
         return [Action("other")]
-    action = _rename_whole(catalog, found, new, action)
+    action = _rename_whole(catalog, found, new, _action(catalog, node, found, new))
     for sequence in owned_sequences(catalog, new) if found.value and found.kind == "table" else ():
         _move(catalog, "sequence", sequence.name, catalog.qualify(node["newschema"], catalog.split(sequence.name)[1]))
     return [action]
+
+
+def _action(catalog: Catalog, node: Node, found: Found, new: str) -> Action:
+    clause = catalog.source.clauses(node["relation"], 1)[0] if "relation" in node else None
+    return replace(found.action("rename", flags_of(node)), options={"to": new}, clause=clause)
 
 
 def _subject(catalog: Catalog, object_type: str, node: Node) -> Found | None:
@@ -130,14 +131,11 @@ def _follow_table(catalog: Catalog, old: str, new: str) -> None:
         if child.partition_of:
             child.partition_of = new
         else:
-            child.options["inherits"] = ", ".join(new if each == old else each for each in parents_of(child.options))
+            child.options["inherits"] = ", ".join(new if each == old else each for each in inherits_from(child))
         catalog.register(child)
     for sequence in owned_sequences(catalog, old):
-        catalog.put(
-            catalog.schema.sequences,
-            sequence.name,
-            replace(sequence, owner=sequence.owner and (new, sequence.owner[1])),
-        )
+        owner = sequence.owner and (new, sequence.owner[1])
+        catalog.put(catalog.schema.sequences, sequence.name, replace(sequence, owner=owner))
     catalog.local_columns |= {(new, column) for table, column in catalog.local_columns if table == old}
     catalog.not_null_names |= {(new, key[1]): column for key, column in catalog.not_null_names.items() if key[0] == old}
 
@@ -187,11 +185,8 @@ def _rename_part(catalog: Catalog, found: Found, new: str, action: Action) -> Ac
     if found.kind == "column" and name in catalog.schema.views:
         return _rename_view_column(catalog, name, found.name, new, action)
     if found.value is None or holder is None:
-        if (
-            found.kind == "check"
-            and isinstance(holder, Table)
-            and (column := not_null_column(catalog, holder, found.name))
-        ):
+        is_constraint = found.kind == "check" and isinstance(holder, Table)
+        if is_constraint and (column := not_null_column(catalog, catalog.schema.tables[name], found.name)):
             catalog.not_null_names[name, new] = column
             return Action("other", table=name, clause=action.clause)
         if holder and found.kind != "index":  # IF EXISTS is about the table.

@@ -56,16 +56,9 @@ def follow_column_rename(catalog: Catalog, tables: list[str], old: str, new: str
     """The same for a column. A query that gave it as a result goes on calling that by the old name."""
 
     def edit(piece: Piece) -> str:
-        targets = (
-            (node for kind, node in walk(statement_tree(piece.text)) if kind == "ResTarget")
-            if piece.form == "query"
-            else ()
-        )
-        bare = {
-            each["val"]["ColumnRef"].get("location")
-            for each in targets
-            if "name" not in each and "ColumnRef" in each["val"]
-        }
+        nodes = walk(statement_tree(piece.text) if piece.form == "query" else [])
+        unnamed = (node["val"] for kind, node in nodes if kind == "ResTarget" and "name" not in node)
+        bare = {value["ColumnRef"].get("location") for value in unnamed if "ColumnRef" in value}
 
         def change(mention: Mention, written: str) -> str | None:
             if mention.kind != "column" or mention.name not in tables or mention.column != old:

@@ -171,7 +171,7 @@ def alter_composite(catalog: Catalog, clause: Clause) -> Action:
 
 
 def _doubt_typed_tables(catalog: Catalog, name: str) -> None:
-    for table in (table for table, of in catalog.typed_tables.items() if of == name and table in catalog.schema.tables):
+    for table in catalog.tables_of_type(name):
         catalog.doubt_object("table", table, f"its columns follow those of type {name}, which was changed")
 
 
@@ -181,7 +181,6 @@ def rename_member(catalog: Catalog, node: Node) -> Action:
     action, before = _altering(catalog, parts, frozenset(), to=node["newname"])
     if before is None:
         return _undeclared(catalog, action)
-
     _doubt_typed_tables(catalog, before.name)
 
     def renamed(members: tuple[Any, ...]) -> tuple[Any, ...]:
