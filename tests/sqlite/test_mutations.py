@@ -2,11 +2,14 @@
 
 import random
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 import tschema
 from tests.sqlite.catalog import from_pragmas, run_script
+from tschema.syntax.splitter import split
 
 SCHEMA = """
 CREATE TABLE customers (
@@ -206,6 +209,44 @@ def test_rows_that_break_a_new_constraint_stop_the_rebuild(original, sqlite):
     assert sqlite.query("SELECT count(*) FROM customers") == [(3,)]
 
 
+def paste(database, script, before=""):
+    """As a shell runs it, which carries on after an error. Gives the errors."""
+    errors = []
+    with closing(database.connect()) as connection:
+        for statement in split(before + uncommented(script), "sqlite"):
+            try:
+                connection.execute(statement.sql)
+            except sqlite3.Error as error:
+                errors.append(str(error))
+    return errors
+
+
+@pytest.mark.parametrize(
+    ("rows", "before"),
+    [("INSERT INTO customers (name) VALUES ('Nobody')", ""), ("SELECT 1", "PRAGMA foreign_keys = ON; BEGIN;")],
+    ids=["a row breaks a constraint", "foreign keys stay on"],
+)
+def test_a_pasted_script_that_goes_wrong_loses_no_row(rows, before, original, sqlite):
+    mutate(sqlite, [("email TEXT NOT NULL", "email TEXT", None), MUTATIONS[1]])
+    sqlite.execute(rows)
+    kept, result = sqlite.query(KEPT), tschema.diff(original[0], sqlite.url)
+
+    errors = paste(sqlite, result.repair_script(), before)
+
+    assert "CHECK constraint failed: every row is kept" in errors
+    assert sqlite.query(KEPT) == kept
+    assert reported(tschema.diff(original[0], sqlite.url)) == reported(result)
+
+
+@pytest.mark.parametrize("columns", ["a NOT NULL", "a, b"])
+def test_a_view_that_lacks_another_is_no_obstacle(columns, sqlite, tmp_path):
+    file, above = tmp_path / "schema.sql", "CREATE VIEW w AS SELECT * FROM v"
+    file.write_text(f"CREATE TABLE t (a); CREATE VIEW v AS SELECT a FROM t; {above}")
+    sqlite.execute(f"CREATE TABLE t ({columns})", above)
+    assert paste(sqlite, tschema.diff(file, sqlite.url).repair_script()) == []
+    assert reported(tschema.diff(file, sqlite.url)) == ""
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
@@ -217,6 +258,7 @@ def test_rows_that_break_a_new_constraint_stop_the_rebuild(original, sqlite):
         ("CONSTRAINT one_email ", ""),
         ("total REAL CHECK (total >= 0),", "total REAL, CHECK (total>=0),"),
         ("remark TEXT, joined TEXT DEFAULT CURRENT_TIMESTAMP", "joined TEXT DEFAULT current_timestamp, remark TEXT"),
+        ("customers.tier > 0", "tier > 0"),
         (" WHEN new", " FOR EACH ROW WHEN new"),
     ],
 )

@@ -11,7 +11,7 @@ from tschema.sources.load import load
 SCRIPTS = {
     "every way to quote": """
         CREATE TABLE [order] (`a b` TEXT, "c""d" INT, 'e' BLOB, key, "select" UNSIGNED BIG INT,
-            f "order", g TIMESTAMP WITH TIME ZONE, é VARCHAR ( 10 , 2 ));
+            f "order", h "a(b", g TIMESTAMP WITH TIME ZONE, é VARCHAR ( 10 , 2 ));
         CREATE INDEX "my index" ON [ORDER] ([A B] DESC)""",
     "defaults": """CREATE TABLE t (a DEFAULT -1, b DEFAULT +1.5e3, c DEFAULT x'00', d DEFAULT "text", e DEFAULT word,
         f DEFAULT NULL, g DEFAULT (NULL), h DEFAULT CURRENT_TIMESTAMP, i DEFAULT (datetime('now')), j DEFAULT TRUE,
@@ -50,6 +50,15 @@ SCRIPTS = {
         CREATE TRIGGER g AFTER UPDATE OF a ON t WHEN new.a <> old.a BEGIN UPDATE u SET t_a = new.a; END;
         CREATE TRIGGER h AFTER DELETE ON u BEGIN DELETE FROM t WHERE a = old.t_a; INSERT INTO t (a) VALUES ('a'); END;
         ALTER TABLE t RENAME COLUMN a TO "order"; ALTER TABLE t RENAME TO "new t";""",
+    "renames reach upserts, rowids and strings in double quotes": """
+        CREATE TABLE t (id INTEGER PRIMARY KEY, a UNIQUE); CREATE TABLE u (b CHECK (b <> "a"));
+        CREATE TRIGGER g AFTER INSERT ON u BEGIN
+            INSERT INTO t (a) VALUES (new.b) ON CONFLICT (a) DO UPDATE SET a = excluded.a; END;
+        CREATE VIEW v AS SELECT rowid FROM t; ALTER TABLE t RENAME a TO z; ALTER TABLE t RENAME id TO number""",
+    "a key that names no columns follows its parent's": """
+        CREATE TABLE p (id PRIMARY KEY); CREATE TABLE q (id PRIMARY KEY);
+        CREATE TABLE c (a REFERENCES p, b REFERENCES p (id), c REFERENCES q);
+        DROP TABLE p; CREATE TABLE p (id UNIQUE, code PRIMARY KEY); DROP TABLE q""",
     "a legacy rename does not": """
         CREATE TABLE t (id); CREATE TABLE u (a REFERENCES t (id)); CREATE VIEW v AS SELECT id FROM t;
         PRAGMA legacy_alter_table = ON; ALTER TABLE t RENAME TO old_t; CREATE TABLE t (id, more); DROP TABLE old_t""",
@@ -70,6 +79,7 @@ SCRIPTS = {
         SAVEPOINT s; DROP TABLE t; ROLLBACK TO s; RELEASE s""",
     "dropped columns take their constraints": """
         CREATE TABLE t (a, b CHECK (b > 0) REFERENCES t (a), c CHECK (c > 0)); ALTER TABLE t DROP b;
+        ALTER TABLE t ADD e CHECK (e > a); ALTER TABLE t DROP e;
         ALTER TABLE t ADD COLUMN d TEXT NOT NULL DEFAULT '' CHECK (d <> 'x') COLLATE NOCASE""",
     "triggers": """
         CREATE TABLE t (a, "begin"); CREATE VIEW v (x) AS SELECT a FROM t;
@@ -83,7 +93,8 @@ SCRIPTS = {
         CREATE VIRTUAL TABLE box USING rtree(id, low, high)""",
     "statements that change no schema": """
         PRAGMA foreign_keys = ON; CREATE TABLE t (a); WITH x AS (SELECT 1) INSERT INTO t SELECT * FROM x;
-        REPLACE INTO t VALUES (2); UPDATE OR IGNORE t SET a = 3; DELETE FROM t; ANALYZE; VACUUM; REINDEX; SELECT 1""",
+        REPLACE INTO t VALUES (2); UPDATE OR IGNORE t SET a = 3; DELETE FROM t; ANALYZE; VACUUM; REINDEX; SELECT 1;
+        DROP TABLE sqlite_stat1""",
 }  # fmt: skip
 
 
@@ -114,6 +125,24 @@ def test_a_dump_reads_as_its_database(name, sqlite, tmp_path):
     file.write_text("".join(f"{sql};\n" for (sql,) in definitions), encoding="utf-8")
     result = tschema.diff(file, sqlite.url)
     assert (result.differences, result.unchecked) == ((), ())
+
+
+@pytest.mark.parametrize(
+    ("query", "rename"),
+    [
+        ("SELECT upper(a) a FROM t", "a TO z"),
+        ("SELECT t.a FROM t t", "TO z"),
+        ('SELECT 1 FROM t WHERE a = "b"', "TO z"),
+    ],
+)
+def test_a_rename_that_a_replay_gets_wrong_is_no_drift(query, rename, sqlite, tmp_path):
+    file = tmp_path / "schema.sql"
+    file.write_text(f"""
+        CREATE TABLE t (a); CREATE TABLE u (b, c); CREATE VIEW v AS {query};
+        ALTER TABLE t RENAME {rename}; ALTER TABLE u DROP c""")
+    run_script(sqlite, file.read_text())
+    result = tschema.diff(file, sqlite.url)
+    assert (result.differences, [entry.name for entry in result.unchecked]) == ((), ["v"])
 
 
 @pytest.mark.parametrize(

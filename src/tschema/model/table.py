@@ -94,6 +94,8 @@ class ForeignKey:
     comment: str | None = None
     options: Mapping[str, str] = field(default_factory=no_options)
     location: Location | None = field(default=None, compare=False)
+    #: It names no columns of its parent, so SQLite takes whichever are the primary key at the time.
+    to_primary_key: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

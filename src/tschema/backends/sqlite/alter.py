@@ -73,6 +73,7 @@ class _Alteration:
         modern = not parser.is_on("legacy_alter_table")
         renamed = renaming.rename_table(parser.schema, old, new, modern, modern or parser.is_on("foreign_keys"))
         parser.store(renamed)
+        parser.relink(old)
         return Action("rename", "table", old, old, self.table, renamed.copy())
 
     def _rename_column(self, cursor: Cursor) -> Action:
@@ -92,8 +93,7 @@ class _Alteration:
 
     def _add_column(self, cursor: Cursor) -> list[Action]:
         table, before = self.table, self.table.copy()
-        if cursor.at("IF NOT EXISTS"):
-            cursor.accept("IF NOT EXISTS")
+        if cursor.accept("IF NOT EXISTS"):
             self.reading.forbid("SQLite has no IF NOT EXISTS for a column", table.name)
         column = TableBuilder(table, self.reading).read_column(cursor, alone=True)
         if table.indexes != before.indexes:
@@ -157,7 +157,7 @@ def why_only_when_empty(column: Column) -> str | None:
 
 
 def why_not_droppable(schema: Schema, table: Table, column: str) -> str | None:
-    """Why DROP COLUMN fails, if it does. A constraint on that column alone is taken to be part of its definition."""
+    """Why DROP COLUMN fails, if it does. A constraint on it alone, or on its line, is taken for part of it."""
     if table.module:
         return "SQLite cannot alter a virtual table"
     if len(table.columns) == 1:
@@ -166,7 +166,7 @@ def why_not_droppable(schema: Schema, table: Table, column: str) -> str | None:
     users += [f"column {c.name}" for c in table.columns.values() if editing.mentions(c.generated, column, "sqlite")]
     users += [f"foreign key {k.name}" for k in table.foreign_keys.values() if column in k.columns and k.columns[1:]]
     for check in table.checks.values():
-        if editing.mentions(check.expression, column, "sqlite"):
+        if check.location != table.columns[column].location and editing.mentions(check.expression, column, "sqlite"):
             named = [name for name in table.columns if editing.mentions(check.expression, name, "sqlite")]
             users += [f"check {check.name}"] if len(named) > 1 else []
     users += renaming.column_readers(schema, table, column)

@@ -2,17 +2,21 @@
 
 from dataclasses import replace
 from decimal import Decimal, InvalidOperation
+from functools import cached_property
+from itertools import accumulate
 
 from tschema.backends.comparer import Comparer
+from tschema.backends.editing import find
 from tschema.backends.lettercase import adopt_spelling
 from tschema.backends.sqlite.definitions import AUTOINDEX, ROWID_KEY, UNNAMED
+from tschema.backends.sqlite.names import may_store
 from tschema.backends.sqlite.queries import result_columns
+from tschema.backends.sqlite.renaming import are_renamed, unqualified
 from tschema.model.action import Kind
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema, View
 from tschema.model.table import Table
-from tschema.syntax.cursor import Cursor
-from tschema.syntax.lexer import SyntaxProblem, Token
+from tschema.syntax.lexer import SyntaxProblem, Token, tokenize
 
 _SYNONYMS = {"==": "=", "!=": "<>", "TRUE": "1", "FALSE": "0"}
 
@@ -43,30 +47,48 @@ class SQLiteComparer(Comparer):
         if attribute.startswith("options.") and attribute != "options.arguments":
             return attribute != "options.tokenize" and expected.lower() == actual.lower()
         try:
+            if table and attribute in ("expression", "predicate"):
+                expected, actual = unqualified(expected, table.name), unqualified(actual, table.name)
             ours, theirs = _bare_tokens(expected), _bare_tokens(actual)
         except SyntaxProblem:
             return None
         if len(ours) != len(theirs):
             return False
-        return all(self._same_token(left, right, table) for left, right in zip(ours, theirs, strict=True))
+        within = None if attribute in ("query", "body", "condition") else table
+        answers = {self._same_token(left, right, within) for left, right in zip(ours, theirs, strict=True)}
+        return False if False in answers else None if None in answers else True
 
-    def _same_token(self, left: Token, right: Token, table: Table | None) -> bool:
-        if left.kind == right.kind == "number":
+    def _same_token(self, left: Token, right: Token, table: Table | None) -> bool | None:
+        """With a table, the SQL can read only that one."""
+        kinds = {left.kind, right.kind}
+        if kinds == {"number"}:
             return _number(left.text) == _number(right.text)
-        if left.kind == right.kind == "string":
-            return left.value == right.value
-        # A word in double quotes that names no column is a string.
-        if any(token.text.startswith('"') and not self._is_name(token.value, table) for token in (left, right)):
-            if "word" not in (left.kind, right.kind):
-                return left.value == right.value
-        elif "string" in (left.kind, right.kind):
-            return False
-        return _SYNONYMS.get(left.key, left.value).lower() == _SYNONYMS.get(right.key, right.value).lower()
+        # A word in double quotes that names no column is a string, and ALTER TABLE rewrites it as one.
+        if {left.text[0], right.text[0]} == {'"', "'"} and left.value == right.value:
+            return not self._is_column(left.value, table) or (False if table else None)
+        if "string" in kinds or ("word" not in kinds and any(self._is_text(t, table) for t in (left, right))):
+            is_same = len(kinds) == 1 and left.value == right.value
+        else:
+            is_same = _folded(left) == _folded(right)
+        if is_same or kinds == {"string"}:
+            return is_same
+        is_renamed = any(are_renamed(side, left.value, right.value) for side in (self.expected, self.actual))
+        return None if is_renamed else False
 
-    def _is_name(self, text: str, table: Table | None) -> bool:
-        tables = [table] if table and not table.triggers else [*self.expected.tables.values()]
-        names = (name for each in tables for name in (each.name, *each.columns))
-        return any(name.lower() == text.lower() for name in (*names, *self.expected.views))
+    def _is_text(self, token: Token, table: Table | None) -> bool:
+        name = token.value
+        return token.text[0] == '"' and not (self._is_column(name, table) or name.lower() in self._relations)
+
+    def _is_column(self, name: str, table: Table | None) -> bool:
+        return find(table.columns, name) is not None if table else name.lower() in self._columns
+
+    @cached_property
+    def _columns(self) -> set[str]:
+        return {name.lower() for table in self.expected.tables.values() for name in table.columns}
+
+    @cached_property
+    def _relations(self) -> set[str]:
+        return {name.lower() for name in (*self.expected.tables, *self.expected.views)}
 
     def has_own_name(self, kind: Kind, name: str) -> bool:
         if kind == "index":
@@ -76,18 +98,25 @@ class SQLiteComparer(Comparer):
     def harmless(self, difference: Difference) -> str | None:
         if difference.attributes == ("options.constraint_name",):
             return "SQLite does nothing with the name of a PRIMARY KEY or UNIQUE constraint"
+        if difference.kind == "table" and difference.change != "changed":
+            lacking = self.expected if difference.change == "extra" else self.actual
+            if not lacking.live and (owner := may_store(lacking, difference.name)):
+                return f"it is named like the tables in which {owner.module} stores the virtual table {owner.name}"
         return None
+
+
+def _folded(token: Token) -> str:
+    return _SYNONYMS.get(token.key, token.value).lower()
 
 
 def _bare_tokens(sql: str) -> list[Token]:
     """The tokens, without parentheses that enclose them all."""
-    cursor = Cursor.over(sql, "sqlite")
-    while cursor.at("("):
-        inside = cursor.group()
-        if not cursor.done:
-            break
-        cursor = inside
-    return list(cursor.tokens)
+    tokens = list(tokenize(sql, "sqlite"))
+    depths = list(accumulate((token.text == "(") - (token.text == ")") for token in tokens))
+    # Between the first and the last token that is no parenthesis, the depth never falls below the enclosing ones.
+    plain = [at for at, token in enumerate(tokens) if token.text not in ("(", ")")]
+    enclosing = max(0, min(depths[plain[0] : plain[-1] + 1])) if plain else 0
+    return tokens[enclosing : len(tokens) - enclosing]
 
 
 def _number(text: str) -> tuple[bool, Decimal | str]:

@@ -27,7 +27,9 @@ class SqliteConnection(Connection):
         self.path = Path(target.database)
         if not self.path.exists():
             raise DatabaseMissingError(f"the database file {target.database} does not exist")
-        _require_database_file(self.path)
+        # Only SQLite may open the file: closing any descriptor for it would end every lock that this process has on it.
+        if not self.path.is_file():
+            raise _not_a_database(self.path)
         writable = writable and target.options.get("mode") != "ro"
         options = {name: value for name, value in target.options.items() if name in _URI_OPTIONS}
         # A reader must be able to roll back what a killed writer left, so `mode=ro` will not do; `query_only` does.
@@ -36,6 +38,8 @@ class SqliteConnection(Connection):
             self.driver = sqlite3.connect(uri, uri=True, isolation_level=None, timeout=_BUSY_SECONDS)
         except sqlite3.Error as error:
             raise ServerError(f"cannot open {target.database}: {error}") from None
+        # SQLite stores a definition's bytes as they came, in whatever encoding.
+        self.driver.text_factory = lambda text: text.decode(errors="replace")
         if writable:
             self._apply_pragmas()
         else:
@@ -48,7 +52,8 @@ class SqliteConnection(Connection):
         try:
             return self.driver.execute(sql.replace("%s", "?") if parameters else sql, parameters).fetchall()
         except sqlite3.Error as error:
-            raise ServerError(str(error), getattr(error, "sqlite_errorname", "")) from None
+            code = getattr(error, "sqlite_errorname", "")
+            raise (_not_a_database(self.path) if code == "SQLITE_NOTADB" else ServerError(str(error), code)) from None
 
     def close(self) -> None:
         self.driver.close()
@@ -82,7 +87,8 @@ def drop_database(target: Target, **_: object) -> bool:
     path = Path(target.database)
     if not path.exists():
         return False
-    _require_database_file(path)
+    if not path.is_file() or (path.stat().st_size > 0 and not is_sqlite_file(str(path))):
+        raise _not_a_database(path)
     for suffix in ("", *_SIDE_FILES):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
     return True
@@ -94,6 +100,5 @@ def check_server(target: Target) -> Server:
         return connection.server()
 
 
-def _require_database_file(path: Path) -> None:
-    if not path.is_file() or (path.stat().st_size > 0 and not is_sqlite_file(str(path))):
-        raise TschemaError(f"{path} is not a SQLite database, or cannot be read")
+def _not_a_database(path: Path) -> TschemaError:
+    return TschemaError(f"{path} is not a SQLite database, or cannot be read")

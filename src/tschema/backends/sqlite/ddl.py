@@ -22,8 +22,11 @@ _PARTS = {
     "check": "checks",
     "trigger": "triggers",
 }
-_STOP_ON_ERROR = "stop at the first error, as `sqlite3 -bail` does: a table is dropped once its rows are copied"
+_STOP_ON_ERROR = "best run with `sqlite3 -bail`. Without it, the last steps roll back if a table was not copied in full"
 _KEEP_CHILDREN = "with foreign keys on, dropping a table would delete the rows that refer to it"
+_LEAVE_READERS = "otherwise a rename fails while any view or trigger names something that is not there"
+#: A row for each table that was copied in full. A shell carries on after an error, so it would drop one that was not.
+_COPIED = "temp.tschema_copied"
 
 
 def repair(differences: Sequence[Difference], expected: Schema, actual: Schema) -> list[Repair]:
@@ -83,36 +86,48 @@ class _Script:
             if difference.table in goal.tables and difference.table in actual.tables:
                 self._by_table.setdefault(difference.table, []).append(difference)
         self._rebuilt = [name for name in self._by_table if self._needs_rebuild(name)]
-        # A rename fails while any view or trigger names something that is not there.
-        self._disturbed = self._with_readers(self._rebuilt)
         self._dropped: set[tuple[str, str]] = set()
+        self._copies = 0
 
     def steps(self) -> Iterator[Repair]:
         new = [table for name, table in self.goal.tables.items() if name not in self.actual.tables]
         old = [name for name in self.actual.tables if name not in self.goal.tables]
         altered = [name for name in self._by_table if name not in self._rebuilt]
-        if any(next(editing.references_to(self.actual, name), None) for name in (*self._rebuilt, *old)):
+        drops_parent = any(next(editing.references_to(self.actual, name), None) for name in (*self._rebuilt, *old))
+        if drops_parent:
             yield Repair("PRAGMA foreign_keys = OFF", True, _KEEP_CHILDREN)
         if self._rebuilt:
+            yield Repair("PRAGMA legacy_alter_table = ON", True, _LEAVE_READERS)
             yield Repair("BEGIN", True, _STOP_ON_ERROR)
+            yield Repair(f'CREATE TABLE {_COPIED} (name CONSTRAINT "every row is kept" CHECK (name NOTNULL))', True)
+        yield from self._changes(new, old, altered)
+        if self._rebuilt:
+            failed = f"(SELECT count(*) FROM {_COPIED}) < {self._copies}"
+            # Inside a transaction that the client had open already, the pragma did nothing.
+            failed += " OR (SELECT foreign_keys FROM pragma_foreign_keys)" * drops_parent
+            yield Repair(f"INSERT OR ROLLBACK INTO {_COPIED} SELECT NULL\nWHERE {failed}", True)
+            yield Repair(f"DROP TABLE {_COPIED}", True)
+            yield Repair("COMMIT", True)
+            yield Repair("PRAGMA legacy_alter_table = OFF", True)
+
+    def _changes(self, new: list[Table], old: list[str], altered: list[str]) -> Iterator[Repair]:
         yield from self._drop_dependants()
         yield from (Repair(writing.create_table(table), ("view", table.name) in self._dropped) for table in new)
         for name in altered:
             yield from self._add_columns(name)
         for name in self._rebuilt:
             yield from self._rebuild(self.actual.tables[name], self.goal.tables[name])
+        yield from (Repair(f"DROP TABLE {quote(name)}", True) for name in old)
+        yield from self._create_dependants()
+        # This fails while any view names something that is not there, so it follows them.
         for name in altered:
             for column in self._columns(name, "extra"):
                 yield Repair(f"ALTER TABLE {quote(name)} DROP COLUMN {quote(column.name)}", True)
-        yield from (Repair(f"DROP TABLE {quote(name)}", True) for name in old)
-        yield from self._create_dependants()
         for table in (*new, *(self.goal.tables[name] for name in self._rebuilt)):
             if table.module in FULL_TEXT_MODULES and table.options.get("content"):
                 waits = not {table.name, table.options["content"]}.isdisjoint(self._rebuilt)
                 sql = f"INSERT INTO {quote(table.name)} ({quote(table.name)}) VALUES ('rebuild')"
                 yield Repair(sql, waits, f"indexes the rows of {table.options['content']}")
-        if self._rebuilt:
-            yield Repair("COMMIT", True)
 
     def _columns(self, table: str, change: str) -> list[Column]:
         things = (d.expected or d.actual for d in self._by_table[table] if d.change == change)
@@ -172,7 +187,9 @@ class _Script:
             return
         taken = {n.lower() for schema in (self.actual, self.goal) for n in (*schema.tables, *schema.views)}
         interim = _free(f"{new.name}_new".lower(), taken)
-        copy = renaming.rename_table(Schema("sqlite", {new.name: new.copy()}), new.name, interim, False, False)
+        # The rename will not reach into a check that names its own table.
+        checks = {n: replace(c, expression=renaming.unqualified(c.expression, new.name)) for n, c in new.checks.items()}
+        copy = replace(new, name=interim, checks=checks)
         yield Repair(writing.create_table(copy), True, f"{remark} and its rows are copied")
         if all(any(column.identity for column in table.columns.values()) for table in (old, new)):
             counter = (
@@ -184,31 +201,24 @@ class _Script:
         # OR ABORT overrides a constraint's own ON CONFLICT clause, which could leave rows out in silence.
         if columns := ", ".join(_copied_columns(old, new)):
             yield Repair(f"INSERT OR ABORT INTO {quote(interim)} ({columns})\nSELECT {columns} FROM {name}", True)
+            is_whole = f"(SELECT count(*) FROM {quote(interim)}) = (SELECT count(*) FROM {name})"
+            yield Repair(f"INSERT INTO {_COPIED} SELECT {writing.string(new.name)}\nWHERE {is_whole}", True)
+            self._copies += 1
         gone = [column for column in old.columns if column not in new.columns]
         yield Repair(f"DROP TABLE {name}", True, f"this loses the values of {', '.join(gone)}" if gone else "")
         yield Repair(f"ALTER TABLE {quote(interim)} RENAME TO {name}", True)
 
-    def _with_readers(self, tables: Sequence[str]) -> set[str]:
-        """In lower case, these tables and the views that read them at any remove."""
-        found = {name.lower() for name in tables}
-        reads = {name.lower(): renaming.tables_read(view.query) for name, view in self.actual.views.items() if found}
-        while more := {name for name, read in reads.items() if name not in found and read & found}:
-            found |= more
-        return found
-
     def _drop_dependants(self) -> Iterator[Repair]:
         going = {(d.kind, d.actual.name) for d in self._differences if d.actual}
-        views = [n for n in self.actual.views if ("view", n) in going or n.lower() in self._disturbed]
+        views = [n for n in self.actual.views if ("view", n) in going]
         for owner in _relations(self.actual):
             with_owner = owner.name in views or owner.name in self._rebuilt
             for kind, member in _dependants(owner):
-                reads = isinstance(member, Trigger) and self._disturbed & _tables_read(member)
-                # A trigger that is left to go with its table would be in the way of an earlier table's rename.
-                if reads or ((kind, member.name) in going and not with_owner):
+                if with_owner:
+                    self._dropped.add((kind, member.name))
+                elif (kind, member.name) in going:
                     self._dropped.add((kind, member.name))
                     yield Repair(f"DROP {kind.upper()} {quote(member.name)}", True)
-                elif with_owner:
-                    self._dropped.add((kind, member.name))
         self._dropped |= {("view", name) for name in views}
         yield from (Repair(f"DROP VIEW {quote(name)}", True) for name in views)
 
@@ -228,7 +238,8 @@ class _Script:
                 if isinstance(member, Index):
                     yield Repair(writing.create_index(owner.name, member), waits)
                 else:
-                    waits = waits or bool(self._disturbed & {owner.name.lower(), *_tables_read(member)})
+                    waits = waits or not _tables_read(member).isdisjoint(map(str.lower, self._rebuilt))
+                    waits = waits or ("view", owner.name) in self._dropped
                     yield Repair(writing.create_trigger(owner.name, member), waits)
 
 

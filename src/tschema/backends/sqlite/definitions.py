@@ -28,6 +28,7 @@ UNNAMED = "unnamed_"
 FULL_TEXT_MODULES = ("fts3", "fts4", "fts5")
 
 _STRICT_TYPES = ("int", "integer", "real", "text", "blob", "any")
+_DEFAULT_WORDS = ("CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "TRUE", "FALSE")
 _TABLE_CONSTRAINTS = ("CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN")
 _AFTER_TYPE = (*_TABLE_CONSTRAINTS, "NOT", "NULL", "DEFAULT", "COLLATE", "REFERENCES", "GENERATED", "AS", "DEFERRABLE")
 
@@ -162,7 +163,7 @@ class TableBuilder:
     def _add_foreign_key(self, cursor: Cursor, columns: tuple[str, ...], name: str | None) -> None:
         location = self.reading.locate(cursor)
         key = read_references(cursor, _free_name(name, "fk", self.table.foreign_keys), columns, read_name(cursor))
-        self.table.foreign_keys[key.name] = replace(key, location=location)
+        self.table.foreign_keys[key.name] = replace(key, location=location, to_primary_key=not key.parent_columns)
 
     def _read_deferral(self, cursor: Cursor) -> None:
         """It belongs to the last foreign key. Every form but one means what leaving it out means."""
@@ -238,7 +239,7 @@ def _read_default(cursor: Cursor) -> str | None:
     token = cursor.take()
     if token.key == "X" and kind_at(cursor) == "string":
         cursor.take()
-    elif token.kind in ("word", "quoted") and not token.key.startswith(("CURRENT_", "TRUE", "FALSE")):
+    elif token.kind in ("word", "quoted") and token.key not in _DEFAULT_WORDS:
         # Any other name stands for its own text.
         return None if token.key == "NULL" else "'" + token.value.replace("'", "''") + "'"
     return text_since(cursor, start)

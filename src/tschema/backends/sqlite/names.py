@@ -4,6 +4,7 @@ import re
 
 from tschema.backends.editing import find
 from tschema.model.schema import Schema
+from tschema.model.table import Table
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _KEYWORDS = """
@@ -51,3 +52,11 @@ def is_internal(schema: Schema, name: str) -> bool:
         return False
     # With its rows kept elsewhere, a full-text table leaves this name free.
     return not (suffix == "content" and "content" in owner.options)
+
+
+def may_store(schema: Schema, name: str) -> Table | None:
+    """The virtual table that this table is named after, if its module is an extension's, whose tables are not known."""
+    for end in (mark.start() for mark in re.finditer("_", name)):
+        if (owner := schema.tables.get(name[:end])) and owner.module and owner.module not in _SHADOWS:
+            return owner
+    return None

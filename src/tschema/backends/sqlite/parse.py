@@ -31,10 +31,6 @@ _NO_BEARING = ("SELECT", "VALUES", "EXPLAIN", "SAVEPOINT", "RELEASE", "ATTACH", 
 _CATALOG = ("sqlite_master", "sqlite_schema")
 
 
-def make_parser(schema: Schema) -> "SQLiteParser":
-    return SQLiteParser(schema)
-
-
 class SQLiteParser(GrammarParser):
     dialect = "sqlite"
 
@@ -50,7 +46,8 @@ class SQLiteParser(GrammarParser):
             self._register(relation)
 
     def is_on(self, pragma: str) -> bool:
-        return self._pragmas.get(pragma, "").lower() in ("1", "on", "yes", "true")
+        value = self._pragmas.get(pragma, "").lower()
+        return value in ("on", "yes", "true") or value.strip("0").isdigit()
 
     def relation(self, name: str) -> Table | View | None:
         """The table or view of that name, in any letter case."""
@@ -80,15 +77,21 @@ class SQLiteParser(GrammarParser):
         owner = self._owner("index", name)
         return owner is not None and find(owner.indexes, name) is not None
 
+    def relink(self, parent: str) -> None:
+        """Follows the going of a table into the foreign keys that still name it."""
+        for child, _ in references_to(self.schema, parent):
+            self._link(child)
+
     def _link(self, table: Table) -> None:
         """Spells each foreign key's parent as declared, and fills in its primary key where no columns are named."""
         for name, key in table.foreign_keys.items():
             parent = self.relation(key.parent)
             if isinstance(parent, Table):
-                columns = spelled_as(key.parent_columns, parent) or parent.primary_key
+                columns = parent.primary_key if key.to_primary_key else spelled_as(key.parent_columns, parent)
                 if (parent.name, columns) != (key.parent, key.parent_columns):
                     table.foreign_keys[name] = replace(key, parent=parent.name, parent_columns=columns)
             else:
+                table.foreign_keys[name] = replace(key, parent_columns=()) if key.to_primary_key else key
                 self._awaited.setdefault(key.parent.lower(), set()).add(table.name)
 
     def read_table_name(self, cursor: Cursor) -> str:
@@ -260,6 +263,8 @@ class SQLiteParser(GrammarParser):
         if kind in ("index", "trigger"):
             return self._drop_member(kind, name, flags)
         relation = self.relation(name)
+        if relation is None and is_internal(self.schema, name):
+            return Action("other")
         if relation is None:
             return self.nothing_to_drop(kind, name, name, flags)
         if isinstance(relation, Table) != (kind == "table"):
@@ -268,7 +273,7 @@ class SQLiteParser(GrammarParser):
             del self.schema.views[name]
         else:
             del self.schema.tables[name]
-            self._awaited[name.lower()] = {child.name for child, _ in references_to(self.schema, name)}
+            self.relink(name)
         return Action("drop", kind, name, name, before=relation, flags=flags)
 
     def _drop_member(self, kind: Kind, name: str, flags: frozenset[Flag]) -> Action:
@@ -285,3 +290,6 @@ class SQLiteParser(GrammarParser):
         else:
             del self.schema.tables[owner.name].indexes[member.name]
         return Action("drop", kind, owner.name, member.name, before=member, flags=flags)
+
+
+make_parser = SQLiteParser

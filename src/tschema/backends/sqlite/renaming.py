@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 
 from tschema.backends import editing
-from tschema.backends.sqlite.definitions import AUTOINDEX
+from tschema.backends.sqlite.definitions import AUTOINDEX, ROWID_KEY
 from tschema.backends.sqlite.names import quote
 from tschema.model.schema import Schema, Unchecked, View
 from tschema.model.table import Table, Trigger
@@ -13,6 +15,8 @@ from tschema.syntax.lexer import Token, tokenize
 
 _BEFORE_TABLE = ("FROM", "JOIN", "INTO", "UPDATE")
 _AFTER_TABLES = ("WHERE", "GROUP", "ORDER", "SELECT", "SET", "LIMIT", "HAVING", "WINDOW", "VALUES", "RETURNING")
+#: Starts the option of a parsed schema that gives the first name of what has been renamed.
+_FIRST_NAME = "first name of "
 
 #: Gives new text for the SQL of a view or a trigger; the second argument is the table that a trigger is on.
 Rewrite = Callable[[str, str | None], str]
@@ -24,6 +28,7 @@ class _Ambiguous(Exception):
 
 def rename_table(schema: Schema, old: str, new: str, in_bodies: bool, in_foreign_keys: bool) -> Table:
     """`PRAGMA legacy_alter_table` decides how far the new name spreads."""
+    _note_rename(schema, old, new)
     if in_foreign_keys:
         table = editing.rename_table(schema, old, new)
     else:
@@ -52,6 +57,9 @@ def rename_table(schema: Schema, old: str, new: str, in_bodies: bool, in_foreign
 
 
 def rename_column(schema: Schema, table: Table, old: str, new: str) -> None:
+    _note_rename(schema, old, new)
+    # SQLite takes `rowid` for the INTEGER PRIMARY KEY, and so renames that too.
+    is_rowid = ROWID_KEY in table.indexes and table.primary_key == (old,) and not editing.find(table.columns, "rowid")
     editing.rename_columns(table, {old: new}, lambda sql: editing.rename_in(sql, {old.lower(): quote(new)}, "sqlite"))
     editing.rename_referenced_columns(schema, table.name, {old: new})
     for name, trigger in table.triggers.items():
@@ -60,12 +68,23 @@ def rename_column(schema: Schema, table: Table, old: str, new: str) -> None:
             renamed = sorted(new.lower() if column == old.lower() else column for column in columns)
             table.triggers[name] = replace(trigger, events=(f"update of {', '.join(renamed)}",))
 
-    def rewrite(sql: str, owner: str | None) -> str:
+    def rewrite(name: str, sql: str, owner: str | None) -> str:
         statements = _statements(list(tokenize(sql, "sqlite")))
-        uses = [use for tokens in statements for use in _column_uses(schema, tokens, table.name, old, owner)]
+        uses = [use for tokens in statements for use in _column_uses(schema, tokens, table.name, name, owner)]
         return _replaced(sql, uses, new)
 
-    _rewrite_bodies(schema, old, rewrite)
+    for name in (old, "rowid") if is_rowid else (old,):
+        _rewrite_bodies(schema, name, partial(rewrite, name))
+
+
+def _note_rename(schema: Schema, old: str, new: str) -> None:
+    schema.options[_FIRST_NAME + new.lower()] = schema.options.setdefault(_FIRST_NAME + old.lower(), old.lower())
+
+
+def are_renamed(schema: Schema, one: str, other: str) -> bool:
+    """Whether something has had both names. A replay can mistake an alias, a type or a subquery's name for it."""
+    first, second = (schema.options.get(_FIRST_NAME + name.lower()) for name in (one, other))
+    return first is not None and first == second and one.lower() != other.lower()
 
 
 def column_readers(schema: Schema, table: Table, column: str) -> Iterator[str]:
@@ -116,7 +135,7 @@ def _column_uses(schema: Schema, tokens: list[Token], table: str, column: str, o
     for at in places:
         if _is(tokens[at], table):
             alias = [token for token in tokens[at + 1 : at + 3] if token.key != "AS"][:1]
-            qualifiers |= {table.lower(), *(token.value.lower() for token in alias)}
+            qualifiers |= {table.lower(), "excluded", *(token.value.lower() for token in alias)}
     others = (editing.find(schema.tables, tokens[at].value) for at in places if not _is(tokens[at], table))
     shared = any(name and editing.find(schema.tables[name].columns, column) for name in others)
     for at, token in enumerate(tokens):
@@ -162,6 +181,15 @@ def tables_read(sql: str) -> set[str]:
     """The lower-case names of the tables and views in the SQL of a view or a trigger."""
     tokens = list(tokenize(sql, "sqlite"))
     return {tokens[at].value.lower() for at in _table_places(tokens)}
+
+
+def unqualified(expression: str, table: str) -> str:
+    """Without this table's name before its columns."""
+    tokens = list(tokenize(expression, "sqlite"))
+    for name, dot in reversed(list(pairwise(tokens))):
+        if dot.text == "." and (_is(name, table) or _is(name, "main")):
+            expression = expression[: name.start] + expression[dot.end :]
+    return expression
 
 
 def _is(token: Token, name: str) -> bool:

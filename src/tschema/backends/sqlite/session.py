@@ -35,7 +35,7 @@ class SqliteSession(Session):
         "alone": r"VACUUM |PRAGMA (?:\S+ \. )?WAL_CHECKPOINT ",
     }
     failures: ClassVar[dict[Failure, tuple[str, ...]]] = {
-        "lock_timeout": ("SQLITE_BUSY", "SQLITE_BUSY_SNAPSHOT", "SQLITE_LOCKED"),
+        "lock_timeout": ("SQLITE_BUSY", "SQLITE_BUSY_RECOVERY", "SQLITE_BUSY_SNAPSHOT", "SQLITE_LOCKED"),
         # SQLite has this one code for every mistake in a statement.
         "clash": ("SQLITE_ERROR",),
     }

@@ -1,11 +1,14 @@
 """The model as SQLite's CREATE statements."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 from tschema.backends.sqlite.definitions import UNNAMED
 from tschema.backends.sqlite.names import quote
 from tschema.model.schema import View
 from tschema.model.table import Check, Column, ForeignKey, Index, IndexKey, Table, Trigger
+
+_PLAIN_TYPE = re.compile(r"(?:\w+(?: \w+)*(?:\([-+]?[\d.]+(?:,[-+]?[\d.]+)?\))?)?", re.ASCII)
 
 
 def create_table(table: Table) -> str:
@@ -75,6 +78,8 @@ def string(text: str) -> str:
 
 def _type(declared: str) -> str:
     """SQLite takes any names for a type, even keywords if they are quoted."""
+    if not _PLAIN_TYPE.fullmatch(declared):
+        return quote(declared)
     words, bracket, sizes = declared.upper().partition("(")
     plain = ("WITH", "WITHOUT")  # As in TIMESTAMP WITH TIME ZONE.
     return " ".join(word if word in plain else quote(word) for word in words.split()) + bracket + sizes
