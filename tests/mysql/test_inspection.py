@@ -8,6 +8,7 @@ import pytest
 from tests.mysql.roundtrip import BACKEND, connect, findings, inspect, mismatches, parse, run
 from tests.mysql.test_mutations import SCHEMA
 from tschema.backends.mysql.grants import read_grants
+from tschema.backends.url import parse_url
 from tschema.drift.compare import compare
 from tschema.model.schema import Schema
 
@@ -45,6 +46,14 @@ def test_what_an_account_cannot_read_is_unchecked_and_never_missing(mysql, accou
         for comparison in (compare(expected, live), compare(live, expected)):
             assert (comparison.differences, unchecked(comparison)) == ((), hidden), grants
             assert len(comparison.unchecked) == len(hidden), "each is listed once"
+
+
+@pytest.mark.parametrize("limit", ["sql_select_limit=1", "max_join_size=10"])
+def test_a_limit_on_queries_hides_nothing(mysql, limit):
+    sql = "CREATE TABLE t (a int, b int)"
+    run(mysql, sql)
+    with BACKEND.connect(parse_url(f"{mysql.url}?tls=false&{limit}")) as connection:
+        assert findings(parse(sql), BACKEND.inspect(connection)) == []
 
 
 def test_a_select_only_account_sees_real_drift(mysql, account, cli, tmp_path):

@@ -60,6 +60,50 @@ def test_tables_that_refer_to_each_other_are_created_and_dropped(mysql):
     assert repair(mysql, parse(""), live).tables == {}
 
 
+ZERO = "SET sql_mode = ''; CREATE TABLE t (a datetime NOT NULL DEFAULT 0"
+PARENT = "CREATE TABLE p (id int KEY); "
+
+
+@pytest.mark.parametrize(
+    ("wanted", "found"),
+    [
+        (f"{ZERO}, KEY (a))", f"{ZERO}); INSERT INTO t () VALUES ()"),
+        ("CREATE TABLE t (a text, KEY k (a(9)))", "CREATE TABLE t (a varchar(20), KEY k (a))"),
+        ("CREATE TABLE t (a varchar(1000))", "CREATE TABLE t (a varchar(20), KEY k (a))"),
+        ("CREATE TABLE t (a text, b text, FULLTEXT (a), FULLTEXT (b))", "CREATE TABLE t (a text, b text)"),
+        ("CREATE TABLE t (a int, c int) PARTITION BY HASH (c)", "CREATE TABLE t (a int, b int) PARTITION BY HASH (b)"),
+        ("CREATE TABLE t (a int KEY)", "SET sql_generate_invisible_primary_key = 1; CREATE TABLE t (a int NOT NULL)"),
+        (
+            f"{PARENT} CREATE TABLE t (a int) ENGINE MyISAM",
+            f"{PARENT} CREATE TABLE t (a int, FOREIGN KEY (a) REFERENCES p (id))",
+        ),
+        (
+            "CREATE TABLE t (a int, CONSTRAINT k CHECK (a > 0)); CREATE TABLE u (a int)",
+            "CREATE TABLE t (a int); CREATE TABLE u (a int, CONSTRAINT k CHECK (a > 0))",
+        ),
+    ],
+    ids=["zero date", "text key", "long key", "full texts", "partition key", "generated key", "engine", "moved check"],
+)
+def test_a_script_runs_as_printed_and_then_in_full(mysql, wanted, found):
+    run(mysql, found)
+    expected = parse(wanted)
+    for destructive in (False, True):
+        script = [step.sql for step in steps(expected, inspect(mysql.url)) if destructive or not step.destructive]
+        run(mysql, ";\n".join(script))
+    assert findings(expected, inspect(mysql.url)) == []
+
+
+def test_a_script_survives_a_client_that_assumes_latin1(mysql):
+    expected = parse("CREATE TABLE t (a enum('é') COMMENT '日本')")
+    run(mysql, ";".join(["SET NAMES latin1", *(step.sql for step in steps(expected, inspect(mysql.url)))]))
+    assert findings(expected, inspect(mysql.url)) == []
+
+
+def test_a_date_with_no_default_gets_a_remark():
+    (step,) = steps(parse("CREATE TABLE t (a int, b date NOT NULL)"), parse("CREATE TABLE t (a int)"))
+    assert "only to an empty table" in step.remark
+
+
 def test_a_body_that_the_catalog_garbles_is_not_copied(mysql):
     run(mysql, r"CREATE PROCEDURE one() SELECT 'it''s'; CREATE PROCEDURE two() SELECT 'a\\b'")
     assert [(step.sql, "SHOW CREATE" in step.remark) for step in steps(inspect(mysql.url), parse(""))] == [

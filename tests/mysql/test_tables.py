@@ -41,6 +41,10 @@ int UNIQUE KEY
 PARENT = "CREATE TABLE p (id int PRIMARY KEY, a int, b int, UNIQUE (a, b), UNIQUE (a));"
 
 CASES = {
+    "names in double quotes within bodies": """
+        SET sql_mode = 'ANSI_QUOTES'; CREATE TABLE "t" ("a" int);
+        CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET NEW."a" = 1
+    """,
     "index names": """
         CREATE TABLE t (a int UNIQUE, b int, `primary` int, KEY (a), KEY (A, b), CONSTRAINT c UNIQUE (b),
             CONSTRAINT d UNIQUE KEY e (b, a), KEY (`primary`), KEY ((a + 1)), KEY ((b + 1)),
@@ -273,6 +277,15 @@ def test_an_omitted_collation_is_the_one_of_the_database(mysql, charset):
         CREATE FUNCTION f(a varchar(3), b char(1) BINARY) RETURNS text DETERMINISTIC RETURN a
     """
     assert mismatches(mysql, sql) == []
+
+
+def test_what_a_lax_server_cuts_to_fit(mysql):
+    assert mismatches(mysql, "SET sql_mode = ''; CREATE TABLE t (a varchar(70000), b varchar(2000), KEY (b))") == []
+
+
+def test_pipes_that_the_server_took_for_concatenation_are_unchecked(mysql):
+    (finding,) = mismatches(mysql, "SET sql_mode = 'ANSI'; CREATE TABLE t (a char(1), b char(2) AS (a || a))")
+    assert "may or may not mean the same" in finding
 
 
 def test_conversion_from_an_unstated_character_set(mysql):

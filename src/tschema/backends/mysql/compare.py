@@ -100,9 +100,10 @@ class MysqlComparer(Comparer):
         if attribute in ("query", "body") and not (expected and actual):
             return True  # The account could not read it, and inspection has listed it as unchecked already.
         try:
-            return self._same_sql(expected, actual, attribute, table, name)
+            verdict = self._same_sql(expected, actual, attribute, table, name)
         except (SyntaxProblem, RecursionError):
             return _same_tokens(expected, actual)
+        return None if verdict is False and attribute != "body" and _may_concatenate(expected, actual) else verdict
 
     def _same_sql(self, expected: str, actual: str, attribute: str, table: Table | None, name: str) -> bool | None:
         match attribute:
@@ -173,6 +174,8 @@ class MysqlComparer(Comparer):
         table, part = self.actual.tables.get(difference.table or ""), difference.actual
         if table is None or table.primary_key != (_GENERATED_KEY,) or not isinstance(part, Column | Index):
             return False
+        if self.expected.tables[table.name].primary_key:
+            return False
         return part.name in (_GENERATED_KEY, "PRIMARY") and "invisible" in table.columns[_GENERATED_KEY].options
 
     def _comes_from_inline_reference(self, difference: Difference) -> bool:
@@ -194,6 +197,12 @@ class MysqlComparer(Comparer):
 def _unmatched(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> list[str]:
     """The generated names that do not stand for the same thing on the other side."""
     return [name for name, part in ours.items() if names.looks_generated(part) and theirs.get(name) != part]
+
+
+def _may_concatenate(one: str, other: str) -> bool:
+    """`||` is OR, except in the ANSI mode, which some hosts set. The server then shows it as CONCAT."""
+    written, shown = (one, other) if one.count("||") > other.count("||") else (other, one)
+    return written.count("||") > shown.count("||") and shown.count("concat(") > written.lower().count("concat(")
 
 
 def _may_be_one_instant(one: str, other: str) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from mysql.connector import Error as DriverError
+from mysql.connector.cursor import MySQLCursorBuffered
 from mysql.connector.errors import ConnectionTimeoutError, ReadTimeoutError
 
 from tschema.backends import BACKENDS
@@ -59,7 +60,8 @@ class MysqlConnection(Connection):
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
         try:
-            cursor = self.driver.cursor(buffered=True)
+            # `driver.cursor()` would ping first, which doubles the round trips and hides why a connection was lost.
+            cursor = MySQLCursorBuffered(self.driver)
             cursor.execute(sql, tuple(parameters))
             return [tuple(row) for row in cursor.fetchall()] if cursor.description else []
         except DriverError as error:

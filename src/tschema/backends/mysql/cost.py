@@ -9,6 +9,7 @@ from enum import IntEnum
 
 from tschema.backends.cost import effective, losses, row_writes, says, split_type
 from tschema.backends.mysql.charsets import SERVER_DEFAULT, bytes_per_character, charset_of
+from tschema.backends.mysql.datatypes import COLLATED, INTEGERS, base_name
 from tschema.model.action import Action
 from tschema.model.cost import Blocks, Cost
 from tschema.model.schema import Schema
@@ -113,11 +114,8 @@ def _clashes(clause: _Clause, other: _Clause) -> bool:
     drops = _drops_virtual(clause.action)
     if not (drops or clause.adds_virtual):
         return False
-    if other.work == _Work.REBUILD or (other.action.verb, other.action.kind, other.work) == (
-        "alter",
-        "column",
-        _Work.METADATA,
-    ):
+    changes_column = (other.action.verb, other.action.kind) == ("alter", "column")
+    if other.work == _Work.REBUILD or (changes_column and other.work == _Work.METADATA):
         return True
     return drops and other.action.verb == "create" and (other.reshapes or (other.adds_virtual and other.locks))
 
@@ -272,7 +270,7 @@ def _converts(old: Column, new: Column, table: Table, schema: Schema) -> bool:
     if old_base == new_base and old_base in ("varchar", "varbinary") and old_size and new_size:
         widths = [1 if old_base == "varbinary" else bytes_per_character(each) for each in collations]
         return new_size < old_size or (old_size[0] * widths[0] < 256) != (new_size[0] * widths[1] < 256)
-    return old_base != new_base if "int" in old_base.split()[0][-3:] else old.type != new.type
+    return old_base != new_base if base_name(old.type) in INTEGERS else old.type != new.type
 
 
 def _change_column(action: Action, old: Column, new: Column, table: Table, schema: Schema) -> _Clause:
@@ -298,9 +296,7 @@ def _squeezed(expression: str | None) -> list[str]:
 def _alter_table(action: Action, table: Table, schema: Schema) -> _Clause:
     options, after = action.options, action.after if isinstance(action.after, Table) else table
     if "convert" in options:
-        texts = (
-            c for c in table.columns.values() if c.type.partition("(")[0].endswith(("char", "text", "enum", "set"))
-        )
+        texts = (column for column in table.columns.values() if base_name(column.type) in COLLATED)
         if not table.columns or any(_collation(column, table, schema) != options["convert"] for column in texts):
             return _Clause(action, _Work.COPY, "converting the character set")
     if options.get("partition") in _PARTITION_COPIES:

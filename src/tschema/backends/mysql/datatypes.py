@@ -1,6 +1,7 @@
 """Column types, read in any of their spellings and given in the server's."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from tschema.backends.mysql import charsets
 from tschema.backends.mysql.literals import read_string, string_sql
@@ -22,18 +23,8 @@ _CAPACITIES = (2**8 - 1, 2**16 - 1, 2**24 - 1, 2**32 - 1)
 _AS_BYTES = {"char": "binary", "varchar": "varbinary", **dict(zip(TEXTS, BLOBS, strict=True))}
 _TIMES = ("time", "datetime", "timestamp")
 _NAMES = {
-    *INTEGERS,
-    *FRACTIONS,
-    *COLLATED,
-    *_AS_BYTES.values(),
-    *SHAPES,
-    *_TIMES,
-    "date",
-    "year",
-    "bit",
-    "json",
-    "vector",
-}
+    *INTEGERS, *FRACTIONS, *COLLATED, *_AS_BYTES.values(), *SHAPES, *_TIMES, "date", "year", "bit", "json", "vector",
+}  # fmt: skip
 _SYNONYMS = {
     "integer": "int", "int1": "tinyint", "int2": "smallint", "int3": "mediumint", "middleint": "mediumint",
     "int4": "int", "int8": "bigint", "dec": "decimal", "numeric": "decimal", "fixed": "decimal", "real": "double",
@@ -84,6 +75,7 @@ def converted(type_: DataType, old: str | None, new: str | None) -> DataType:
     return type_.under(new)
 
 
+@lru_cache(maxsize=1024)
 def parse_type(text: str) -> DataType:
     return read_type(Cursor.over(text, "mysql"))
 

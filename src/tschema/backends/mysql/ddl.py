@@ -1,5 +1,6 @@
 """The statements that turn one MySQL schema into another."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,18 +10,32 @@ from typing import Any
 from tschema.backends.editing import find
 from tschema.backends.mysql import writing
 from tschema.backends.mysql.literals import names_sql, quote
-from tschema.backends.mysql.reshaping import Reshaping
+from tschema.backends.mysql.reshaping import Reshaping, Ties
 from tschema.model.difference import Difference, Repair
 from tschema.model.schema import Schema, View
-from tschema.model.table import ForeignKey, Table, Trigger
+from tschema.model.table import Column, ForeignKey, Table, Trigger
 from tschema.syntax.lexer import SyntaxProblem, names_in, tokenize
 
 _TABLE_PARTS = ("table", "column", "index", "check")
+_ZERO_DATE = re.compile(r"'\d{4}-(?:00|\d\d-00)")
+_ALLOW_ZERO_DATES = "SET SESSION sql_mode = REGEXP_REPLACE(@@SESSION.sql_mode, 'NO_ZERO_(IN_)?DATE|TRADITIONAL', '')"
 
 
 def repair(differences: Sequence[Difference], expected: Schema, actual: Schema) -> list[Repair]:
     """A step that cannot run without a destructive one counts as destructive too, so the rest runs by itself."""
-    return list(_Script(differences, expected, actual).steps())
+    steps = list(_Script(differences, expected, actual).steps())
+    touched = {difference.table or "" for difference in differences if difference.kind != "trigger"}
+    tables = [side.tables[name] for side in (expected, actual) for name in touched & side.tables.keys()]
+    if any(_has_zero_date(column) for table in tables for column in table.columns.values()):
+        steps.insert(0, Repair(_ALLOW_ZERO_DATES, remark="a default has zeros for a date, which a server may refuse"))
+    # Where the locale is C, as in most containers, MySQL's client takes its input for Latin-1.
+    if not all(step.sql.isascii() for step in steps if step.sql):
+        steps.insert(0, Repair("SET NAMES utf8mb4"))
+    return steps
+
+
+def _has_zero_date(column: Column) -> bool:
+    return column.type.startswith(("date", "timestamp")) and _ZERO_DATE.match(column.default or "") is not None
 
 
 class _Script:
@@ -78,9 +93,8 @@ class _Script:
         for table in self._actual.tables.values():
             clauses = []
             for key in table.foreign_keys.values():
-                ends = [(table.name, name) for name in key.columns] + [
-                    (key.parent, name) for name in key.parent_columns
-                ]
+                ends = [(table.name, name) for name in key.columns]
+                ends += [(key.parent, name) for name in key.parent_columns]
                 changing = retyped.intersection(ends)
                 for owner, column in changing:
                     pinned[owner or ""].add(column)
@@ -107,11 +121,22 @@ class _Script:
 
     def _alter_tables(self, pinned: dict[str, set[str]]) -> Iterator[Repair]:
         by_table: dict[str, list[Difference]] = defaultdict(list)
+        wanted = {name.lower(): table.name for table in self._expected.tables.values() for name in table.checks}
         for difference in self._differences:
-            if difference.kind in _TABLE_PARTS and (difference.kind != "table" or difference.change == "changed"):
-                by_table[difference.table or ""].append(difference)
+            name = difference.table or ""
+            is_extra_check = (difference.change, difference.kind) == ("extra", "check")
+            if is_extra_check and wanted.get(difference.name.lower(), name) != name:
+                # A check's name is unique in the database, so it must go before the other table can have it.
+                self._freed.add(("check", difference.name.lower()))
+                yield Repair(writing.alter_table(name, [f"DROP CHECK {quote(difference.name)}"]), destructive=True)
+            elif difference.kind in _TABLE_PARTS and (difference.kind != "table" or difference.change == "changed"):
+                by_table[name].append(difference)
+        children = [table for table in self._actual.tables.values() if table.foreign_keys]
+        keyed = {end for table in children for key in table.foreign_keys.values() for end in (table.name, key.parent)}
+        checks = {name for kind, name in self._freed if kind == "check"}
         for name, differences in by_table.items():
-            reshaping = Reshaping(self._expected.tables[name], self._actual.tables[name], differences, pinned[name])
+            ties = Ties(pinned[name], name in keyed, checks)
+            reshaping = Reshaping(self._expected.tables[name], self._actual.tables[name], differences, ties)
             self._held[name] = reshaping.held
             yield from reshaping.repairs()
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 
 from tschema.syntax.cursor import Cursor
 
-_WILDCARD = re.compile(r"\\(.)|(.)", re.DOTALL)
-
 
 @dataclass(slots=True)
 class Grants:
@@ -40,7 +38,7 @@ def read_grants(lines: Iterable[str], database: str) -> Grants:
                 grants.tables.setdefault(table.value, set()).update(privileges)
         elif verb == "REVOKE":
             revoked |= privileges if scope.value == database else set()
-        elif scope.value == database or _matches(scope.value, database):
+        elif scope.value == database or covers(scope.value, database):
             grants.database |= privileges
     if revoked and "ALL PRIVILEGES" in grants.everywhere:
         grants.everywhere = {"SELECT", "TRIGGER", "EVENT", "EXECUTE"}
@@ -49,7 +47,8 @@ def read_grants(lines: Iterable[str], database: str) -> Grants:
     return grants
 
 
-def _matches(pattern: str, database: str) -> bool:
-    wildcards = {"%": ".*", "_": "."}
-    expression = _WILDCARD.sub(lambda piece: wildcards.get(piece[2]) or re.escape(piece[1] or piece[2]), pattern)
-    return re.fullmatch(expression, database, re.DOTALL) is not None
+def covers(pattern: str, database: str) -> bool:
+    """A grant's database name is a LIKE pattern. Some servers show its backslashes doubled."""
+    pieces = re.findall(r"\\+.|.", pattern, re.DOTALL)
+    expression = "".join({"%": ".*", "_": "."}.get(piece) or re.escape(piece[-1]) for piece in pieces)
+    return re.fullmatch(expression, database, re.DOTALL | re.IGNORECASE) is not None

@@ -6,14 +6,18 @@ from typing import TypeVar
 
 from tschema.backends.mysql import charsets, datatypes
 from tschema.backends.mysql.literals import as_catalogued
-from tschema.backends.mysql.replay.columns import BINARY, CONVERTED, retyped, with_option
+from tschema.backends.mysql.replay.columns import BINARY, CONVERTED, retyped
+from tschema.backends.mysql.replay.options import with_option
 from tschema.backends.mysql.routines import read_parameters, read_value_type
 from tschema.backends.replaying import lookup
 from tschema.model.schema import Function, Schema
-from tschema.model.table import Column, Index, Table
+from tschema.model.table import Column, Index, IndexKey, Table
 from tschema.syntax.cursor import Cursor
 
 Commented = TypeVar("Commented", Table, Column, Index, Function)
+
+#: In bytes. The second is InnoDB's.
+_LONGEST_VARCHAR, _LONGEST_KEY = 65_535, 3072
 
 
 def database_collation(*schemas: Schema) -> str:
@@ -47,6 +51,23 @@ def settle(schema: Schema, other: Schema, inherited: str) -> None:
                 theirs = lookup(counterpart.columns, name)
                 fallback = (is_unknown and theirs and theirs.collation) or inherited
                 table.columns[name] = _settled(column, theirs, fallback)
+        _cut_to_fit(table, counterpart)
+
+
+def _cut_to_fit(table: Table, counterpart: Table) -> None:
+    """What a strict server refuses as too long, any other makes a TEXT of, or indexes only the start of."""
+    for name, column in table.columns.items():
+        if not column.type.startswith("varchar("):
+            continue
+        width = charsets.bytes_per_character(column.collation)
+        size = datatypes.parse_type(column.type).sizes[0] * width
+        theirs = counterpart.columns.get(name)
+        if size > _LONGEST_VARCHAR and theirs and theirs.type == datatypes.class_for(size, datatypes.TEXTS):
+            table.columns[name] = replace(column, type=theirs.type)
+        for index in table.indexes.values() if size > _LONGEST_KEY else ():
+            cut, shown = (IndexKey(name, prefix=_LONGEST_KEY // width),), counterpart.indexes.get(index.name)
+            if index.keys == (IndexKey(name),) and shown and shown.keys == cut:
+                table.indexes[index.name] = replace(index, keys=cut)
 
 
 def _has_collation(column: Column) -> bool:

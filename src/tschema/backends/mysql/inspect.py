@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
-from functools import cache
 from itertools import groupby
 
 from tschema.backends.connection import Connection, Row
@@ -14,7 +13,7 @@ from tschema.backends.mysql.datatypes import DataType, parse_type
 from tschema.backends.mysql.defaults import stored_default
 from tschema.backends.mysql.grants import Grants, read_grants
 from tschema.backends.mysql.literals import quote
-from tschema.backends.mysql.replay.settings import UNSET, engine_name
+from tschema.backends.mysql.replay.options import UNSET, engine_name
 from tschema.backends.mysql.routines import Routines, parameter_sql, value_type_sql
 from tschema.errors import ServerError, TschemaError
 from tschema.model.records import is_bookkeeping
@@ -30,6 +29,9 @@ _UNKNOWN_COLUMN = "1054"
 
 
 def inspect(connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
+    # A server's limits for careless queries would cut the catalog short in silence, or refuse to read it.
+    with suppress(ServerError):
+        connection.query(f"SET SESSION sql_select_limit = {2**64 - 1}, sql_big_selects = ON")
     try:
         return _Inspection(connection).run()
     except ServerError as error:
@@ -195,7 +197,6 @@ def _out_of_sight(schema: Schema, grants: Grants) -> Iterator[Unchecked]:
         yield Unchecked("event", "this account cannot see events without the EVENT privilege")
 
 
-@cache
 def _type(text: str) -> DataType:
     """Servers before 8.0.19, and tables that they made, still show display widths."""
     try:

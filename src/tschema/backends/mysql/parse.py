@@ -16,7 +16,7 @@ from tschema.backends.mysql.replay.columns import (
 )
 from tschema.backends.mysql.replay.dynamic import DynamicSql
 from tschema.backends.mysql.replay.keys import Key, read_index, read_using
-from tschema.backends.mysql.replay.settings import read_options, stated_collation
+from tschema.backends.mysql.replay.options import read_options, stated_collation
 from tschema.backends.mysql.replay.variables import Variables
 from tschema.backends.mysql.routines import Routines
 from tschema.backends.parser import NotUnderstood
@@ -43,10 +43,6 @@ _NO_BEARING = (
     "START", "STOP", "RESET", "PURGE", "KILL", "HANDLER", "CACHE", "LOAD INDEX", "XA", "BINLOG", "SIGNAL", "HELP",
 )  # fmt: skip
 _MAINTENANCE = ("OPTIMIZE", "ANALYZE", "REPAIR", "CHECK", "CHECKSUM")
-
-
-def make_parser(schema: Schema) -> "MysqlParser":
-    return MysqlParser(schema)
 
 
 class MysqlParser(GrammarParser):
@@ -302,6 +298,9 @@ class MysqlParser(GrammarParser):
                 objects.clear()
             self.routines = Routines(self.schema)
         return Action("drop", "database", name=name, flags=flags)
+
+
+make_parser = MysqlParser
 
 
 def _batch(statement: Statement) -> list[Statement]:

@@ -1,7 +1,7 @@
 """The ALTER TABLE statements that repair one table's columns, indexes, checks and options."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tschema.backends.editing import find
@@ -9,12 +9,24 @@ from tschema.backends.mysql import charsets, datatypes, partitions, writing
 from tschema.backends.mysql.literals import quote, string_sql
 from tschema.backends.mysql.meaning.expressions import columns_in
 from tschema.backends.mysql.replay.constraints import serves
-from tschema.backends.mysql.replay.settings import UNSET
+from tschema.backends.mysql.replay.options import UNSET
 from tschema.model.difference import Difference, Repair
 from tschema.model.table import Column, Index, Table
 
 _ENGINES_THAT_FORGET = ("MEMORY", "BLACKHOLE", "MRG_MYISAM", "FEDERATED")
 _PARTITIONING = {"partition_by", f"options.{partitions.PARTITIONS}", f"options.{partitions.SUBPARTITIONS}"}
+
+
+@dataclass(frozen=True)
+class Ties:
+    """What only an earlier, destructive step of the script lets a table change."""
+
+    #: The columns whose type a foreign key pins.
+    columns: set[str]
+    #: A foreign key from or to the table pins its engine.
+    engine: bool
+    #: The lower-case names of checks that another table holds.
+    checks: set[str]
 
 
 class Reshaping:
@@ -23,18 +35,19 @@ class Reshaping:
     The second also takes whatever cannot be done without it, so the first runs whether or not the second does.
     """
 
-    def __init__(self, expected: Table, actual: Table, differences: Sequence[Difference], pinned: set[str]) -> None:
-        """`pinned` columns can change their type only once a foreign key is dropped."""
-        self._expected, self._actual, self._differences = expected, actual, differences
+    def __init__(self, expected: Table, actual: Table, differences: Sequence[Difference], ties: Ties) -> None:
+        self._expected, self._actual, self._differences, self._ties = expected, actual, differences, ties
         self._attributes = {name for each in differences if each.kind == "table" for name in each.attributes}
         self._collation = (expected if "options.collation" in self._attributes else actual).options.get("collation")
         self._safe: list[str] = []
         self._unsafe: list[str] = []
         #: Destructive clauses that the server takes only in a statement of their own, before the others.
         self._first: list[str] = []
+        #: Remarks on the second statement, and on the first.
         self._risks: list[str] = []
+        self._cautions: list[str] = []
         #: The lower-case names of the columns that are right only after the second statement.
-        self.held = {name.lower() for name in pinned}
+        self.held = {name.lower() for name in ties.columns}
         self._remade: set[str] = set()
         self._dropped_indexes = [d.actual for d in self._of("index") if isinstance(d.actual, Index) and _replaces(d)]
         self._plan_columns()
@@ -47,16 +60,25 @@ class Reshaping:
         if repartitions and expected.partition_by is None:
             yield Repair(writing.alter_table(name, ["REMOVE PARTITIONING"]))
         yield from self._options()
-        if self._safe:
-            yield Repair(writing.alter_table(name, self._safe))
-        if self._first:
-            yield Repair(writing.alter_table(name, self._first), destructive=True)
-        if self._unsafe:
-            yield Repair(writing.alter_table(name, self._unsafe), destructive=True, remark="; ".join(self._risks))
+        partitioning = self._partitioning() if repartitions and expected.partition_by else ""
+        # Columns and keys must suit the partitioning at the end of every statement, so they change together.
+        joins = partitioning.startswith("PARTITION BY") and bool(self._safe or self._unsafe)
+        tail = f"\n{partitioning}" if joins else ""
+        yield from self._statements(self._safe, "" if self._unsafe else tail, False, self._cautions)
+        yield from self._statements(self._first, "", True, [])
+        yield from self._statements(self._unsafe, tail, True, self._risks)
         if "column_order" in self._attributes:
             yield Repair(writing.alter_table(name, self._moves()), destructive=bool(self.held))
-        if repartitions and expected.partition_by is not None:
-            yield Repair(writing.alter_table(name, [self._partitioning()]), destructive=bool(self._unsafe))
+        if partitioning and not joins:
+            yield Repair(writing.alter_table(name, [partitioning]), destructive=bool(self._unsafe))
+
+    def _statements(self, clauses: list[str], tail: str, destructive: bool, remarks: list[str]) -> Iterator[Repair]:
+        """InnoDB builds only one FULLTEXT index in a statement."""
+        name = self._expected.name
+        apart = [clause for clause in clauses if clause.startswith("ADD FULLTEXT")][1:]
+        if together := [clause for clause in clauses if clause not in apart]:
+            yield Repair(writing.alter_table(name, together) + tail, destructive, "; ".join(remarks))
+        yield from (Repair(writing.alter_table(name, [clause]), destructive) for clause in apart)
 
     def _of(self, kind: str) -> list[Difference]:
         return [difference for difference in self._differences if difference.kind == kind]
@@ -72,7 +94,8 @@ class Reshaping:
         forgets = "engine" in names and table.options.get("engine") in _ENGINES_THAT_FORGET
         if clauses:
             remark = f"the {table.options['engine']} engine does not keep rows" if forgets else ""
-            yield Repair(writing.alter_table(table.name, clauses), destructive=forgets, remark=remark)
+            waits = "engine" in names and self._ties.engine
+            yield Repair(writing.alter_table(table.name, clauses), destructive=forgets or waits, remark=remark)
 
     def _partitioning(self) -> str:
         wanted, held = partitions.partitions_of(self._expected), partitions.partitions_of(self._actual)
@@ -98,12 +121,19 @@ class Reshaping:
         waits_for_key = column.identity and (self._dropped_indexes or self._has_other_counter(column))
         waits = column.name.lower() in self.held or self.held & columns_in(column.generated or column.default or "0")
         leaves_key = old and column.nullable and old.name in self._actual.primary_key
-        if unsafe := bool(risk or waits_for_key or waits or leaves_key):
+        # An index that is to go may be unable to hold the new type.
+        outgrows_key = {"type", "collation"}.intersection(attributes) and any(
+            column.name in index.columns for index in self._dropped_indexes
+        )
+        if unsafe := bool(risk or waits_for_key or waits or leaves_key or outgrows_key):
             self.held.add(column.name.lower())
         if old and _is_virtual(old) != _is_virtual(column):
             self._remade.add(column.name)
             self._add(f"DROP COLUMN {name}", unsafe)
             old = None
+        if old is None and _starts_as_zero_date(column):
+            caution = f"a strict server adds {column.name} only to an empty table, since it has no default"
+            (self._risks if unsafe else self._cautions).append(caution)
         if old is None:
             self._add(f"ADD COLUMN {writing.column_sql(column, self._collation)}{self._place(column, unsafe)}", unsafe)
         elif attributes == ("default",) and column.default and not column.default.startswith(("(", "CURRENT")):
@@ -204,7 +234,8 @@ class Reshaping:
                 self._add(f"ALTER CHECK {quote(difference.actual.name)} {enforced}")
             elif check:
                 taken = find(self._actual.checks, check.name)
-                unsafe = difference.actual or taken in dropped or self.held & columns_in(check.expression)
+                name_waits = taken in dropped or check.name.lower() in self._ties.checks
+                unsafe = difference.actual or name_waits or self.held & columns_in(check.expression)
                 check = replace(check, name="") if taken and taken not in dropped else check
                 self._add(f"ADD {writing.check_sql(check)}", unsafe)
 
@@ -220,6 +251,11 @@ def _columns_of(index: Index) -> set[str]:
 
 def _is_virtual(column: Column) -> bool:
     return column.generated is not None and not column.stored
+
+
+def _starts_as_zero_date(column: Column) -> bool:
+    is_date = datatypes.base_name(column.type) in ("date", "datetime", "timestamp")
+    return is_date and not (column.nullable or column.default or column.generated)
 
 
 def _risk(old: Column, new: Column, attributes: tuple[str, ...]) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from tschema.backends.connection import Connection
 from tschema.backends.mysql.connect import quote
+from tschema.backends.mysql.grants import covers
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
 from tschema.syntax.lexer import opening_words
@@ -28,7 +29,7 @@ def check_rights(connection: Connection, statements: Sequence[Statement]) -> Non
         grants = [match for (line,) in connection.query("SHOW GRANTS") if (match := _GRANT.match(line))]
     except ServerError:
         return
-    applying = [grant[1] for grant in grants if grant[2] is None or _covers(grant[2], database)]
+    applying = [grant[1] for grant in grants if grant[2] is None or covers(grant[2], database)]
     held = {right.partition("(")[0].strip() for rights in applying for right in rights.split(",")}
     if "ALL PRIVILEGES" in held or not held - {"USAGE"}:
         return
@@ -41,10 +42,3 @@ def check_rights(connection: Connection, statements: Sequence[Statement]) -> Non
             f"the user {account} lacks rights that these statements need. Nothing was changed. Have an administrator "
             f"run:\nGRANT {', '.join(missing)} ON {quote(database)}.* TO {quote(user)}@{quote(host)};"
         )
-
-
-def _covers(pattern: str, database: str) -> bool:
-    """A grant's database name is a LIKE pattern."""
-    pieces = re.findall(r"\\+.|.", pattern)
-    expression = "".join({"%": ".*", "_": "."}.get(piece) or re.escape(piece[-1]) for piece in pieces)
-    return re.fullmatch(expression, database, re.IGNORECASE) is not None

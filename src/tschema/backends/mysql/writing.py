@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from tschema.backends.mysql.charsets import charset_of
 from tschema.backends.mysql.literals import names_sql, quote, string_sql
 from tschema.backends.mysql.partitions import partitioning_sql
-from tschema.backends.mysql.replay.settings import UNSET
+from tschema.backends.mysql.replay.options import UNSET
 from tschema.model.schema import Function, View
 from tschema.model.table import Check, Column, ForeignKey, Index, IndexKey, Table, Trigger
 

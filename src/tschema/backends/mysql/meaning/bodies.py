@@ -56,9 +56,11 @@ def _ends(token: Token, text: str, position: int) -> Iterator[int]:
         spellings = [token.text, *(mark + shown + mark for shown in (value, as_catalogued(value)) for mark in "'\"")]
         yield from (position + len(spelling) for spelling in spellings if text.startswith(spelling, position))
         return
-    is_name = token.kind in ("word", "quoted")
-    for spelling in (token.text, token.value, f"`{token.value}`") if is_name else (token.text,):
+    spellings = [token.text, token.value, f"`{token.value}`"] if token.kind in ("word", "quoted") else [token.text]
+    if token.kind == "quoted":  # In the ANSI_QUOTES mode the parser put backticks where the server keeps double quotes.
+        spellings.append(f'"{token.value}"')
+    for spelling in spellings:
         end = position + len(spelling)
-        runs_on = token.kind != "symbol" and not spelling.endswith("`") and _WORD_PART.match(text, end)
+        runs_on = token.kind != "symbol" and not spelling.endswith(("`", '"')) and _WORD_PART.match(text, end)
         if text[position:end].lower() == spelling.lower() and not runs_on:
             yield end

@@ -1,6 +1,7 @@
 """Reads an expression into a tree that is the same for what a file says and for what the server makes of it."""
 
 from decimal import Decimal
+from functools import lru_cache
 
 from tschema.backends.mysql import charsets
 from tschema.backends.mysql.datatypes import DataType
@@ -36,12 +37,13 @@ def read_expression(sql: str) -> Node:
     return ExpressionReader().whole(Cursor.over(sql, "mysql"))
 
 
-def columns_in(sql: str) -> set[str]:
+@lru_cache(maxsize=4096)
+def columns_in(sql: str) -> frozenset[str]:
     """The columns that an expression is sure to use, in lower case."""
     try:
-        return {part.text for part in walk(read_expression(sql)) if part.kind == "column"}
+        return frozenset(part.text for part in walk(read_expression(sql)) if part.kind == "column")
     except (SyntaxProblem, RecursionError):
-        return set()
+        return frozenset()
 
 
 class ExpressionReader:

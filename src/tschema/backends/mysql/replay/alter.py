@@ -11,8 +11,8 @@ from tschema.backends.mysql.replay import columns, tables
 from tschema.backends.mysql.replay.clauses import Clause, Operation
 from tschema.backends.mysql.replay.constraints import KeyAdder, fitted, serves
 from tschema.backends.mysql.replay.keys import enforced
+from tschema.backends.mysql.replay.options import set_options, stated_collation, with_option
 from tschema.backends.mysql.replay.partitioning import alter_partitions
-from tschema.backends.mysql.replay.settings import set_options, stated_collation
 from tschema.backends.replaying import IMPLIED, lookup
 from tschema.model.action import Action, Flag, Kind, Verb
 from tschema.model.table import Check, Column, Index, Table
@@ -238,7 +238,7 @@ class _Alteration:
         if clause.operation == "default":
             after = replace(before, default=clause.default.stored(datatypes.parse_type(before.type)))
         else:
-            after = columns.with_option(before, "invisible", None if clause.on else "true")
+            after = with_option(before, "invisible", None if clause.on else "true")
         self.table.columns[before.name] = after
         yield self._action("alter", "column", before.name, before, after)
 
@@ -253,7 +253,7 @@ class _Alteration:
             type_ = datatypes.converted(datatypes.parse_type(before.type), old, collation)
             after = columns.retyped(before, type_, collation)
             if old is None and type_.name in datatypes.TEXTS:
-                after = columns.with_option(after, columns.CONVERTED, "true")
+                after = with_option(after, columns.CONVERTED, "true")
             table.columns[name] = after
             if after != before:
                 yield self._action("alter", "column", name, before, after, flags=IMPLIED)
@@ -279,8 +279,7 @@ class _Alteration:
             yield self._action("rename", "index", name, index, after, options={"to": clause.to})
             return
         if index:
-            options = {key: value for key, value in index.options.items() if key != "invisible"}
-            table.indexes[name] = replace(index, options=options if clause.on else {**options, "invisible": "true"})
+            table.indexes[name] = with_option(index, "invisible", None if clause.on else "true")
         yield self._action("alter", "index", name, index, table.indexes.get(name))
 
     def _fit_indexes(self) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from tschema.backends.mysql.replay.columns import ColumnDefinition, Default, read_default
 from tschema.backends.mysql.replay.keys import KEY_OPENINGS, Key, read_key
-from tschema.backends.mysql.replay.settings import read_options
+from tschema.backends.mysql.replay.options import read_options
 from tschema.backends.mysql.replay.tables import read_elements
 from tschema.model.action import Action
 from tschema.syntax.clauses import read_list, read_name

@@ -8,10 +8,11 @@ from tschema.backends.mysql.datatypes import DataType
 from tschema.backends.mysql.defaults import stored_default
 from tschema.backends.mysql.literals import Value, read_literal, read_string
 from tschema.backends.mysql.replay.keys import Key, read_check, read_constraint_name
+from tschema.backends.mysql.replay.options import with_option
 from tschema.backends.replaying import Reading
 from tschema.model.action import Flag
 from tschema.model.schema import Schema
-from tschema.model.table import NO_OPTIONS, Column, ForeignKey, Index, IndexKey
+from tschema.model.table import Column, ForeignKey, Index, IndexKey
 from tschema.syntax.clauses import (
     kind_at,
     read_integer,
@@ -78,11 +79,6 @@ def heeds_inline_references(schema: Schema) -> bool:
 def inline_reference(key: ForeignKey) -> str:
     """The option of a parsed schema that says that a column declared this key, and that it was left out."""
     return f"{', '.join(key.columns)} references {key.parent}".lower()
-
-
-def with_option(column: Column, name: str, value: str | None) -> Column:
-    options = {key: text for key, text in {**column.options, name: value}.items() if text is not None}
-    return replace(column, options=options or NO_OPTIONS)
 
 
 def retyped(column: Column, type_: DataType, collation: str | None) -> Column:

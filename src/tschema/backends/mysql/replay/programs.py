@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from tschema.backends.mysql.literals import read_string
+from tschema.backends.mysql.replay.options import with_option
 from tschema.backends.mysql.routines import read_parameters, read_value_type
 from tschema.backends.replaying import lookup
 from tschema.model.action import Action, Flag
@@ -149,11 +150,6 @@ def drop_routine(parser: "MysqlParser", cursor: Cursor, kind: RoutineKind) -> Ac
     return Action("drop", "function", None, routine.name, before=routine, flags=flags)
 
 
-def _with_option(routine: Function, name: str, value: str | None) -> Function:
-    options = {key: text for key, text in {**routine.options, name: value}.items() if text is not None}
-    return replace(routine, options=options)
-
-
 def _read_characteristics(cursor: Cursor, routine: Function) -> Function:
     while cursor.peek(1) != ":":  # A label, which opens the body.
         if cursor.accept("COMMENT"):
@@ -163,7 +159,7 @@ def _read_characteristics(cursor: Cursor, routine: Function) -> Function:
         elif word := cursor.accept("DETERMINISTIC", "NOT DETERMINISTIC"):
             routine = replace(routine, volatility="deterministic" if word == "DETERMINISTIC" else None)
         elif word := cursor.accept(*_DATA_ACCESS):
-            routine = _with_option(routine, "data_access", None if word == "CONTAINS SQL" else word.lower())
+            routine = with_option(routine, "data_access", None if word == "CONTAINS SQL" else word.lower())
         elif cursor.accept("SQL SECURITY"):
             routine = replace(routine, security_definer=cursor.expect("DEFINER", "INVOKER") == "DEFINER")
         else:
@@ -177,14 +173,14 @@ def _read_event(cursor: Cursor, event: Function) -> Function:
         if cursor.accept("ON SCHEDULE"):
             start = cursor.position
             cursor.until("STARTS", "ENDS", "ON", "RENAME", "ENABLE", "DISABLE", "COMMENT", "DO")
-            event = _with_option(event, "schedule", text_since(cursor, start) or cursor.fail("AT or EVERY"))
+            event = with_option(event, "schedule", text_since(cursor, start) or cursor.fail("AT or EVERY"))
             cursor.until("ON", "RENAME", "ENABLE", "DISABLE", "COMMENT", "DO")
         elif word := cursor.accept("ON COMPLETION PRESERVE", "ON COMPLETION NOT PRESERVE"):
-            event = _with_option(event, "preserve", None if "NOT" in word else "true")
+            event = with_option(event, "preserve", None if "NOT" in word else "true")
         elif cursor.accept("RENAME TO"):
             event = replace(event, name=read_qualified_name(cursor)[1])
         elif word := cursor.accept("ENABLE", "DISABLE ON SLAVE", "DISABLE ON REPLICA", "DISABLE"):
-            event = _with_option(event, "disabled", "true" if word == "DISABLE" else None)
+            event = with_option(event, "disabled", "true" if word == "DISABLE" else None)
         elif cursor.accept("COMMENT"):
             event = replace(event, comment=read_string(cursor) or None)
         else:

@@ -9,7 +9,7 @@ from tschema.backends.mysql.partitions import read_partitioning
 from tschema.backends.mysql.replay.columns import ColumnDefinition
 from tschema.backends.mysql.replay.constraints import KeyAdder
 from tschema.backends.mysql.replay.keys import KEY_OPENINGS, Key, read_key
-from tschema.backends.mysql.replay.settings import read_options, set_options
+from tschema.backends.mysql.replay.options import read_options, set_options
 from tschema.backends.parser import NotUnderstood
 from tschema.model.action import Action, Flag, Kind
 from tschema.model.schema import Schema, View

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from tschema.backends.mysql.literals import string_value
-from tschema.backends.mysql.replay.settings import engine_name
+from tschema.backends.mysql.replay.options import engine_name
 from tschema.model.action import Action
 from tschema.syntax.clauses import read_name
 from tschema.syntax.cursor import Cursor

@@ -1,12 +1,17 @@
-"""The options of a table or a database."""
+"""The options of a table, a database, a column or a routine."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import TypeVar
 
 from tschema.backends.mysql import charsets
 from tschema.backends.mysql.literals import read_string
-from tschema.model.table import Table
+from tschema.model.schema import Function
+from tschema.model.table import NO_OPTIONS, Column, Index, Table
 from tschema.syntax.clauses import read_name
 from tschema.syntax.cursor import Cursor
+
+Part = TypeVar("Part", Column, Index, Function)
 
 #: The options that the catalog shows, each with the value that takes it away again.
 UNSET = {
@@ -30,6 +35,12 @@ _ENGINES = {
 
 def engine_name(name: str) -> str:
     return _ENGINES.get(name.lower(), name.upper())
+
+
+def with_option(part: Part, name: str, value: str | None) -> Part:
+    """None takes the option away."""
+    options = {key: text for key, text in {**part.options, name: value}.items() if text is not None}
+    return replace(part, options=options or NO_OPTIONS)
 
 
 def read_options(cursor: Cursor) -> dict[str, str]:
