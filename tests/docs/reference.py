@@ -1,6 +1,7 @@
 """Prints docs/commands.md, from the commands' own help."""
 
 import inspect
+from collections import Counter
 
 import typer
 
@@ -37,7 +38,7 @@ def row(parameter):
     names = [*parameter.opts, *parameter.secondary_opts]
     if parameter.param_type_name == "argument":
         names = [parameter.name.upper()]
-    value = "" if getattr(parameter, "is_flag", True) else parameter.metavar or "|".join(parameter.type.choices)
+    value = "" if getattr(parameter, "is_flag", True) else parameter.metavar
     default = parameter.default if value else parameter.opts[0] if parameter.default is True else None
     cells = (
         ", ".join(f"`{name}`" for name in names) + (f" `{value}`" if value else ""),
@@ -47,14 +48,24 @@ def row(parameter):
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
+def table(rows):
+    return "\n".join(["| Option | Variable | Meaning |", "|---|---|---|", *rows])
+
+
 def page():
+    """An option that three commands have alike is described once, at the end."""
+    rows = {name: {row(each): each.opts[0] for each in command.params} for name, command in commands().items()}
+    shared = [line for line, uses in Counter(line for each in rows.values() for line in each).items() if uses >= 3]
     sections = [HEADING]
     for name, command in commands().items():
         text, example = help_parts(command)
-        rows = [row(parameter) for parameter in command.params if not parameter.hidden]
-        table = "\n".join(["| Option | Variable | Meaning |", "|---|---|---|", *rows])
-        sections.append(f"## {name}\n\n{text}\n\n```text\n{example}\n```\n\n{table}\n")
-    return "\n".join(sections)
+        parts = [f"## {name}", text, f"```text\n{example}\n```"]
+        if own := [line for line in rows[name] if line not in shared]:
+            parts.append(table(own))
+        if names := [f"`{option}`" for line, option in rows[name].items() if line in shared]:
+            parts.append(f"[Shared options](#shared-options): {', '.join(names)}.")
+        sections.append("\n\n".join(parts) + "\n")
+    return "\n".join([*sections, f"## Shared options\n\n{table(shared)}\n"])
 
 
 if __name__ == "__main__":

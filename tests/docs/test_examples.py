@@ -14,6 +14,8 @@ from tests.apply.support import PEOPLE, write_versions
 from tests.docs import reference
 from tests.elasticsearch.cluster import alone_on
 from tests.servers.postgresql import PostgreSQL
+from tschema.cli.upstream import tools
+from tschema.cli.upstream.help import command_help, tool_help
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "schema/README.md"]
@@ -108,6 +110,32 @@ def test_each_helps_example_runs(run_script, tmp_path):
     run_script("\n".join(examples.values()))
 
 
+@pytest.mark.parametrize(
+    ("tool", "backend"),
+    [(tools.SQL, "postgresql"), (tools.CASSANDRA, "cassandra"), (tools.ELASTICSEARCH, "elasticsearch")],
+    ids=["sql", "cassandra", "elasticsearch"],
+)
+def test_each_example_of_temporal_s_tools_runs(tool, backend, run_script, new_database):
+    database = new_database(backend, create=False)
+    server = database.server
+    # In the order of a database's life.
+    place = {"create-database": -1, "create-keyspace": -1, "update-schema": 1}
+    commands = sorted(tool.commands, key=lambda each: 2 if "drop" in each.name else place.get(each.name, 0))
+    helps = [tool_help(tool), *(command_help(tool, command) for command in commands)]
+    script = "\n".join(re.search(r"Example:\n  (.*)", text)[1] for text in helps)
+    address = f"--ep {server.host} -p {server.port}"
+    for shown, real in {
+        "--ep db -p 5432 -u temporal --db temporal": f"{address} -u {server.user} --db {database.name}",
+        "--ep cassandra": f"{address} -k {database.name}",
+        "-k temporal": f"-k {database.name}",
+        "http://localhost:9200": server.url,
+        "_dev": f"_{database.name}",
+    }.items():
+        script = script.replace(shown, real)
+
+    run_script(script, SQL_PASSWORD=server.password or "")
+
+
 def test_the_command_reference_is_current():
     assert (ROOT / "docs/commands.md").read_text() == reference.page(), "run: make docs"
 
@@ -122,11 +150,25 @@ def test_links_lead_somewhere(page):
             assert anchor in {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}, anchor
 
 
-@pytest.mark.parametrize(("typed", "offered"), [("tschema mig", "migrate"), ("tschema migrate --dry", "--dry-run")])
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("tschema mig", "migrate"),
+        ("tschema migrate --dry", "--dry-run"),
+        ("tschema status --store v", "visibility"),
+        ("tschema lint --dialect p", "postgresql"),
+    ],
+)
 def test_the_shell_completes_commands_and_options(typed, offered, cli):
     variables = {"_TSCHEMA_COMPLETE": "complete_bash", "COMP_WORDS": typed, "COMP_CWORD": len(typed.split()) - 1}
 
     assert cli(env=variables).out.split() == [offered]
+
+
+def test_zsh_s_script_completes_when_it_is_first_loaded(cli):
+    script = cli("--show-completion", "zsh", env={"_TYPER_COMPLETE_TEST_DISABLE_SHELL_DETECTION": "1"}).out
+
+    assert '_tschema_completion "$@"' in script.splitlines()[-1]
 
 
 def test_every_export_loads_and_is_in_the_api_page():

@@ -29,19 +29,12 @@ def migrate(
     on_event: Listener | None = None,
 ) -> MigrateResult:
     """Creates the database if it is absent, sets it up, and applies each pending version. It is safe to repeat."""
-    target = as_target(url)
+    request = Request(
+        schema_dir=schema_dir, store=store, version=version, release=release, dry_run=dry_run, merge=merge,
+        replication=replication, in_doubt=in_doubt, skip_checks=skip_checks, config=config, limits=limits or Limits(),
+    )  # fmt: skip
     with listening(on_event):
-        if is_index(target, store):
-            from tschema.migration import index
-
-            return index.migrate(target, schema_dir=schema_dir, version=version, release=release, dry_run=dry_run)
-        from tschema.migration import upgrade
-
-        request = Request(
-            schema_dir, None, store, version, release, dry_run, merge, in_doubt, skip_checks, replication, config,
-            limits or Limits(),
-        )  # fmt: skip
-        return upgrade.migrate(target, request)
+        return _upgrade(as_target(url), request, sets_up=True)
 
 
 def update_schema(
@@ -61,19 +54,29 @@ def update_schema(
     on_event: Listener | None = None,
 ) -> MigrateResult:
     """Applies the pending versions to a database that has been set up, as Temporal's tools do."""
-    target = as_target(url)
+    request = Request(
+        schema_dir=schema_dir, schema_name=schema_name, store=store, version=version, release=release, dry_run=dry_run,
+        merge=merge, in_doubt=in_doubt, skip_checks=skip_checks, config=config, limits=limits or Limits(),
+    )  # fmt: skip
     with listening(on_event):
-        if is_index(target, store or schema_name):
-            from tschema.migration import index
+        return _upgrade(as_target(url), request, sets_up=False)
 
-            return index.update_schema(target, schema_dir=schema_dir, version=version, release=release, dry_run=dry_run)
-        from tschema.migration import upgrade
 
-        request = Request(
-            schema_dir, schema_name, store, version, release, dry_run, merge, in_doubt, skip_checks, None, config,
-            limits or Limits(),
-        )  # fmt: skip
-        return upgrade.update_schema(target, request)
+def _upgrade(target: Target, request: Request, *, sets_up: bool) -> MigrateResult:
+    if is_index(target, request.store or request.schema_name):
+        from tschema.migration import index
+
+        run = index.migrate if sets_up else index.update_schema
+        return run(
+            target,
+            schema_dir=request.schema_dir,
+            version=request.version,
+            release=request.release,
+            dry_run=request.dry_run,
+        )
+    from tschema.migration import upgrade
+
+    return upgrade.migrate(target, request) if sets_up else upgrade.update_schema(target, request)
 
 
 def setup_schema(
@@ -133,6 +136,8 @@ def adopt(
     target = as_target(url)
     if is_index(target, store):
         raise TschemaError("an index records no version, so there is nothing to adopt: `tschema status` infers it")
-    request = Request(schema_dir, None, store, version, dry_run=dry_run, config=config, limits=limits or Limits())
+    request = Request(
+        schema_dir=schema_dir, store=store, version=version, dry_run=dry_run, config=config, limits=limits or Limits()
+    )
     with listening(on_event):
         return run(target, request)

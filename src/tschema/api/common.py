@@ -1,11 +1,14 @@
 """What several of the public functions do with their arguments."""
 
+import os
 from collections.abc import Sequence
 
 from tschema.backends import get_backend
 from tschema.backends.target import Target
 from tschema.backends.url import parse_url
 from tschema.sources.bundle import store_named
+
+FilePath = str | os.PathLike[str]
 
 
 def as_target(url: str | Target) -> Target:

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from tschema.api.common import as_target
 from tschema.backends import get_backend
 from tschema.backends.target import Target
-from tschema.backends.url import parse_url
 from tschema.errors import TschemaError
 from tschema.migration import index as indices
 
@@ -23,7 +23,7 @@ def drop_index(url: str | Target, index: str | None = None) -> None:
 
 
 def _target(url: str | Target, index: str | None) -> Target:
-    target = parse_url(url) if isinstance(url, str) else url
+    target = as_target(url)
     backend = get_backend(target.backend)
     if backend.has_statements:
         raise TschemaError(

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tschema.api.common import as_names, as_target
+from tschema.api.common import FilePath, as_names, as_target
 from tschema.backends.target import Target
 from tschema.errors import TschemaError
 from tschema.linter import baseline as baselines
@@ -20,15 +20,13 @@ from tschema.sources.load import Named, read, require_namespaces, user_config
 
 __all__ = ["Finding", "LintResult", "lint"]
 
-Path = str | os.PathLike[str]
-
 
 def lint(
     *sources: Named,
     url: str | Target | None = None,
     dialect: str | None = None,
     schemas: Sequence[str] = (),
-    config: Path | None = None,
+    config: FilePath | None = None,
     select: Sequence[str] = (),
     ignore: Sequence[str] = (),
     fail_on: Severity | None = "warning",
@@ -37,8 +35,8 @@ def lint(
     store: str | None = None,
     migration: bool | None = None,
     against: Named | None = None,
-    baseline: Path | None = None,
-    write_baseline: Path | None = None,
+    baseline: FilePath | None = None,
+    write_baseline: FilePath | None = None,
 ) -> LintResult:
     """Lints the sources, read in order as one schema; with none, the database at `url`. It never writes to a database.
 
@@ -59,9 +57,10 @@ def lint(
     known = None if baseline is None or write_baseline else baselines.read_baseline(os.fspath(baseline))
     if pending:
         scope = _pending(arguments, live, settings, schemas, store)
-    elif not (arguments := arguments or ([live] if live else [])):
+    elif not (arguments or live):
         raise TschemaError("there is nothing to lint: name a file, a directory or a URL, or set TSCHEMA_URL")
     else:
+        arguments = [live] if live and not arguments else arguments
         chosen = choose_dialect([*base, *map(scopes.with_surroundings, arguments)], dialect)
         scope = _scope(arguments, base, chosen, settings, schemas, since, migration)
     result = lint_scope(scope, select, ignore, known, schemas)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tschema.api.common import as_target
+from tschema.api.common import FilePath, as_names, as_target
 from tschema.backends import get_backend
 from tschema.backends.target import Target
 from tschema.errors import TschemaError
@@ -17,8 +17,6 @@ from tschema.sources.directory import SchemaDirectory
 from tschema.sources.load import Named, read, require_namespaces, user_config
 
 __all__ = ["Report", "report"]
-
-FilePath = str | os.PathLike[str]
 
 
 def report(
@@ -53,7 +51,7 @@ def report(
         format = choose_format(format, path)
     date = report_date()
 
-    schemas, tables = ((names,) if isinstance(names, str) else names for names in (schemas, tables))
+    schemas, tables = as_names(schemas), as_names(tables)
     source = read(arguments, choose_dialect(arguments, dialect), settings, schemas)
     require_namespaces(source, schemas)
     source = replace(source, config=settings.for_schema(source.schema))

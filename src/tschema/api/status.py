@@ -25,4 +25,4 @@ def status(
         return index.status(target, schema_dir=schema_dir, version=version, release=release)
     from tschema.migration.status import status as run
 
-    return run(target, Request(schema_dir, None, store, version, release), history)
+    return run(target, Request(schema_dir=schema_dir, store=store, version=version, release=release), history)

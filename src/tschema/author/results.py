@@ -6,6 +6,7 @@ from typing import Any, Literal
 from tschema.drift.outcome import place_json, unchecked_json
 from tschema.model.schema import Unchecked
 from tschema.model.statement import Location
+from tschema.syntax.markup import plain_line
 
 Check = Literal["layout", "gap", "manifest", "unlisted", "statement", "drift", "temporal-tool"]
 
@@ -78,6 +79,12 @@ class DraftedStatement:
     sql: str | None
     destructive: bool
     remark: str
+
+    @property
+    def comment(self) -> str:
+        """What the draft says above it, on one line."""
+        mark = "TO DO" if self.sql is None else "DESTRUCTIVE" if self.destructive else ""
+        return ": ".join(filter(None, (mark, plain_line(self.remark))))
 
 
 @dataclass(frozen=True)

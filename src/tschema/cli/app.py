@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import tschema
+from tschema.cli.groups import with_groups_spelt_out
 from tschema.cli.options import Globals, Url
 
 #: Name, then the module under `commands` and the function in it, in the order of the help.
@@ -27,7 +28,7 @@ COMMANDS = {
     "create-index": "index.create_index",
     "drop-index": "index.drop_index",
     "validate-health": "databases.validate_health",
-    "ping": "databases.validate_health",
+    "ping": "databases.ping",
 }
 
 
@@ -45,8 +46,16 @@ def build_app(only: str | None = None) -> typer.Typer:
     for name, path in COMMANDS.items():
         if only in (None, name):
             module, _, function = path.partition(".")
-            app.command(name)(getattr(import_module(f"tschema.cli.commands.{module}"), function))
+            command = getattr(import_module(f"tschema.cli.commands.{module}"), function)
+            app.command(name)(with_groups_spelt_out(command))
     return app
+
+
+def mend_zsh_completion() -> None:
+    """Typer's script only registers its function when zsh loads it, so the first Tab in each shell would do nothing."""
+    from typer._completion_shared import _completion_scripts
+
+    _completion_scripts["zsh"] += 'if [[ $funcstack[1] == _%(prog_name)s ]]; then %(complete_func)s "$@"; fi\n'
 
 
 def _print_version(asked: bool) -> None:
@@ -74,6 +83,10 @@ def _before_command(
     ] = False,
 ) -> None:
     """Install, upgrade, diff, lint and document database schemas, Temporal's or anyone's.
+
+    A URL is like postgresql://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, cassandra://HOST/KEYSPACE,
+    https://HOST:9200/INDEX or sqlite:FILE. The password goes in the URL, in TSCHEMA_PASSWORD, or through one of the two
+    options below, which every command takes.
 
     \b
     Example:

@@ -3,13 +3,14 @@
 import atexit
 import gc
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable, Sequence
 
 import typer
 
-from tschema.cli.app import COMMANDS, build_app
+from tschema.cli.app import COMMANDS, build_app, mend_zsh_completion
 from tschema.cli.options import Globals
 from tschema.cli.output import EXIT_FAILED, EXIT_UNKNOWN_COMMAND, say, say_error
 from tschema.errors import TschemaError
@@ -17,6 +18,17 @@ from tschema.errors import TschemaError
 _PASSWORD_OPTIONS = ("--password-file", "--password-command")
 _GLOBALS_WITH_VALUE = ("--url", *_PASSWORD_OPTIONS)
 _TYPER_INTERRUPTED = 130
+_USAGE_WORDINGS = {
+    r"No such option: --password\b.*": (
+        "there is no such option: put the password in TSCHEMA_PASSWORD, or use --password-file or --password-command"
+    ),
+    r"No such option: (\S+) \(Possible options: ([^,]+)\)": r"there is no option \1. Did you mean \2?",
+    r"No such option: (\S+).*": r"there is no option \1",
+    r"Got unexpected extra argument\S* \(((?:sqlite:|\S+://).*)\)": (
+        r"\1 is one argument too many. The database goes after --url"
+    ),
+    r"Got unexpected extra argument\S* \((.*)\)": r"too many arguments: \1",
+}
 
 
 def main() -> None:
@@ -28,6 +40,8 @@ def run(arguments: Sequence[str], given: Globals | None = None, program: str = "
     name = _command_name(arguments)
     if name is not None and name not in COMMANDS:
         return _unknown_command(name, program)
+    if {"--install-completion", "--show-completion"}.intersection(arguments):
+        mend_zsh_completion()
     return guarded(lambda: invoke(arguments, given or Globals(), program), program, name)
 
 
@@ -49,6 +63,8 @@ def guarded(action: Callable[[], int], program: str, command: str | None = None)
     # would take a fifth of a short run.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+    # A schema may nest 1,000 levels deep, and a parser takes a dozen calls for each.
+    sys.setrecursionlimit(20_000)
     try:
         return action()
     except TschemaError as error:
@@ -91,9 +107,18 @@ def _unknown_command(name: str, program: str) -> int:
     from tschema.backends.secrets import redact
 
     nearest = get_close_matches(name, COMMANDS, n=1)
-    advice = f"Did you mean {nearest[0]}?" if nearest else f"`{program} --help` lists them."
-    say_error(f"there is no command {redact(name)!r}. {advice}")
+    guess = f" Did you mean {nearest[0]}?" if nearest else ""
+    say_error(f"there is no command {redact(name)!r}.{guess}")
+    say(f"`{program} --help` lists the commands.")
     return EXIT_UNKNOWN_COMMAND
+
+
+def _reworded(message: str) -> str:
+    """Typer's complaint about a command line, as tschema's other errors are worded."""
+    for pattern, wording in _USAGE_WORDINGS.items():
+        if match := re.fullmatch(pattern, message):
+            return match.expand(wording)
+    return message[:1].lower() + message[1:].removesuffix(".")
 
 
 def _report_other(error: Exception, program: str, command: str | None) -> None:
@@ -101,7 +126,7 @@ def _report_other(error: Exception, program: str, command: str | None) -> None:
 
     # Typer does not export the class of its usage errors.
     if describe := getattr(error, "format_message", None):
-        say_error(redact(describe()))
+        say_error(redact(_reworded(describe())))
         say(f"`{' '.join(filter(None, (program, command)))} --help` lists the options.")
     elif isinstance(error, OSError):
         say_error(redact(f"{error.filename}: {error.strerror}" if error.filename else str(error)))

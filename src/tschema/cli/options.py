@@ -3,10 +3,11 @@
 import os
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tschema.cli.groups import Group, Keywords
 from tschema.errors import TschemaError
 
 if TYPE_CHECKING:
@@ -18,17 +19,38 @@ class TextOrJson(StrEnum):
     json = "json"
 
 
+def local_path(text: str) -> str:
+    """psql's -d takes a URL, so people give one here, and a message about a missing file would show its password."""
+    if "://" in text:
+        raise typer.BadParameter("it takes a path, not a URL")
+    return text
+
+
+def path_option(*names: str, **settings: Any) -> Any:
+    return typer.Option(*names, parser=local_path, **settings)
+
+
+def choice_option(name: str, choices: type[StrEnum], **settings: Any) -> Any:
+    return typer.Option(name, metavar="|".join(choices), case_sensitive=False, **settings)
+
+
+def _dialects() -> list[str]:
+    from tschema.backends import BACKENDS
+
+    return list(BACKENDS)
+
+
 Url = Annotated[
     str | None, typer.Option("--url", metavar="URL", help="The database. Default: the variable TSCHEMA_URL.")
 ]
-Format = Annotated[TextOrJson, typer.Option("--format", case_sensitive=False, help="How to print the result.")]
+Format = Annotated[TextOrJson, choice_option("--format", TextOrJson, help="How to print the result.")]
 SchemaDir = Annotated[
     str | None,
-    typer.Option("--schema-dir", "-d", metavar="DIR", help="A directory of versions, in place of the bundled schema."),
+    path_option("--schema-dir", "-d", metavar="DIR", help="A directory of versions, in place of the bundled schema."),
 ]
 ConfigFile = Annotated[
     str | None,
-    typer.Option(
+    path_option(
         "--config", metavar="FILE", envvar="TSCHEMA_CONFIG", help="Default: tschema.yaml, beside the schema or here."
     ),
 ]
@@ -37,7 +59,13 @@ Sources = Annotated[
     typer.Argument(metavar="[SOURCE]...", help="Read in order as one schema. Default: the database at --url."),
 ]
 DialectName = Annotated[
-    str | None, typer.Option("--dialect", metavar="NAME", help="The dialect of files, where it cannot be told.")
+    str | None,
+    typer.Option(
+        "--dialect",
+        metavar="NAME",
+        autocompletion=_dialects,
+        help="Where files do not show theirs: postgresql, mysql, sqlite, cassandra or elasticsearch.",
+    ),
 ]
 Namespaces = Annotated[
     list[str] | None, typer.Option("--schema", metavar="NAME", help="Only this PostgreSQL schema. Repeatable.")
@@ -48,6 +76,7 @@ StoreName = Annotated[
         "--store",
         metavar="temporal|visibility",
         envvar="TSCHEMA_STORE",
+        autocompletion=lambda: ["temporal", "visibility"],
         help="Which of Temporal's stores. Default: the one that the tables show.",
     ),
 ]
@@ -65,6 +94,24 @@ ReleaseName = Annotated[
 ]
 
 
+def _goal(
+    context: typer.Context,
+    schema_dir: SchemaDir = None,
+    store: StoreName = None,
+    version: TargetVersion = None,
+    release: ReleaseName = None,
+) -> Keywords:
+    # A version on the command line beats a release in the environment.
+    source = context.get_parameter_source("release")
+    if version and source and source.name == "ENVIRONMENT":
+        release = None
+    return {"schema_dir": schema_dir, "store": store, "version": version, "release": release}
+
+
+#: Which schema, and which version of it.
+Goal = Annotated[Keywords, Group(_goal)]
+
+
 @dataclass
 class Globals:
     """What was given before the command."""
@@ -80,7 +127,9 @@ def optional_target(context: typer.Context, url: str | None) -> "Target | None":
     from tschema.backends.url import parse_url
 
     given = context.ensure_object(Globals)
-    url = url or given.url
+    url = given.url if url is None else url
+    if url == "":
+        raise TschemaError("--url is empty: if it comes from a variable, check that the variable is set")
     if url is None and given.target is None:
         url = os.environ.get("TSCHEMA_URL")
     target = parse_url(url) if url else given.target
@@ -89,6 +138,13 @@ def optional_target(context: typer.Context, url: str | None) -> "Target | None":
     secrets = {"password_file": given.password_file, "password_command": given.password_command}
     options = {name: value for name, value in secrets.items() if value} | dict(target.options)
     return replace(target, options=options, password=target.password or os.environ.get("TSCHEMA_PASSWORD") or None)
+
+
+def source_of(context: typer.Context, source: str) -> "str | Target":
+    """A URL among the sources gets the password options, as the one at --url does."""
+    from tschema.backends.url import is_url
+
+    return target_of(context, source) if is_url(source) else source
 
 
 def target_of(context: typer.Context, url: str | None) -> "Target":

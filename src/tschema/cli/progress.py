@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING
 
 from tschema.cli.output import printable, say, say_warning
@@ -21,6 +21,11 @@ def show_progress() -> Iterator[None]:
             yield
     finally:
         display.close()
+
+
+def show_warnings() -> AbstractContextManager[None]:
+    """For the commands that only read, whose every event is a warning."""
+    return listening(lambda event: say_warning(event.message))
 
 
 def _place(event: Event) -> str:

@@ -2,14 +2,13 @@
 
 import re
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Any
 
 import typer
 
+from tschema.cli.groups import Group, Keywords
+from tschema.cli.options import choice_option
 from tschema.errors import TschemaError
-
-if TYPE_CHECKING:
-    from tschema.backends.session import Limits
 
 _UNITS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "min": 60, "h": 3600}
 
@@ -19,9 +18,9 @@ class Doubt(StrEnum):
     retry = "retry"
 
 
-def _time(name: str, text: str) -> typer.models.OptionInfo:
+def _time(name: str, text: str) -> Any:
     variable = "TSCHEMA_" + name.upper().replace("-", "_")
-    return typer.Option(f"--{name}", metavar="TIME", envvar=variable, help=text)  # type: ignore[no-any-return]
+    return typer.Option(f"--{name}", metavar="TIME", envvar=variable, help=text)
 
 
 DryRun = Annotated[
@@ -41,9 +40,9 @@ SchemaName = Annotated[
 ]
 InDoubt = Annotated[
     Doubt | None,
-    typer.Option(
+    choice_option(
         "--in-doubt",
-        case_sensitive=False,
+        Doubt,
         envvar="TSCHEMA_IN_DOUBT",
         help="What to do with a data statement that an interrupted run may have run. Default: stop.",
     ),
@@ -67,28 +66,31 @@ StatementTimeout = Annotated[
 ]
 
 
-def limits_of(lock_timeout: str, lock_retries: int, wait_timeout: str, statement_timeout: str | None) -> "Limits":
+def _run_options(
+    dry_run: DryRun = False,
+    lock_timeout: LockTimeout = "5s",
+    lock_retries: LockRetries = 3,
+    wait_timeout: WaitTimeout = "15m",
+    statement_timeout: StatementTimeout = None,
+    in_doubt: InDoubt = None,
+    skip_checks: SkipChecks = False,
+) -> Keywords:
     from tschema.backends.session import Limits
 
-    return Limits(
-        _seconds("--lock-timeout", lock_timeout),
+    limits = Limits(
+        seconds("--lock-timeout", lock_timeout),
         lock_retries,
-        _seconds("--wait-timeout", wait_timeout),
-        _seconds("--statement-timeout", statement_timeout) if statement_timeout else None,
+        seconds("--wait-timeout", wait_timeout),
+        seconds("--statement-timeout", statement_timeout) if statement_timeout else None,
     )
+    return {"dry_run": dry_run, "limits": limits, "in_doubt": in_doubt and in_doubt.value, "skip_checks": skip_checks}
 
 
-def doubt_of(choice: Doubt | None) -> Literal["skip", "retry"] | None:
-    return None if choice is None else "skip" if choice == Doubt.skip else "retry"
+#: How statements are run.
+RunOptions = Annotated[Keywords, Group(_run_options)]
 
 
-def release_of(context: typer.Context, version: str | None, release: str | None) -> str | None:
-    """A version on the command line beats a release in the environment."""
-    source = context.get_parameter_source("release")
-    return None if version and source and source.name == "ENVIRONMENT" else release
-
-
-def _seconds(option: str, text: str) -> float:
+def seconds(option: str, text: str) -> float:
     match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([a-z]*)", text.strip().lower())
     if not match or match[2] not in _UNITS:
         raise TschemaError(f"{option} takes a time such as 5s, 500ms or 10m, not {text!r}")

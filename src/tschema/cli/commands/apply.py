@@ -4,44 +4,18 @@ from typing import Annotated
 
 import typer
 
-from tschema.cli.options import (
-    ConfigFile,
-    Format,
-    ReleaseName,
-    SchemaDir,
-    StoreName,
-    TargetVersion,
-    TextOrJson,
-    Url,
-    target_of,
-)
+from tschema.cli.options import ConfigFile, Format, Goal, SchemaDir, StoreName, TextOrJson, Url, path_option, target_of
 from tschema.cli.output import printable, show, show_json
 from tschema.cli.plans import show_result
 from tschema.cli.progress import show_progress
-from tschema.cli.run_options import (
-    DryRun,
-    InDoubt,
-    LockRetries,
-    LockTimeout,
-    Merge,
-    SchemaName,
-    SkipChecks,
-    StatementTimeout,
-    WaitTimeout,
-    doubt_of,
-    limits_of,
-    release_of,
-)
+from tschema.cli.run_options import DryRun, Merge, RunOptions, SchemaName, WaitTimeout, seconds
 
 
 def migrate(
     context: typer.Context,
+    *,
     url: Url = None,
-    schema_dir: SchemaDir = None,
-    store: StoreName = None,
-    version: TargetVersion = None,
-    release: ReleaseName = None,
-    dry_run: DryRun = False,
+    goal: Goal,
     merge: Merge = True,
     replication: Annotated[
         str | None,
@@ -52,12 +26,7 @@ def migrate(
             help="For a keyspace that has to be created.",
         ),
     ] = None,
-    lock_timeout: LockTimeout = "5s",
-    lock_retries: LockRetries = 3,
-    wait_timeout: WaitTimeout = "15m",
-    statement_timeout: StatementTimeout = None,
-    in_doubt: InDoubt = None,
-    skip_checks: SkipChecks = False,
+    run: RunOptions,
     config: ConfigFile = None,
     output: Format = TextOrJson.text,
 ) -> None:
@@ -74,42 +43,23 @@ def migrate(
 
     with show_progress():
         result = apply.migrate(
-            target_of(context, url),
-            schema_dir=schema_dir,
-            store=store,
-            version=version,
-            release=release_of(context, version, release),
-            dry_run=dry_run,
-            merge=merge,
-            replication=replication,
-            in_doubt=doubt_of(in_doubt),
-            skip_checks=skip_checks,
-            config=config,
-            limits=limits_of(lock_timeout, lock_retries, wait_timeout, statement_timeout),
+            target_of(context, url), merge=merge, replication=replication, config=config, **goal, **run
         )
     show_result(result, output)
 
 
 def update_schema(
     context: typer.Context,
+    *,
     url: Url = None,
-    schema_dir: SchemaDir = None,
+    goal: Goal,
     schema_name: SchemaName = None,
-    store: StoreName = None,
-    version: TargetVersion = None,
-    release: ReleaseName = None,
-    dry_run: DryRun = False,
     merge: Merge = False,
-    lock_timeout: LockTimeout = "5s",
-    lock_retries: LockRetries = 3,
-    wait_timeout: WaitTimeout = "15m",
-    statement_timeout: StatementTimeout = None,
-    in_doubt: InDoubt = None,
-    skip_checks: SkipChecks = False,
+    run: RunOptions,
     config: ConfigFile = None,
     output: Format = TextOrJson.text,
 ) -> None:
-    """Apply pending versions to a database that is set up, as Temporal's tools do.
+    """Apply pending versions, as Temporal's tools do. The database must have been set up.
 
     \b
     Example:
@@ -119,31 +69,21 @@ def update_schema(
 
     with show_progress():
         result = apply.update_schema(
-            target_of(context, url),
-            schema_dir=schema_dir,
-            schema_name=schema_name,
-            store=store,
-            version=version,
-            release=release_of(context, version, release),
-            dry_run=dry_run,
-            merge=merge,
-            in_doubt=doubt_of(in_doubt),
-            skip_checks=skip_checks,
-            config=config,
-            limits=limits_of(lock_timeout, lock_retries, wait_timeout, statement_timeout),
+            target_of(context, url), schema_name=schema_name, merge=merge, config=config, **goal, **run
         )
     show_result(result, output)
 
 
 def setup_schema(
     context: typer.Context,
+    *,
     url: Url = None,
     version: Annotated[
         str | None,
         typer.Option("--version", "-v", metavar="VERSION", help="The version to record; 0.0 for a new start."),
     ] = None,
     schema_file: Annotated[
-        str | None, typer.Option("--schema-file", "-f", metavar="FILE", help="A whole schema to run first.")
+        str | None, path_option("--schema-file", "-f", metavar="FILE", help="A whole schema to run first.")
     ] = None,
     schema_name: SchemaName = None,
     disable_versioning: Annotated[
@@ -158,18 +98,13 @@ def setup_schema(
             help="Elasticsearch: put only the template.",
         ),
     ] = False,
-    dry_run: DryRun = False,
-    lock_timeout: LockTimeout = "5s",
-    lock_retries: LockRetries = 3,
-    wait_timeout: WaitTimeout = "15m",
-    statement_timeout: StatementTimeout = None,
-    in_doubt: InDoubt = None,
-    skip_checks: SkipChecks = False,
+    run: RunOptions,
     output: Format = TextOrJson.text,
 ) -> None:
-    """Create the version tables and record a version, as Temporal's tools do.
+    """Create the version tables and record a version.
 
-    It never lowers a recorded version. On Elasticsearch it puts Temporal's cluster settings and index template.
+    It does as Temporal's tools do, but never lowers a recorded version. On Elasticsearch it puts Temporal's cluster
+    settings and index template.
 
     \b
     Example:
@@ -186,10 +121,7 @@ def setup_schema(
             disable_versioning=disable_versioning,
             overwrite=overwrite,
             skip_cluster_settings=skip_cluster_settings,
-            dry_run=dry_run,
-            in_doubt=doubt_of(in_doubt),
-            skip_checks=skip_checks,
-            limits=limits_of(lock_timeout, lock_retries, wait_timeout, statement_timeout),
+            **run,
         )
     show_result(result, output)
 
@@ -207,7 +139,7 @@ def adopt(
     config: ConfigFile = None,
     output: Format = TextOrJson.text,
 ) -> None:
-    """Work out a database's version from its schema, and record it.
+    """Tell a database's version by its schema, and record it.
 
     It is for a database that was renamed, restored, or built from a full schema file. It writes only to the version
     tables, and only if a version matches.
@@ -217,6 +149,7 @@ def adopt(
       tschema adopt --url sqlite:dev.db --dry-run
     """
     from tschema.api import apply
+    from tschema.backends.session import Limits
 
     with show_progress():
         result = apply.adopt(
@@ -226,7 +159,7 @@ def adopt(
             version=version,
             dry_run=dry_run,
             config=config,
-            limits=limits_of("5s", 0, wait_timeout, None),
+            limits=Limits(lock_retries=0, wait_timeout=seconds("--wait-timeout", wait_timeout)),
         )
     if output == TextOrJson.json:
         show_json(result.to_json())

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tschema.cli.options import ConfigFile, DialectName, Format, TextOrJson
+from tschema.cli.options import ConfigFile, DialectName, Format, TextOrJson, local_path
 from tschema.cli.output import EXIT_CHECK_FAILED, printable, say_warning, show, show_json
 
 if TYPE_CHECKING:
@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 
 def verify(
-    directory: Annotated[str, typer.Argument(metavar="DIR", help="A schema directory, or a tree of them.")],
+    directory: Annotated[
+        str, typer.Argument(metavar="DIR", parser=local_path, help="A schema directory, or a tree of them.")
+    ],
     dialect: DialectName = None,
     config: ConfigFile = None,
     output: Format = TextOrJson.text,
@@ -38,7 +40,9 @@ def verify(
 
 
 def new_version(
-    directory: Annotated[str, typer.Argument(metavar="DIR", help="The directory that holds the full schema file.")],
+    directory: Annotated[
+        str, typer.Argument(metavar="DIR", parser=local_path, help="The directory that holds the full schema file.")
+    ],
     version: Annotated[
         str | None, typer.Option("--version", "-v", metavar="VERSION", help="Its number. Default: the next.")
     ] = None,
@@ -52,7 +56,10 @@ def new_version(
     config: ConfigFile = None,
     output: Format = TextOrJson.text,
 ) -> None:
-    """Start the next version from your edits to the full schema file. It needs no database.
+    """Draft the next version from your edits to the schema. It needs no database.
+
+    Keep the whole schema in DIR/schema.sql, or schema.cql. The first run makes version 1.0 of it, and each later one
+    drafts the statements that take the last version to that file.
 
     \b
     Example:
@@ -120,9 +127,8 @@ def _show_draft(result: "NewVersionResult") -> None:
         show(f"  {printable(file)}")
     for statement in result.statements:
         show()
-        if statement.sql is None:
-            show(typer.style(f"-- TO DO: {printable(statement.remark)}", fg="yellow"))
-            continue
-        if statement.destructive:
-            show(typer.style(f"-- DESTRUCTIVE: {printable(statement.remark)}".removesuffix(": "), fg="red"))
-        show(f"{printable(statement.sql)};")
+        if statement.comment:
+            colour = "red" if statement.sql and statement.destructive else "yellow"
+            show(typer.style(f"-- {printable(statement.comment)}", fg=colour))
+        if statement.sql:
+            show(f"{printable(statement.sql)};")

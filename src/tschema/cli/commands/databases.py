@@ -27,7 +27,7 @@ def create_database(
     dry_run: DryRun = False,
     output: Format = TextOrJson.text,
 ) -> None:
-    """Create the database that the URL names, unless it exists.
+    """Create the database, unless it exists.
 
     \b
     Example:
@@ -56,7 +56,7 @@ def create_keyspace(
     dry_run: DryRun = False,
     output: Format = TextOrJson.text,
 ) -> None:
-    """Create the Cassandra keyspace that the URL names, unless it exists.
+    """Create the Cassandra keyspace, unless it exists.
 
     \b
     Example:
@@ -73,7 +73,7 @@ def drop_database(
     dry_run: DryRun = False,
     output: Format = TextOrJson.text,
 ) -> None:
-    """Drop the database that the URL names, with all its data.
+    """Drop the database, with all its data.
 
     \b
     Example:
@@ -89,7 +89,7 @@ def drop_keyspace(
     dry_run: DryRun = False,
     output: Format = TextOrJson.text,
 ) -> None:
-    """Drop the Cassandra keyspace that the URL names, with all its data.
+    """Drop the Cassandra keyspace, with all its data.
 
     \b
     Example:
@@ -110,6 +110,16 @@ def validate_health(context: typer.Context, url: Url = None, output: Format = Te
     with show_progress():
         health = databases.validate_health(target_of(context, url))
     _show(output, health.to_json(), f"{health.server} answers at {health.target}.")
+
+
+def ping(context: typer.Context, url: Url = None, output: Format = TextOrJson.text) -> None:
+    """The same as validate-health.
+
+    \b
+    Example:
+      tschema ping --url sqlite:dev.db
+    """
+    validate_health(context, url, output)
 
 
 def _create(target: "Target", dry_run: bool, output: TextOrJson, **options: str | None) -> None:

@@ -6,12 +6,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tschema.cli.options import ConfigFile, DialectName, Namespaces, SchemaDir, StoreName, Url, optional_target
-from tschema.cli.output import EXIT_CHECK_FAILED, EXIT_FAILED, has_colour, say_error, say_warning, show, show_json
-from tschema.model.events import listening
+from tschema.cli.options import (
+    ConfigFile,
+    DialectName,
+    Namespaces,
+    SchemaDir,
+    StoreName,
+    Url,
+    choice_option,
+    optional_target,
+    source_of,
+)
+from tschema.cli.output import EXIT_CHECK_FAILED, EXIT_FAILED, has_colour, say_error, show, show_json
+from tschema.cli.progress import show_warnings
 
 if TYPE_CHECKING:
-    from tschema.backends.target import Target
     from tschema.drift.outcome import DiffResult
 
 
@@ -26,9 +35,14 @@ class DiffFormat(StrEnum):
 def diff(
     context: typer.Context,
     expected: Annotated[
-        str | None, typer.Argument(help="What there should be. Default: the version that the database records.")
+        str | None,
+        typer.Argument(
+            metavar="[EXPECTED]", help="What there should be. Default: the version that the database records."
+        ),
     ] = None,
-    actual: Annotated[str | None, typer.Argument(help="What there is. Default: the database at --url.")] = None,
+    actual: Annotated[
+        str | None, typer.Argument(metavar="[ACTUAL]", help="What there is. Default: the database at --url.")
+    ] = None,
     url: Url = None,
     schema_dir: SchemaDir = None,
     store: StoreName = None,
@@ -42,7 +56,7 @@ def diff(
     strict: Annotated[bool, typer.Option("--strict", help="Fail if anything is unchecked, too.")] = False,
     column_order: Annotated[bool, typer.Option("--column-order", help="Count the order of columns as drift.")] = False,
     output: Annotated[
-        DiffFormat, typer.Option("--format", case_sensitive=False, help="sql prints a repair script.")
+        DiffFormat, choice_option("--format", DiffFormat, help="sql prints a repair script.")
     ] = DiffFormat.text,
 ) -> None:
     """Show how a schema has drifted from what it should be. It only reads.
@@ -56,10 +70,10 @@ def diff(
     """
     from tschema.api.diff import diff as run
 
-    with listening(lambda event: say_warning(event.message)):
+    with show_warnings():
         result = run(
-            _with_login(context, expected),
-            _with_login(context, actual),
+            expected and source_of(context, expected),
+            actual and source_of(context, actual),
             url=optional_target(context, url) if actual is None else None,
             schema_dir=schema_dir,
             store=store,
@@ -79,13 +93,6 @@ def diff(
         raise typer.Exit(EXIT_FAILED)
     if result.differences or (strict and result.unchecked):
         raise typer.Exit(EXIT_CHECK_FAILED)
-
-
-def _with_login(context: typer.Context, source: str | None) -> "str | Target | None":
-    """A URL among the sources gets the password options, as the one at --url does."""
-    from tschema.backends.url import is_url
-
-    return optional_target(context, source) if source and is_url(source) else source
 
 
 def _render(result: "DiffResult", output: DiffFormat, strict: bool) -> str:

@@ -32,7 +32,7 @@ def create_index(context: typer.Context, url: Url = None, index: IndexName = Non
 
 
 def drop_index(context: typer.Context, url: Url = None, index: IndexName = None, dry_run: DryRun = False) -> None:
-    """Delete one Elasticsearch index and its documents, without asking.
+    """Drop one Elasticsearch index, with all its documents. It does not ask first.
 
     \b
     Example:

@@ -7,9 +7,21 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-from tschema.cli.options import ConfigFile, DialectName, Namespaces, SchemaDir, Sources, StoreName, Url, optional_target
+from tschema.cli.options import (
+    ConfigFile,
+    DialectName,
+    Namespaces,
+    SchemaDir,
+    Sources,
+    StoreName,
+    Url,
+    choice_option,
+    optional_target,
+    path_option,
+    source_of,
+)
 from tschema.cli.output import EXIT_CHECK_FAILED, has_colour, say, say_warning, show, show_json, show_table
-from tschema.model.events import listening
+from tschema.cli.progress import show_warnings
 
 if TYPE_CHECKING:
     from tschema.linter.finding import LintResult
@@ -44,7 +56,7 @@ def lint(
     ] = None,
     ignore: Annotated[list[str] | None, typer.Option("--ignore", metavar="RULES", help="Do not run these.")] = None,
     fail_on: Annotated[
-        FailOn, typer.Option("--fail-on", case_sensitive=False, help="The least severity that gives exit status 2.")
+        FailOn, choice_option("--fail-on", FailOn, help="The least severity that gives exit status 2.")
     ] = FailOn.warning,
     since: Annotated[
         str | None, typer.Option("--since", metavar="VERSION", help="Check a directory's versions after this one.")
@@ -64,19 +76,19 @@ def lint(
         str | None, typer.Option("--against", metavar="SOURCE", help="The schema that migration files start from.")
     ] = None,
     baseline: Annotated[
-        str | None, typer.Option("--baseline", metavar="FILE", help="Report only findings that this file lacks.")
+        str | None, path_option("--baseline", metavar="FILE", help="Report only findings that this file lacks.")
     ] = None,
     write_baseline: Annotated[
-        str | None, typer.Option("--write-baseline", metavar="FILE", help="Record today's findings as the baseline.")
+        str | None, path_option("--write-baseline", metavar="FILE", help="Record today's findings as the baseline.")
     ] = None,
     output: Annotated[
-        LintFormat, typer.Option("--format", case_sensitive=False, help="How to print the result.")
+        LintFormat, choice_option("--format", LintFormat, help="How to print the result.")
     ] = LintFormat.text,
     verbose: Annotated[bool, typer.Option("--verbose", help="Show every finding of a long group in full.")] = False,
     list_rules: Annotated[bool, typer.Option("--list-rules", help="List the rules, and exit.")] = False,
     explain: Annotated[str | None, typer.Option("--explain", metavar="RULE", help="Describe a rule, and exit.")] = None,
 ) -> None:
-    """Check a schema's design, the safety of its migrations and a live database's health. It only reads.
+    """Check design, migration safety and live health. It only reads.
 
     A source is a URL, a DDL file or dump, - for standard input, a directory of versions with an optional @VERSION, or a
     bundled name. Exits with 2 if a finding is at or above --fail-on, and with 1 if it could not check.
@@ -89,16 +101,13 @@ def lint(
         _describe_rules(explain, output)
         return
     from tschema.api.lint import lint as run
-    from tschema.backends.url import is_url
 
     named = [*(sources or ()), *([schema_dir] if schema_dir is not None else ())]
     if url and named and not pending:
         say_warning("--url is not used when a source is named: give the URL as a source too, or add --pending")
-    # A URL among the sources gets the password options, as the one at --url does.
-    logins = {source: optional_target(context, source) for source in (*named, against) if source and is_url(source)}
-    with listening(lambda event: say_warning(event.message)):
+    with show_warnings():
         result = run(
-            *(logins.get(source) or source for source in named),
+            *(source_of(context, source) for source in named),
             url=optional_target(context, url) if pending or not named else None,
             dialect=dialect,
             schemas=schemas or (),
@@ -110,7 +119,7 @@ def lint(
             pending=pending,
             store=store,
             migration=migration,
-            against=logins.get(against or "") or against,
+            against=against and source_of(context, against),
             baseline=baseline,
             write_baseline=write_baseline,
         )

@@ -6,10 +6,20 @@ from typing import Annotated
 
 import typer
 
-from tschema.cli.options import ConfigFile, DialectName, Namespaces, Sources, Url, optional_target
+from tschema.cli.options import (
+    ConfigFile,
+    DialectName,
+    Namespaces,
+    Sources,
+    Url,
+    choice_option,
+    optional_target,
+    path_option,
+    source_of,
+)
 from tschema.cli.output import printable, say, say_warning
+from tschema.cli.progress import show_warnings
 from tschema.errors import TschemaError
-from tschema.model.events import listening
 
 
 class ReportFormat(StrEnum):
@@ -22,13 +32,11 @@ def report(
     context: typer.Context,
     sources: Sources = None,
     output: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="FILE", help="The file to write: .html, .md or .json.")
+        str | None, path_option("--output", "-o", metavar="FILE", help="The file to write: .html, .md or .json.")
     ] = None,
     form: Annotated[
         ReportFormat | None,
-        typer.Option(
-            "--format", case_sensitive=False, help="Default: by the file's ending. Without -o, it is printed."
-        ),
+        choice_option("--format", ReportFormat, help="Default: by the file's ending. Without -o, it is printed."),
     ] = None,
     url: Url = None,
     dialect: DialectName = None,
@@ -40,16 +48,16 @@ def report(
     config: ConfigFile = None,
     schema_dir: Annotated[
         str | None,
-        typer.Option("--schema-dir", "-d", metavar="DIR", help="The versions that a database or a dump came from."),
+        path_option("--schema-dir", "-d", metavar="DIR", help="The versions that a database or a dump came from."),
     ] = None,
     title: Annotated[
         str | None, typer.Option("--title", metavar="TEXT", help="Default: tschema.yaml's, or the source's name.")
     ] = None,
 ) -> None:
-    """Document a schema in one file: findings, diagrams, a page for each table and a 3D explorer. It only reads.
+    """Document a schema in one file. It has findings, diagrams, a page for each table and a 3D explorer.
 
     A source is a URL, a DDL file or dump, - for standard input, a directory of versions with an optional @VERSION, or a
-    bundled name. Exits with 0 once the report is written, whatever it found.
+    bundled name. It only reads them. Exits with 0 once the report is written, whatever it found.
 
     \b
     Example:
@@ -58,17 +66,15 @@ def report(
     if not (output or form):
         raise TschemaError("say where the report goes: -o schema.html writes a file, and --format markdown prints it")
     from tschema.api.report import report as run
-    from tschema.backends.url import is_url
     from tschema.model.wording import count
     from tschema.reporting.wording import totals
 
     if url and sources:
         say_warning("--url is not used when a source is named: give the URL as a source too")
     printed = not output or output == "-"
-    with listening(lambda event: say_warning(event.message)):
+    with show_warnings():
         result = run(
-            # A URL among the sources gets the password options, as the one at --url does.
-            *((is_url(source) and optional_target(context, source)) or source for source in sources or ()),
+            *(source_of(context, source) for source in sources or ()),
             output=None if printed else output,
             format=form and form.value,
             url=None if sources else optional_target(context, url),

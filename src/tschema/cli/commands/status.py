@@ -4,10 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tschema.cli.options import Format, ReleaseName, SchemaDir, StoreName, TargetVersion, TextOrJson, Url, target_of
+from tschema.cli.options import Format, Goal, TextOrJson, Url, target_of
 from tschema.cli.output import EXIT_CHECK_FAILED, printable, show, show_json, show_table
 from tschema.cli.progress import show_progress
-from tschema.cli.run_options import release_of
 
 if TYPE_CHECKING:
     from tschema.migration.results import Status
@@ -15,17 +14,16 @@ if TYPE_CHECKING:
 
 def status(
     context: typer.Context,
+    *,
     url: Url = None,
-    schema_dir: SchemaDir = None,
-    store: StoreName = None,
-    version: TargetVersion = None,
-    release: ReleaseName = None,
+    goal: Goal,
     history: Annotated[bool, typer.Option("--history", help="List every version that was recorded, too.")] = False,
     output: Format = TextOrJson.text,
 ) -> None:
-    """Show a database's version, what is pending, and which Temporal releases run on it. It only reads.
+    """Show a database's version, and what is pending. It only reads.
 
-    Exits with 0 if it is current or ahead, and with 2 if it is not set up, untracked, behind or interrupted.
+    It also names the Temporal releases that run on that version. Exits with 0 if the database is current or ahead, and
+    with 2 if it is not set up, untracked, behind or interrupted.
 
     \b
     Example:
@@ -34,18 +32,11 @@ def status(
     from tschema.api.status import status as run
 
     with show_progress():
-        result = run(
-            target_of(context, url),
-            schema_dir=schema_dir,
-            store=store,
-            version=version,
-            release=release_of(context, version, release),
-            history=history,
-        )
+        result = run(target_of(context, url), history=history, **goal)
     if output == TextOrJson.json:
         show_json(result.to_json())
     else:
-        _show_status(result, "Wanted" if version or release else "Latest")
+        _show_status(result, "Wanted" if goal["version"] or goal["release"] else "Latest")
     if not result.ok:
         raise typer.Exit(EXIT_CHECK_FAILED)
 
@@ -64,6 +55,8 @@ def _show_status(result: "Status", latest: str) -> None:
     show_table([(name, value) for name, value in facts.items() if value])
     if result.detail:
         show(f"\n{printable(result.detail)}")
+    elif result.state == "behind":
+        show("\n`tschema migrate` applies what is pending. With --dry-run it shows what that would take.")
     if result.history:
         show()
         rows = [(f"{e.time:%Y-%m-%d %H:%M:%S}", e.old_version, e.new_version, e.description) for e in result.history]

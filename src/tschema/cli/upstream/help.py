@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tschema.cli.upstream.options import added_options, commands_of, summary_of
+from tschema.cli.upstream.options import added_options, commands_of, flags_of, summary_of
 from tschema.cli.upstream.parsing import dashed
 from tschema.cli.upstream.tools import HELP, VERSION, Command, Flag, Tool
 
@@ -17,6 +17,7 @@ def tool_help(tool: Tool) -> str:
         [
             usage(tool),
             f"tschema, with the flags and variables of Temporal's {tool.name}. `help COMMAND` lists a command's flags.",
+            _example(tool, Command("ping")),
             _section("Commands", (row for command, row in rows.items() if not command.own)),
             _section("Commands that tschema adds", (row for command, row in rows.items() if command.own)),
             _section("Global flags", map(_row, (*tool.flags, HELP, VERSION))),
@@ -25,10 +26,15 @@ def tool_help(tool: Tool) -> str:
 
 
 def command_help(tool: Tool, command: Command) -> str:
-    parts = [usage(tool, command), command.help, _section("Flags", map(_row, (*command.flags, HELP)))]
+    flags = _section("Flags", map(_row, (*flags_of(command), HELP)))
+    parts = [usage(tool, command), summary_of(command), _example(tool, command), flags]
     if added := [_row(option.flag) for option in added_options(command)]:
         parts.append(_section("Flags that tschema adds", added))
     return "\n\n".join(parts)
+
+
+def _example(tool: Tool, command: Command) -> str:
+    return f"Example:\n  {tool.name} {tool.example} {command.name} {command.example}".rstrip()
 
 
 def _row(flag: Flag) -> tuple[str, str]:

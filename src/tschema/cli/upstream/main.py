@@ -11,13 +11,13 @@ from tschema.backends.target import Target
 from tschema.cli.main import guarded, invoke
 from tschema.cli.options import Globals
 from tschema.cli.output import EXIT_FAILED, EXIT_UNKNOWN_COMMAND, say, say_error, say_warning, show
+from tschema.cli.progress import show_warnings
 from tschema.cli.upstream import targets
 from tschema.cli.upstream.help import command_help, tool_help, usage
 from tschema.cli.upstream.parsing import Invocation, UnknownCommand, parse
 from tschema.cli.upstream.tools import CASSANDRA, ELASTICSEARCH, SQL, Command, Tool
 from tschema.cli.upstream.values import UsageError
 from tschema.errors import ServerError, TschemaError
-from tschema.model.events import listening
 
 MakeTarget = Callable[[Invocation], Target]
 
@@ -53,8 +53,10 @@ def _dispatch(call: Invocation, make_target: MakeTarget) -> int:
         return 0
     if call.wants_help:
         if command.own:
-            return invoke([command.name, "--help"], Globals(), tool.name)
-        show(command_help(tool, command))
+            invoke([command.name, "--help"], Globals(), tool.name)
+            show(f"\n{tool.name} takes its global flags in place of --url: `{tool.name} --help` lists them.")
+        else:
+            show(command_help(tool, command))
         return 0
     try:
         return _run_command(call, command, make_target)
@@ -77,7 +79,7 @@ def _run_command(call: Invocation, command: Command, make_target: MakeTarget) ->
     for flag in command.flags:
         if flag.required and call.flags.stated(flag.name) is None:
             raise UsageError(f"{command.name} needs --{flag.name} or the variable {flag.variable}")
-    with listening(lambda event: say_warning(event.message)):
+    with show_warnings():
         target = make_target(call)
     if target.password and target.password not in str(target):
         keep_secret(target.password)

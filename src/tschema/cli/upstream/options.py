@@ -1,6 +1,6 @@
 """tschema's own commands and options, read from the application so that the tools never fall behind it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -21,11 +21,17 @@ def commands_of(tool: Tool) -> list[Command]:
     """Upstream's, then tschema's. Another tool's way to create and drop stays unknown."""
     taken = {command.name for command in tool.commands}
     names = (name for name in COMMANDS if name not in taken and not name.startswith(("create-", "drop-")))
-    return [*tool.commands, *(Command(name, "", tool.own_command_flags, own=True) for name in names)]
+    return [*tool.commands, *(Command(name, flags=tool.own_command_flags, own=True) for name in names)]
 
 
 def summary_of(command: Command) -> str:
     return command.help or str(_definition(command.name).get_short_help_str(90))
+
+
+def flags_of(command: Command) -> list[Flag]:
+    """Upstream's, each with a help."""
+    helps = {name: parameter.help for parameter in _definition(command.name).params for name in parameter.opts}
+    return [replace(flag, help=flag.help or helps[f"--{flag.name}"]) for flag in command.flags]
 
 
 def added_options(command: Command) -> list[Option]:

@@ -7,10 +7,23 @@ Kind = Literal["text", "boolean", "integer", "factor", "list"]
 
 
 @dataclass(frozen=True)
-class Flag:
+class Entry:
     #: The full name, then the aliases, with spaces between them.
     spellings: str
-    help: str
+    #: If it is empty, the help of tschema's command or option of that name is shown.
+    help: str = ""
+
+    @property
+    def names(self) -> list[str]:
+        return self.spellings.split()
+
+    @property
+    def name(self) -> str:
+        return self.names[0]
+
+
+@dataclass(frozen=True)
+class Flag(Entry):
     variable: str = ""
     default: str = ""
     kind: Kind = "text"
@@ -18,38 +31,23 @@ class Flag:
     forwarded: bool = False
     required: bool = False
 
-    @property
-    def names(self) -> list[str]:
-        return self.spellings.split()
-
-    @property
-    def name(self) -> str:
-        return self.names[0]
-
 
 @dataclass(frozen=True)
-class Command:
-    #: tschema's name for it, which is upstream's too, then the aliases.
-    spellings: str
-    help: str
+class Command(Entry):
     flags: tuple[Flag, ...] = ()
+    #: What follows its name in the help's example.
+    example: str = ""
     #: It creates or drops something, so a stray word may be the name that was meant.
     names_its_target: bool = False
     #: Only tschema has it: it takes words as arguments, and --quiet does not touch its exit status.
     own: bool = False
 
-    @property
-    def names(self) -> list[str]:
-        return self.spellings.split()
-
-    @property
-    def name(self) -> str:
-        return self.names[0]
-
 
 @dataclass(frozen=True)
 class Tool:
     name: str
+    #: The global flags of the help's examples.
+    example: str
     flags: tuple[Flag, ...]
     commands: tuple[Command, ...]
     #: What --version gives, if not the latest Temporal release.
@@ -85,35 +83,35 @@ _ADDED = (
     Flag("connect-options", "The options of a tschema URL: a=1&b=2.", "TSCHEMA_CONNECT_OPTIONS"),
 )
 
-_SCHEMA_NAME = Flag("schema-name s", "A bundled schema, such as postgresql/v12/temporal.", forwarded=True)
-_FORCE = Flag("force f", "Do not ask first.", kind="boolean", forwarded=True)
+_SCHEMA_NAME = Flag("schema-name s", forwarded=True)
+_FORCE = Flag("force f", kind="boolean", forwarded=True)
 _SETUP = Command(
     "setup-schema setup",
-    "Create the version tables and record a version.",
-    (
-        Flag("version v", "The version to record; 0.0 for a new start.", forwarded=True),
-        Flag("schema-file f", "A whole schema to run first.", forwarded=True),
+    flags=(
+        Flag("version v", forwarded=True),
+        Flag("schema-file f", forwarded=True),
         _SCHEMA_NAME,
-        Flag("disable-versioning d", "Run the schema, and make no version tables.", kind="boolean", forwarded=True),
-        Flag("overwrite o", "First drop every table, unasked.", kind="boolean", forwarded=True),
+        Flag("disable-versioning d", kind="boolean", forwarded=True),
+        Flag("overwrite o", kind="boolean", forwarded=True),
     ),
+    example="-v 0.0",
 )
 _UPDATE = Command(
     "update-schema update",
-    "Apply the pending versions.",
-    (
-        Flag("version v", "The version to stop at. Default: the latest.", forwarded=True),
+    flags=(
+        Flag("version v", forwarded=True),
         Flag("schema-dir d", "A directory of versions.", forwarded=True),
         _SCHEMA_NAME,
     ),
 )
 
 _DATABASE_FLAGS = (
-    Flag("defaultdb", "Where to connect meanwhile.", forwarded=True),
+    Flag("defaultdb", forwarded=True),
     Flag("database db", "The database, in place of the global flag's, as up to Temporal 1.17."),
 )
 SQL = Tool(
     "temporal-sql-tool",
+    "--pl postgres12 --ep db -p 5432 -u temporal --db temporal",
     (
         Flag("endpoint ep", "The host. Default: MYSQL_SEEDS, or this machine.", "SQL_HOST"),
         Flag("port p", "The port. Default: MYSQL_PORT, or 3306 for every plugin.", "SQL_PORT", kind="integer"),
@@ -128,9 +126,9 @@ SQL = Tool(
     ),
     (
         _SETUP,
-        _UPDATE,
-        Command("create-database create", "Create the database, unless it exists.", _DATABASE_FLAGS, True),
-        Command("drop-database drop", "Drop the database and its data.", (*_DATABASE_FLAGS, _FORCE), True),
+        replace(_UPDATE, example="-s postgresql/v12/temporal"),
+        Command("create-database create", flags=_DATABASE_FLAGS, names_its_target=True),
+        Command("drop-database drop", flags=(*_DATABASE_FLAGS, _FORCE), example="-f", names_its_target=True),
     ),
 )
 
@@ -141,6 +139,7 @@ _REPLICATION = (
 )
 CASSANDRA = Tool(
     "temporal-cassandra-tool",
+    "--ep cassandra",
     (
         Flag("endpoint ep", "The hosts, with commas. Default: CASSANDRA_SEEDS, or this machine.", "CASSANDRA_HOST"),
         Flag("port p", "The port.", "CASSANDRA_PORT", "9042", "integer"),
@@ -170,27 +169,32 @@ CASSANDRA = Tool(
     ),
     (
         _SETUP,
-        _UPDATE,
+        replace(_UPDATE, example="-s cassandra/temporal"),
         Command(
             "create-keyspace create create-Keyspace",
-            "Create a keyspace, unless it exists.",
-            (_KEYSPACE, *(replace(flag, forwarded=True) for flag in _REPLICATION)),
-            True,
+            flags=(_KEYSPACE, *(replace(flag, forwarded=True) for flag in _REPLICATION)),
+            example="-k temporal --rf 1",
+            names_its_target=True,
         ),
         Command(
             "drop-keyspace drop",
-            "Drop a keyspace and its data.",
-            (_KEYSPACE, _FORCE, *(replace(flag, help="Has no effect.") for flag in _REPLICATION)),
-            True,
+            flags=(_KEYSPACE, _FORCE, *(replace(flag, help="Has no effect.") for flag in _REPLICATION)),
+            example="-k temporal -f",
+            names_its_target=True,
         ),
-        Command("validate-health vh", "Log in, and exit with 0 if that works."),
+        Command("validate-health vh"),
     ),
 )
 
 _INDEX = Flag("index i", "The visibility index.", "ES_VISIBILITY_INDEX")
 _FAIL = Flag("fail", "Do not fail: what the server refuses becomes a warning.", kind="boolean")
+_ON_AN_INDEX = "--index temporal_visibility_v1_dev"
+_CREATE_INDEX = Command(
+    "create-index", flags=(replace(_INDEX, required=True), _FAIL), example=_ON_AN_INDEX, names_its_target=True
+)
 ELASTICSEARCH = Tool(
     "temporal-elasticsearch-tool",
+    "--ep http://localhost:9200",
     (
         Flag("endpoint ep", "The server's URL. Its scheme decides on TLS.", "ES_SERVER", "http://127.0.0.1:9200"),
         Flag("user u", "The login name, or the id of a static AWS key.", "ES_USER"),
@@ -203,10 +207,12 @@ ELASTICSEARCH = Tool(
     ),
     (
         Command("setup-schema", "Put the cluster settings and the index template.", (_FAIL,)),
-        Command("update-schema", "Put the template, and add its new fields to an index.", (_INDEX, _FAIL)),
-        Command("create-index", "Create the index, unless it exists.", (replace(_INDEX, required=True), _FAIL), True),
-        Command("drop-index", "Delete the index, without asking.", (replace(_INDEX, required=True), _FAIL), True),
-        Command("ping", "Log in, and exit with 0 if that works."),
+        Command(
+            "update-schema", "Put the template, and add its new fields to an index.", (_INDEX, _FAIL), _ON_AN_INDEX
+        ),
+        _CREATE_INDEX,
+        replace(_CREATE_INDEX, spellings="drop-index"),
+        Command("ping", "Log in to the server, and exit with 0 if that works."),
     ),
     version="0.0.1",
     own_command_flags=(_INDEX,),
