@@ -66,6 +66,12 @@ def test_bad_input_is_refused_and_changes_nothing(cli, shop, arguments, message)
     assert files() == before
 
 
+def test_a_url_beside_a_source_is_said_to_be_unused(cli, shop):
+    result = cli("report", "shop.sql", "--url", "sqlite:absent.db", "--format", "json", cwd=shop)
+    assert result.code == 0 and "--url is not used" in result.err, result
+    assert not result.json["live"]
+
+
 def test_a_bad_date_is_refused(cli, shop):
     result = cli("report", "shop.sql", "-o", "a.json", cwd=shop, env={"SOURCE_DATE_EPOCH": "yesterday"})
     assert result.code == 1 and "SOURCE_DATE_EPOCH" in result.err, result

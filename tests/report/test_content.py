@@ -128,3 +128,8 @@ def test_elasticsearch_has_dated_fields():
     fields = named(index["columns"])
     assert fields["WorkflowId"]["type"] == "keyword"
     assert fields["WorkflowId"]["since"]["version"] != fields["RootRunId"]["since"]["version"]
+
+
+def test_a_comment_that_dismisses_a_finding_is_no_description(tmp_path):
+    schema = "-- What happened.\n-- tschema:ignore primary-key A log.\nCREATE TABLE events (body jsonb);"
+    assert report_of(tmp_path, schema).document.tables[0].description == "What happened."

@@ -62,6 +62,15 @@ def test_a_dump_is_dated_from_the_directory_that_it_came_from(directory, tmp_pat
     assert [bool(table["since"]) for table in report["tables"]] == [True, True, False]
 
 
+def test_versions_that_could_not_be_applied_are_still_described(tmp_path):
+    write_versions(
+        tmp_path / "v", "CREATE TABLE a (id int);", "-- Nothing on this server.", "DROP TABLE a; SELECT 'open"
+    )
+    report = tschema.report(tmp_path / "v", dialect="postgresql").to_json()
+    assert [one["statements"] for one in report["versions"]] == [1, 0, 1]
+    assert len(report["unchecked"]) == 1
+
+
 def test_a_file_alone_has_no_history(tmp_path):
     report = report_of(tmp_path, SCRIPTS[0]).to_json()
     assert (report["versions"], report["canonical"]) == ([], None)

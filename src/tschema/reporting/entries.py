@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
+from tschema.linter.comments import without_directives
 from tschema.model.schema import Function, Schema, Sequence, Type, View
 from tschema.model.table import Check, Column, Index, IndexKey, Policy, Size, Table, Trigger
 from tschema.reporting.document import ColumnEntry, Definition, IndexEntry, Since, TableEntry
-from tschema.reporting.relationships import is_nullable, unique_keys
+from tschema.reporting.relationships import is_nullable, unique_columns
 from tschema.sources.config import TableNotes
 
 #: Given a kind and a name, the version that brought that part of a table.
@@ -42,7 +43,7 @@ def table_entry(
         row_security=table.row_security if has_row_security else None,
         primary_key=table.primary_key,
         partition_key=table.partition_key,
-        clustering_key=tuple(map(key_text, table.clustering_key)),
+        clustering_key=tuple(map(_key_text, table.clustering_key)),
         partition_of=table.partition_of,
         options={**{name: value for name, value in layout.items() if value}, **dict(sorted(table.options.items()))},
         columns=columns,
@@ -67,7 +68,7 @@ def other_objects(schema: Schema) -> Iterator[Definition]:
     yield from (Definition("extension", name) for name in schema.extensions)
 
 
-def key_text(key: IndexKey) -> str:
+def _key_text(key: IndexKey) -> str:
     parts = (
         (key.column or key.expression or "") + (f"({key.prefix})" if key.prefix else ""),
         key.collation and f"COLLATE {key.collation}",
@@ -84,7 +85,7 @@ def _column_keys(table: Table) -> dict[str, list[str]]:
         "primary": () if table.partition_key else table.primary_key,
         "partition": table.partition_key,
         "clustering": clustering,
-        "unique": [key[0] for key in unique_keys(table) if len(key) == 1 and key != table.primary_key],
+        "unique": [key[0] for key in unique_columns(table) if len(key) == 1 and key != table.primary_key],
         "foreign": [name for key in table.foreign_keys.values() for name in key.columns],
     }
     keys: dict[str, list[str]] = {}
@@ -112,7 +113,7 @@ def _column_entry(
 
 def _index_entry(index: Index, since: Since | None = None) -> IndexEntry:
     kind = _INDEX_KINDS.get(index.constraint or "", "unique" if index.unique else "index")
-    keys = tuple(map(key_text, index.keys))
+    keys = tuple(map(_key_text, index.keys))
     description = _prose(index.comment, ", ".join(_settings(index.options)))
     return IndexEntry(
         index.name, kind, index.method, keys, index.predicate, index.include, index.valid, description, since
@@ -189,5 +190,5 @@ def _joined(*parts: object) -> str:
 
 
 def _prose(*parts: str | None) -> str:
-    """Each distinct text, as a paragraph."""
-    return "\n\n".join(dict.fromkeys(part.strip() for part in parts if part and part.strip()))
+    """Each distinct text, as a paragraph. A comment that dismisses a finding describes nothing."""
+    return "\n\n".join(dict.fromkeys(filter(None, (without_directives(part) for part in parts if part))))

@@ -1,12 +1,16 @@
 """Replays a schema's versions, to learn what each changed and which brought each table, column and index."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 
 from tschema.backends import get_backend
+from tschema.errors import FileError
 from tschema.model.action import Action, SchemaObject
 from tschema.model.records import is_bookkeeping
 from tschema.model.schema import Schema
+from tschema.model.statement import Statement
 from tschema.model.table import Column, Table
 from tschema.model.version import Version
 from tschema.reporting.document import Change, Since, VersionEntry
@@ -14,8 +18,10 @@ from tschema.sources.build import Builder
 from tschema.sources.bundle import Store
 from tschema.sources.config import Block
 from tschema.sources.directory import SchemaDirectory
+from tschema.sources.files import read_text
 from tschema.sources.releases import first_release_with
 from tschema.sources.replay import Replay
+from tschema.syntax.splitter import split
 
 #: A kind of object, and its name.
 Key = tuple[str, str]
@@ -102,15 +108,24 @@ def _steps(
     if get_backend(schema.dialect).has_statements:
         replay = Replay(schema.dialect, blocks=blocks)
         for version in versions:
-            migration = directory.load(version, schema.dialect)
-            actions = [action for statement in migration.statements for action in replay.apply(statement)]
-            yield version, migration.description, len(migration.statements), actions, replay.schema
+            manifest = directory.manifest(version)
+            statements = list(_statements(directory.files(manifest), schema.dialect))
+            actions = [action for statement in statements for action in replay.apply(statement)]
+            yield version, manifest.description, len(statements), actions, replay.schema
         return
     for version in versions:
         # Each version is one whole template, which stands for every index that is made from it.
         templates = Builder(schema.dialect).add_versions(directory, version).result().tables.values()
         state = Schema(schema.dialect, {name: replace(one, name=name) for one in templates for name in schema.tables})
         yield version, "", 0, [Action("alter", "table", name) for name in state.tables], state
+
+
+def _statements(files: Iterable[Path], dialect: str) -> Iterator[Statement]:
+    """A version that could not be applied, being empty or malformed, is still described as far as it can be read."""
+    for file in files:
+        text = read_text(file)
+        with suppress(FileError):
+            yield from split(text, dialect, str(file))
 
 
 def _reached(entries: list[VersionEntry], schema: Schema) -> list[VersionEntry]:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tschema.linter.subject import unique_keys
 from tschema.model.schema import Schema
 from tschema.model.table import Column, ForeignKey, Table
 from tschema.reporting.document import Relationship, RelationshipKind
@@ -64,15 +65,14 @@ def _between(
     parent_columns: tuple[str, ...],
     note: str = "",
 ) -> Relationship:
-    one = any(set(key) <= set(columns) for key in unique_keys(child))
+    one = any(set(key) <= set(columns) for key in unique_columns(child))
     optional = any(is_nullable(child, child.columns[name]) for name in columns if name in child.columns)
     return Relationship(kind, child.name, columns, parent, parent_columns, "1:1" if one else "1:N", optional, note=note)
 
 
-def unique_keys(table: Table) -> list[tuple[str, ...]]:
+def unique_columns(table: Table) -> list[tuple[str, ...]]:
     """The sets of columns that no two rows share."""
-    whole = (index for index in table.indexes.values() if index.unique and not index.predicate)
-    keys = [index.columns for index in whole if len(index.columns) == len(index.keys)]
+    keys = [index.columns for index in unique_keys(table)]
     return [*keys, table.primary_key] if table.partition_key else keys
 
 

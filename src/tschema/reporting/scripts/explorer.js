@@ -44,10 +44,10 @@ class Explorer {
   follow(address) {
     const { blocks, islands, arcs } = this.world;
     const named = [...blocks, ...islands].find((thing) => (thing.table ?? thing.domain).anchor === address);
-    const thing = named ?? (/^\d+$/.test(address) && arcs[address]) ?? null;
+    const thing = named ?? (/^\d+$/.test(address) ? arcs[address] : null) ?? null;
     const stay = thing === this.chosen && this.clicked && !thing?.domain;
     this.clicked = false;
-    this.choose(thing || null);
+    this.choose(thing);
     if (thing && !stay) this.flyTo(thing);
   }
 
