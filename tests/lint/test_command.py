@@ -9,6 +9,7 @@ import yaml
 
 import tschema
 from tschema.linter.formats import sarif
+from tschema.linter.rules import RULES
 from tschema.model.events import listening
 
 SCHEMA = """\
@@ -87,6 +88,42 @@ def test_sarif(here, write):
         "artifactLocation": {"uri": "schema.sql"},
         "region": {"startLine": 7},
     }
+
+
+def test_sarif_has_what_code_scanning_requires(here, write):
+    write("tschema.yaml", "conventions: {tenant_table: absent}")
+    (run,) = here("schema.sql", "--format", "sarif").json["runs"]
+    files = {each["ruleId"]: each["locations"][0]["physicalLocation"]["artifactLocation"] for each in run["results"]}
+    assert files["stale-claim"] == {"uri": "tschema.yaml"}
+    for rule in run["tool"]["driver"]["rules"]:
+        assert all(rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))
+    assert max(len(f"{rule.fires} {rule.why}") for rule in RULES.values()) <= 1000
+
+
+def test_github_gets_paths_from_the_top_of_the_checkout(cli, write, tmp_path):
+    write(".git/HEAD", "")
+    write("a,b 100%/schema.sql", SCHEMA)
+    github, document = (
+        cli("lint", "schema.sql", "--format", name, cwd=tmp_path / "a,b 100%").out for name in ("github", "sarif")
+    )
+    assert github.startswith("::error file=a%2Cb 100%25/schema.sql,line=7,title=primary-key%3A No primary key::events")
+    assert '"a%2Cb%20100%25/schema.sql"' in document
+
+
+@pytest.mark.parametrize("text", ["", "-- PostgreSQL database dump\n", "SET statement_timeout = 0;"])
+def test_a_schema_that_defines_nothing_fails_but_such_a_migration_does_not(here, write, text):
+    write("dump.sql", text)
+    result = here("dump.sql", "--dialect", "postgresql")
+    assert result.code == 2 and "Nothing is defined in dump.sql" in result.out, result
+    assert here("dump.sql", "--dialect", "postgresql", "--migration").code == 0
+
+
+def test_since_warns_of_a_folder_that_it_passes_over(versions, write):
+    directory, events = versions(SCHEMA), []
+    write("db/versioned/v1.1-drop/change.sql", "DROP TABLE posts;")
+    with listening(events.append):
+        tschema.lint(directory, since="1.0")
+    assert ["v1.1-drop" in event.message for event in events] == [True]
 
 
 def test_sarif_doubles_braces(lint):

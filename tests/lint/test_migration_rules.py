@@ -4,10 +4,12 @@ import json
 
 import pytest
 
+import tschema
 from tests.lint.support import run
 from tschema.linter.hazards import assess
 from tschema.sources.build import Builder
-from tschema.sources.directory import SchemaDirectory
+from tschema.sources.config import Config
+from tschema.syntax.splitter import split
 
 SQL = """
 CREATE TABLE p (id int NOT NULL PRIMARY KEY, label varchar(9));
@@ -23,7 +25,8 @@ GIVEN = {
     "postgresql": SQL + "CREATE TYPE mood AS ENUM ('sad'); CREATE DOMAIN word AS text; ALTER TABLE p ADD w word;"
     "CREATE TABLE parts (k int) PARTITION BY LIST (k); CREATE TABLE part PARTITION OF parts FOR VALUES IN (1);"
     "CREATE SCHEMA old; CREATE TABLE old.x (k int);",
-    "mysql": SQL + "CREATE TABLE m (id int AUTO_INCREMENT PRIMARY KEY, e enum('x', 'y'), v int AS (1), KEY ((v + 1)));",
+    "mysql": SQL + "CREATE TABLE m (id int AUTO_INCREMENT PRIMARY KEY, e enum('x', 'y'), v int AS (1), KEY ((v + 1)));"
+    "CREATE TABLE c (x varchar(5) COLLATE utf8mb4_bin) CHARSET utf8mb4;",
     "sqlite": SQL + "CREATE TRIGGER tr AFTER DELETE ON p BEGIN SELECT 1; END;",
     "cassandra": "CREATE TABLE t (k int, c int, v int, w int, PRIMARY KEY (k, c));",
 }
@@ -32,12 +35,16 @@ SWAP_P = "DROP TABLE p; ALTER TABLE n RENAME TO p;"
 TRIGGER = "CREATE TRIGGER tr AFTER DELETE ON p BEGIN SELECT 1; END;"
 COPY_P = f"{NEW_P} INSERT INTO n SELECT id, label FROM p; {SWAP_P}"
 OFF = "PRAGMA foreign_keys = OFF;"
+SWAPPED_P = "CREATE TABLE n (label text, id int NOT NULL PRIMARY KEY); INSERT INTO n SELECT * FROM p;"
+VIEW_P = "CREATE VIEW v AS SELECT id FROM p;"
 
 SAFE = {
     "CREATE TABLE n (id int); CREATE UNIQUE INDEX i ON n (id); ALTER TABLE n ADD x int NOT NULL; DELETE FROM n": "",
     "CREATE TABLE n (id int); ALTER TABLE n RENAME TO o; CREATE INDEX i ON o (id); DROP TABLE o": "",
     "ALTER TABLE t ADD x int NOT NULL DEFAULT 0; INSERT INTO p (id) VALUES (2); DELETE FROM p WHERE id = 2": "",
     "DROP TABLE IF EXISTS never_there": "",
+    "ALTER TABLE t ADD x int; ALTER TABLE t RENAME COLUMN x TO y; ALTER TABLE t DROP y": "",
+    "CREATE TEMPORARY TABLE n (id int); UPDATE n SET id = 1": "",
 }
 EVERYWHERE = SAFE | {
     "DROP TABLE t": "drop-table",
@@ -46,6 +53,10 @@ EVERYWHERE = SAFE | {
     "ALTER TABLE t RENAME TO z": "rename-object",
     "ALTER TABLE t RENAME TO z; CREATE VIEW t AS SELECT * FROM z": "",
     "ALTER TABLE t ADD x int NOT NULL": "add-required-column",
+    "ALTER TABLE t ADD x int; ALTER TABLE t DROP x; ALTER TABLE t RENAME COLUMN a TO x; ALTER TABLE t DROP x": (
+        "rename-object drop-column"
+    ),
+    "CREATE TABLE n (id int); DROP TABLE n; ALTER TABLE t RENAME TO n; DROP TABLE n": "rename-object drop-table",
     "DELETE FROM t": "unbounded-write",
     "BEGIN; BEGIN; COMMIT": "transaction-control",
     "COMMIT": "transaction-control",
@@ -57,6 +68,18 @@ CASES = {
     | {
         "TRUNCATE p CASCADE": "drop-table",
         "DROP SCHEMA old CASCADE": "drop-table",
+        "CREATE SCHEMA s; ALTER TABLE t SET SCHEMA s; DROP SCHEMA s CASCADE": "rename-object drop-table",
+        "ALTER TABLE parts ADD x int; ALTER TABLE parts DROP x": "",
+        "ALTER TABLE t DROP CONSTRAINT fk; ALTER TABLE t RENAME p_id TO z": "drop-constraint rename-object",
+        "ALTER TABLE t DROP CONSTRAINT ck; ALTER TABLE t RENAME TO z; ALTER TABLE z ADD CHECK (n > 1) NOT VALID": (
+            "rename-object"
+        ),
+        "CREATE UNIQUE INDEX CONCURRENTLY ON t (u) NULLS NOT DISTINCT": "add-unique",
+        "ALTER TABLE t DROP u, ADD u int DEFAULT 0; CREATE UNIQUE INDEX CONCURRENTLY ON t (u)": (
+            "drop-column add-unique"
+        ),
+        "BEGIN; COMMIT AND CHAIN; COMMIT": "",
+        "DO $$ DECLARE vacuum int; BEGIN END $$": "",
         "DROP DOMAIN word CASCADE": "drop-column",
         "ALTER SCHEMA old RENAME TO older": "rename-object",
         "ALTER TYPE mood RENAME VALUE 'sad' TO 'low'": "rename-object",
@@ -111,6 +134,13 @@ CASES = {
         "ALTER TABLE t DROP INDEX by_b, ADD INDEX by_b (b, a)": "",
         "DROP INDEX by_b ON t; CREATE INDEX by_b ON t (b, a)": "index-replaced-late",
         "ALTER TABLE t ADD UNIQUE (a)": "add-unique",
+        "ALTER TABLE p ADD UNIQUE (label); ALTER TABLE p ADD UNIQUE (label(3))": "add-unique add-unique",
+        "ALTER TABLE t MODIFY n int DEFAULT NULL": "drop-constraint",
+        "ALTER TABLE c MODIFY x varchar(9)": "mysql-silent-loss",
+        "ALTER TABLE c MODIFY x varchar(9) CHARACTER SET utf8mb4": "",
+        "SET GLOBAL foreign_key_checks = 0; ALTER TABLE t ADD FOREIGN KEY (a) REFERENCES p (id)": (
+            "mysql-blocking-alter"
+        ),
         "ALTER TABLE t MODIFY a int NOT NULL": "set-not-null",
         "ALTER TABLE t MODIFY n int NULL DEFAULT 1": "drop-constraint",
         "ALTER TABLE t MODIFY n int DEFAULT 1": "mysql-silent-loss",
@@ -148,6 +178,15 @@ CASES = {
         f"{OFF} {COPY_P}": "sqlite-unsafe-rebuild",
         f"{OFF} DROP TRIGGER tr; {COPY_P}": "",
         f"{OFF} {NEW_P} {SWAP_P}": "drop-table",
+        f"{OFF} {SWAPPED_P} {SWAP_P} {TRIGGER}": "sqlite-unsafe-rebuild",
+        f"{OFF} {VIEW_P} {COPY_P} {TRIGGER}": "sqlite-unsafe-rebuild",
+        f"{OFF} PRAGMA legacy_alter_table = ON; {VIEW_P} {COPY_P} {TRIGGER}": "",
+        f"{OFF} {COPY_P.replace(' NOT NULL PRIMARY KEY', '')} {TRIGGER}": "drop-constraint drop-constraint",
+        f"{OFF} {COPY_P.replace('text', 'text UNIQUE')} {TRIGGER}": "add-unique",
+        f"{OFF} {NEW_P} INSERT INTO n (id, label) SELECT id * 2, NULL FROM p; {SWAP_P} {TRIGGER}": "drop-column",
+        f"{OFF} CREATE TEMP TABLE o AS SELECT * FROM p; DROP TABLE p; {NEW_P.replace(' n ', ' p ')} "
+        f"INSERT INTO p SELECT * FROM o; DROP TABLE o; {TRIGGER}": "",
+        "BEGIN; DROP INDEX by_b; CREATE INDEX by_b ON t (b, a); COMMIT": "",
         f"{OFF} {NEW_P} INSERT INTO n (id) SELECT id FROM p; {SWAP_P} {TRIGGER}": "drop-column",
         f"{OFF} {COPY_P.replace('text', 'text NOT NULL')} {TRIGGER}": "set-not-null",
         f"{OFF} ALTER TABLE p RENAME TO o; {NEW_P.replace(' n ', ' p ')} INSERT INTO p SELECT * FROM o; DROP TABLE o; "
@@ -201,6 +240,14 @@ def test_the_server_does_refuse_what_is_said_to_be_refused(new_database, dialect
         ("postgresql", "numeric(8, 2)", "numeric(9, 3)", "warning"),
         ("postgresql", "timestamptz", "date", "error"),
         ("postgresql", "float8", "int", "error"),
+        ("postgresql", "float8", "numeric(8, 2)", "error"),
+        ("postgresql", "float8", "numeric", "warning"),
+        ("postgresql", "int", "float8", "warning"),
+        ("postgresql", "bigint", "float8", "error"),
+        ("postgresql", "time", "time(0)", "error"),
+        ("postgresql", "varchar(9)[]", "varchar(5)[]", "error"),
+        ("mysql", "datetime", "timestamp", "error"),
+        ("mysql", "timestamp", "datetime", "warning"),
         ("mysql", "int", "int unsigned", "error"),
         ("mysql", "int unsigned", "bigint", "warning"),
         ("mysql", "longtext", "text", "error"),
@@ -232,6 +279,7 @@ def test_a_type_change_is_an_error_if_it_narrows(lint, dialect, old, new, severi
         ("mysql", "ALTER TABLE t ADD FULLTEXT (b)", "mysql-blocking-alter"),
         ("mysql", "ALTER TABLE t MODIFY a bigint", "column-type-change"),
         ("mysql", "ALTER TABLE t ADD x int, ADD INDEX (x), DROP INDEX old", ""),
+        ("mysql", "INSERT INTO t VALUES (1)", ""),
         ("sqlite", "ALTER TABLE t ADD x int NOT NULL", "add-required-column"),
         ("cassandra", "ALTER TABLE t DROP v", "drop-column"),
         ("cassandra", "ALTER TABLE t ALTER v TYPE text", "cql-unsupported-alter"),
@@ -247,6 +295,43 @@ def test_a_file_alone_is_judged_without_its_tables(lint, dialect, script, rules)
 def test_a_dump_that_drops_its_own_tables_first_is_no_migration(lint):
     result = lint("mysql", "DROP TABLE IF EXISTS t; CREATE TABLE t (id bigint PRIMARY KEY);", migration=None)
     assert rules_of(result) == ["orphan-table"]
+
+
+def test_a_column_that_partitions_share_is_dropped_once(lint):
+    given = "CREATE TABLE t (k int, x int) PARTITION BY LIST (k); CREATE TABLE t1 PARTITION OF t DEFAULT"
+    assert [finding.table for finding in lint("postgresql", "ALTER TABLE t DROP x", given=given).findings] == ["t"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "rules"),
+    [
+        ("BEGIN; SET LOCAL timezone = 'UTC'", ""),
+        ("BEGIN; SET LOCAL timezone = 'UTC'; COMMIT", "column-type-change"),
+        ("SET timezone = 'UTC'; RESET ALL", "column-type-change"),
+    ],
+)
+def test_a_setting_counts_while_it_is_in_force(lint, setting, rules):
+    script, given = f"{setting}; ALTER TABLE t ALTER x TYPE timestamptz", "CREATE TABLE t (x timestamp)"
+    assert rules_of(lint("postgresql", script, given=given, select=["column-type-change"])) == rules.split()
+
+
+def test_no_query_for_duplicates_names_a_table_that_is_yet_to_be_renamed(lint):
+    script = "ALTER TABLE t RENAME TO z; ALTER TABLE z ADD UNIQUE (a)"
+    (finding,) = lint("postgresql", script, given=SQL, select=["add-unique"]).findings
+    assert finding.sql is None
+
+
+@pytest.mark.parametrize(
+    ("script", "found"),
+    [
+        ("CALL drop_index('t', 'by_b'); CREATE INDEX by_b ON t (a)", {"refused-statement": "note"}),
+        ("CALL drop_index('t', 'uq'); CREATE INDEX by_b ON t (a)", {"refused-statement": "error"}),
+        ("CALL add_z('t', 'z'); ALTER TABLE t DROP z", {"drop-column": "error", "refused-statement": "note"}),
+    ],
+)
+def test_a_refusal_is_in_doubt_after_a_block_that_names_the_object(lint, script, found):
+    result = lint("mysql", script, given=SQL, select=["migration", "refused-statement"])
+    assert {finding.rule: finding.severity for finding in result.findings} == found
 
 
 def test_a_drop_names_what_cascade_reaches(lint):
@@ -285,24 +370,27 @@ def test_a_template_cannot_change_its_sort_shards_or_analyzers(lint):
     ]
 
 
-def test_each_statement_of_an_upgrade_has_its_hazards_and_costs(versions):
+def test_each_statement_of_an_upgrade_has_its_hazards_and_costs():
     rewrite = "ALTER TABLE {} ADD {} serial;".format
-    directory = SchemaDirectory(
-        versions(SQL, f"CREATE TABLE n (id int); {rewrite('t', 'x')}", rewrite("t", "y") + rewrite("n", "y"))
+    scripts = (f"CREATE TABLE n (id int); {rewrite('t', 'x')}", rewrite("t", "y") + rewrite("n", "y"))
+    start = Builder("postgresql").add_text(SQL, "start").result()
+    found = list(assess(start, [split(script, "postgresql", "script") for script in scripts], Config()))
+    assert [entry.hazards for entry in found] == [(), (("pg-table-rewrite", "t"),), (("pg-table-rewrite", "t"),), ()]
+    assert [[cost.table for cost in entry.costs if cost.rewrites] for entry in found] == [[], ["t"], ["t"], []]
+
+
+def test_a_later_version_meets_the_tables_of_an_earlier_one_but_not_its_session(versions):
+    directory = versions(
+        f"{SQL} CREATE SCHEMA s;",
+        "ALTER TABLE t ADD x serial; SET search_path = s; CREATE TABLE t (id int);",
+        "ALTER TABLE t ADD y serial; ALTER TABLE s.t ADD y serial;",
     )
-    start = Builder("postgresql").add_versions(directory, directory.versions[0]).result()
-    migrations = [directory.load(version, "postgresql") for version in directory.versions[1:]]
-
-    def rewritten(**options):
-        found = assess(start, migrations, **options)
-        hazards = [[[(h.rule, h.table) for h in entry.hazards] for entry in version] for version in found]
-        costs = [[[("pg-table-rewrite", c.table) for c in e.costs if c.rewrites] for e in version] for version in found]
-        assert hazards == costs
-        return [[[table for _, table in entry] for entry in version] for version in hazards]
-
-    assert rewritten() == [[[], ["t"]], [["t"], ["n"]]]
-    assert rewritten(one_run=True) == [[[], ["t"]], [["t"], []]]
-    assert "rewrite 2" in assess(start, migrations)[1][0].hazards[0].detail
+    findings = tschema.lint(directory, since="1.0", dialect="postgresql", select=["migration"]).findings
+    assert [(finding.table, "rewrite 2" in finding.detail) for finding in findings] == [
+        ("s.t", False),
+        ("t", False),
+        ("t", True),
+    ]
 
 
 def test_mysql_does_drop_in_silence_what_the_rules_say(mysql):
@@ -311,6 +399,11 @@ def test_mysql_does_drop_in_silence_what_the_rules_say(mysql):
     assert mysql.query("SELECT n, z FROM t ORDER BY id") == [(1, 0), (None, 5)]
     if int(mysql.query("SELECT version()")[0][0].partition(".")[0]) < 9:
         mysql.execute("UPDATE t SET x = 404")
+
+
+def test_a_sqlite_rebuild_is_stopped_by_a_view(sqlite):
+    with pytest.raises(Exception, match="error in view v"):
+        run(sqlite, f"{SQL} {OFF} {VIEW_P} {COPY_P}")
 
 
 def test_a_sqlite_rebuild_does_cascade_when_the_pragma_comes_after_begin(sqlite):

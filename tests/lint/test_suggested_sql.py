@@ -109,6 +109,20 @@ def test_no_conversion_is_offered_where_it_would_fail_or_shift_values(lint, sche
     assert finding.sql is None
 
 
+@pytest.mark.parametrize("deleted_at", ["bigint NOT NULL", "bigint DEFAULT 0"])
+def test_no_index_is_offered_on_live_rows_that_hold_no_null(lint, deleted_at):
+    schema = LINK.format(f", deleted_at {deleted_at}, id int UNIQUE")
+    junction, unique = lint("postgresql", schema, select=["junction-uniqueness", "soft-delete-unique"]).findings
+    assert junction.sql is None
+    assert unique.fix.startswith("Add deleted_at to the unique key")
+
+
+def test_only_myisam_is_offered_a_conversion(lint):
+    schema = "".join(f"CREATE TABLE {name}_t (x int) ENGINE = {name};" for name in ("blackhole", "myisam", "ndb"))
+    findings = lint("mysql", schema, select=["mysql-legacy-storage"]).findings
+    assert [(finding.table, bool(finding.sql)) for finding in findings] == [("blackhole_t", False), ("myisam_t", True)]
+
+
 @pytest.mark.parametrize(
     ("backend", "keys", "duplicates"),
     [

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from math import inf
 
+from tschema.backends.cost import split_type
 from tschema.model.schema import Schema
 
 INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "integer": 32, "bigint": 64}
@@ -22,15 +23,8 @@ def base_type(type_: str) -> str:
     return _ARGUMENTS.sub("", type_).lower().replace(" unsigned", "").replace(" zerofill", "").strip()
 
 
-def type_arguments(type_: str) -> tuple[int, ...]:
-    """The length, or the precision and scale."""
-    found = _ARGUMENTS.search(type_)
-    parts = [part.strip() for part in found[1].split(",")] if found else []
-    return tuple(map(int, parts)) if all(re.fullmatch(r"-?[0-9]{1,18}", part) for part in parts) else ()
-
-
 def length_of(type_: str) -> int | None:
-    return next(iter(type_arguments(type_)), None)
+    return next(iter(split_type(type_)[1]), None)
 
 
 def underlying_type(type_: str, schema: Schema) -> str:
@@ -56,32 +50,42 @@ def sqlite_affinity(type_: str) -> str:
 
 
 def narrows(old: str, new: str, dialect: str) -> bool:
-    """Whether some value of the old type cannot be kept exactly in the new one, of the same family."""
+    """Whether some value of the old type cannot be kept exactly in the new one. Unlike types give False."""
+    if old.endswith("[]") and new.endswith("[]"):
+        old, new = old[:-2], new[:-2]
     (old_family, before), (new_family, after) = _capacity(old, dialect), _capacity(new, dialect)
     if (old_family, new_family) == ("float", "number"):
-        return after[2] == 0
+        return after[0] < inf
+    if (old_family, new_family) == ("number", "float"):
+        return before[0] > after[0]
     return old_family == new_family and any(now < was for was, now in zip(before, after, strict=True))
 
 
 def _capacity(type_: str, dialect: str) -> tuple[str, tuple[float, ...]]:
-    """A family of types, and measures of what this one holds, each the larger the more."""
-    base, sizes = base_type(type_), type_arguments(type_)
+    """A family of types, and measures of what this one holds, each the larger the more.
+
+    - number: the greatest count of its smallest unit, the greatest value, whether it has a sign, and its scale
+    - float: the greatest count that it holds exactly
+    - time: its span of years, and its digits of a second; -1 for a part that it lacks
+    """
+    base, sizes = base_type(type_), split_type(type_)[1]
+    signed = "unsigned" not in type_
     if bits := INTEGER_BITS.get(base):
-        return "number", (2**bits - 1, 0, 0) if "unsigned" in type_ else (2 ** (bits - 1) - 1, 1, 0)
+        greatest = 2 ** (bits - signed) - 1
+        return "number", (greatest, greatest, signed, 0)
     if base in ("numeric", "decimal"):
-        precision, scale = (*sizes, 0)[:2] if sizes else (0, 0)
-        return "number", (10 ** min(precision - scale, 300) - 1, "unsigned" not in type_, scale) if sizes else (
-            inf,
-            1,
-            inf,
-        )
+        if not sizes:
+            return "number", (inf, inf, signed, inf)
+        precision, scale = (*sizes, 0)[:2]
+        return "number", (10 ** min(precision, 300) - 1, 10 ** min(precision - scale, 300) - 1, signed, scale)
     if base in FLOATS:
-        return "float", (8 if base.startswith("double") else 4,)
+        return "float", (2**53 if base.startswith("double") else 2**24,)
     if base in (*VARYING_TEXT, *FIXED_TEXT, "varbinary", "binary") or base.endswith("blob"):
         size = _LARGE_OBJECTS.get(base.removesuffix("text").removesuffix("blob")) if dialect == "mysql" else None
         return "string", (sizes[0] if sizes else size or inf,)
-    if base == "date":
-        return "time", (-1,)
-    if base.startswith(("timestamp", "datetime")):
-        return "time", (sizes[0] if sizes else 6 if "zone" in base else 0,)
+    if base in ("bit", "bit varying"):
+        return "bit", (sizes[0] if sizes else inf,)
+    if (word := base.partition(" ")[0]) in ("date", "time", "timestamp", "datetime"):
+        years = -1 if word == "time" else 68 if (dialect, word) == ("mysql", "timestamp") else inf
+        return "time", (years, -1 if word == "date" else sizes[0] if sizes else 6 if "zone" in base else 0)
     return type_, ()

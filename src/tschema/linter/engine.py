@@ -12,7 +12,7 @@ from tschema.linter.rule import Group, Problem, Rule
 from tschema.linter.rules import RULES
 from tschema.linter.rules.inputs import accepted_entry, refused_statement
 from tschema.linter.selection import Selection
-from tschema.linter.steps import Change, Step, steps_of
+from tschema.linter.steps import Step
 from tschema.linter.subject import Subject
 from tschema.model.records import is_bookkeeping
 from tschema.model.statement import Location
@@ -66,10 +66,6 @@ class Engine:
                 self.findings[start:] = sorted(self.findings[start:], key=lambda found: order[found.table or ""])
             if self.subject.whole:
                 self.exhaustive.add(rule.id)
-
-    def check_changes(self, changes: Iterable[Change]) -> None:
-        for step in steps_of(changes):
-            self.check_step(step)
 
     def check_step(self, step: Step) -> list[Finding]:
         start = len(self.findings)

@@ -1,6 +1,7 @@
-"""The few questions that rules ask about an expression. They are answered from its tokens."""
+"""The few questions that rules ask about an expression or a statement. They are answered from its tokens."""
 
 from functools import lru_cache
+from itertools import dropwhile, pairwise
 
 from tschema.model.table import Index, Table
 from tschema.syntax.lexer import SyntaxProblem, Token, names_in, tokenize
@@ -28,6 +29,39 @@ def block_code(statement: str) -> str:
         for position, token in enumerate(tokens)
         if token.kind != "string" or "EXECUTE" in (before.key for before in tokens[max(position - 3, 0) : position])
     )
+
+
+def created_table(statement: str, dialect: str) -> str | None:
+    """The name in CREATE TABLE, of a temporary table too."""
+    if statement[:6].upper() != "CREATE":
+        return None
+    tokens = _tokens(statement, dialect)[1:8]
+    words = [token for token in tokens if token.key not in ("TEMP", "TEMPORARY", "IF", "NOT", "EXISTS")]
+    return words[1].value if len(words) > 1 and words[0].key == "TABLE" else None
+
+
+def sources(statement: str, dialect: str) -> list[str]:
+    """What follows each FROM and JOIN of a statement's query, in lower case."""
+    tokens = [token for token in _query(statement, dialect) if token.text != "("]
+    return [_word(token) for before, token in pairwise(tokens) if before.key in ("FROM", "JOIN")]
+
+
+def selected(statement: str, dialect: str) -> set[str]:
+    """The names in a statement's query in lower case, and `*` if it selects every column."""
+    return {
+        _word(token)
+        for before, token in pairwise(_query(statement, dialect))
+        if token.kind in ("word", "quoted")
+        or (token.text == "*" and before.key in ("SELECT", "DISTINCT", "ALL", ",", "."))
+    }
+
+
+def selects_star_first(statement: str, dialect: str) -> bool:
+    return [token.text for token in _query(statement, dialect)[1:2]] == ["*"]
+
+
+def _query(statement: str, dialect: str) -> list[Token]:
+    return list(dropwhile(lambda token: token.key != "SELECT", _tokens(statement, dialect)))
 
 
 def columns_in(expression: str | None, table: Table, dialect: str) -> set[str]:

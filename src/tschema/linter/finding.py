@@ -1,6 +1,6 @@
 """What a rule reports, and the result of a whole run."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from tschema.model.statement import Location
@@ -126,7 +126,7 @@ class LintResult:
         return {
             "source": self.source,
             "config": list(self.config_files),
-            "summary": {name: getattr(self.summary, name) for name in Summary.__slots__},
+            "summary": asdict(self.summary),
             "findings": [finding.to_json() for finding in self.findings],
             "accepted": [entry.finding.to_json() | {"reason": entry.reason} for entry in self.accepted],
             "baselined": len(self.baselined),

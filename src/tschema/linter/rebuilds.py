@@ -1,7 +1,8 @@
 """Finds SQLite's table rebuilds: a table is dropped, and a copy of its rows ends up under its name."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from tschema.backends.cost import effective
 from tschema.linter import expressions
@@ -13,69 +14,68 @@ from tschema.model.table import Table
 
 @dataclass
 class Rebuild:
+    #: The old table, as it is when it is dropped.
     old: Table
     #: The table as the whole change leaves it.
     new: Table
     #: The position of the statement that drops the old table.
     dropped_at: int
-    #: The lower-case names in the statements that copy the rows; None if one selects `*`.
-    copied: frozenset[str] | None
+    #: The lower-case names in the queries that copy the rows, with `*` if one selects every column.
+    copied: set[str]
 
     def reads(self, column: str) -> bool:
-        return self.copied is None or column.lower() in self.copied
+        return "*" in self.copied or column.lower() in self.copied
 
     def has(self, column: str) -> bool:
         return column.lower() in map(str.lower, self.new.columns)
 
 
-@dataclass
-class _Original:
-    """A table that was there before the change, under its first name."""
-
-    table: Table
-    positions: list[int] = field(default_factory=list)
-    dropped_at: int | None = None
-    copies: list[Statement] = field(default_factory=list)
-
-
 def find_rebuilds(effects: Sequence[tuple[Statement, Sequence[Action]]], end: Schema) -> dict[int, Rebuild]:
-    """Follows rows through copies and renames, so it does not matter in which order a rebuild takes its steps."""
-    originals: dict[str, _Original] = {}
-    #: By a table's present name: whose rows it holds, and whether it is that table itself. None for a new, empty one.
-    holds: dict[str, tuple[str, bool] | None] = {}
+    """By the position of each statement that renames or drops an old table.
+
+    It follows rows through copies and renames, so it does not matter in which order a rebuild takes its steps.
+    """
+    # All names here are in lower case. An original is a table that was there before the change, under its first name.
+    #: The original that now has a name, where that is another; None for a table that the change made.
+    original_at: dict[str, str | None] = {}
+    #: For each table, the originals that it has rows from, and what was selected from each.
+    copies: dict[str, dict[str, set[str]]] = defaultdict(dict)
+    #: For each original, the actions that rename or drop it.
+    retirements: dict[str, dict[int, Action]] = defaultdict(dict)
     for position, (statement, actions) in enumerate(effects):
         for action in effective(actions):
-            name = action.table or ""
-            held = holds.get(name, (name, True))
+            name = (action.table or "").lower()
             if (action.verb, action.kind) == ("create", "table"):
-                holds[name] = None
-            elif (source := action.options.get("source")) and held is None:
-                if rows := holds.get(source, (source, True)):
-                    holds[name] = (rows[0], False)
-                    if rows[1]:
-                        originals.setdefault(rows[0], _Original(Table(rows[0]))).copies.append(statement)
+                original_at[name] = None
             elif action.kind == "table" and action.verb in ("rename", "drop"):
-                holds[name] = None
+                original, rows = original_at.get(name, name), copies.pop(name, {})
+                original_at[name] = None
+                if original:
+                    retirements[original][position] = action
                 if action.verb == "rename" and action.after:
-                    holds[action.after.name] = held
-                if held and held[1]:
-                    _retire(originals.setdefault(held[0], _Original(Table(held[0]))), action, position)
-    return {
-        position: Rebuild(original.table, end.tables[name], original.dropped_at, _selected(original.copies))
-        for name, original in originals.items()
-        if original.dropped_at is not None and holds.get(name) == (name, False) and name in end.tables
-        for position in original.positions
-    }
+                    original_at[action.after.name.lower()], copies[action.after.name.lower()] = original, rows
+        for source, target in _copied_between(statement, effective(actions)):
+            passed_on = dict(copies[source])
+            if original := original_at.get(source, source):
+                passed_on[original] = expressions.selected(statement.sql, "sqlite")
+            for original, names in passed_on.items():
+                copies[target].setdefault(original, set()).update(names)
+
+    rebuilds: dict[int, Rebuild] = {}
+    for new in end.tables.values() if retirements else ():
+        name = new.name.lower()
+        steps = retirements.get(name, {})
+        if steps and steps[max(steps)].verb == "drop" and name in copies[name]:
+            old = steps[max(steps)].before
+            rebuild = Rebuild(old if isinstance(old, Table) else Table(new.name), new, max(steps), copies[name][name])
+            rebuilds |= dict.fromkeys(steps, rebuild)
+    return rebuilds
 
 
-def _retire(original: _Original, action: Action, position: int) -> None:
-    if not original.positions and isinstance(action.before, Table):
-        original.table = action.before
-    original.positions.append(position)
-    if action.verb == "drop":
-        original.dropped_at = position
-
-
-def _selected(copies: list[Statement]) -> frozenset[str] | None:
-    text = " ".join(statement.sql + "\n" for statement in copies)
-    return None if "*" in text else expressions.names(text, "sqlite")
+def _copied_between(statement: Statement, actions: Sequence[Action]) -> Iterator[tuple[str, str]]:
+    """The source and the target of INSERT ... SELECT, or of CREATE TABLE ... AS SELECT."""
+    for action in actions:
+        if source := action.options.get("source"):
+            yield source.lower(), (action.table or "").lower()
+        elif action.verb in ("create", "other") and (target := expressions.created_table(statement.sql, "sqlite")):
+            yield from ((source, target.lower()) for source in expressions.sources(statement.sql, "sqlite"))

@@ -14,6 +14,7 @@ from tschema.linter.rule import Group
 from tschema.linter.scope import Scope
 from tschema.linter.selection import Selection
 from tschema.linter.source_text import SourceText
+from tschema.linter.steps import steps_of
 from tschema.linter.subject import Subject
 from tschema.model.schema import Schema
 from tschema.model.wording import listed
@@ -40,30 +41,32 @@ def lint_scope(
 ) -> LintResult:
     """Changes are judged statement by statement, and the design that they leave only where it is worse than before."""
     source, changes = scope.source, scope.changes
-    text = SourceText(source.texts)
-    schema = changes[-1].end if changes else source.schema
+    text, whole = SourceText(source.texts), changes.whole if changes else True
+    schema = changes.result() if changes else source.schema
     config = source.config.for_schema(schema)
-    if namespaces and changes is not None:
+    if namespaces and changes:
         # Changes are replayed on the whole schema, so what lies outside is hidden instead of left unread.
-        outside = {*changes[0].start.tables, *schema.tables} if changes else set(schema.tables)
-        outside = {name for name in outside if _namespace(name, schema) not in namespaces}
+        outside = {
+            name for name in (*changes.start.tables, *schema.tables) if _namespace(name, schema) not in namespaces
+        }
         config = replace(config, ignore=(*config.ignore, *(f"table:{glob.escape(name)}" for name in outside)))
     selection = Selection(config, select, ignore)
-    engine = Engine(Subject(schema, config, text, scope.whole), selection)
+    engine = Engine(Subject(schema, config, text, whole, () if changes else source.files), selection)
     engine.check_schema("design")
-    engine.check_changes(changes or ())
+    for step in steps_of(changes) if changes else ():
+        engine.check_step(step)
     if source.targets:
         _check_health(engine, source, schema if changes else None)
     engine.check_schema("input")
     if select and not _any_applies(engine, scope):
         engine.skipped.append(Skipped(", ".join(select), _NONE_APPLIES))
     files = list(source.texts or source.files)
-    if changes is not None:
-        earlier = Engine(Subject(changes[0].start if changes else schema, config, text, scope.whole), selection)
+    if changes:
+        earlier = Engine(Subject(changes.start, config, text, whole), selection)
         earlier.check_schema("design")
         earlier.check_schema("input")
         engine.inherited.update(finding.key for finding in earlier.findings)
-        files = list({effect.statement.file: None for change in changes for effect in change.effects})
+        files = list({effect.statement.file: None for change in changes.in_order for effect in change.effects})
     return replace(
         engine.result(baseline, files), source=source.label if len(source.labels) < 6 else listed(source.labels, 3)
     )

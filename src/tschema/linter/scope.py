@@ -8,10 +8,11 @@ from pathlib import Path
 from tschema.backends import get_backend
 from tschema.drift.fields import fields_by_version, version_of
 from tschema.errors import FileError, TschemaError
-from tschema.linter.steps import Change, Effect
+from tschema.linter.changes import Changes
+from tschema.model.action import Action
+from tschema.model.events import warn
 from tschema.model.records import Ledger, is_bookkeeping
 from tschema.model.schema import Schema
-from tschema.model.statement import Statement
 from tschema.model.table import Table
 from tschema.model.version import Version
 from tschema.sources.argument import STDIN, Argument, warn_of_order
@@ -33,9 +34,7 @@ class Scope:
     #: With `changes`, its schema is the one that they start from.
     source: Source
     #: None for a schema as it stands. With none to judge, nothing about the design is new.
-    changes: Sequence[Change] | None = None
-    #: False where the changes build on tables that were not read.
-    whole: bool = True
+    changes: Changes | None = None
 
 
 def since(argument: Argument, version: Version, dialect: str, config: Config) -> Scope:
@@ -82,11 +81,12 @@ def migration_files(files: Sequence[Argument], base: Source | None, dialect: str
     if base is None and (scope := _in_directory(files, dialect, config)):
         return scope
     warn_of_order(files)
-    changes: list[Change] = []
-    for file in files:
-        start = changes[-1].end if changes else base.schema if base else Schema(dialect)
-        changes.append(_file_change(file, start, config, whole=base is not None))
-    return _of_files(files, changes, base, config)
+    changes = _file_changes(files, Changes(base.schema if base else Schema(dialect), config.blocks, base is not None))
+    labels = tuple(f"{file.text} ({get_backend(dialect).title} migration)" for file in files)
+    texts = {file.file_name: file.content for file in files}
+    if base is None:
+        return Scope(Source(changes.start, config, labels, texts=texts), changes)
+    return Scope(replace(base, labels=(*labels, f"against {base.label}"), texts={**base.texts, **texts}), changes)
 
 
 def one_file(file: Argument, dialect: str, config: Config) -> Scope:
@@ -95,44 +95,31 @@ def one_file(file: Argument, dialect: str, config: Config) -> Scope:
         return scope
     if not (get_backend(dialect).has_statements and file.content.strip()):
         return Scope(read([file], dialect, config))
-    change = _file_change(file, Schema(dialect), config)
-    if _is_migration(change):
-        return _of_files([file], [_file_change(file, Schema(dialect), config, whole=False)], None, config)
+    changes = _file_changes([file], Changes(Schema(dialect), config.blocks))
+    schema = changes.result()
+    if _is_migration([action for effect in changes.in_order[0].effects for action in effect.actions], schema):
+        return migration_files([file], None, dialect, config)
     label = f"{file.text} ({get_backend(dialect).title}{'' if file.file == STDIN else ' file'})"
-    return Scope(Source(change.end, config, (label,), files=(file.file_name,), texts={file.file_name: file.content}))
+    return Scope(Source(schema, config, (label,), files=(file.file_name,), texts={file.file_name: file.content}))
 
 
-def _of_files(files: Sequence[Argument], changes: list[Change], base: Source | None, config: Config) -> Scope:
-    title = get_backend(changes[0].start.dialect).title
-    labels = tuple(f"{file.text} ({title} migration)" for file in files)
-    texts = {file.file_name: file.content for file in files}
-    if base is None:
-        return Scope(Source(changes[0].start, config, labels, texts=texts), changes, whole=False)
-    return Scope(replace(base, labels=(*labels, f"against {base.label}"), texts={**base.texts, **texts}), changes)
+def _file_changes(files: Sequence[Argument], changes: Changes) -> Changes:
+    dialect = changes.start.dialect
+    for file in files:
+        path = Path(file.file_name)
+        # Many tools keep each migration in a folder of its own, under one file name.
+        name = f"{path.parent.name}/{path.name}" if path.stem.lower() in ("up", "down", "migration") else path.name
+        if get_backend(dialect).has_statements:
+            changes.add(name, [split(file.content, dialect, file.file_name)])
+        else:
+            changes.add_template(name, Builder(dialect).add_text(file.content, file.file_name).result(), file.file_name)
+    return changes
 
 
-def _file_change(file: Argument, start: Schema, config: Config, whole: bool = True) -> Change:
-    path = Path(file.file_name)
-    # Many tools keep each migration in a folder of its own, under one file name.
-    name = f"{path.parent.name}/{path.name}" if path.stem.lower() in ("up", "down", "migration") else path.name
-    if not get_backend(start.dialect).has_statements:
-        end = Builder(start.dialect).add_text(file.content, file.file_name).result()
-        return _template_change(name, start, end, file.file_name)
-    return Change.of(name, start, [split(file.content, start.dialect, file.file_name)], config.blocks, whole)
-
-
-def _template_change(name: str, start: Schema, end: Schema, file: str) -> Change:
-    """A template takes the names of the indices that it meets, so that the findings they had already are not new."""
-    if start.tables and len(end.tables) == 1:
-        (template,) = end.tables.values()
-        end.tables = {index: replace(template, name=index) for index in start.tables}
-    return Change(name, start, end, [Effect(Statement("", file), ())])
-
-
-def _is_migration(change: Change) -> bool:
+def _is_migration(actions: Sequence[Action], end: Schema) -> bool:
     created: set[str | None] = set()
     touched: set[str | None] = set()
-    for action in (action for effect in change.effects for action in effect.actions):
+    for action in actions:
         if action.verb in ("create", "rename") and action.kind in ("table", "view"):
             created.add(action.after.name if action.after else action.table)
             if isinstance(action.after, Table):
@@ -142,10 +129,12 @@ def _is_migration(change: Change) -> bool:
             touched.add(action.table)
         if action.verb in ("alter", "rename", "drop", "update", "delete", "truncate", "maintain"):
             touched.add(action.table or action.name)
+    if not created and any(action.verb == "insert" for action in actions):
+        return True
     # A table whose definition could not be read is not a sign that the file builds on another.
-    unread = " ".join(entry.name or "" for entry in change.end.unchecked if entry.unparsable).lower()
+    unread = " ".join(entry.name or "" for entry in end.unchecked if entry.unparsable).lower()
     strays = [name for name in touched - created if name and not is_bookkeeping(name) and name.lower() not in unread]
-    return len(change.end.tables) < _TABLES_PER_STRAY * len(strays)
+    return len(end.tables) < _TABLES_PER_STRAY * len(strays)
 
 
 def _in_directory(files: Sequence[Argument], dialect: str, config: Config) -> Scope | None:
@@ -184,17 +173,15 @@ def _home(file: Argument) -> tuple[SchemaDirectory, Version] | None:
     return None
 
 
-def _versions(directory: SchemaDirectory, versions: Iterable[Version], start: Schema, config: Config) -> list[Change]:
-    changes, dialect = [], start.dialect
+def _versions(directory: SchemaDirectory, versions: Iterable[Version], start: Schema, config: Config) -> Changes:
+    changes, dialect = Changes(start, config.blocks), start.dialect
     for version in versions:
         if get_backend(dialect).has_statements:
             paths = directory.files(directory.manifest(version))
-            files = [split(read_text(path), dialect, _shown(path)) for path in paths]
-            changes.append(Change.of(str(version), start, files, config.blocks))
+            changes.add(str(version), [split(read_text(path), dialect, _shown(path)) for path in paths])
         else:
             builder = Builder(dialect).add_versions(directory, version, directory.path.is_relative_to(BUNDLE))
-            changes.append(_template_change(str(version), start, builder.result(), builder.files[0]))
-        start = changes[-1].end
+            changes.add_template(str(version), builder.result(), builder.files[0])
     return changes
 
 
@@ -207,6 +194,8 @@ def _directory_of(argument: Argument, option: str) -> SchemaDirectory:
         example = argument.stores[0].bundled_name
         raise TschemaError(f"each store of {argument.text} has its own versions: name one, as in {example}")
     if directory := argument.directory or (argument.stores[0].directory if argument.stores else None):
+        for warning in directory.warnings:
+            warn(warning)
         return directory
     raise TschemaError(f"{option} needs a directory of versions or a bundled name, and {argument.text} is neither")
 

@@ -12,6 +12,7 @@ from tschema.model.statement import Location
 from tschema.sources.config import Config, RuleSetting
 from tschema.sources.config_yaml import suggest
 
+_OBJECTS = "; tables and columns go under `ignore` in tschema.yaml"
 _KEYWORDS = ("default", "all", *get_args(Group))
 
 
@@ -58,7 +59,9 @@ class Selection:
             if word in _KEYWORDS or "*" in word:
                 named = [r for r in RULES.values() if word in ("default", "all", r.group) or fnmatchcase(r.id, word)]
                 if not named:
-                    raise TschemaError(f"no rule matches {word[:60]!r} (--list-rules shows them all)")
+                    raise TschemaError(
+                        f"no rule matches {word[:60]!r} (--list-rules shows them all{_OBJECTS if with_opt_in else ''})"
+                    )
                 ids |= {rule.id for rule in named if word == "all" or with_opt_in or self._is_on(rule)}
             else:
                 ids.add(find_rule(word).id)

@@ -1,10 +1,9 @@
 """What a design rule reads: the schema, the claims made about it, and look-ups that several rules share."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
-from tschema.linter import expressions
 from tschema.linter.quoting import Quoting
 from tschema.linter.source_text import SourceText
 from tschema.model.records import is_bookkeeping
@@ -14,7 +13,14 @@ from tschema.sources.config import Config
 
 
 class Subject:
-    def __init__(self, schema: Schema, config: Config, text: SourceText | None = None, whole: bool = True) -> None:
+    def __init__(
+        self,
+        schema: Schema,
+        config: Config,
+        text: SourceText | None = None,
+        whole: bool = True,
+        files: Sequence[str] = (),
+    ) -> None:
         self.schema = schema
         self.dialect = schema.dialect
         self.config = config
@@ -22,6 +28,8 @@ class Subject:
         self.text = text or SourceText()
         #: False for a file that builds on tables which it does not define.
         self.whole = whole
+        #: The files that were read as a schema. Empty for a database, and where changes are judged.
+        self.files = files
         self.quote = Quoting(schema)
         #: Those of the rule that is running.
         self.thresholds: Mapping[str, int] = {}
@@ -92,57 +100,6 @@ class Subject:
         """Whether no two rows can share these columns, because a key lies within them."""
         return any(set(index.columns) <= set(columns) for index in unique_keys(table))
 
-    def dependent(self, table: Table, column: Column) -> str | None:
-        """Something that a change of the column's type would break, or would quietly give another meaning."""
-        name = column.name.lower()
-        if column.generated:
-            return "it is a generated column"
-        if table.name in self._in_inheritance:
-            return "the table takes part in inheritance"
-        for what, used in self._uses(table):
-            if name in used:
-                return f"{what} uses it"
-        return None
-
-    @cached_property
-    def _in_inheritance(self) -> set[str]:
-        children = [table for table in self.schema.tables.values() if "inherits" in table.options]
-        parents = {name.strip() for table in children for name in table.options["inherits"].split(",")}
-        return parents | {table.name for table in children}
-
-    @cached_property
-    def _views_by_name(self) -> Mapping[str, list[str]]:
-        found = defaultdict(list)
-        for view in self.schema.views.values():
-            for name in expressions.names(view.query, self.dialect):
-                found[name].append(view.name)
-        return dict(found)
-
-    @cached_property
-    def _known_uses(self) -> dict[str, list[tuple[str, frozenset[str]]]]:
-        return {}
-
-    def _uses(self, table: Table) -> list[tuple[str, frozenset[str]]]:
-        if table.name not in self._known_uses:
-            self._known_uses[table.name] = list(self._find_uses(table))
-        return self._known_uses[table.name]
-
-    def _find_uses(self, table: Table) -> Iterator[tuple[str, frozenset[str]]]:
-        for what, text in _expressions_of(table):
-            if text:
-                yield what, expressions.names(text, self.dialect)
-        for key in table.foreign_keys.values():
-            yield f"the foreign key {key.name}", frozenset(map(str.lower, key.columns))
-        for _, key in self.references.get(table.name, ()):
-            yield f"the foreign key {key.name}", frozenset(map(str.lower, key.parent_columns))
-        for view in self._views_by_name.get(self.quote.split(table.name)[1].lower(), ()):
-            query = self.schema.views[view].query
-            everything = "*" in query.replace("(*)", "")
-            used = frozenset(map(str.lower, table.columns)) if everything else expressions.names(query, self.dialect)
-            yield f"the view {view}", used
-        for partition in self.partitions.get(table.name, ()):
-            yield from self._uses(partition)
-
 
 def unique_keys(table: Table) -> list[Index]:
     """The unique indexes that cover every row and hold plain columns only."""
@@ -156,19 +113,3 @@ def unique_keys(table: Table) -> list[Index]:
 def nullable_columns(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:
     nullable = [name for name in names if name in table.columns and table.columns[name].nullable]
     return tuple(name for name in nullable if name not in table.primary_key)
-
-
-def _expressions_of(table: Table) -> Iterator[tuple[str, str | None]]:
-    yield "the partition key", table.partition_by
-    for column in table.columns.values():
-        if column.generated:
-            yield f"the generated column {column.name}", column.generated
-    for index in table.indexes.values():
-        for text in (index.predicate, *(key.expression for key in index.keys)):
-            yield f"an expression in the index {index.name}", text
-    for check in table.checks.values():
-        yield f"the check {check.name}", check.expression
-    for policy in table.policies.values():
-        yield f"the policy {policy.name}", f"{policy.using or ''} {policy.check or ''}"
-    for trigger in table.triggers.values():
-        yield f"the trigger {trigger.name}", " ".join((*trigger.events, trigger.condition or ""))

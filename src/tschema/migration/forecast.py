@@ -9,7 +9,6 @@ from tschema.linter.hazards import assess
 from tschema.migration.site import Site
 from tschema.model.schema import Schema
 from tschema.model.table import Size
-from tschema.model.version import ZERO, Migration
 from tschema.plan.forecast import summarize
 from tschema.plan.objects import nature_of
 from tschema.plan.steps import Hazard, Plan, Stage, Step
@@ -21,14 +20,13 @@ _FEW_ROWS = 10_000
 
 def forecast(site: Site, stages: Sequence[Stage], start: Schema, config: Config) -> Plan:
     running = [tuple(step.sent for step in stage.steps if not step.skip) for stage in stages]
-    versions = [Migration(ZERO, "", "", "", (), statements) for statements in running]
-    assessments = (entry for entries in assess(start, versions, config, one_run=True) for entry in entries)
+    assessments = assess(start, running, config)
 
     def priced(step: Step) -> Step:
         if step.skip:
             return step
         entry = next(assessments)
-        return replace(step, costs=entry.costs, hazards=tuple(Hazard(h.rule, h.table) for h in entry.hazards))
+        return replace(step, costs=entry.costs, hazards=tuple(Hazard(*hazard) for hazard in entry.hazards))
 
     stages = [replace(stage, steps=tuple(map(priced, stage.steps))) for stage in stages]
     sizes = _sizes(site, stages, start)

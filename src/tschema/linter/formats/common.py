@@ -49,10 +49,11 @@ def left_out(result: LintResult) -> Iterator[str]:
 
 
 def in_tree(location: Location | None) -> Location | None:
-    """A code host can only mark a file of the checkout, by its path from there."""
+    """A code host can only mark a file of the checkout, by its path from the top, wherever the job runs."""
     if location is None:
         return None
     path, here = Path(location.file).resolve(), Path.cwd().resolve()
-    if path.is_relative_to(here) and path.is_file():
-        return Location(path.relative_to(here).as_posix(), location.line)
+    top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    if path.is_relative_to(top) and path.is_file():
+        return Location(path.relative_to(top).as_posix(), location.line)
     return None

@@ -3,13 +3,14 @@
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import tschema
-from tschema.linter.finding import Finding, Key, LintResult
+from tschema.linter.finding import Key, LintResult
 from tschema.linter.formats import common
 from tschema.linter.rule import Rule
 from tschema.linter.rules import RULES
@@ -21,6 +22,8 @@ def document(result: LintResult) -> dict[str, Any]:
     rules = list(dict.fromkeys(finding.rule for finding in result.findings))
     seen: Counter[Key] = Counter()
     uri = cache(_uri)
+    # GitHub refuses a whole upload for one result with no file. The configuration is where such a one is dealt with.
+    fallback = next((Location(file, 1) for file in reversed(result.config_files) if Path(file).is_file()), None)
     results = []
     for finding in result.findings:
         seen[finding.key] += 1
@@ -31,7 +34,7 @@ def document(result: LintResult) -> dict[str, Any]:
                 "ruleIndex": rules.index(finding.rule),
                 "level": finding.severity,
                 "message": _message("\n".join(filter(None, (finding.detail, f"Fix: {finding.fix}", finding.sql)))),
-                "locations": _locations(finding, uri(finding.location.file) if finding.location else None),
+                "locations": _locations(finding.subject, finding.location or fallback, uri),
                 "partialFingerprints": {"subject/v1": hashlib.sha256(identity).hexdigest()[:32]},
             }
         )
@@ -68,10 +71,11 @@ def _uri(file: str) -> str:
     return quote(inside.file if inside else file, errors="replace")
 
 
-def _locations(finding: Finding, uri: str | None) -> list[dict[str, Any]]:
+def _locations(subject: str, location: Location | None, uri: Callable[[str], str]) -> list[dict[str, Any]]:
     place: dict[str, Any] = {}
-    if finding.location:
-        place["physicalLocation"] = {"artifactLocation": {"uri": uri}, "region": {"startLine": finding.location.line}}
-    if finding.subject:
-        place["logicalLocations"] = [{"fullyQualifiedName": finding.subject}]
+    if location:
+        region = {"startLine": location.line}
+        place["physicalLocation"] = {"artifactLocation": {"uri": uri(location.file)}, "region": region}
+    if subject:
+        place["logicalLocations"] = [{"fullyQualifiedName": subject}]
     return [place] if place else []

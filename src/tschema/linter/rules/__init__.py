@@ -109,6 +109,7 @@ _IN_ORDER = (
     inputs.syntax_error,
     inputs.refused_statement,
     inputs.unchecked_statement,
+    inputs.empty_schema,
     inputs.accepted_entry,
 )
 

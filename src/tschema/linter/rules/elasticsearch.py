@@ -133,10 +133,10 @@ def es_no_replicas(subject: Subject) -> Iterator[Problem]:
 )
 def es_mapping_conflict(step: Step) -> Iterator[Problem]:
     """The next template changes a field's type or analyzer, the index sort or the number of shards."""
-    start, end = step.change.start.tables, step.change.end.tables
+    start, end = step.start.tables, step.change.end.tables
     for new in end.values():
         for old in [start[new.name]] if new.name in start else start.values() if len(end) == 1 else ():
-            yield from _conflicts(old, new, step.change.start.live)
+            yield from _conflicts(old, new, step.start.live)
 
 
 def _conflicts(old: Table, new: Table, live: bool) -> Iterator[Problem]:

@@ -1,14 +1,19 @@
 """What lint could not read, and what is wrong with the dismissals. Silence must never pass for approval."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 
+from tschema.linter.doubt import cause_of_doubt
 from tschema.linter.rule import ALL, Example, Problem, Rule
 from tschema.linter.subject import Subject
 from tschema.model.schema import Unchecked
+from tschema.model.statement import Location
+from tschema.model.wording import listed
 from tschema.syntax.hints import pasting_hint
 
 
-def unread(entry: Unchecked, hint: str = "") -> Problem:
+def _unread(entry: Unchecked, hint: str = "") -> Problem:
     opening = f"{entry.name}: " if entry.kind == "statement" and entry.name else ""
     detail = f"{opening}{entry.reason.rstrip('.')}{hint}."
     return Problem(detail, entry.table, name=entry.name, location=entry.location)
@@ -28,7 +33,7 @@ def unread(entry: Unchecked, hint: str = "") -> Problem:
 def syntax_error(subject: Subject) -> Iterator[Problem]:
     """A statement is not valid in its dialect. The statements after it are still checked."""
     entries = (entry for entry in subject.schema.unchecked if entry.unparsable)
-    return (unread(entry, pasting_hint(subject.text.line(entry.location) or "")) for entry in entries)
+    return (_unread(entry, pasting_hint(subject.text.line(entry.location) or "")) for entry in entries)
 
 
 @Rule(
@@ -47,8 +52,18 @@ def syntax_error(subject: Subject) -> Iterator[Problem]:
     group="input",
 )
 def refused_statement(subject: Subject) -> Iterator[Problem]:
-    """A statement parses, but cannot run on the schema before it: it creates what exists, for one."""
-    return (unread(entry) for entry in subject.schema.unchecked if entry.refused and not entry.unparsable)
+    """A statement parses, but cannot run on the schema before it: it creates what exists, for one. It is a note if an
+    earlier block or call, whose effect is not known, names the object."""
+    entries = subject.schema.unchecked
+    for position, entry in enumerate(entries):
+        if not entry.refused or entry.unparsable:
+            continue
+        if cause := cause_of_doubt(entry, islice(entries, position)):
+            fix = "Declare that statement's effect under `blocks` in tschema.yaml, and this one can be judged."
+            unless = f", unless the statement at {cause.location} changed that"
+            yield replace(_unread(entry, unless), severity="note", fix=fix)
+        else:
+            yield _unread(entry)
 
 
 @Rule(
@@ -65,7 +80,26 @@ def refused_statement(subject: Subject) -> Iterator[Problem]:
 def unchecked_statement(subject: Subject) -> Iterator[Problem]:
     """A statement is valid, but its effect is not known: a procedural block, or a change to something undefined."""
     entries = subject.schema.unchecked
-    return (unread(entry) for entry in entries if entry.location and not (entry.unparsable or entry.refused))
+    return (_unread(entry) for entry in entries if entry.location and not (entry.unparsable or entry.refused))
+
+
+@Rule(
+    "empty-schema",
+    "Source defines nothing",
+    ALL,
+    "warning",
+    why="Every other rule passes for want of anything to check, as it would after a dump that failed.",
+    fix="Check the path, and the command that wrote the file. If it is a migration, pass --migration.",
+    quiet="The source is a database or a migration, or has a statement that could not be followed.",
+    example=Example("SET client_encoding = 'UTF8';", "CREATE TABLE users (id bigint PRIMARY KEY);"),
+    group="input",
+)
+def empty_schema(subject: Subject) -> Iterator[Problem]:
+    """The files that are read as a schema define no table, nor any other object."""
+    schema = subject.schema
+    parts = (schema.tables, schema.views, schema.sequences, schema.types, schema.functions, schema.extensions)
+    if subject.files and not (any(parts) or schema.namespaces or schema.unchecked):
+        yield Problem(f"Nothing is defined in {listed(subject.files)}.", location=Location(subject.files[0], 1))
 
 
 @Rule(

@@ -9,7 +9,7 @@ from tschema.linter.column_types import INTEGER_BITS, base_type
 from tschema.linter.rule import MYSQL, POSTGRESQL, SQL, SQLITE, Example, Problem, Rule
 from tschema.linter.subject import Subject, nullable_columns, unique_keys
 from tschema.linter.wording import columns_of
-from tschema.model.table import Index, IndexKey, Table
+from tschema.model.table import Column, Index, IndexKey, Table
 from tschema.model.wording import count, listed
 
 _HOUSEKEEPING = re.compile(r"id|(created|updated)_(at|by)|deleted_at", re.IGNORECASE)
@@ -62,15 +62,21 @@ def _repeats_pair(table: Table, linked: tuple[str, ...], column: str) -> bool:
     return bool(_PROSE.fullmatch(column)) or any(column in key and key.intersection(linked) for key in keys)
 
 
+def _null_while_live(deleted_at: Column) -> bool:
+    return deleted_at.nullable and (deleted_at.default or "null").lower().startswith("null")
+
+
 def add_unique_sql(subject: Subject, table: Table, columns: tuple[str, ...]) -> str | None:
     """It fails, and changes nothing, if the table holds duplicates."""
     quote, dialect = subject.quote, subject.dialect
     unbounded = dialect == "mysql" and any(base_type(table.columns[c].type).endswith(("text", "blob")) for c in columns)
-    if table.partition_by or unbounded or (dialect == "mysql" and "deleted_at" in table.columns):
+    deleted_at = table.columns.get("deleted_at")
+    # Where live rows are not told by a NULL, an index on those that are would enforce nothing.
+    if table.partition_by or unbounded or (deleted_at and (dialect == "mysql" or not _null_while_live(deleted_at))):
         return None
     target = f"{quote.table(table.name)} ({quote.names(columns)})"
-    if "deleted_at" in table.columns or dialect == "sqlite":
-        live_rows = " WHERE deleted_at IS NULL" if "deleted_at" in table.columns else ""
+    if deleted_at or dialect == "sqlite":
+        live_rows = " WHERE deleted_at IS NULL" if deleted_at else ""
         return f"CREATE UNIQUE INDEX {quote.new_index(table.name, columns, 'key')} ON {target}{live_rows};"
     kind = "UNIQUE" if table.primary_index or nullable_columns(table, columns) else "PRIMARY KEY"
     return f"ALTER TABLE {quote.table(table.name)} ADD {kind} ({quote.names(columns)});"
@@ -126,9 +132,6 @@ def junction_uniqueness(subject: Subject) -> Iterator[Problem]:
 )
 def soft_delete_unique(subject: Subject) -> Iterator[Problem]:
     """A table has a `deleted_at` column, and a unique index that covers deleted rows too."""
-    fix = None
-    if subject.dialect == "mysql":
-        fix = "Add a generated column that is 1 while deleted_at is NULL and NULL after, and add it to the unique key."
     for table in subject.tables:
         aware = {
             name
@@ -142,7 +145,17 @@ def soft_delete_unique(subject: Subject) -> Iterator[Problem]:
                 continue
             columns = index.columns or tuple(sorted(used))
             detail = f"{columns_of(table.name, columns)} is unique among deleted rows as well as live ones."
-            yield Problem(detail, table.name, columns, index.name, index.location, fix=fix)
+            yield Problem(detail, table.name, columns, index.name, index.location, fix=_soft_delete_fix(subject, table))
+
+
+def _soft_delete_fix(subject: Subject, table: Table) -> str | None:
+    if not all(_null_while_live(column) for name, column in table.columns.items() if name.lower() == "deleted_at"):
+        return (
+            "Add deleted_at to the unique key. Live rows hold no NULL there, so a condition IS NULL would cover none."
+        )
+    if subject.dialect == "mysql":
+        return "Add a generated column that is 1 while deleted_at is NULL and NULL after, and add it to the unique key."
+    return None
 
 
 @Rule(
@@ -178,7 +191,7 @@ def redundant_index(subject: Subject) -> Iterator[Problem]:
                 relation = "has the same keys as" if len(cover.keys) == len(index.keys) else "is a prefix of"
                 other = "the primary key" if cover.constraint == "primary" else cover.name
                 detail = f"{index.name} on {table.name} {relation} {other} ({', '.join(map(_key_text, cover.keys))})."
-                sql = drop_index_sql(subject, table, index)
+                sql = _drop_index_sql(subject, table, index)
                 yield Problem(detail, table.name, index.columns, index.name, index.location, sql=sql)
 
 
@@ -219,7 +232,7 @@ def _same_key(first: IndexKey, second: IndexKey, dialect: str) -> bool:
     return same_expression and replace(first, expression=None) == replace(second, expression=None)
 
 
-def drop_index_sql(subject: Subject, table: Table, index: Index) -> str | None:
+def _drop_index_sql(subject: Subject, table: Table, index: Index) -> str | None:
     quote = subject.quote
     if index.unique and subject.is_referenced(table, index):
         return None
@@ -299,4 +312,4 @@ def too_many_indexes(subject: Subject) -> Iterator[Problem]:
     """A table has more than `max_indexes` indexes."""
     for table in subject.tables:
         if len(table.indexes) > subject.thresholds["max_indexes"]:
-            yield Problem(f"{table.name} has {count(len(table.indexes), 'index', 'indexes')}.", table.name)
+            yield Problem(f"{table.name} has {count(len(table.indexes), 'index')}.", table.name)

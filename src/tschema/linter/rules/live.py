@@ -30,10 +30,8 @@ def invalid_index(live: Live) -> Iterator[Problem]:
         for index in table.indexes.values():
             if index.valid or table.partition_by or table.name in building:
                 continue
-            name, detail = (
-                live.subject.quote.beside(table.name, index.name),
-                f"{index.name} on {table.name} is invalid.",
-            )
+            name = live.subject.quote.beside(table.name, index.name)
+            detail = f"{index.name} on {table.name} is invalid."
             fix, sql = None, f"REINDEX INDEX CONCURRENTLY {name};"
             if _LEFT_BY_REINDEX.search(index.name):
                 fix, sql = "Drop it: an interrupted REINDEX left it behind.", f"DROP INDEX CONCURRENTLY {name};"

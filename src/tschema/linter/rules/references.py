@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tschema.linter import expressions
 from tschema.linter.column_types import (
     FIXED_TEXT,
+    INTEGER_BITS,
     VARYING_TEXT,
     base_type,
     length_of,
@@ -128,7 +129,9 @@ def fk_target(subject: Subject) -> Iterator[Problem]:
         for ours, theirs in zip(map(table.columns.get, key.columns), map(parent.columns.get, targets), strict=False):
             if ours and theirs and not _can_hold(subject, ours.type, theirs.type):
                 detail = f"{table.name}.{ours.name} is {ours.type}, but {parent.name}.{theirs.name} is {theirs.type}."
-                yield Problem(detail, table.name, (ours.name,), parent.name)
+                is_wider = INTEGER_BITS.get(base_type(ours.type), 0) > INTEGER_BITS.get(base_type(theirs.type), 64)
+                widen = "Widen the parent's column to match." if is_wider else None
+                yield Problem(detail, table.name, (ours.name,), parent.name, fix=widen)
         if not any(set(index.columns) == set(targets) for index in unique_keys(parent)):
             detail = f"{columns_of(table.name, key.columns)} refers to {columns_of(parent.name, targets)}, not a key."
             fix = f"Refer to a primary or unique key of {parent.name}, or make those columns unique."

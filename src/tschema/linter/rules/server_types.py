@@ -4,21 +4,18 @@ import re
 from collections.abc import Iterator
 
 from tschema.linter.column_types import FIXED_TEXT, base_type, length_of
+from tschema.linter.dependents import Dependents
 from tschema.linter.rule import MYSQL, POSTGRESQL, Example, Problem, Rule
 from tschema.linter.subject import Subject
-from tschema.model.table import Column, Table
 from tschema.model.wording import listed
 
 #: Defaults that are an instant, and so still mean the same on a timestamptz column.
 _INSTANT = re.compile(
     r"null|current_timestamp(\(\d\))?|(now|(clock|statement|transaction)_timestamp)\(\)", re.IGNORECASE
 )
+_TRANSACTIONAL_ENGINES = ("innodb", "ndb", "ndbcluster", "rocksdb")
+_TO_INNODB = "Convert it to InnoDB. That copies the table, and blocks writes meanwhile."
 _SUCCESSORS = {"money": "numeric", "time with time zone": "timestamptz"}
-
-
-def _retype_sql(subject: Subject, table: Table, column: Column, type_: str, conversion: str) -> str:
-    name = subject.quote.name(column.name)
-    return f"ALTER TABLE {subject.quote.table(table.name)} ALTER COLUMN {name} TYPE {type_} USING {name}{conversion};"
 
 
 @Rule(
@@ -38,11 +35,12 @@ def _retype_sql(subject: Subject, table: Table, column: Column, type_: str, conv
 )
 def timestamp_tz(subject: Subject) -> Iterator[Problem]:
     """A column is a timestamp without time zone. No SQL is given where something else depends on its type."""
+    dependents, quote = Dependents(subject), subject.quote
     for table, column in subject.columns():
         if base_type(column.type) != "timestamp without time zone":
             continue
         detail = f"{table.name}.{column.name} holds a date and time with no zone."
-        obstacle = subject.dependent(table, column)
+        obstacle = dependents.obstacle(table, column)
         if not obstacle and column.default and not _INSTANT.fullmatch(column.default):
             obstacle = "its default would be read in each connection's zone"
         if obstacle:
@@ -51,7 +49,8 @@ def timestamp_tz(subject: Subject) -> Iterator[Problem]:
         else:
             digits = length_of(column.type)
             type_ = "timestamptz" if digits is None else f"timestamptz({digits})"
-            sql = _retype_sql(subject, table, column, type_, " AT TIME ZONE 'UTC'")
+            name, alter = quote.name(column.name), f"ALTER TABLE {quote.table(table.name)}"
+            sql = f"{alter} ALTER COLUMN {name} TYPE {type_} USING {name} AT TIME ZONE 'UTC';"
             yield Problem(detail, table.name, (column.name,), sql=sql)
 
 
@@ -111,7 +110,7 @@ def _is_three_byte(collation: str | None) -> bool:
     "Legacy engine or character set",
     MYSQL,
     "warning",
-    why="Other engines have no transactions or crash recovery. utf8mb3 cannot store emoji and many other characters.",
+    why="MyISAM and its like have no transactions or crash recovery. utf8mb3 cannot store emoji, among others.",
     fix="Convert to InnoDB and utf8mb4.",
     quiet="Neither is stated, or the character set is another, such as utf8mb4, ascii or binary.",
     example=Example(
@@ -120,18 +119,18 @@ def _is_three_byte(collation: str | None) -> bool:
     ),
 )
 def mysql_legacy_storage(subject: Subject) -> Iterator[Problem]:
-    """A table's engine is not InnoDB, or a table or column has the character set utf8 (utf8mb3)."""
+    """A table's engine has no transactions, or a table or column has the character set utf8 (utf8mb3)."""
     fix = "Convert to utf8mb4, with the tables that it is joined to. Check first that its indexes fit the wider keys."
     for table in subject.tables:
         engine = table.options.get("engine", "InnoDB")
-        if engine.lower() != "innodb":
-            yield Problem(
-                f"{table.name} uses the {engine} engine.",
-                table.name,
-                name="engine",
-                fix="Convert it to InnoDB. That copies the table, and blocks writes meanwhile.",
-                sql=f"ALTER TABLE {subject.quote.table(table.name)} ENGINE = InnoDB;",
-            )
+        if engine.lower() not in _TRANSACTIONAL_ENGINES:
+            detail = f"{table.name} uses the {engine} engine."
+            if engine.lower() == "myisam":
+                sql = f"ALTER TABLE {subject.quote.table(table.name)} ENGINE = InnoDB;"
+                yield Problem(detail, table.name, name="engine", fix=_TO_INNODB, sql=sql)
+            else:
+                # MEMORY, BLACKHOLE, FEDERATED and their like are chosen for what they do, which InnoDB does not.
+                yield Problem(detail, table.name, name="engine", fix="Use InnoDB, unless the table needs this engine.")
         if _is_three_byte(table.options.get("collation")):
             yield Problem(f"{table.name} has the character set utf8mb3.", table.name, name="charset", fix=fix)
         elif narrow := tuple(name for name, column in table.columns.items() if _is_three_byte(column.collation)):

@@ -1,14 +1,19 @@
 """Statements that take away data, names or guarantees that running code may rely on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tschema.linter import expressions
+from tschema.linter.rebuilds import Rebuild
 from tschema.linter.rule import CASSANDRA, SQL, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
-from tschema.linter.steps import Step
+from tschema.linter.rules.migration.mysql import asks_for_null
+from tschema.linter.steps import Outcome, Step
+from tschema.linter.subject import nullable_columns
 from tschema.model.action import Action
 from tschema.model.table import Check, Column, ForeignKey, Index, Table
 from tschema.model.wording import listed
+
+Constraint = Index | ForeignKey | Check
 
 _RETIRE_FIRST = "Release code that no longer uses it, take a backup, and drop it a release later."
 _BY_NAME = "CREATE INDEX by_name ON people (name);"
@@ -31,7 +36,8 @@ def drop_table(step: Step) -> Iterator[Problem]:
         return
     reached = [action for action in step.doing("drop") if "implied" in action.flags]
     for action in step.doing("drop", "table", "schema", "database"):
-        if "implied" in action.flags or step.is_new_part(action):
+        # A schema that this version made may have been given a table that it did not.
+        if "implied" in action.flags or (step.is_new_part(action) and all(other.kind != "table" for other in reached)):
             continue
         kind = "keyspace" if (step.dialect, action.kind) == ("cassandra", "database") else action.kind
         others = [_named(other) for other in reached if other.table != action.table and other.kind != "sequence"]
@@ -84,11 +90,13 @@ def _is_virtual(column: object) -> bool:
 )
 def drop_column(step: Step) -> Iterator[Problem]:
     """A statement drops a column, or a SQLite rebuild leaves out a column or its values."""
-    for action in step.doing("drop", "column"):
-        if not (_is_virtual(action.before) or step.is_new_part(action)):
+    dropped = step.doing("drop", "column")
+    spelled_out = {action.name for action in dropped if "implied" not in action.flags}
+    for action in dropped:
+        is_inherited = "implied" in action.flags and action.name in spelled_out
+        if not (is_inherited or _is_virtual(action.before) or step.is_new_part(action)):
             yield Problem(f"{action.table}.{action.name} is dropped.", action.table, (action.name or "",))
-    rebuild = step.change.rebuilds.get(step.position)
-    if rebuild and rebuild.dropped_at == step.position:
+    if rebuild := step.rebuild:
         table = rebuild.new.name
         for name, column in rebuild.old.columns.items():
             if (column.stored and not rebuild.has(name)) if column.generated else not rebuild.reads(name):
@@ -114,11 +122,12 @@ def drop_column(step: Step) -> Iterator[Problem]:
 def rename_object(step: Step) -> Iterator[Problem]:
     """A statement renames a table, a view, a column, a schema or a value of an enum."""
     end = step.change.end
-    if rebuild := step.change.rebuilds.get(step.position):
-        for name, column in rebuild.old.columns.items() if rebuild.dropped_at == step.position else ():
+    if rebuild := step.rebuild:
+        for name, column in rebuild.old.columns.items():
             if rebuild.reads(name) and not rebuild.has(name) and not column.generated:
-                detail = f"The rebuild of {rebuild.new.name} keeps the values of {name}, but not its name."
+                detail = f"The rebuild of {rebuild.new.name} reads {name}, but keeps no column of that name."
                 yield Problem(detail, rebuild.new.name, (name,))
+    if step.position in step.change.rebuilds:
         return
     for action in step.doing("rename", "table", "view", "column", "schema"):
         new = action.after.name if action.after else action.options.get("to", "another name")
@@ -130,7 +139,7 @@ def rename_object(step: Step) -> Iterator[Problem]:
             detail = f"The {action.kind} {action.name} is renamed to {new}."
             yield Problem(detail, action.table, name=None if action.table else action.name)
     for action in step.doing("alter", "type"):
-        is_new = action.before is not None and action.name not in step.change.start.types
+        is_new = action.before is not None and action.name not in step.start.types
         if action.options.get("change") == "rename_value" and not is_new:
             yield Problem(f"A value of {action.name} is renamed to '{action.options['label']}'.", name=action.name)
 
@@ -151,29 +160,48 @@ def rename_object(step: Step) -> Iterator[Problem]:
     group="migration",
 )
 def drop_constraint(step: Step) -> Iterator[Problem]:
-    """A statement drops a primary key, a unique key, a foreign key, a CHECK or a NOT NULL."""
+    """A statement drops a primary key, a unique key, a foreign key, a CHECK or a NOT NULL, or a SQLite rebuild leaves
+    one out."""
     for action in step.doing("drop", "index", "foreign_key", "check"):
         old = action.before
         is_plain = not (old.unique or old.constraint) if isinstance(old, Index) else _is_unknown_index(step, action)
         if is_plain or "implied" in action.flags or step.is_new_part(action) or _is_made_up_for(step, action):
             continue
-        columns = old.columns if isinstance(old, Index | ForeignKey) else ()
-        yield Problem(
-            f"The {_kind_of(old)} {action.name} on {action.table} is dropped.", action.table, columns, action.name
-        )
+        detail = f"The {_kind_of(old)} {action.name} on {action.table} is dropped."
+        yield Problem(detail, action.table, old.columns if isinstance(old, Index | ForeignKey) else (), action.name)
     for action in step.doing("alter", "column"):
-        old, new = action.before, action.after
-        if isinstance(old, Column) and isinstance(new, Column):
-            # On MySQL, a NOT NULL that is merely left out is mysql-silent-loss.
-            loosened = (
-                not old.nullable and new.nullable and (step.dialect != "mysql" or "explicit_null" in action.flags)
-            )
-        else:
-            loosened = step.says(action, "DROP NOT NULL")
-        final = step.change.end.tables.get(action.table or "")
-        column = final.columns.get(action.name or "") if final else None
-        if loosened and not step.is_new_part(action) and (final is None or (column and column.nullable)):
-            yield Problem(f"{action.table}.{action.name} is no longer NOT NULL.", action.table, (action.name or "",))
+        if _drops_not_null(step, action) and not step.is_new_part(action):
+            outcome, name = step.outcome(action.table), action.name or ""
+            column = outcome.table.columns.get(outcome.names([name])[0]) if outcome.table else None
+            if column.nullable if column else not (outcome.table or outcome.dropped):
+                yield Problem(f"{action.table}.{name} is no longer NOT NULL.", action.table, (name,))
+    if step.rebuild:
+        yield from _left_out(step.rebuild)
+
+
+def _drops_not_null(step: Step, action: Action) -> bool:
+    old, new = action.before, action.after
+    if not (isinstance(old, Column) and isinstance(new, Column)):
+        return step.says(action, "DROP NOT NULL")
+    # On MySQL, a NOT NULL that is merely left out is mysql-silent-loss.
+    return not old.nullable and new.nullable and (step.dialect != "mysql" or asks_for_null(step, action))
+
+
+def _left_out(rebuild: Rebuild) -> Iterator[Problem]:
+    old, new = rebuild.old, rebuild.new
+    spelled = {name.lower(): name for name in new.columns}
+    outcome = Outcome(new, renamed={name: spelled.get(name.lower(), name) for name in old.columns})
+    # An index that is not made again at all is sqlite-unsafe-rebuild's.
+    keys = [index for name, index in old.indexes.items() if index.unique and (index.constraint or name in new.indexes)]
+    constraints: list[Constraint] = [*keys, *old.foreign_keys.values(), *old.checks.values()]
+    for constraint in constraints:
+        if not _still_holds(constraint, old, outcome, new.checks.values(), "sqlite"):
+            columns = () if isinstance(constraint, Check) else constraint.columns
+            what = constraint.expression if isinstance(constraint, Check) else ", ".join(columns)
+            detail = f"The rebuild of {new.name} leaves out the {_kind_of(constraint)} ({what})."
+            yield Problem(detail, new.name, columns, constraint.name)
+    for name in nullable_columns(new, outcome.names(name for name, c in old.columns.items() if not c.nullable)):
+        yield Problem(f"{new.name}.{name} is no longer NOT NULL.", new.name, (name,))
 
 
 def _is_unknown_index(step: Step, action: Action) -> bool:
@@ -189,31 +217,39 @@ def _kind_of(constraint: object) -> str:
 
 
 def _is_made_up_for(step: Step, action: Action) -> bool:
-    """Whether the version leaves something that guarantees as much, or nothing to guarantee it of."""
-    old, actions = action.before, [other for _, other in step.change.by_table.get(action.table, ())]
-    if any(other.verb == "drop" and other.kind == "table" for other in actions):
+    old, outcome = action.before, step.outcome(action.table)
+    created = [other for _, other in step.change.by_table.get(action.table, ()) if other.verb == "create"]
+    if not (outcome.table and isinstance(old, Constraint)):
+        return outcome.dropped or any(other.name == action.name for other in created)
+    if isinstance(old, ForeignKey) and step.outcome(old.parent).dropped:
         return True
-    final = step.change.end.tables.get(action.table or "")
-    if old is None or final is None:
-        return any(other.verb == "create" and other.name == action.name for other in actions)
+    start = step.start.tables.get(action.table or "") or Table("")
+    added = [check for name, check in outcome.table.checks.items() if start.checks.get(name) != check]
+    return _still_holds(old, step.table(action.table), outcome, added, step.dialect)
+
+
+def _still_holds(old: Constraint, table: Table, outcome: Outcome, checks: Iterable[Check], dialect: str) -> bool:
+    """Whether the version leaves something that guarantees as much, or nothing to guarantee it of.
+
+    A CHECK is taken to be replaced by any of `checks` that names its columns.
+    """
+    final = outcome.table or table
+    columns = outcome.names(
+        expressions.columns_in(old.expression, table, dialect) if isinstance(old, Check) else old.columns
+    )
+    if not set(columns) <= final.columns.keys():
+        return True
     if isinstance(old, Check):
-        used = expressions.columns_in(old.expression, step.table(action.table), step.dialect)
-        required = expressions.required_columns(old.expression, step.dialect)
-        added = (other.after for other in actions if other.verb == "create" and isinstance(other.after, Check))
-        return (
-            not used <= final.columns.keys()
-            or (required is not None and not any(final.columns[name].nullable for name in used))
-            or any(expressions.columns_in(check.expression, final, step.dialect) >= used for check in added)
-        )
-    assert isinstance(old, Index | ForeignKey)
-    if not set(old.columns) <= final.columns.keys():
-        return True
+        if expressions.required_columns(old.expression, dialect) and not nullable_columns(final, columns):
+            return True
+        return any(expressions.columns_in(check.expression, final, dialect) >= set(columns) for check in checks)
     if isinstance(old, ForeignKey):
-        return any((key.columns, key.parent) == (old.columns, old.parent) for key in final.foreign_keys.values())
+        return any(key.columns == columns for key in final.foreign_keys.values())
+    keys = {*columns, *(key.expression for key in old.keys if key.expression)}
     return any(
-        (index.unique or index.constraint == old.constraint)
-        and {key.column or key.expression for key in index.keys} <= {key.column or key.expression for key in old.keys}
-        and (not index.predicate or expressions.same(index.predicate, old.predicate, step.dialect))
+        (index.unique or index.constraint == old.constraint == "exclude")
+        and {key.column or key.expression for key in index.keys} <= keys
+        and (not index.predicate or expressions.same(index.predicate, old.predicate, dialect))
         for index in final.indexes.values()
     )
 
@@ -225,7 +261,8 @@ def _is_made_up_for(step: Step, action: Action) -> bool:
     "warning",
     why="Until the new index is ready, the queries that used the old one read the whole table.",
     fix="Build the new index first, under another name, and then drop the old one.",
-    quiet="The replacement is built first or by the same statement, or another index starts with the same column.",
+    quiet="The replacement is built first or by the same statement, or another index starts with the same column. On "
+    "SQLite, the table is being rebuilt, or both statements are in one transaction.",
     example=Example(
         "DROP INDEX by_name;\nCREATE INDEX by_name_age ON people (name, age);",
         "CREATE INDEX by_name_age ON people (name, age);\nDROP INDEX by_name;",
@@ -238,6 +275,10 @@ def index_replaced_late(step: Step) -> Iterator[Problem]:
     for action in step.doing("drop", "index"):
         old = action.before
         if "implied" in action.flags or step.is_new_part(action) or (isinstance(old, Index) and not old.valid):
+            continue
+        # SQLite's readers never see the middle of a transaction, and a rebuild cannot keep an index.
+        rebuilt = (position in step.change.rebuilds for position, _ in step.change.by_table.get(action.table, ()))
+        if step.dialect == "sqlite" and (step.session.in_transaction or any(rebuilt)):
             continue
         tables = [action.table] if action.table else step.change.by_table
         later = [index for table in tables for index in _built(step.later(table))]

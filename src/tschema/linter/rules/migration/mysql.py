@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from tschema.backends import get_backend
+from tschema.linter.column_types import FIXED_TEXT, VARYING_TEXT, base_type
 from tschema.linter.rule import MYSQL, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
 from tschema.linter.rules.migration.rows import changes_type, is_member_change, rewrite_count
 from tschema.linter.steps import Step
 from tschema.linter.wording import causes
+from tschema.model.action import Action
 from tschema.model.cost import Cost
 from tschema.model.table import Column
 from tschema.model.wording import listed
@@ -43,7 +45,9 @@ def mysql_blocking_alter(step: Step) -> Iterator[Problem]:
         effect = "is copied, with writes blocked," if copies else "is locked against writes"
         count = rewrite_count(step, table) if copies else ""
         name = costs[0].action.name if costs[0].action else None
-        yield Problem(f"{table} {effect} for {causes(cost.reason for cost in costs)}.{count}", table, name=name)
+        # Converting a table's character set is one change, however many columns it reaches.
+        spelled_out = [cost for cost in costs if cost.action and "implied" not in cost.action.flags] or costs
+        yield Problem(f"{table} {effect} for {causes(cost.reason for cost in spelled_out)}.{count}", table, name=name)
 
 
 @Rule(
@@ -97,8 +101,8 @@ def mysql_enum_change(step: Step) -> Iterator[Problem]:
     group="migration",
 )
 def mysql_silent_loss(step: Step) -> Iterator[Problem]:
-    """MODIFY or CHANGE leaves out a column's NOT NULL, default, AUTO_INCREMENT or ON UPDATE, or a column's definition
-    holds REFERENCES."""
+    """MODIFY or CHANGE leaves out a column's NOT NULL, default, AUTO_INCREMENT, ON UPDATE or collation, or a
+    column's definition holds REFERENCES."""
     for action in step.actions:
         if "inline_references" in action.flags:
             columns = (action.name or "",) if action.kind == "column" else ()
@@ -110,10 +114,21 @@ def mysql_silent_loss(step: Step) -> Iterator[Problem]:
         if not (isinstance(old, Column) and isinstance(new, Column) and restated) or "implied" in action.flags:
             continue
         parts = {
-            "NOT NULL": not old.nullable and new.nullable and "explicit_null" not in action.flags,
+            "NOT NULL": not old.nullable and new.nullable and not asks_for_null(step, action),
             f"DEFAULT {old.default}": old.default and not new.default and not step.says(action, "DEFAULT"),
             "AUTO_INCREMENT": old.identity and not new.identity,
             "ON UPDATE": "on_update" in old.options and "on_update" not in new.options,
+            f"COLLATE {old.collation}": old.collation not in (None, new.collation)
+            and _omits_collation(step, action, new),
         }
         if lost := [part for part, is_lost in parts.items() if is_lost]:
             yield Problem(f"{action.table}.{old.name} loses {listed(lost)}.", action.table, (old.name,))
+
+
+def asks_for_null(step: Step, action: Action) -> bool:
+    return "explicit_null" in action.flags or step.says(action, "DEFAULT NULL")
+
+
+def _omits_collation(step: Step, action: Action, column: Column) -> bool:
+    is_text = base_type(column.type) in (*VARYING_TEXT, *FIXED_TEXT, "enum", "set")
+    return is_text and not any(step.says(action, word) for word in ("COLLATE", "CHARACTER SET", "CHARSET", "BINARY"))

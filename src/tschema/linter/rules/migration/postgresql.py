@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from tschema.linter import expressions
+from tschema.linter.changes import needs_autocommit
 from tschema.linter.rule import POSTGRESQL, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
 from tschema.linter.rules.migration.rows import changes_type, rewrite_count
-from tschema.linter.steps import Step, needs_autocommit
+from tschema.linter.steps import Step
 from tschema.linter.wording import causes
 from tschema.model.action import Action
 from tschema.model.cost import Cost
@@ -16,7 +17,8 @@ from tschema.model.table import Index
 _BUILD = "CREATE INDEX CONCURRENTLY by_name ON people (name);"
 _ADULTS = "ALTER TABLE people ADD CONSTRAINT adult CHECK (age >= 18)"
 _IN_A_BLOCK = re.compile(
-    r"\b(?:(?:create\s+(?:unique\s+)?|drop\s+)index\s+concurrently|reindex\s+\w+\s+concurrently|vacuum)\b",
+    r"(?:[;'$]|\b(?:begin|then|else|loop))\s*"
+    r"((?:create\s+(?:unique\s+)?|drop\s+)index\s+concurrently|reindex\s+\w+\s+concurrently|vacuum)\b",
     re.IGNORECASE,
 )
 
@@ -72,9 +74,9 @@ def pg_blocking_index(step: Step) -> Iterator[Problem]:
 def pg_needs_autocommit(step: Step) -> Iterator[Problem]:
     """A transaction or a DO block holds a CONCURRENTLY statement or VACUUM, or a transaction uses an enum value that
     it added."""
-    sql, in_transaction = step.statement.sql, step.session.transaction is not None
+    sql, in_transaction = step.statement.sql, step.session.in_transaction
     if sql[:2].upper() == "DO" and (found := _IN_A_BLOCK.search(expressions.block_code(sql))):
-        yield Problem(f"{' '.join(found[0].upper().split())} cannot run in a DO block.")
+        yield Problem(f"{' '.join(found[1].upper().split())} cannot run in a DO block.")
     elif in_transaction and (action := next(filter(needs_autocommit, step.actions), None)):
         what = "CONCURRENTLY" if "concurrently" in action.flags else "VACUUM"
         yield Problem(f"{what} cannot be used between BEGIN and COMMIT.", action.table, name=action.name)

@@ -1,13 +1,12 @@
 """Statements whose outcome depends on the rows that a table already holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tschema.backends import get_backend
 from tschema.linter.column_types import narrows
 from tschema.linter.rule import MYSQL, POSTGRESQL, SQL, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
 from tschema.linter.steps import Step
-from tschema.linter.subject import unique_keys
 from tschema.linter.wording import columns_of
 from tschema.model.action import Action
 from tschema.model.table import Column, Index, Table
@@ -56,18 +55,48 @@ def add_required_column(step: Step) -> Iterator[Problem]:
     group="migration",
 )
 def add_unique(step: Step) -> Iterator[Problem]:
-    """A primary key or a unique index is added to a table that exists."""
+    """A primary key or a unique index is added to a table that exists, also by a SQLite rebuild."""
     for action in step.doing("create", "index"):
         index, name = action.after, action.table or ""
         if not isinstance(index, Index) or not index.unique or "using_index" in action.flags:
             continue
-        tables = (step.table(name), step.change.start.tables.get(name) or Table(name))
-        if any(set(key.columns) <= set(index.columns) for table in tables for key in unique_keys(table)):
-            continue
-        if not _has_fresh_column(step, action, index):
-            keys = [key.column or key.expression or "" for key in index.keys]
-            detail = f"{columns_of(name, keys)} becomes unique, which the rows that exist may not be."
-            yield Problem(detail, name, index.columns, index.name, sql=_duplicates_sql(step, name, index))
+        if not (_is_implied(index, _vouching(step, name, step.table(name))) or _has_fresh_column(step, action, index)):
+            yield _duplicates(name, index, sql=_duplicates_sql(step, name, index))
+    if rebuild := step.rebuild:
+        for index in rebuild.new.indexes.values():
+            has_values = index.columns and rebuild.old.columns.keys() >= set(index.columns)
+            if index.unique and has_values and not _is_implied(index, _vouching(step, rebuild.new.name, rebuild.old)):
+                yield _duplicates(rebuild.new.name, index, sql=_duplicates_sql(step, rebuild.new.name, index))
+
+
+def _duplicates(table: str, index: Index, sql: str | None) -> Problem:
+    keys = [key.column or key.expression or "" for key in index.keys]
+    about = columns_of(table, keys) if index.columns else f"{table} ({', '.join(keys)})"
+    detail = f"{about} becomes unique, which the rows that exist may not be."
+    return Problem(detail, table, index.columns, index.name, sql=sql)
+
+
+def _vouching(step: Step, name: str, table: Table) -> list[Index]:
+    """The table's indexes, and those that this version has dropped without changing their columns."""
+    changed = {other.name for other in (*step.earlier(name), *step.risky) if other.kind == "column"}
+    first = step.start.tables.get(name) or table
+    return [*table.indexes.values(), *(key for key in first.indexes.values() if changed.isdisjoint(key.columns))]
+
+
+def _is_implied(index: Index, others: Iterable[Index]) -> bool:
+    """Whether rows that one of the others admits cannot clash in this index."""
+
+    def compared(of: Index) -> set[object]:
+        return {(key.column, key.expression, key.prefix, key.collation) for key in of.keys}
+
+    return any(
+        other.unique
+        and other.valid
+        and other.predicate in (None, index.predicate)
+        and compared(other) <= compared(index)
+        and ("nulls_not_distinct" in other.options or "nulls_not_distinct" not in index.options)
+        for other in others
+    )
 
 
 def _has_fresh_column(step: Step, action: Action, index: Index) -> bool:
@@ -85,11 +114,16 @@ def _has_fresh_column(step: Step, action: Action, index: Index) -> bool:
 
 def _duplicates_sql(step: Step, table: str, index: Index) -> str | None:
     """It only reads. It is left out where it could not run before the upgrade."""
-    known = step.change.start.tables.get(table)
+    known = step.start.tables.get(table)
     is_plain = not index.predicate and len(index.columns) == len(index.keys)
     was_there = is_plain and known is not None and known.columns.keys() >= set(index.columns)
-    changes = (other for other in (*step.earlier(table), *step.risky) if other.kind in ("column", "table"))
-    if not was_there and any(other.verb in ("create", "rename") for other in changes):
+    reshaped = {
+        other.name
+        for other in (*step.earlier(table), *step.risky)
+        if other.kind == "column" and other.verb in ("create", "rename", "drop")
+    }
+    is_renamed = known is None and table in step.before.tables
+    if is_renamed or (reshaped and not (was_there and reshaped.isdisjoint(index.columns))):
         return None
     keys = []
     for key in index.keys:
@@ -141,8 +175,7 @@ def _newly_required(step: Step) -> Iterator[tuple[str | None, str]]:
         elif action.verb == "create" and isinstance(new, Index) and new.constraint == "primary":
             columns = step.table(action.table).columns
             yield from ((action.table, name) for name in new.columns if name in columns and columns[name].nullable)
-    rebuild = step.change.rebuilds.get(step.position)
-    if rebuild and rebuild.dropped_at == step.position:
+    if rebuild := step.rebuild:
         for name, column in rebuild.old.columns.items():
             if _tightens(column, rebuild.new.columns.get(name)) and name not in rebuild.old.primary_key:
                 yield rebuild.new.name, name
@@ -181,7 +214,8 @@ def column_type_change(step: Step) -> Iterator[Problem]:
                 detail, *about, severity="error", fix="Check that every value fits, and schedule the rewrite."
             )
         else:
-            how = f"changes from {old.type} to {new.type}" if old.type != new.type else "is converted"
+            same = "changes its collation" if old.collation != new.collation else "is converted"
+            how = same if old.type == new.type else f"changes from {old.type} to {new.type}"
             yield Problem(f"{subject} {how}, which rewrites the table.{rewrite_count(step, action.table)}", *about)
 
 
@@ -201,11 +235,7 @@ def is_member_change(action: Action) -> bool:
 
 def rewrite_count(step: Step, table: str | None) -> str:
     earlier = step.session.rewrites[table]
-    return (
-        f" That is rewrite {earlier + 1} of it in this upgrade, and one ALTER TABLE could do them all."
-        if earlier
-        else ""
-    )
+    return f" That is rewrite {earlier + 1} of it in this upgrade." if earlier else ""
 
 
 @Rule(

@@ -36,7 +36,7 @@ _DDL = ("create", "alter", "rename", "drop", "truncate")
 def transaction_control(step: Step) -> Iterator[Problem]:
     """A BEGIN is nested or never closed, or a COMMIT or ROLLBACK has no BEGIN. On MySQL, DDL follows a BEGIN."""
     session, verbs = step.session, {action.verb for action in step.actions}
-    is_open = session.transaction is not None
+    is_open = session.in_transaction
     if "begin" in verbs and is_open and not verbs & {"commit", "rollback"}:
         yield Problem("This BEGIN stands in a transaction that is still open.", name="nested")
     elif "begin" in verbs and not any(action.verb in ("commit", "rollback") for action in step.later(None)):

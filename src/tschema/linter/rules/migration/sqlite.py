@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tschema.linter import expressions
 from tschema.linter.rebuilds import Rebuild
 from tschema.linter.rule import SQLITE, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
@@ -9,6 +10,7 @@ from tschema.linter.steps import Step
 from tschema.model.table import Column
 from tschema.model.wording import listed
 
+_OFF = ("0", "off", "false", "no")
 _BY_NAME = "CREATE INDEX by_name ON people (name);"
 _REBUILD = (
     "CREATE TABLE new_people (id bigint PRIMARY KEY, name text, age integer NOT NULL);\n"
@@ -57,11 +59,47 @@ def sqlite_unsupported_alter(step: Step) -> Iterator[Problem]:
     group="migration",
 )
 def sqlite_unsafe_rebuild(step: Step) -> Iterator[Problem]:
-    """A rebuild loses an index or a trigger, drops a table that others refer to without turning foreign keys off, or
-    leaves their references pointing at the dropped table."""
-    rebuild = step.change.rebuilds.get(step.position)
-    if rebuild is None or rebuild.dropped_at != step.position:
+    """A rebuild loses an index or a trigger, copies `*` into columns that stand in another order, drops a table that
+    others refer to without turning foreign keys off, leaves their references pointing at the dropped table, or is
+    stopped by a view."""
+    if step.change.rebuilds:
+        yield from _misplaced(step)
+        yield from _stopped_by_view(step)
+    if step.rebuild:
+        yield from _lost_with_the_table(step, step.rebuild)
+
+
+def _misplaced(step: Step) -> Iterator[Problem]:
+    for action in step.actions:
+        if "source" in action.options and expressions.selects_star_first(step.statement.sql, step.dialect):
+            source, targets = step.table(action.options["source"]), action.options["columns"].lower().split(", ")
+            pairs = zip(source.columns, targets, strict=False)
+            if moved := {name: target for name, target in pairs if name.lower() != target and name.lower() in targets}:
+                moves = listed(f"{name} in {target}" for name, target in moved.items())
+                detail = f"SELECT * copies {source.name} by position, which puts {moves}."
+                yield Problem(detail, source.name, tuple(moved), "order", fix="List the columns on both sides.")
+
+
+def _stopped_by_view(step: Step) -> Iterator[Problem]:
+    """Renaming a table checks every view, and one that reads the table just dropped no longer compiles."""
+    if step.session.settings.get("legacy_alter_table", "0") not in _OFF:
         return
+    for action in step.actions:
+        if (action.verb, action.kind) == ("rename", "table") and action.after:
+            table = action.after.name
+            views = [
+                name
+                for name, view in step.before.views.items()
+                if table.lower() in expressions.sources(view.query, step.dialect)
+            ]
+            if views:
+                detail = f"The rename to {table} fails, after the old table is gone, because {listed(views)} reads it."
+                yield Problem(
+                    detail, table, name="views", fix="Drop the views first, and create them again at the end."
+                )
+
+
+def _lost_with_the_table(step: Step, rebuild: Rebuild) -> Iterator[Problem]:
     table, dropped = rebuild.new.name, step.actions[0].table
     if lost := list(_lost(rebuild)):
         yield Problem(f"The rebuild of {table} loses {listed(lost)}.", table, name="objects")
@@ -76,7 +114,7 @@ def sqlite_unsafe_rebuild(step: Step) -> Iterator[Problem]:
         )
         fix = "Create the new table under another name, drop the old one, and only then rename."
         yield Problem(detail, table, name="references", fix=fix)
-    elif children and step.session.outer_settings.get("foreign_keys") not in ("0", "off", "false", "no"):
+    elif children and step.session.outer_settings.get("foreign_keys") not in _OFF:
         detail = f"{table} is dropped while foreign keys may be enforced, and is referred to by {listed(children)}."
         fix = "Set PRAGMA foreign_keys = OFF before any BEGIN, since it does nothing after. End with foreign_key_check."
         yield Problem(detail, table, name="foreign_keys", fix=fix)

@@ -1,0 +1,147 @@
+"""Replays versions or migration files, and records what each statement does."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from tschema.backends.cost import effective
+from tschema.linter.doubt import cause_of_doubt
+from tschema.linter.rebuilds import Rebuild, find_rebuilds
+from tschema.model.action import Action
+from tschema.model.schema import Schema
+from tschema.model.statement import Statement
+from tschema.sources.config import Block
+from tschema.sources.replay import Replay
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    statement: Statement
+    actions: Sequence[Action]
+
+
+@dataclass(frozen=True)
+class Change:
+    """One version, or one migration file that stands alone. An index template is one effect with no actions."""
+
+    name: str
+    effects: Sequence[Effect]
+    #: The objects that it touches, as it leaves them; or the whole template.
+    end: Schema
+
+    @cached_property
+    def by_table(self) -> Mapping[str | None, list[tuple[int, Action]]]:
+        """What takes effect on each table, with the position of its statement."""
+        found = defaultdict(list)
+        for position, effect in enumerate(self.effects):
+            for action in effective(effect.actions):
+                found[action.table].append((position, action))
+        return dict(found)
+
+    @cached_property
+    def rebuilds(self) -> Mapping[int, Rebuild]:
+        """SQLite's table rebuilds, by the position of each statement that renames or drops the old table."""
+        if self.end.dialect != "sqlite":
+            return {}
+        return find_rebuilds([(effect.statement, effect.actions) for effect in self.effects], self.end)
+
+    @cached_property
+    def leaves_autocommit(self) -> bool:
+        return any(needs_autocommit(action) for effect in self.effects for action in effect.actions)
+
+    @cached_property
+    def marks_session(self) -> bool:
+        """Whether it may leave a search path, a temporary table or an open transaction, which the next must not meet.
+
+        Only then does a replay start afresh, since that copies the schema.
+        """
+        is_open = False
+        for effect in self.effects:
+            for action in effect.actions:
+                if action.verb == "set" and not (action.name or "").endswith("timeout"):
+                    return True
+                if action.verb == "other" and effect.statement.sql[:5].upper() not in ("GRANT", "REVOK", "ALTER"):
+                    return True
+                is_open = action.verb == "begin" or (is_open and action.verb not in ("commit", "rollback"))
+        return is_open
+
+
+def needs_autocommit(action: Action) -> bool:
+    command = action.name or "" if action.verb == "maintain" else ""
+    return ("concurrently" in action.flags and not command.startswith("refresh")) or command.startswith("vacuum")
+
+
+def excerpt(schema: Schema, effects: Iterable[Effect]) -> Schema:
+    """A copy of the objects that the effects name. Whole copies would grow with tables times versions."""
+    actions = (action for effect in effects for action in effect.actions)
+    names = {name: None for one in actions for name in (one.table, one.name, one.after and one.after.name) if name}
+    return Schema(
+        schema.dialect,
+        tables={name: schema.tables[name].copy() for name in names if name in schema.tables},
+        views={name: schema.views[name] for name in names if name in schema.views},
+        types={name: schema.types[name] for name in names if name in schema.types},
+    )
+
+
+class Changes:
+    """Changes in order, from a starting schema. `whole` is False where that may lack tables which the database has."""
+
+    def __init__(self, start: Schema, blocks: Mapping[str, Block] | None = None, whole: bool = True) -> None:
+        self.start = start
+        self.blocks = blocks
+        self.whole = whole
+        self.in_order: list[Change] = []
+        self._recorder: _Recorder | None = None
+
+    def add(self, name: str, files: Iterable[Iterable[Statement]]) -> None:
+        if self._recorder is None or self.in_order[-1].marks_session:
+            self._recorder = _Recorder(self._recorder.schema if self._recorder else self.start, self.blocks, self.whole)
+        effects = self._recorder.record(files)
+        self.in_order.append(Change(name, effects, excerpt(self._recorder.schema, effects)))
+
+    def add_template(self, name: str, end: Schema, file: str) -> None:
+        """It takes the names of the indices that it meets, so that the findings they had already are not new."""
+        indices = self.result().tables
+        if indices and len(end.tables) == 1:
+            (template,) = end.tables.values()
+            end.tables = {index: replace(template, name=index) for index in indices}
+        self.in_order.append(Change(name, [Effect(Statement("", file), ())], end))
+
+    def result(self) -> Schema:
+        """The schema after them all."""
+        return self._recorder.result() if self._recorder else self.in_order[-1].end if self.in_order else self.start
+
+
+class _Recorder(Replay):
+    def __init__(self, start: Schema, blocks: Mapping[str, Block] | None, whole: bool) -> None:
+        super().__init__(start.dialect, start, blocks)
+        self._whole = whole
+        self._effects: list[Effect] = []
+
+    def record(self, files: Iterable[Iterable[Statement]]) -> list[Effect]:
+        self._effects = []
+        for statements in files:
+            self.run(statements)
+        return self._effects
+
+    def apply(self, statement: Statement) -> list[Action]:
+        known = len(self.schema.unchecked)
+        actions = super().apply(statement)
+        refusal = next((entry for entry in self.schema.unchecked[known:] if entry.refused), None)
+        if refusal and cause_of_doubt(refusal, self.schema.unchecked):
+            actions = [replace(action, flags=action.flags - {"refused"}) for action in actions]
+        if not self._whole:
+            actions = [_assumed_present(action) for action in actions]
+            if not any(action.verb == "opaque" or "refused" in action.flags for action in actions):
+                del self.schema.unchecked[known:]
+        self._effects.append(Effect(statement, actions))
+        return actions
+
+
+def _assumed_present(action: Action) -> Action:
+    """Where the schema is not known, whatever a statement works on is taken to exist."""
+    guarded = "if_exists" in action.flags and action.before is None and "refused" not in action.flags
+    if guarded or action.options.get("cause") == "absent":
+        return replace(action, flags=action.flags - {"no_effect", "refused"})
+    return action
