@@ -30,6 +30,8 @@ def parameters_for(target: Target) -> dict[str, Any]:
         "client_encoding": "UTF8",
         "fallback_application_name": f"tschema {socket.gethostname()}:{os.getpid()}",
         "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT") or int(DEFAULT_CONNECT_SECONDS),
+        # A long statement sends nothing, and load balancers drop a silent connection after a few minutes.
+        "keepalives_idle": 60,
         **(_tls_parameters(target, tls) if tls else {"sslmode": "disable"} if target.options.get("tls") else {}),
         **{name: value for name, value in target.options.items() if name in _KEYWORDS and value},
         "dbname": target.database or None,

@@ -1,9 +1,13 @@
 """Bookkeeping on PostgreSQL. It lives in the current schema, and one in any other is never read."""
 
-from tschema.backends.connection import Connection
-from tschema.backends.postgresql.connect import quote
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from tschema.backends.connection import Row
+from tschema.backends.postgresql.connect import PostgresqlConnection, quote
 from tschema.backends.records import SqlRecords
 from tschema.errors import TschemaError
+from tschema.model.records import HistoryEntry
 
 _TABLES = """
     SELECT c.relname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
@@ -11,11 +15,19 @@ _TABLES = """
         SELECT 1 FROM pg_catalog.pg_depend d
         WHERE d.classid = 'pg_catalog.pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e')"""
 
+_IDENTITY = "SELECT pg_catalog.current_setting('session_authorization'), pg_catalog.current_setting('role')"
+_BECOME = (
+    "SELECT pg_catalog.set_config('session_authorization', %s, true); SELECT pg_catalog.set_config('role', %s, true)"
+)
+
 
 class PostgresqlRecords(SqlRecords):
+    connection: PostgresqlConnection
     time_type = "TIMESTAMP"
+    #: Once a version has taken another role: the session's own user and role, to whom the records belong.
+    own_identity: Row | None = None
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: PostgresqlConnection) -> None:
         super().__init__(connection)
         ((self.name, schema, search_path),) = connection.query(
             "SELECT current_database(), current_schema(), current_setting('search_path')"
@@ -37,6 +49,37 @@ class PostgresqlRecords(SqlRecords):
             schema, _, table = table.partition(".")
             return f"{quote(schema)}.{quote(table)}"
         return f"{quote(self.schema)}.{quote(table)}"
+
+    def select(self, sql: str) -> list[Row]:
+        with self._as_own_role():
+            return super().select(sql)
+
+    def write(self, sql: str, parameters: Sequence[object] = ()) -> None:
+        with self._as_own_role():
+            super().write(sql, parameters)
+
+    def history(self) -> list[HistoryEntry]:
+        with self._as_own_role():
+            return super().history()
+
+    def keep_role(self) -> None:
+        """Called before a statement that takes another role, which may have no right to the records."""
+        self.own_identity = self.own_identity or self.connection.query(_IDENTITY)[0]
+
+    @contextmanager
+    def _as_own_role(self) -> Iterator[None]:
+        """A failure leaves a transaction for the session to roll back."""
+        query = self.connection.query
+        if self.own_identity is None or (taken := query(_IDENTITY)[0]) == self.own_identity:
+            yield
+            return
+        alone = not self.connection.in_transaction
+        query(f"BEGIN; {_BECOME}" if alone else _BECOME, self.own_identity)
+        yield
+        if alone:
+            query("COMMIT")
+        else:
+            query(_BECOME, taken)
 
 
 make_records = PostgresqlRecords

@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 _EXTENSION = re.compile(r'CREATE\s+EXTENSION\s+(?:IF\s+NOT\s+EXISTS\s+)?(?:"([^"]+)"|(\w+))', re.IGNORECASE)
 # Such a block copes without the extension.
 _OPTIONAL = re.compile(r"\bEXCEPTION\b|pg_available_extension|rolsuper|usesuper|--[^\n]*CREATE\s+EXT", re.IGNORECASE)
-_CHANGES_ROLE = re.compile(r"SET\s+(?:(?:LOCAL|SESSION)\s+)?(?:ROLE|AUTHORIZATION)\b", re.IGNORECASE)
+_TAKES_A_ROLE = re.compile(
+    r"(?:SET\s+(?:LOCAL\s+|SESSION\s+)?|SELECT\s+(?:pg_catalog\.)?set_config\s*\(\s*')"
+    r"(?:ROLE|SESSION[\s_]+AUTHORIZATION)\b",
+    re.IGNORECASE,
+)
 _CREATES_RELATION = re.compile(r"CREATE\s+(?:UNIQUE\s+)?(?:TABLE|INDEX)\s[^.(]*\(", re.IGNORECASE)
 
 _ROLE = """
@@ -28,13 +32,17 @@ _NOT_OWNED = """
     ORDER BY 1"""
 
 
+def takes_a_role(sql: str) -> bool:
+    return _TAKES_A_ROLE.match(sql) is not None
+
+
 def check_rights(session: "PostgresqlSession", statements: Sequence[Statement], tables: Collection[str]) -> None:
     connection, schema = session.connection, session.records.schema
     ((role, database, is_replica, may_create, is_superuser),) = connection.query(_ROLE, [schema])
     if is_replica:
         raise TschemaError(f"{connection.target.address} is a read-only replica: connect to the primary")
-    if any(_CHANGES_ROLE.match(statement.sql) for statement in statements):
-        return  # The rights that count are another role's.
+    if any(takes_a_role(statement.sql) for statement in statements):
+        statements, tables = (), ()  # They need that role's rights. This one only keeps the records.
     if not may_create and (
         "schema_version" not in session.records.tables() or any(_CREATES_RELATION.match(s.sql) for s in statements)
     ):

@@ -8,6 +8,7 @@ import psycopg
 
 from tschema.backends.postgresql.connect import PostgresqlConnection, quote, server_error
 from tschema.backends.postgresql.records import PostgresqlRecords
+from tschema.backends.postgresql.rights import check_rights, takes_a_role
 from tschema.backends.session import Failure, Handling, Limits, Session, Watcher
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
@@ -82,6 +83,8 @@ class PostgresqlSession(Session):
 
     def run(self, statement: Statement) -> None:
         handling = self.handling(statement.sql)
+        if takes_a_role(statement.sql):
+            self.records.keep_role()
         if statement.data is not None:
             self._copy(statement.sql, statement.data)
         elif self.pooled:
@@ -120,8 +123,6 @@ class PostgresqlSession(Session):
                 self.connection.query(f"DROP ROUTINE {signature}")
 
     def check_rights(self, statements: Sequence[Statement], tables: Collection[str]) -> None:
-        from tschema.backends.postgresql.rights import check_rights
-
         check_rights(self, statements, tables)
 
     def check_outcome(self, statements: Sequence[Statement]) -> None:
@@ -195,7 +196,9 @@ class PostgresqlSession(Session):
             self._reset()
 
     def _reset(self) -> None:
-        self.connection.query("RESET ROLE; RESET ALL")
+        # RESET ALL leaves both of these alone.
+        user = "RESET SESSION AUTHORIZATION; " if self.records.own_identity else ""
+        self.connection.query(f"{user}RESET ROLE; RESET ALL")
         self.name_application(self.application_name)
 
     def _set_timeouts(self) -> None:

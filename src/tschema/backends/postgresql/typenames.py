@@ -40,6 +40,7 @@ _POSTGIS_SHAPES = """
     CompoundCurve CurvePolygon MultiCurve MultiSurface PolyhedralSurface Triangle Tin
 """
 _SHAPES = {(name + axes).lower(): name + axes for name in _POSTGIS_SHAPES.split() for axes in ("", "Z", "M", "ZM")}
+_OWN_NAME = re.compile(r'^(?:\w+|(?:"[^"]*")+) ')
 _MODIFIERS = re.compile(r'\([^()"]*\)(?=[^"]*$)|(?<=^interval)(?: [a-z]+)+')
 
 
@@ -98,9 +99,12 @@ def _postgis_modifiers(name: str, modifiers: list[str]) -> list[str]:
 
 
 def routine_types(routine: Function) -> set[str]:
-    """The types that a routine takes, returns or keeps its state in, each without its array brackets."""
+    """The types that a routine takes, gives or keeps its state in, without array brackets; and perhaps other text."""
     result = (routine.returns or "").removeprefix("SETOF ")
     names = [*split_signature(routine.name)[1].split(", "), result, routine.options.get("stype", "")]
+    declared = [each[4:] for each in routine.arguments.split(", ") if each.startswith("OUT ")]
+    declared += result[6:-1].split(", ") if result.startswith("TABLE(") else ()
+    names += [*declared, *(_OWN_NAME.sub("", each) for each in declared)]
     return {name.removesuffix("[]") for name in names if name}
 
 

@@ -89,7 +89,9 @@ def _call_type(call: Call) -> str | None:
         return "bigint" if first in INTEGERS[:2] else "numeric" if first == "bigint" else first
     if name == "random":
         return common_type(call.arguments) if call.arguments else "double precision"
-    if name in ("avg", "round", "ceil", "floor", "trunc") and (first == "numeric" or len(call.arguments) == 2):
+    if name == "avg" and first in NUMBERS:
+        return "numeric" if first in NUMBERS[:4] else "double precision"
+    if name in ("round", "ceil", "floor", "trunc") and (first == "numeric" or len(call.arguments) == 2):
         return "numeric"
     if name in ("lower", "upper", "substring", "substr") and first not in (*STRINGS, None):
         return None  # These also take ranges and bytes.

@@ -70,14 +70,16 @@ class Matcher:
             return False
         if len(parts[0]) != len(parts[1]):
             return False
-        exact = is_kind(first, "results") or _changes_type(first, second)
+        # The cast of a whole array is held by its elements, so that one does change its type.
+        retyped = _changes_type(first, second) and (exact or not is_kind(first, "array"))
+        exact = retyped or is_kind(first, "results")
         answer = all_same(self.same(*pair, exact=exact) for pair in zip(*parts, strict=True))
         return None if answer is False and _is_exotic(first) and _literals(first) <= _literals(second) else answer
 
     def _same_values(self, first: Term, second: Term, context: str | None, exact: bool) -> bool | None:
         (one, casts), (other, other_casts) = peel(first), peel(second)
         if one == other == NULL:
-            return True
+            return not (exact and casts and other_casts) or casts[-1] == other_casts[-1]
         if isinstance(one, Literal) and isinstance(other, Literal):
             if exact and _changes_type(first, second):
                 return False
@@ -132,7 +134,7 @@ class Matcher:
             return True
         if not other_written and not written and target != "text":
             return False
-        may_be_added = (other_written or not written) and not exact
+        may_be_added = (other_written or not written) and not exact and "(" not in target
         if may_be_added and _is_implicit(source and self._base(source), self._base(target)):
             return True
         if may_be_added and source is None and target in self._domain_bases:
@@ -173,7 +175,7 @@ def _is_implicit(source: str | None, target: str) -> bool:
 
 def _changes_type(first: Term, second: Term) -> bool:
     """Whether the two give numbers, or moments, of different types. No cast that the server adds has that effect."""
-    types = {bare_type(first), bare_type(second)}
+    types = {(bare_type(each) or "").removesuffix("[]") for each in (first, second)}
     return len(types) == 2 and (types <= set(NUMBERS) or types <= set(MOMENTS))
 
 

@@ -1,7 +1,7 @@
 """Compares each kind of SQL that the model holds as text."""
 
 from tschema.backends.postgresql.expressions.matching import Matcher, all_same
-from tschema.backends.postgresql.expressions.queries import Normalizer
+from tschema.backends.postgresql.expressions.queries import Normalizer, ViewShapes
 from tschema.backends.postgresql.expressions.terms import NULL, Field, Literal, Term, peel
 from tschema.backends.postgresql.expressions.trees import body_tree, statement_tree
 from tschema.backends.postgresql.grammar import Node, constant, strings, walk
@@ -16,6 +16,7 @@ class Meaning:
 
     def __init__(self, expected: Schema, actual: Schema) -> None:
         self._schemas = (expected, actual)
+        self._views: tuple[ViewShapes, ViewShapes] = ({}, {})
         self._matcher = Matcher(expected, actual)
 
     def same(self, texts: tuple[str, str], attribute: str, table: Table | None, name: str) -> bool | None:
@@ -25,7 +26,7 @@ class Meaning:
             return None
 
     def _same(self, texts: tuple[str, str], attribute: str, table: Table | None, name: str) -> bool | None:
-        sides = [(Normalizer(schema), text) for schema, text in zip(self._schemas, texts, strict=True)]
+        sides = [(Normalizer(self._schemas[i], views=self._views[i]), texts[i]) for i in (0, 1)]
         routines = [schema.functions[name] for schema in self._schemas if name in schema.functions]
         if attribute == "body" and routines and not table:
             if {"standard_body" in routine.options for routine in routines} == {True}:

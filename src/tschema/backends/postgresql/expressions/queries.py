@@ -1,5 +1,6 @@
 """Brings queries to normal form: stars are spelled out, and a column is known by where it comes from."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 
@@ -19,11 +20,13 @@ from tschema.backends.postgresql.expressions.trees import expression_tree, state
 from tschema.backends.postgresql.grammar import Node, items, strings, unwrap
 from tschema.backends.postgresql.names import quote, result_name, split_name
 from tschema.model.schema import Schema, View
+from tschema.syntax.lexer import SyntaxProblem
 
 #: A query's columns, each with its name.
 Outputs = list[tuple[str, Term]]
 #: Their names, types and collations; empty if a star hides some.
 _Shape = list[Field]
+ViewShapes = dict[str, _Shape]
 #: The source of a column that VALUES or a set operation gives.
 _RESULT = -1
 _SETS = "GROUPING_SET_SETS"
@@ -54,10 +57,10 @@ class _Scope:
 class Normalizer(Scalars):
     """Made anew for each expression or query. Afterwards `mentions` holds what that named."""
 
-    def __init__(self, schema: Schema, path: list[str] | None = None, through_views: int = 0) -> None:
-        """`through_views` is how many views deep it looks for the types of their columns."""
+    def __init__(self, schema: Schema, path: list[str] | None = None, views: ViewShapes | None = None) -> None:
+        """Given `views`, it works out the types of a view's columns, and keeps them there."""
         super().__init__(schema, path)
-        self._through_views = through_views
+        self._views = views
         self._scopes: list[_Scope] = []
         self._numbers = count()
 
@@ -260,9 +263,13 @@ class Normalizer(Scalars):
         return _source(alias, number, columns, not shape)
 
     def _view_shape(self, view: View) -> _Shape:
-        if not self._through_views:
+        if self._views is None:
             return []
-        return _shape(Normalizer(self.schema, through_views=self._through_views - 1).query(view.query)[1])
+        if view.name not in self._views:
+            self._views[view.name] = []  # A view can be made to read itself.
+            with suppress(SyntaxProblem):
+                self._views[view.name] = _shape(Normalizer(self.schema, views=self._views).query(view.query)[1])
+        return self._views[view.name]
 
     def _derived(self, called: str, shape: _Shape, alias: Node) -> _Source:
         number, shown = next(self._numbers), _renamed(shape, strings(alias.get("colnames")))

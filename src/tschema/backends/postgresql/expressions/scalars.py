@@ -246,7 +246,8 @@ def _cast_to(value: Term, type_name: str) -> Term:
 def _negated(term: Term) -> Term | None:
     """`-1::numeric` is the negation of a cast, which the server may show as a number."""
     if isinstance(term, Cast):
-        inner = _negated(term.value)
+        quoted = isinstance(term.value, Literal) and term.value.type is None and term.type in ("bigint", "numeric")
+        inner = _negated(Literal(term.value.text, term.type) if quoted else term.value)
         return inner and Cast(inner, term.type)
     if isinstance(term, Literal) and term.type in ("integer", "bigint", "numeric"):
         return Literal(term.text[1:] if term.text.startswith("-") else f"-{term.text}", term.type)

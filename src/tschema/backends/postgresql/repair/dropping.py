@@ -33,7 +33,7 @@ def drop(script: Script, old: Any, table: str = "") -> None:
     if isinstance(old, Table | View | Sequence | Type | Function):
         script.add(Phase.DROP_EARLY if _goes_early(script, old) else Phase.DROP_LATE, sql, True, about=old)
     elif isinstance(old, Column):
-        script.add(Phase.DROP_COLUMNS, sql, True, rank=-1 if old.generated else 0)
+        script.add(Phase.DROP_EARLY, sql, True, about=script.actual.tables[table], rank=-1 if old.generated else 0)
     else:
         script.add(Phase.DROP_REFERENCES if isinstance(old, ForeignKey) else Phase.DROP_PARTS, sql, True)
 
@@ -59,9 +59,10 @@ def _goes_early(script: Script, old: Any) -> bool:
     groups = (expected.tables, expected.views, expected.sequences, expected.types, expected.functions)
     if isinstance(old, Table | View) or any(old.name in group for group in groups):
         return True
-    return isinstance(old, Function) and (
-        "standard_body" in old.options or not routine_types(old).isdisjoint(script.row_types)
-    )
+    if not isinstance(old, Function):
+        return False
+    reads_table = "standard_body" in old.options or any(name in script.row_types for name in routine_types(old))
+    return reads_table or split_signature(old.name)[0] in script.new_routines
 
 
 def _dependants(script: Script, old: Any, table: str) -> Iterator[tuple[str, Any]]:

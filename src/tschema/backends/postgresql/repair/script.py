@@ -29,9 +29,8 @@ class Phase(IntEnum):
     RENAME = auto()
     DROP_REFERENCES = auto()
     DROP_PARTS = auto()
-    #: Each object goes before those that it depends on.
+    #: Each object goes before those that it depends on. A column goes when its table would.
     DROP_EARLY = auto()
-    DROP_COLUMNS = auto()
     #: Each object comes after those that it depends on.
     BUILD = auto()
     OWNERS = auto()
@@ -141,6 +140,11 @@ class Script:
             for name in dict.fromkeys(names):
                 found[name].append((table, part))
         return found
+
+    @cached_property
+    def new_routines(self) -> set[str]:
+        """The plain names of those that are missing."""
+        return {split_signature(name)[0] for name in self.expected.functions.keys() - self.actual.functions.keys()}
 
     @cached_property
     def _taken(self) -> set[tuple[str | None, str]]:

@@ -11,7 +11,7 @@ from tschema.backends.postgresql.names import quote
 from tschema.backends.postgresql.options import IDENTITIES, INDEX_COMMENT, NOT_PARAMETERS, PARENT_INDEX
 from tschema.backends.postgresql.repair import creating, dropping
 from tschema.backends.postgresql.repair.conversions import are_alike, using, widens
-from tschema.backends.postgresql.repair.script import Phase, Script
+from tschema.backends.postgresql.repair.script import Phase, Script, key_of
 from tschema.backends.postgresql.repair.writing import check_definition, collate, deferrable, parameter_list, words
 from tschema.model.schema import View
 from tschema.model.table import Column, ForeignKey, Index, Policy, Table, Trigger
@@ -70,6 +70,8 @@ def _change_parents(script: Script, wanted: Table, found: Table) -> None:
 
 
 def change_column(script: Script, table: str, wanted: Column, found: Column, changed: set[str]) -> None:
+    if key_of(found, table) in script.dropped:
+        return
     alter = partial(_alter_column, script, table, wanted)
     if changed & {"generated", "stored"} and not _change_expression(script, table, wanted, found):
         dropping.rebuild(script, found, table)
@@ -113,7 +115,8 @@ def _alter_column(
     name = words(only and table in script.with_children and "ONLY", script.write.name(table))
     sql = f"ALTER TABLE {name} ALTER COLUMN {quote(column.name)} {clause}"
     destructive = destructive or clause.startswith("DROP")
-    script.add(Phase.BUILD, sql, destructive, remark, about=script.expected.tables[table], makes=makes)
+    rank = int(bool(column.generated))  # It may read a column that is new.
+    script.add(Phase.BUILD, sql, destructive, remark, about=script.expected.tables[table], rank=rank, makes=makes)
 
 
 def _change_expression(script: Script, table: str, wanted: Column, found: Column) -> bool:

@@ -194,7 +194,7 @@ class _Removal:
             if (other.base or "").removesuffix("[]") == spelled:
                 yield Found("type", None, other.name, other)
         for routine in self.schema.functions.values():
-            if spelled in f"{routine.name} {routine.returns}" and spelled in routine_types(routine):
+            if spelled in f"{routine.arguments} {routine.returns}" and spelled in routine_types(routine):
                 yield Found("function", None, routine.name, routine)
 
     def _members(self, namespace: str) -> Iterator[Found]:

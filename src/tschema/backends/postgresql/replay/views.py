@@ -80,7 +80,7 @@ def create_table_as(catalog: Catalog, into: Node, query: str | None, node: Node)
     action = Action("create", "table", name, name, flags=flags_of(node), options={"from_query": "true"})
     if catalog.relation_exists(name):
         return [already_there(action, catalog.schema.tables.get(name))]
-    outputs = Normalizer(catalog.schema, catalog.search_path, through_views=6).query(query)[1] if query else []
+    outputs = Normalizer(catalog.schema, catalog.search_path, views={}).query(query)[1] if query else []
     if not output_names(outputs):
         raise NotUnderstood("the columns of its query are not known", name)
     table, given = new_table(catalog, name, relation, into), strings(into.get("colNames"))
