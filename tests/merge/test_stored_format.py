@@ -1,0 +1,65 @@
+"""What 0.1.0 left in a database still opens. These rows are as it wrote them, so they must never be edited."""
+
+import json
+
+import tschema
+from tests.apply.support import history, unfinished_business, write_versions
+
+ADD_A = "ADD a int GENERATED ALWAYS AS (n + 1) STORED"
+ADD_B = "ADD b int GENERATED ALWAYS AS (n + 2) STORED"
+MERGED = f'ALTER TABLE "t"\n  {ADD_A},\n  {ADD_B}'
+VERSIONS = {
+    "1.0": [
+        "CREATE TABLE t (id int PRIMARY KEY, n int)",
+        "CREATE TABLE other (id int)",
+        "INSERT INTO t SELECT n, n FROM generate_series(1, 1500) n",
+        "ANALYZE t",
+    ],
+    "1.1": [f"ALTER TABLE t {ADD_A}", "CREATE INDEX by_a ON t (a)"],
+    "1.2": [f"ALTER TABLE t {ADD_B}"],
+}
+FORMAT_1 = {
+    "checksum 1.0": "89d5cd888892e513b034df177dd4e95bcbd275c6acef5c5a7df18f14dbacbf41",
+    "merged plan": {
+        "base": "1.0",
+        "sources": "137df8825552726e279a7ab6c7e9cc7c8a4dc5467696f3c1b037a0021d4d16eb",
+        "versions": [
+            ["1.1", "1.0", "step 1.1", "b3259f19bc58ea520aa5165f30a56305"],
+            ["1.2", "1.0", "step 1.2", "9bbd4e90e715255013c0420e8812cf20"],
+        ],
+        "statements": [
+            [MERGED, "versioned/v1.1/up.sql", 1, None],
+            ["CREATE INDEX CONCURRENTLY by_a ON t (a)", "versioned/v1.1/up.sql", 2, None],
+        ],
+    },
+    "progress": {
+        "version": "1.2",
+        "base": "1.0",
+        "done": 1,
+        "total": 2,
+        "checksum": "25eab4eb3640d788be5a73f5234f5ef11fe8d290092bf849117672912fca66a7",
+        "in_doubt": 1,
+    },
+}
+
+
+def test_an_interrupted_merge_in_format_1_is_finished(postgresql, cli, tmp_path):
+    files = write_versions(tmp_path, VERSIONS)
+    tschema.migrate(postgresql.url, schema_dir=files, version="1.0")
+    rows = ", ".join(f"('{name}', 1, '{json.dumps(value)}')" for name, value in FORMAT_1.items())
+    postgresql.execute(
+        MERGED,
+        "DROP TABLE tschema_state",
+        "CREATE TABLE tschema_state (name varchar(128) PRIMARY KEY, format int NOT NULL, value text NOT NULL)",
+        f"INSERT INTO tschema_state VALUES {rows}",
+    )
+
+    result = cli("migrate", "--url", postgresql.url, "-d", files)
+
+    assert result.code == 0, result
+    assert "[2/2] CREATE INDEX CONCURRENTLY by_a" in result.err
+    assert "have changed" not in result.err
+    assert [[row[1], row[3]] for row in history(postgresql)[2:]] == [
+        [version, md5] for version, _, _, md5 in FORMAT_1["merged plan"]["versions"]
+    ]
+    assert not unfinished_business(postgresql)
