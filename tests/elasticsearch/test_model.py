@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.elasticsearch.indices import LATEST, TEMPLATE, bundled, create_like, fields, target
+from tests.elasticsearch.indices import LATEST, TEMPLATE, bundled, create_like, fields, live, target
 from tschema import diff
 from tschema.backends import get_backend
 from tschema.backends.elasticsearch.parse import read_document
@@ -16,6 +16,7 @@ from tschema.errors import FileError
 
 BACKEND = get_backend("elasticsearch")
 CATALOGUE = json.loads((Path(__file__).parent / "catalogue.json").read_text())
+RESPELLED = json.loads((Path(__file__).parent / "respelled.json").read_text())
 
 
 def parsed(document):
@@ -68,6 +69,39 @@ def test_a_template_unlike_temporal_s_in_each_form_that_the_server_takes_or_give
         assert findings(expected, parsed(index.request("GET", path))) == ([], []), path
     assert findings(parsed(index.request("GET", f"/{index.name}/_mapping")), inspected(index)) == ([], [])
     assert findings(parsed(CATALOGUE["mappings"]), inspected(index)) == ([], [])
+
+
+def test_what_the_server_shows_in_its_own_way_is_no_drift_and_can_be_sent_again(index):
+    expected = parsed(RESPELLED)
+    create_like(index, RESPELLED)
+    assert findings(expected, inspected(index)) == ([], [])
+    create_like(index, {"settings": RESPELLED["settings"]}, "_empty")
+    assert repair(index, expected, "_empty") == []
+    assert live(index, "_empty")["mappings"] == live(index)["mappings"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "stated"),
+    [
+        ({}, {"type": "keyword", "null_value": "null"}),
+        ({"mapping.ignore_malformed": True}, {"type": "long", "ignore_malformed": False}),
+    ],
+)
+def test_a_parameter_that_only_looks_like_a_default_is_compared(index, settings, stated):
+    create_like(index, {"settings": settings, "mappings": {"properties": {"a": {"type": stated["type"]}}}})
+    expected = parsed({"settings": settings, "mappings": {"properties": {"a": stated}}})
+    assert findings(expected, inspected(index)) == ([("changed", "a", f"options.{list(stated)[1]}")], [])
+
+
+def test_a_data_stream_has_not_drifted_from_its_template(index):
+    inner = {"mappings": {"properties": {"a": {"type": "long"}}}}
+    template = {"index_patterns": [index.name], "data_stream": {}, "template": inner}
+    index.request("PUT", "/_index_template/temporal_stream", template)
+    index.request("PUT", f"/_data_stream/{index.name}")
+    try:
+        assert findings(parsed(template), inspected(index))[0] == []
+    finally:
+        index.request("DELETE", f"/_data_stream/{index.name}")
 
 
 def test_the_repair_script_builds_every_field(index):
@@ -169,9 +203,10 @@ def test_another_sort_order_is_drift_even_on_temporal_s_index(index):
     assert findings(parsed(bundled(LATEST)), inspected(index)) == ([("changed", "", "options.sort.order")], [])
 
 
-def test_fields_that_a_component_template_may_hold_are_unchecked():
+def test_fields_and_settings_that_a_component_template_may_hold_are_unchecked():
     template = {"index_patterns": ["a*"], "composed_of": ["base"], "template": {"mappings": {"properties": {"a": {}}}}}
-    comparison = compare(parsed(template), parsed({"properties": {"b": {"type": "long"}}}))
+    found = {"settings": {"sort.field": "b"}, "mappings": {"dynamic": False, "properties": {"b": {"type": "long"}}}}
+    comparison = compare(parsed(template), parsed(found))
     assert [(each.change, each.name) for each in comparison.differences] == [("missing", "a")]
     assert [each.name for each in comparison.unchecked] == ["b"]
 
@@ -194,6 +229,7 @@ def test_a_console_request_with_comments_is_read_with_its_lines():
         ('{\n"mappings": {,}}', "t.json:2: is not valid JSON"),
         ("[]", "must be a JSON object"),
         ('{"name": "app"}', "is not an index template"),
+        ('{"mappings": {},\n"settings": {"number_of_replicas": 0.0}}', "t.json:2: the server refuses 0.0"),
         ('{"properties": {"a": "long"}}', "a must be a JSON object"),
         ('{"properties": {"a": {},\n"a": {}}}', 't.json:2: the key "a" is given twice'),
         ('{"properties": {"a": ' * 2000, "nested more than"),
@@ -212,11 +248,12 @@ def paths_in(value, path=()):
 
 
 def test_a_damaged_template_is_read_or_refused(thorough):
-    generator, paths, refused = random.Random(1), list(paths_in(CATALOGUE)), 0
+    generator, refused = random.Random(1), 0
+    places = [(template, path) for template in (CATALOGUE, RESPELLED) for path in paths_in(template)]
     odd = [None, [], [None], [{}], {}, {"": {}}, {"a": None}, "", "[", ".", 1e308, -1, True, {"properties": {".": {}}}]
     for _ in range(5000 if thorough else 300):
         try:
-            damaged = parsed(mutated(CATALOGUE, generator.choice(paths), generator.choice(odd)))
+            damaged = parsed(mutated(*generator.choice(places), generator.choice(odd)))
         except FileError:
             refused += 1
             continue

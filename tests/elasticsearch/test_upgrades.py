@@ -246,3 +246,13 @@ def test_anyone_s_directory_of_templates(index, tmp_path, composable):
     index.request("PUT", f"/{index.name}_next")
     assert live(index, "_next")["mappings"] == versions[-1]["mappings"]
     assert migrate(target(index), schema_dir=tmp_path).plan.stages == ()
+
+
+def test_an_install_does_not_read_the_old_templates(index, tmp_path):
+    for number in (1, 2, 3):
+        properties = {f"field_{each}": {"type": "long"} for each in range(number)}
+        template = {"index_patterns": [f"{index.name}*"], "mappings": {"properties": properties}}
+        (tmp_path / f"v{number}").mkdir()
+        (tmp_path / f"v{number}/index_template.json").write_text(json.dumps(template) if number > 1 else "{")
+    assert migrate(target(index), schema_dir=tmp_path).versions == ["1", "2", "3"]
+    assert migrate(target(index), schema_dir=tmp_path).plan.stages == ()

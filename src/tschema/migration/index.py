@@ -121,14 +121,14 @@ def status(
 
 def _detail(state: State, templates: Templates, goal: Version, indices: Sequence[Table]) -> str:
     if state == "not-set-up":
-        return "the index does not exist: `tschema migrate` creates it"
+        return "The index does not exist. `tschema migrate` creates it."
     problems = (index_plan.why_not_upgradable(templates, goal, index) for index in indices)
     if problem := next(filter(None, problems), None):
-        return problem
+        return f"{problem}."
     if state == "untracked":
-        return "the mapping does not have all the fields of any version: `tschema migrate` adds them"
+        return "The mapping does not have all the fields of any version. `tschema migrate` adds them."
     if len(indices) > 1:
-        return ", ".join(f"{index.name} is at version {templates.version_of(index)}" for index in indices)
+        return ", ".join(f"{index.name} is at version {templates.version_of(index)}" for index in indices) + "."
     return ""
 
 
@@ -251,7 +251,7 @@ class _Run:
         steps = tuple(Step(Statement(str(each.call), each.source.file, each.source.line)) for each in changes)
         versions = self.templates.between(before, after)
         migrations = tuple(
-            Migration(each, str(each), "", "", (self.templates.place(each).file,), ()) for each in versions
+            Migration(each, str(each), "", "", (str(self.templates.files[each]),), ()) for each in versions
         )
         stages = (Stage(migrations, steps, atomic=False, title="" if migrations else "setup"),) if steps else ()
         target = str(self.connection.target)

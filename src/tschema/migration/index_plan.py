@@ -60,6 +60,8 @@ def plan_template(connection: ElasticsearchConnection, templates: Templates, goa
     if version and version > goal:
         inform(f"the template {wanted.name} is at version {version}, beyond {goal}, and is left as it is")
         return TemplatePlan(version, version, stored)
+    if server_templates.same_template(wanted, stored):
+        return TemplatePlan(version, goal, stored)
     merged = server_templates.with_local_changes(wanted, stored, templates.history)
     if server_templates.same_template(merged, stored):
         return TemplatePlan(version, goal, stored)
@@ -67,9 +69,8 @@ def plan_template(connection: ElasticsearchConnection, templates: Templates, goa
         name for name in merged.settings | wanted.settings if merged.settings.get(name) != wanted.settings.get(name)
     ]
     kept += [name for name in merged.table.columns if name not in wanted.table.columns]
-    done = f"updated the template {wanted.name} to version {goal}" + (
-        f", keeping its own {listed(kept)}" if kept else ""
-    )
+    keeping = f", keeping its own {listed(kept)}" if kept else ""
+    done = f"updated the template {wanted.name} to version {goal}{keeping}"
     return TemplatePlan(version, goal, merged, (Change(server_templates.put_template(merged), done, source),))
 
 

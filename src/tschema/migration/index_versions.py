@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 
 from tschema.backends.elasticsearch.documents import Json, read_json
 from tschema.backends.elasticsearch.parse import Definition, read_definitions
@@ -22,29 +23,32 @@ _CLUSTER_SETTINGS = "cluster_settings_v7.json"
 
 
 class Templates:
-    """The bundled ones, unless a directory is given."""
+    """The bundled ones, unless a directory is given. Each is a whole schema, so few are needed and read."""
 
     def __init__(self, backend: str, schema_dir: str | os.PathLike[str] | None = None) -> None:
         (self._bundled,) = stores(backend)
         self.directory = self._bundled.directory if schema_dir is None else SchemaDirectory(os.fspath(schema_dir))
         for warning in self.directory.warnings:
             warn(warning)
-        self._templates = {version: self._read(version) for version in self.directory.versions}
+        self.files = {version: _template_file(self.directory.folders[version]) for version in self.directory.versions}
+        self._templates: dict[Version, Definition] = {}
         self.latest = self.directory.latest
         is_temporal = schema_dir is None or Templates(backend).resembles(self[self.latest].table)
         self.store = self._bundled if is_temporal else None
 
     def __getitem__(self, version: Version) -> Definition:
+        if version not in self._templates:
+            self._templates[version] = _read(self.files[version])
         return self._templates[version]
 
     @property
     def history(self) -> list[Definition]:
-        return list(self._templates.values())
+        return [self[version] for version in self.files]
 
     @cached_property
     def installable(self) -> list[Version]:
         """Temporal's version 0 is kept only to be recognised: no index can be upgraded from it."""
-        return [version for version in self._templates if not (self.store and version == ZERO)]
+        return [version for version in self.files if not (self.store and version == ZERO)]
 
     def between(self, start: Version | None, end: Version) -> list[Version]:
         return [version for version in self.installable if (start is None or start < version) and version <= end]
@@ -62,21 +66,28 @@ class Templates:
         if wanted in self.installable:
             return self.installable[self.installable.index(wanted)]
         span = f"choose from {self.installable[0]} to {self.latest}" if self.installable else "add a later one"
-        if wanted in self._templates:
+        if wanted in self.files:
             raise TschemaError(f"version {wanted} cannot be installed, since only reindexing leads on from it: {span}")
         source = "the bundled schema" if self.directory is self._bundled.directory else self.directory.path
         raise TschemaError(f"{source} has no version {wanted}: {span}")
 
     def version_of(self, found: Table) -> Version | None:
         """The newest version whose fields it has, each with the right type."""
-        reached: Version | None = None
-        for version, template in self._templates.items():
-            wanted = template.table
+        # Back to the last version that added a field, which the index has certainly reached.
+        candidates: list[Version] = []
+        for version in reversed(self.files):
+            wanted = self[version].table
             if not wanted.columns.keys() <= found.columns.keys() or conflicts(wanted, found):
                 continue
-            # A version that adds no field shows only in the parameters and settings that it changes.
-            earlier = None if reached is None else self[reached].table
-            if not earlier or wanted.columns.keys() - earlier.columns or not upgrade_calls(earlier, wanted, found):
+            if candidates and self[candidates[-1]].table.columns.keys() - wanted.columns.keys():
+                break
+            candidates.append(version)
+        if not candidates:
+            return None
+        # The later ones show only in the parameters and settings that they change.
+        reached = candidates.pop()
+        for version in reversed(candidates):
+            if not upgrade_calls(self[reached].table, self[version].table, found):
                 reached = version
         return reached
 
@@ -87,22 +98,25 @@ class Templates:
 
     def resembles(self, found: Table) -> bool:
         """Whether it has most of the fields of any one version."""
-        versions = (template.table.columns.keys() for template in self.history)
+        versions = (self[version].table.columns.keys() for version in reversed(self.files))
         return any(len(names & found.columns.keys()) * 2 > len(names) for names in versions)
 
     def place(self, version: Version) -> Location:
-        return self[version].table.location or Location(str(self.directory.folders[version]), 1)
+        return self[version].table.location or Location(str(self.files[version]), 1)
 
     def cluster_settings(self) -> tuple[Json, Location]:
         path = self._bundled.path / _CLUSTER_SETTINGS
         return read_json(read_text(path), str(path))[0], Location(str(path), 1)
 
-    def _read(self, version: Version) -> Definition:
-        folder = self.directory.folders[version]
-        path = template_in(folder)
-        if path is None:
-            raise FileError("holds no index template: its name must be like index_template_v7.json", str(folder))
-        first, *others = read_definitions(read_text(path), str(path))
-        if others or first.form == "index":
-            raise FileError("must hold exactly one index template, with its index_patterns", str(path))
-        return first
+
+def _template_file(folder: Path) -> Path:
+    if path := template_in(folder):
+        return path
+    raise FileError("holds no index template: its name must be like index_template_v7.json", str(folder))
+
+
+def _read(path: Path) -> Definition:
+    first, *others = read_definitions(read_text(path), str(path))
+    if others or first.form == "index":
+        raise FileError("must hold exactly one index template, with its index_patterns", str(path))
+    return first

@@ -4,8 +4,8 @@ import json
 from dataclasses import replace
 
 from tschema.backends.comparer import Comparer
-from tschema.backends.elasticsearch import mappings, settings
-from tschema.backends.elasticsearch.parse import MAPPING_ONLY, PATTERNS
+from tschema.backends.elasticsearch import mappings, parameters, settings
+from tschema.backends.elasticsearch.parse import COMPOSED, MAPPING_ONLY, PATTERNS
 from tschema.model.action import Kind
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema
@@ -15,6 +15,8 @@ from tschema.model.table import Table
 #: It marks an index that its users are meant to add their own fields to, and to size as they see fit.
 OWN_FIELDS = "own_fields"
 
+#: An index has no patterns, and Elasticsearch keeps the number of routing shards to itself.
+_NOT_ALWAYS_SHOWN = (PATTERNS, "number_of_routing_shards")
 _UPDATABLE_PARAMETERS = frozenset({
     "boost", "coerce", "copy_to", "dynamic", "eager_global_ordinals", "fielddata", "fielddata_frequency_filter",
     "ignore_above", "ignore_malformed", "meta", "path", "search_analyzer", "search_quote_analyzer",
@@ -22,6 +24,7 @@ _UPDATABLE_PARAMETERS = frozenset({
 })  # fmt: skip
 _UPDATABLE_AT_ROOT = frozenset({
     "dynamic", "date_detection", "numeric_detection", "dynamic_date_formats", "dynamic_templates", "_meta", "runtime",
+    "derived",
 })  # fmt: skip
 
 
@@ -40,7 +43,10 @@ def make_comparer(expected: Schema, actual: Schema) -> Comparer:
         (table,) = expected.tables.values()
         expected.tables = {name: replace(table.copy(), name=name) for name in actual.tables}
     for name in expected.tables.keys() & actual.tables.keys():
-        _leave_out_unstated(expected.tables[name], actual.tables[name])
+        for ours, theirs in ((expected, actual), (actual, expected)):
+            _leave_out_unstated(ours.tables[name].options, theirs.tables[name].options, COMPOSED in theirs.options)
+            if ours.live and not theirs.live:
+                _undo_server_choices(ours.tables[name], theirs.tables[name])
     comparer = ElasticsearchComparer(expected, actual)
     if MAPPING_ONLY in expected.options | actual.options:
         comparer.not_compared += ("settings",)
@@ -49,17 +55,26 @@ def make_comparer(expected: Schema, actual: Schema) -> Comparer:
     return comparer
 
 
-def _leave_out_unstated(one: Table, other: Table) -> None:
-    for ours, theirs in ((one.options, other.options), (other.options, one.options)):
-        if PATTERNS not in theirs:
-            ours.pop(PATTERNS, None)
-        for name, default in settings.SHOWN_DEFAULTS.items():
-            if name not in theirs and ours.get(name) == default:
-                del ours[name]
-        # With replicas that expand by themselves, their number follows the size of the cluster.
-        if ours.get("auto_expand_replicas", "false") != "false":
-            ours.pop("number_of_replicas", None)
-            theirs.pop("number_of_replicas", None)
+def _leave_out_unstated(ours: dict[str, str], theirs: dict[str, str], theirs_is_partial: bool) -> None:
+    for name in ours.keys() - theirs.keys():
+        if theirs_is_partial or name in _NOT_ALWAYS_SHOWN or ours[name] == settings.SHOWN_DEFAULTS.get(name):
+            del ours[name]
+    # With replicas that expand by themselves, their number follows the size of the cluster.
+    if ours.get("auto_expand_replicas", "false") != "false":
+        ours.pop("number_of_replicas", None)
+        theirs.pop("number_of_replicas", None)
+
+
+def _undo_server_choices(live: Table, declared: Table) -> None:
+    """Gives each live field the declared parameters that the server only shows in another way."""
+    for name in live.columns.keys() & declared.columns.keys():
+        field, stated = live.columns[name], declared.columns[name].options
+        options = dict(field.options)
+        for key in options.keys() | stated.keys():
+            if parameters.may_show_as(field.type, key, stated.get(key), options.get(key)):
+                options.pop(key, None)
+                options |= {key: stated[key]} if key in stated else {}
+        live.columns[name] = replace(field, options=options)
 
 
 class ElasticsearchComparer(Comparer):

@@ -32,10 +32,16 @@ def index_path(name: str) -> str:
     return f"/{quote(name, safe='')}"
 
 
-def put_mapping(table: Table, fields: Iterable[Column], root: Mapping[str, str]) -> Call:
-    """Adds or changes these fields and these of the mapping's own options, and leaves the rest of `table` alone."""
-    body = mappings.root_body(root) | mappings.fields_body(fields, table.columns)
-    return Call("PUT", f"{index_path(table.name)}/_mapping", body)
+def update_calls(
+    table: Table, values: Mapping[str, str | None], fields: Sequence[Column], root: Mapping[str, str]
+) -> list[Call]:
+    """Adds or changes these settings, fields and options of the mapping, and leaves the rest of `table` alone."""
+    # Settings first: one of them may be the limit on the number of fields.
+    bodies = {
+        "_settings": settings.request_body(values),
+        "_mapping": mappings.root_body(root) | mappings.fields_body(fields, table.columns),
+    }
+    return [Call("PUT", f"{index_path(table.name)}/{part}", body) for part, body in bodies.items() if body]
 
 
 def index_body(table: Table, tuning: bool = True) -> Json:
@@ -92,12 +98,7 @@ def _repair_index(differences: Sequence[Difference], wanted: Table, found: Table
     repairs = [Repair(None, remark=f"{reason}: {REINDEX}") for reason in impossible]
     if PATTERNS in names:
         repairs.append(Repair(None, remark="the templates' index patterns differ: put the expected template"))
-    # Settings first: one of them may be the limit on the number of fields.
-    if values:
-        repairs.append(Repair(str(Call("PUT", f"{index_path(found.name)}/_settings", settings.request_body(values)))))
-    if fields or root:
-        repairs.append(Repair(str(put_mapping(found, fields, root))))
-    return repairs
+    return repairs + [Repair(str(call)) for call in update_calls(found, values, fields, root)]
 
 
 def _repair_fields(differences: Sequence[Difference], table: Table) -> tuple[list[Column], list[str]]:

@@ -17,7 +17,8 @@ _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _STRING_OR_COMMENT = re.compile(
     rf'{_STRING}|"[^\n]*|//[^\n]*|/\*.*?(?:\*/|\Z)|^[ \t]*+#[^\n]*', re.DOTALL | re.MULTILINE
 )
-_STRUCTURE = re.compile(rf'({_STRING})(\s*+:)?|"[^\n]*|[\[\]{{}}]')
+# A key takes with it the brace or the string that follows, so that a large mapping has few matches.
+_STRUCTURE = re.compile(rf'({_STRING})\s*+:\s*+(?:(\{{)|{_STRING})?|{_STRING}|"[^\n]*|([\[{{])|([\]}}])')
 _REQUEST_LINE = re.compile(r"\s*+(?:PUT|POST)[ \t]+/?([^\s?{]+)[^\n{]*", re.IGNORECASE)
 
 
@@ -31,7 +32,8 @@ class Origin:
     request: str = ""
 
     def locate(self, path: KeyPath) -> Location | None:
-        return Location(self.name, self.lines[path]) if path in self.lines else None
+        line = self.lines.get(path)
+        return Location(self.name, line) if line else None
 
     def error(self, problem: str, path: KeyPath) -> FileError:
         return FileError(problem, self.name, self.lines.get(path))
@@ -44,7 +46,8 @@ class Origin:
 
 
 def read_json(text: str, file: str) -> tuple[Json, Origin]:
-    text = _STRING_OR_COMMENT.sub(lambda match: match[0] if match[0][0] == '"' else _blank(match[0]), text)
+    if "/" in text or "#" in text:
+        text = _STRING_OR_COMMENT.sub(lambda match: match[0] if match[0][0] == '"' else _blank(match[0]), text)
     request = _REQUEST_LINE.match(text)
     if request:
         text = _blank(request[0]) + text[request.end() :]
@@ -70,27 +73,29 @@ def _key_lines(text: str, file: str) -> dict[KeyPath, int]:
     path: KeyPath = ()
     line, offset = 1, 0
     for token in _STRUCTURE.finditer(text):
-        line += text.count("\n", offset, token.start())
-        offset = token.start()
-        if token[0] in ("{", "["):
-            open_values.append((path, set()))
-            lines.setdefault(path, line)
-            if len(open_values) > MAX_NESTING:
-                raise FileError(TOO_DEEP, file, line)
-        elif token[0] in ("}", "]") and open_values:
-            path = open_values.pop()[0]
-        elif token[2] and open_values:
-            (parent, seen), key = open_values[-1], token[1][1:-1]
+        quoted, brace, opening, closing = token.groups()
+        if closing:
+            path = open_values.pop()[0] if open_values else ()
+            continue
+        start = token.start()
+        line += text.count("\n", offset, start)
+        offset = start
+        if quoted and open_values:
+            (parent, seen), key = open_values[-1], quoted[1:-1]
             if key in seen:
-                raise FileError(f"the key {token[1][:60]} is given twice: keep one", file, line)
+                raise FileError(f"the key {quoted[:60]} is given twice: keep one", file, line)
             seen.add(key)
             path = (*parent, key)
-            lines.setdefault(path, line)
+        lines.setdefault(path, line)
+        if brace or opening:
+            open_values.append((path, set()))
+            if len(open_values) > MAX_NESTING:
+                raise FileError(TOO_DEEP, file, line)
     return lines
 
 
 def as_text(value: object) -> str:
-    """A value as the model holds it. `1`, `1.0` and `"1"` are the same to the server, as are `true` and `"true"`."""
+    """A value as the model holds it. In a mapping `1`, `1.0` and `"1"` are the same, as are `true` and `"true"`."""
     if isinstance(value, str):
         return value
     if isinstance(value, float) and value.is_integer():

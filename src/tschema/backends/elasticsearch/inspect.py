@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import cast
 
 from tschema.backends.connection import Connection
@@ -24,12 +25,8 @@ def read_indices(connection: ElasticsearchConnection) -> Schema | None:
         raise other_service(connection)
     # One at a time, since an index may be called `settings` or `template`.
     origin = Origin(str(connection.target))
-    tables = {name: definitions_in(body, origin)[0].table for name, body in answer.items()}
-    schema = Schema("elasticsearch", default_namespace=connection.index, live=True)
-    for name in sorted(tables):
-        tables[name].name = name
-        schema.tables[name] = tables[name]
-    return schema
+    tables = {name: replace(definitions_in(answer[name], origin)[0].table, name=name) for name in sorted(answer)}
+    return Schema("elasticsearch", tables, default_namespace=connection.index, live=True)
 
 
 def inspect(connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
@@ -54,6 +51,6 @@ def sizes(connection: Connection) -> dict[str, Size]:
 
 
 def has_documents(connection: ElasticsearchConnection) -> bool:
-    """A document that no refresh has made searchable yet shows only in the count of writes."""
+    """True too if no shard can say. A document that no refresh has made searchable shows only among the writes."""
     statistics = connection.request("GET", f"{connection.index_path}/_stats/docs,indexing")["_all"]["primaries"]
-    return bool(statistics.get("docs", {}).get("count") or statistics.get("indexing", {}).get("index_total"))
+    return bool(statistics.get("docs", {}).get("count", True) or statistics.get("indexing", {}).get("index_total"))

@@ -11,14 +11,18 @@ from tschema.backends.elasticsearch import mappings, settings
 from tschema.backends.elasticsearch.documents import Json, KeyPath, Origin, as_text, read_json
 from tschema.errors import FileError, TschemaError
 from tschema.model.schema import Schema, Unchecked
-from tschema.model.table import Table
+from tschema.model.table import Column, Table
 
 PATTERNS = "index_patterns"
 #: In `Schema.options`: the document is a mapping alone, and so says nothing of settings.
 MAPPING_ONLY = "mapping_only"
+#: In `Schema.options`: the template takes fields and settings from component templates, which are not read.
+COMPOSED = "composed"
+
+#: `index` for an index or a bare mapping, which no template call takes.
+Form = Literal["legacy", "composable", "index"]
 
 _INDEX_KEYS = frozenset({"mappings", "settings", "aliases", "template", PATTERNS})
-_COMPOSABLE_KEYS = frozenset({"composed_of", "priority", "data_stream"})
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,7 @@ class Definition:
     """One template or index of a document."""
 
     table: Table
-    #: `index` for an index or a bare mapping, which no template call takes.
-    form: Literal["legacy", "composable", "index"]
+    form: Form
     #: What a template is stored under: the name that the document gives, or one made from its first pattern.
     name: str
     patterns: tuple[str, ...]
@@ -36,13 +39,13 @@ class Definition:
     settings: dict[str, str]
     mapping: Json
 
+    @property
+    def aliases(self) -> Json:
+        return _holder(self.body).get("aliases") or {}
+
     def matches(self, index: str) -> bool:
-        return any(_matches(pattern, index) for pattern in self.patterns)
-
-
-def _matches(pattern: str, name: str) -> bool:
-    # Only `*` is special to the server.
-    return fnmatchcase(name, re.sub(r"[\[?]", r"[\g<0>]", pattern))
+        # Only `*` is special to the server.
+        return any(fnmatchcase(index, re.sub(r"[\[?]", r"[\g<0>]", pattern)) for pattern in self.patterns)
 
 
 def make_parser(schema: Schema) -> NoReturn:
@@ -51,7 +54,15 @@ def make_parser(schema: Schema) -> NoReturn:
 
 def read_document(text: str, file: str) -> Schema:
     """A schema with one table, or with one for each where a server's answer holds several indices or templates."""
-    return schema_of(read_definitions(text, file))
+    definitions = read_definitions(text, file)
+    schema = Schema("elasticsearch", {each.table.name: each.table for each in definitions})
+    if all(each.form == "index" and "settings" not in _holder(each.body) for each in definitions):
+        schema.options[MAPPING_ONLY] = "true"
+    for components in filter(None, (each.body.get("composed_of") for each in definitions)):
+        schema.options[COMPOSED] = "true"
+        reason = f"the template takes more fields and settings from components, which were not read: {components}"
+        schema.unchecked.append(Unchecked("column", reason))
+    return schema
 
 
 def read_definitions(text: str, file: str) -> list[Definition]:
@@ -59,17 +70,6 @@ def read_definitions(text: str, file: str) -> list[Definition]:
         return definitions_in(*read_json(text, file))
     except RecursionError:
         raise FileError("is nested too deeply to be a mapping", file) from None
-
-
-def schema_of(definitions: list[Definition]) -> Schema:
-    schema = Schema("elasticsearch", {each.table.name: each.table.copy() for each in definitions})
-    if all(each.form == "index" and "settings" not in each.body for each in definitions):
-        schema.options[MAPPING_ONLY] = "true"
-    for definition in definitions:
-        if components := definition.body.get("composed_of"):
-            reason = f"the template takes more fields from component templates, which were not read: {components}"
-            schema.unchecked.append(Unchecked("column", reason))
-    return schema
 
 
 def definitions_in(document: Json, origin: Origin) -> list[Definition]:
@@ -92,8 +92,16 @@ def _bodies(document: Json, origin: Origin) -> Iterator[tuple[str, Json, KeyPath
         yield from ((name, body, (name,)) for name, body in document.items())
 
 
+def _holder(body: Json) -> Json:
+    """What holds the settings and the mapping."""
+    inner = body.get("template")
+    return inner if isinstance(inner, dict) else body
+
+
 def _definition(name: str, body: Json, origin: Origin, path: KeyPath) -> Definition:
-    composable = isinstance(body.get("template"), dict) or bool(body.keys() & _COMPOSABLE_KEYS)
+    # An index has a `data_stream` too: the name of the one that it belongs to.
+    composable = any(isinstance(body.get(key), dict) for key in ("template", "data_stream"))
+    composable = composable or bool(body.keys() & {"composed_of", "priority"})
     # Before Elasticsearch 6, `template` was the pattern.
     patterns = body.get(PATTERNS) or ([] if composable else body.get("template", []))
     patterns = [patterns] if isinstance(patterns, str) else patterns
@@ -102,16 +110,22 @@ def _definition(name: str, body: Json, origin: Origin, path: KeyPath) -> Definit
     inner_path = (*path, "template") if composable else path
     inner = origin.object_at(body.get("template"), inner_path) if composable else body
     mapping, mapping_path = _mapping_in(inner, origin, inner_path)
-    flat = settings.flatten(origin.object_at(inner.get("settings"), (*inner_path, "settings")))
+    flat = settings.read_settings(inner.get("settings"), origin, (*inner_path, "settings"))
     stem = patterns[0].replace("*", "").strip("._-") if patterns else ""
     table = Table(name or stem or PurePath(origin.name).stem, options=dict(flat), location=origin.locate(path))
     if patterns:
         table.options[PATTERNS] = as_text(sorted(patterns))
     mappings.read_mapping(table, mapping, origin, mapping_path)
-    form: Literal["legacy", "composable", "index"] = (
-        "index" if not patterns else "composable" if composable else "legacy"
-    )
+    if isinstance(body.get("data_stream"), dict):
+        _imply_timestamp(table, body["data_stream"], origin, (*path, "data_stream"))
+    form: Form = "index" if not patterns else "composable" if composable else "legacy"
     return Definition(table, form, name or f"{stem or 'index'}_template", tuple(patterns), body, flat, mapping)
+
+
+def _imply_timestamp(table: Table, stream: Json, origin: Origin, path: KeyPath) -> None:
+    """Each index of a data stream gets this field unasked. Only OpenSearch lets a template choose its name."""
+    name = str(origin.object_at(stream.get("timestamp_field"), (*path, "timestamp_field")).get("name", "@timestamp"))
+    table.columns.setdefault(name, Column(name, "date", location=origin.locate(path)))
 
 
 def _mapping_in(holder: Json, origin: Origin, path: KeyPath) -> tuple[Json, KeyPath]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 
-from tschema.backends.elasticsearch.documents import Json, as_text
+from tschema.backends.elasticsearch.documents import Json, KeyPath, Origin, as_text
 
 #: The server shows these whether or not they were set.
 SHOWN_DEFAULTS = {"number_of_shards": "1", "number_of_replicas": "1"}
@@ -21,8 +21,7 @@ _ESSENTIAL = (
 #: These cannot be changed on an open index.
 _STATIC = (
     "number_of_shards", "number_of_routing_shards", "routing_partition_size", "codec", "soft_deletes.enabled", "store",
-    "sort", "analysis", "similarity", "knn", "mode", "routing_path",
-    "mapping.coerce", "mapping.ignore_malformed", "mapping.ignore_above", "mapping.source",
+    *(name for name in _ESSENTIAL if not name.endswith("_pipeline")),
 )  # fmt: skip
 
 
@@ -38,8 +37,11 @@ def is_static(name: str) -> bool:
     return _among(name, _STATIC)
 
 
-def flatten(settings: Json) -> dict[str, str]:
-    found = {name.removeprefix("index."): value for name, value in _leaves(settings, "")}
+def read_settings(settings: object, origin: Origin, path: KeyPath) -> dict[str, str]:
+    found = {name.removeprefix("index."): value for name, value in _leaves(origin.object_at(settings, path), "")}
+    for name in SHOWN_DEFAULTS:
+        if isinstance(found.get(name), float):
+            raise origin.error(f"the server refuses {found[name]} as {name}: write it without a decimal point", path)
     return {name: _text(name, value) for name, value in found.items() if not _among(name, _SERVER_OWN)}
 
 

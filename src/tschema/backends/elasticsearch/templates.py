@@ -58,7 +58,7 @@ def with_local_changes(wanted: Definition, stored: Definition, history: Sequence
     own_keys = {key for version in history for key in version.mapping}
     mapping = {key: value for key, value in stored.mapping.items() if key not in own_keys} | wanted.mapping
     inner = {"settings": settings.request_body(dict(sorted(flat.items()))), "mappings": _merged(mapping, added)}
-    if aliases := _aliases(stored) | _aliases(wanted):
+    if aliases := stored.aliases | wanted.aliases:
         inner["aliases"] = aliases
     local = {
         key: value
@@ -77,7 +77,7 @@ def same_template(one: Definition, other: Definition) -> bool:
     def facts(template: Definition) -> tuple[object, ...]:
         body = template.body
         plain = [body.get(key) or None for key in (_RANKS[one.form], "version", "composed_of", "_meta")]
-        return template.table.columns, template.table.options, set(_aliases(template)), "data_stream" in body, plain
+        return template.table.columns, template.table.options, set(template.aliases), "data_stream" in body, plain
 
     return facts(one) == facts(other)
 
@@ -92,11 +92,6 @@ def _read(connection: ElasticsearchConnection, path: str) -> list[Definition]:
         answer = {entry["name"]: entry["index_template"] for entry in answer["index_templates"]}
     origin = Origin(f"{connection.target.address}{path}")
     return [replace(definitions_in(body, origin)[0], name=name) for name, body in answer.items()]
-
-
-def _aliases(template: Definition) -> Json:
-    holder = template.body.get("template") if template.form == "composable" else template.body
-    return dict((holder or {}).get("aliases") or {})
 
 
 def _merged(base: Json, added: Json) -> Json:

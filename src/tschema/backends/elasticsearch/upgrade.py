@@ -2,7 +2,7 @@
 
 from tschema.backends.elasticsearch import mappings, settings
 from tschema.backends.elasticsearch.compare import fixed_at_creation
-from tschema.backends.elasticsearch.ddl import Call, index_path, put_mapping, root_values, updated_field
+from tschema.backends.elasticsearch.ddl import Call, root_values, update_calls, updated_field
 from tschema.backends.elasticsearch.parse import PATTERNS
 from tschema.model.table import Column, Table
 
@@ -43,9 +43,7 @@ def upgrade_calls(earlier: Table | None, wanted: Table, found: Table) -> list[Ca
         for name in changed
         if earlier and not mappings.is_root_option(name) and _shown(found, name, earlier) == before.get(name)
     }
-    # Settings first: one of them may be the limit on the number of fields.
-    calls = [Call("PUT", f"{index_path(found.name)}/_settings", settings.request_body(values))] if values else []
-    return [*calls, put_mapping(found, fields, root)] if fields or root else calls
+    return update_calls(found, values, fields, root)
 
 
 def _shown(found: Table, name: str, template: Table) -> str | None:
