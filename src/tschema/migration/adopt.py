@@ -13,7 +13,7 @@ from tschema.migration.request import Request
 from tschema.migration.results import AdoptResult
 from tschema.migration.site import Site
 from tschema.model.version import Version
-from tschema.model.wording import count
+from tschema.model.wording import count, listed
 from tschema.plan.objects import nature_of
 from tschema.sources.config import Config, load_config
 from tschema.sources.replay import Replay
@@ -94,12 +94,14 @@ def _evidence(match: Match, matches: Sequence[Match]) -> list[str]:
     tables = match.schema.tables.values()
     columns, indexes = sum(len(table.columns) for table in tables), sum(len(table.indexes) for table in tables)
     shape = f", as Temporal {match.variant.releases} made it" if match.variant else ""
-    lines = [f"All {len(tables)} tables, {columns} columns and {indexes} indexes of {match.version} match{shape}."]
+    parts = listed([count(len(tables), "table"), count(columns, "column"), count(indexes, "index")])
+    lines = [f"The {parts} of {match.version} match{shape}."]
     lines += [f"No obstacle: {line}" for line in match.describe()]
     lines += [f"Unchecked: {entry.name or entry.table}: {entry.reason}" for entry in match.unchecked[:_DIFFERENCES]]
     for other in [other for other in _one_each(matches) if other.version != match.version][: _NEAREST - 1]:
         differences = other.describe()
-        verdict = f"differs in {len(differences)}, such as: {differences[0]}" if differences else "has the same shape."
+        number = count(len(differences), "difference")
+        verdict = f"has {number}, starting with: {differences[0]}" if differences else "has the same shape."
         lines.append(f"Version {other.version} {verdict}")
     return lines
 

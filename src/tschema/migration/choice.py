@@ -75,6 +75,8 @@ def inferred_choice(site: Site) -> Choice:
         store, reason = candidates[0], f"a {backend.title} {backend.container} holds it"
     elif named := [store for store in candidates if store.database == site.target.database]:
         store, reason = named[0], f"the database is called {site.target.database}"
+    elif ledger.tables and (ledger.version or ZERO) > ZERO:
+        raise UnknownStore(f"the tables of {site.target} are not Temporal's. Pass its schema directory with -d")
     else:
         options = " or ".join(f"--store {store.name}" for store in candidates)
         raise UnknownStore(
@@ -105,9 +107,9 @@ def goal_of(choice: Choice, request: Request, backend: Backend) -> Version | Non
 
 def require_version(directory: SchemaDirectory, version: Version) -> None:
     if version != ZERO and version not in directory.folders:
-        raise TschemaError(
-            f"there is no version {version} in {directory.path}: it has {directory.versions[0]} to {directory.latest}"
-        )
+        advice = ". For a release of Temporal, use --release" if store_at(directory.root) else ""
+        span = f"{directory.versions[0]} to {directory.latest}"
+        raise TschemaError(f"there is no version {version} in {directory.path}: it has {span}{advice}")
 
 
 def store_in_files(files: Iterable[Path], backend: Backend) -> Store | None:

@@ -17,9 +17,10 @@ from tschema.model.records import Progress
 from tschema.model.statement import Statement
 from tschema.plan import checksums
 from tschema.plan.steps import Stage, Step
-from tschema.syntax.lexer import opening_words
+from tschema.syntax.lexer import SyntaxProblem, opening_words, tokenize
 
 _FIT_FOR_ONE_TRANSACTION = ("transactional", "setting", "scoped")
+_SUMMARY_LENGTH = 100
 _SETTINGS = ("setting", "bare_setting")
 _ENDINGS: dict[Handling, tuple[Handling, ...]] = {"begin": ("commit", "rollback"), "hold": ("release",)}
 
@@ -221,18 +222,19 @@ class Runner:
 
     def _send(self, number: int) -> None:
         step, total = self._stage.steps[number], len(self._stage.steps)
-        place = f"{self._stage.name} [{number + 1}/{total}]"
+        place, dialect = f"{self._stage.name} [{number + 1}/{total}]", self._session.dialect
         if step.skip and self._handlings[number] not in _SETTINGS:
-            inform(f"{place} skipped, since {step.skip}: {_summary(step.statement.sql)}")
+            inform(f"{place} skipped, since {step.skip}: {_summary(step.statement.sql, dialect)}")
             return
         if step.skip and self._session.needs_company(step.statement.sql):
-            warn(f"{place} sets its variable anew, from the rows as they are now: {_summary(step.statement.sql)}")
+            summary = _summary(step.statement.sql, dialect)
+            warn(f"{place} sets its variable anew, from the rows as they are now: {summary}")
         if step.remark:
             inform(f"{place} {step.remark}")
         for sql in step.instead or (step.statement.sql,):
             self._lock.check()
             self._current = (number, replace(step.statement, sql=sql))
-            emit(event := Event("statement", _summary(sql), self._stage.name, number + 1, total))
+            emit(event := Event("statement", _summary(sql, dialect), self._stage.name, number + 1, total))
             self._ticker.start(event)
             try:
                 self._session.run(self._current[1])
@@ -278,7 +280,8 @@ class Runner:
             lines = [f"{self._title} could not be recorded: {error}"]
         else:
             number, statement = self._current
-            lines = [f"{self._title} failed at {statement.location}: {error}", f"  {_summary(statement.sql)}"]
+            summary = _summary(statement.sql, self._session.dialect)
+            lines = [f"{self._title} failed at {statement.location}: {error}", f"  {summary}"]
             if self._ran_in_part():
                 lines.append("Part of it may have been committed. The next run asks, through --in-doubt, what to do.")
             elif certain and self._marked == (number, 1):
@@ -314,8 +317,16 @@ class Runner:
         return f"{ran}. {version}: {again}, and it carries on from there."
 
 
-def _summary(sql: str) -> str:
-    """A statement's start, short of any literal, since that may be a password."""
-    text = " ".join(sql[:400].split())
-    head = text.partition("'")[0]
-    return text if len(text) <= 100 and head == text else f"{head[:100].rstrip()}..."
+def _summary(sql: str, dialect: str) -> str:
+    """A statement's start on one line, without comments, and short of any literal, since that may be a password."""
+    text, end = "", 0
+    with suppress(SyntaxProblem):
+        for token in tokenize(sql, dialect):
+            if token.kind == "string" or len(text) > _SUMMARY_LENGTH:
+                break
+            text += (" " if text and token.start > end else "") + " ".join(token.text.split())
+            end = token.end
+        else:
+            if len(text) <= _SUMMARY_LENGTH:
+                return text
+    return f"{text[:_SUMMARY_LENGTH].rstrip()}..."
