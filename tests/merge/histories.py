@@ -10,7 +10,7 @@ FIRST = [
     "INSERT INTO a VALUES (1, 15, 1, '10'), (2, NULL, 2, '20'), (3, 37, 3, NULL)",
     "INSERT INTO b VALUES (1, 1, '1'), (2, 2, '2')",
 ]
-TYPES = ["smallint", "int", "bigint", "varchar(30)", "varchar(300)", "numeric(6,1)", "numeric(4,0)"]
+TYPES = ["smallint", "int", "bigint", "varchar(30)", "varchar(300)", "numeric(6,1)", "numeric(4,0)", "text", "char(9)"]
 #: Each with its weight. `old` and `other` are columns that exist, and `new` is a name that may have existed before.
 CLAUSES = {
     "ADD COLUMN {new} {type}": 3,
@@ -21,6 +21,10 @@ CLAUSES = {
     "DROP COLUMN {old}": 4,
     "ALTER COLUMN {old} SET DEFAULT '{number}'": 1,
     "ALTER COLUMN {old} DROP DEFAULT": 1,
+    "ADD COLUMN {new} int CHECK ({new} > 0)": 0.5,
+    "ADD CONSTRAINT {index} UNIQUE ({old})": 0.5,
+    "ADD CONSTRAINT {index} FOREIGN KEY ({old}) REFERENCES a (id)": 1,
+    "DROP CONSTRAINT {index}": 2,
 }
 OWN_CLAUSES = {
     "postgresql": {
@@ -30,6 +34,12 @@ OWN_CLAUSES = {
         "ALTER COLUMN {old} DROP NOT NULL": 1,
         "ADD COLUMN IF NOT EXISTS {old} int": 1,
         "ADD COLUMN {new} serial": 1,
+        "ADD COLUMN {new} bigint GENERATED ALWAYS AS IDENTITY": 0.5,
+        "ADD COLUMN {new} int DEFAULT floor(random() + 4)": 1,
+        "ALTER COLUMN {old} TYPE {type} USING {old}::text::{type}": 2,
+        'ALTER COLUMN {old} TYPE text COLLATE "C"': 0.5,
+        "ALTER COLUMN {old} DROP EXPRESSION": 1,
+        "DROP COLUMN IF EXISTS {new} CASCADE": 0.5,
     },
     "mysql": {
         "MODIFY {old} {type}": 5,
@@ -38,6 +48,16 @@ OWN_CLAUSES = {
         "ADD COLUMN {new} bigint AS ({old} * 2)": 1,
         "ADD INDEX {index} ({old})": 1,
         "MODIFY {old} {type} FIRST": 1,
+        "MODIFY {old} {type} DEFAULT '{number}' COMMENT 'note'": 1,
+        "MODIFY {old} varchar(40) CHARACTER SET latin1": 0.5,
+        "CHANGE {old} {new} {type}": 1,
+        "CHANGE {old} {old} {type}": 1,
+        "ADD INDEX ({old})": 1,
+        "ADD FULLTEXT INDEX {index} ({old})": 0.5,
+        "RENAME INDEX {index} TO {table}_l": 1,
+        "ALTER INDEX {index} INVISIBLE": 0.5,
+        "CONVERT TO CHARACTER SET latin1": 0.3,
+        "ENGINE = InnoDB": 0.3,
     },
 }
 STATEMENTS = {
@@ -46,7 +66,13 @@ STATEMENTS = {
     "CREATE INDEX {index} ON {table} ({old})": 3,
     "CREATE INDEX {index} ON {table} ({old}, {other})": 2,
     "CREATE INDEX {index} ON {table} (({old} + 1))": 2,
+    "CREATE UNIQUE INDEX {index} ON {table} ({old})": 1,
+    "CREATE INDEX {index} ON {table} ({old}) WHERE {other} IS NULL": 1,
+    "CREATE INDEX ON {table} ({old})": 1,
     "DROP INDEX {index}{on}": 6,
+    "CREATE VIEW v{table} AS SELECT {old} FROM {table}": 0.3,
+    "DROP VIEW v{table}": 3,
+    "COMMENT ON COLUMN {table}.{old} IS 'note'": 0.5,
     "UPDATE {table} SET {old} = id + {number}": 1,
     "ALTER TABLE {table} RENAME COLUMN {old} TO {new}": 1,
     "CREATE TABLE t{serial} (id int PRIMARY KEY)": 1,
