@@ -128,3 +128,21 @@ def test_what_is_not_understood_is_listed_and_the_rest_is_read():
     schema = parsed("SOURCE 'more.cql';\nCREATE TABLE a (\nk int PRIMARY KEY, v varchar(9));\nCREATE TYPE b (x int);")
     assert [(each.location.line, each.unparsable) for each in schema.unchecked] == [(1, False), (3, True)]
     assert list(schema.types) == ["b"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "CREATE TABLE a (k int PRIMARY KEY, v varchar(9)); CREATE INDEX ON a (v); ALTER TABLE a ADD w int",
+        "CREATE TABLE a (k int PRIMARY KEY, v int, n counter); CREATE INDEX ON a (v); DROP TABLE a",
+        "CREATE TYPE q (x int DEFAULT 1); CREATE TABLE a (k int PRIMARY KEY, v frozen<q>); CREATE INDEX ON a (v)",
+        "ALTER TABLE t ADD x int NOT NULL; CREATE INDEX by_x ON t (x); DROP INDEX by_x",
+    ],
+)
+def test_only_the_first_of_a_chain_of_failures_is_a_fault(text):
+    entries = parsed(f"{BASE}{text}; DROP TABLE unrelated").unchecked
+    assert [each.unparsable or each.refused for each in entries] == [True, False, False, True]
+
+
+def test_a_use_without_its_semicolon_does_not_swallow_the_next_statement():
+    assert [each.unparsable for each in parsed("USE shop CREATE TABLE a (k int PRIMARY KEY)").unchecked] == [True]

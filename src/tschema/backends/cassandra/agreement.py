@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 
-from tschema.backends.cassandra.connect import CassandraConnection
+from tschema.backends.cassandra.connect import UNCERTAIN, CassandraConnection
 from tschema.backends.options import seconds
 from tschema.errors import ServerError
 
@@ -14,7 +14,7 @@ def schema_versions(connection: CassandraConnection) -> dict[str, list[str]]:
     """The nodes that are not known to be down, by the schema version that they have."""
     # Both reads go to the node that took the last statement, so that one is sure to have its change.
     local = connection.query("SELECT broadcast_address, schema_version FROM system.local")
-    peers = connection.query("SELECT peer, schema_version, host_id FROM system.peers")
+    peers = connection.peers("peer, schema_version, host_id")
     down = {host.host_id for host in connection.cluster.metadata.all_hosts() if host.is_up is False}
     nodes = defaultdict(list)
     for address, version in (*local, *((peer, version) for peer, version, host_id in peers if host_id not in down)):
@@ -32,6 +32,6 @@ def wait_for_agreement(connection: CassandraConnection) -> None:
             raise ServerError(
                 f"the nodes still disagree on the schema after {limit:g} s:{listing}\n"
                 "Check them with `nodetool describecluster`, or allow longer with ?agreement_timeout=SECONDS",
-                "uncertain",
+                UNCERTAIN,
             )
         time.sleep(_POLL_SECONDS)

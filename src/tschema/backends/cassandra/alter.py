@@ -7,18 +7,12 @@ from tschema.backends.cassandra import faults, options
 from tschema.backends.cassandra.datatypes import parse_type, read_type
 from tschema.backends.cassandra.definitions import Source, read_column, read_mask
 from tschema.backends.cassandra.names import read_name, read_names
-from tschema.backends.cassandra.outcomes import already_there, flagged, not_there, refused, takes_effect
+from tschema.backends.cassandra.outcomes import already_there, flagged, not_there, read_guard, refused, takes_effect
 from tschema.backends.cassandra.views import Selection, views_on
 from tschema.model.action import Action, Flag
 from tschema.model.schema import Schema
 from tschema.model.table import Column, Table
 from tschema.syntax.cursor import Cursor
-
-
-def read_guard(cursor: Cursor, phrase: str) -> frozenset[Flag]:
-    if not cursor.accept(phrase):
-        return frozenset()
-    return frozenset({"if_exists" if phrase == "IF EXISTS" else "if_not_exists"})
 
 
 def dropped_key(table: str, column: str = "") -> str:
@@ -152,7 +146,7 @@ class TableChange:
         action = self._action(Action("rename", name=old, flags=guard, options={"to": new}))
         if not isinstance(action.before, Column):
             # The server takes IF EXISTS here, and refuses all the same.
-            return refused(replace(action, after=self.table.columns.get(new)), f"column {old} does not exist", "absent")
+            return refused(replace(action, after=self.table.columns.get(new)), f"column {old} does not exist")
         renamed = replace(action.before, name=new)
         action = replace(action, after=renamed)
         table = self.table
@@ -231,5 +225,5 @@ def _change_fields(action: Action, fields: list[Column], cursor: Cursor, source:
         if old in names:
             fields[names.index(old)] = replace(fields[names.index(old)], name=new)
         elif not guard:
-            action = refused(action, f"field {old} does not exist", "absent")
+            action = refused(action, f"field {old} does not exist")
     return action, fields

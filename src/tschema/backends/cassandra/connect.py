@@ -3,6 +3,7 @@
 import logging
 import re
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -10,7 +11,8 @@ from typing import Any, TypeVar
 from cassandra import DriverException, OperationTimedOut
 from cassandra.cluster import NoHostAvailable
 from cassandra.connection import ConnectionException
-from cassandra.protocol import ErrorMessage
+from cassandra.policies import RetryPolicy
+from cassandra.protocol import ErrorMessage, IsBootstrappingErrorMessage
 from cassandra.query import SimpleStatement
 
 from tschema.backends import BACKENDS
@@ -26,6 +28,7 @@ T = TypeVar("T")
 
 quote = BACKENDS["cassandra"].quote
 
+AMAZON = "Amazon Keyspaces"
 #: The code of an error after which the statement may or may not have taken effect.
 UNCERTAIN = "uncertain"
 
@@ -33,10 +36,19 @@ _DEFAULT_REQUEST_SECONDS = 30.0
 _LOADING_SECONDS = 10
 # The last is how a coordinator reports that another replica could not serve the request.
 _NOT_LOADED = re.compile("does not exist|unconfigured|Unknown|Operation failed|failed to execute")
+#: A node can answer with these after some replicas have taken the write.
+_PARTLY_DONE = ("WriteTimeout", "WriteFailure", "ServerError", "OverloadedErrorMessage", "TruncateError")
 _DRIVER_ERRORS = (DriverException, ErrorMessage, NoHostAvailable, ConnectionException, OSError)
 
 # The driver logs what it also raises.
 logging.getLogger("cassandra").addHandler(logging.NullHandler())
+
+
+class _SendOnce(RetryPolicy):  # type: ignore[misc]
+    """When a node fails, the driver would send the statement to the next one, though it may have run already."""
+
+    def on_request_error(self, query: object, consistency: object, error: object, retry_num: int) -> tuple[int, None]:
+        return self.RETRY_NEXT_HOST if isinstance(error, IsBootstrappingErrorMessage) else self.RETHROW, None
 
 
 class CassandraConnection(Connection):
@@ -58,7 +70,7 @@ class CassandraConnection(Connection):
 
     def server(self) -> Server:
         ((version, cluster_name),) = self.query("SELECT release_version, cluster_name FROM system.local")
-        if cluster_name == "Amazon Keyspaces":
+        if cluster_name == AMAZON:
             return Server(cluster_name, version, lookalike=True)
         if self.query("SELECT table_name FROM system_schema.tables WHERE keyspace_name = 'system' "
                       "AND table_name = 'scylla_local'"):  # fmt: skip
@@ -70,19 +82,35 @@ class CassandraConnection(Connection):
         try:
             return list(result)
         except _DRIVER_ERRORS as error:
-            raise server_error(error) from None
+            raise _server_error(error) from None
 
-    def request(self, sql: str, parameters: Sequence[object] = (), **options: Any) -> Any:
-        """The driver's own result, for callers that need more than the rows."""
+    def request(self, sql: str, parameters: Sequence[object] = (), *, repeatable: bool = True) -> Any:
+        """The driver's own result. If its node fails, only a `repeatable` statement is sent to another."""
+        statement = SimpleStatement(sql, retry_policy=None if repeatable else _SendOnce())
         try:
-            result = self.driver.execute(SimpleStatement(sql), tuple(parameters) or None, **options)
+            result = self.driver.execute(statement, tuple(parameters) or None)
         except _DRIVER_ERRORS as error:
-            raise server_error(error) from None
+            raise _server_error(error) from None
         stay_with(self.cluster, result.response_future.coordinator_host)
         return result
 
     def close(self) -> None:
         self.cluster.shutdown()
+
+    def peers(self, columns: str) -> list[Row]:
+        """The other nodes. One that has been removed can leave part of its row behind, without tokens."""
+        return [row[1:] for row in self.query(f"SELECT tokens, {columns} FROM system.peers") if row[0]]
+
+    def nodes_by_datacenter(self) -> Counter[str]:
+        """The driver's own list misses the nodes that share an address behind a proxy."""
+        rows = (*self.query("SELECT data_center FROM system.local"), *self.peers("data_center"))
+        return Counter(center for (center,) in rows if center)
+
+    def replication(self, keyspace: str) -> dict[str, str]:
+        """With the strategy under its short name."""
+        sql = "SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = %s"
+        ((stored,),) = self.query(sql, [keyspace])
+        return dict(stored) | {"class": stored["class"].rpartition(".")[2]}
 
     def find_keyspace(self, name: str) -> str | None:
         """A name stands for itself if there is such a keyspace, and otherwise for its lower case, as in CQL."""
@@ -140,13 +168,13 @@ def check_server(target: Target) -> Server:
         return connection.server()
 
 
-def server_error(error: BaseException) -> ServerError:
+def _server_error(error: BaseException) -> ServerError:
     # After trying each node, the driver wraps their refusals. One for too few replicas comes before any write.
     causes = error.errors.values() if isinstance(error, NoHostAvailable) and isinstance(error.errors, dict) else ()
     if refusal := next((cause for cause in causes if type(cause).__name__ == "Unavailable"), None):
         error = refusal
     timed_out = isinstance(error, (OperationTimedOut, NoHostAvailable, ConnectionException, OSError))
-    uncertain = timed_out or type(error).__name__ in ("WriteTimeout", "WriteFailure", "ServerError")
+    uncertain = timed_out or type(error).__name__ in _PARTLY_DONE
     return ServerError(_reason(error), UNCERTAIN if uncertain else type(error).__name__)
 
 

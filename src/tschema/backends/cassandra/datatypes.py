@@ -19,7 +19,8 @@ _NATIVE_BY_CLASS = {
 }  # fmt: skip
 _CLASS_PACKAGE = "org.apache.cassandra.db.marshal."
 _NATIVE = frozenset(_NATIVE_BY_CLASS.values())
-_COLLECTIONS = {"list": 1, "set": 1, "map": 2}
+#: Each with how many types it takes.
+COLLECTIONS = {"list": 1, "set": 1, "map": 2}
 _FIXED_LENGTH = frozenset({"bigint", "boolean", "double", "float", "int", "timestamp", "timeuuid", "uuid", "vector"})
 
 
@@ -42,11 +43,11 @@ class DataType:
     @property
     def multi_cell(self) -> bool:
         """Its parts are stored one by one: a collection or a user type that is not frozen."""
-        return not self.frozen and (self.user or self.name in _COLLECTIONS)
+        return not self.frozen and (self.user or self.name in COLLECTIONS)
 
     def freeze(self) -> "DataType":
         """Freezing reaches everything inside, and the server spells that out."""
-        if not (self.user or self.name in _COLLECTIONS or self.name == "tuple"):
+        if not (self.user or self.name in COLLECTIONS or self.name == "tuple"):
             return self
         return replace(self, parameters=tuple(part.freeze() for part in self.parameters), frozen=True)
 
@@ -96,7 +97,7 @@ def read_type(cursor: Cursor) -> DataType:
         java_class = java_class if "." in java_class else _CLASS_PACKAGE + java_class
         return DataType(_NATIVE_BY_CLASS.get(java_class.removeprefix(_CLASS_PACKAGE)) or string(java_class))
     word = cursor.peek().lower()
-    if cursor.peek(1) == "<" and word in (*_COLLECTIONS, "frozen", "tuple", "vector"):
+    if cursor.peek(1) == "<" and word in (*COLLECTIONS, "frozen", "tuple", "vector"):
         cursor.position += 2
         found = _read_parameters(cursor, word)
         cursor.expect(">")
@@ -104,7 +105,7 @@ def read_type(cursor: Cursor) -> DataType:
     if word in _NATIVE or word == "varchar":
         cursor.take()
         return DataType("text" if word == "varchar" else word)
-    if word in _COLLECTIONS:
+    if word in COLLECTIONS:
         cursor.take()
         cursor.fail(f"< and the type of what the {word} holds")
     # A table can use only its own keyspace's types, so a keyspace before the name adds nothing.
@@ -120,7 +121,7 @@ def _read_parameters(cursor: Cursor, word: str) -> DataType:
         if not cursor.peek().isdecimal():
             cursor.fail("the number of dimensions")
         return DataType(word, (parameters[0], DataType(cursor.take().text)))
-    while cursor.at(",") if word == "tuple" else len(parameters) < _COLLECTIONS[word]:
+    while cursor.at(",") if word == "tuple" else len(parameters) < COLLECTIONS[word]:
         cursor.expect(",")
         parameters.append(read_type(cursor))
     found = DataType(word, tuple(parameters))

@@ -1,7 +1,8 @@
 """Reads the definitions of columns, tables, indexes and routines. Nothing here looks at the schema or changes it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 from tschema.backends.cassandra import keys, options
 from tschema.backends.cassandra.datatypes import DataType, cursor_over, read_type
@@ -12,6 +13,8 @@ from tschema.model.statement import Statement
 from tschema.model.table import Column, IndexKey, Table
 from tschema.syntax.comments import comments_by_line
 from tschema.syntax.cursor import Cursor
+
+T = TypeVar("T")
 
 LEGACY_INDEX = "legacy"
 INDEX_CLASSES = {
@@ -47,6 +50,22 @@ def read_column(cursor: Cursor, source: Source) -> Column:
     if cursor.accept("MASKED WITH"):
         particulars["mask"] = read_mask(cursor)
     return source.place(Column(name, str(data_type), options=particulars), offset)
+
+
+def read_fields(cursor: Cursor, source: Source) -> tuple[Column, ...]:
+    """Those of a new type, of which there is at least one."""
+    fields = _read_bracketed(cursor, lambda inside: read_column(inside, source))
+    return tuple(fields) or cursor.fail("a field in the brackets before this point")
+
+
+def _read_bracketed(cursor: Cursor, read: Callable[[Cursor], T]) -> list[T]:
+    """`Cursor.items` would cut at the comma in `map<int, text>`."""
+    inside, found = cursor.group(), []
+    while not inside.done:
+        found.append(read(inside))
+        if not inside.done:
+            inside.expect(",")
+    return found
 
 
 def read_mask(cursor: Cursor) -> str:
@@ -121,12 +140,7 @@ def routine_type(data_type: DataType) -> str:
 
 
 def read_argument_types(cursor: Cursor) -> list[str]:
-    inside, types = cursor.group(), []
-    while not inside.done:
-        types.append(routine_type(read_type(inside)))
-        if not inside.done:
-            inside.expect(",")
-    return types
+    return [routine_type(data_type) for data_type in _read_bracketed(cursor, read_type)]
 
 
 def make_function(
@@ -143,11 +157,7 @@ def make_function(
 
 
 def read_function(cursor: Cursor, name: str) -> Function:
-    inside, arguments = cursor.group(), []
-    while not inside.done:
-        arguments.append((read_name(inside), routine_type(read_type(inside))))
-        if not inside.done:
-            inside.expect(",")
+    arguments = _read_bracketed(cursor, lambda inside: (read_name(inside), routine_type(read_type(inside))))
     called_on_null = cursor.expect("CALLED", "RETURNS NULL") == "CALLED"
     cursor.expect("ON NULL INPUT RETURNS")
     returns = routine_type(read_type(cursor))

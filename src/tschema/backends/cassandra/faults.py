@@ -3,13 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from tschema.backends.cassandra.datatypes import DataType, parse_type
+from tschema.backends.cassandra.datatypes import COLLECTIONS, DataType, parse_type
 from tschema.backends.cassandra.definitions import LEGACY_INDEX
 from tschema.backends.cassandra.views import Selection, beside
 from tschema.model.schema import Function, Schema, Type
 from tschema.model.table import Column, Index, Table
-
-_COLLECTIONS = ("list", "set", "map")
 
 
 def in_table(schema: Schema, table: Table) -> str | None:
@@ -65,7 +63,7 @@ def in_index(table: Table, index: Index) -> str | None:
         return f"column {key.column} is the whole partition key, and cannot have an index"
     if key.opclass in ("keys", "entries") and data_type.name != "map":
         return f"column {key.column} is not a map, so it has no {key.opclass} to index"
-    if (key.opclass == "full") != (data_type.frozen and data_type.name in _COLLECTIONS):
+    if (key.opclass == "full") != (data_type.frozen and data_type.name in COLLECTIONS):
         return "FULL() is how a frozen collection is indexed, and nothing else is"
     return None
 
@@ -74,7 +72,7 @@ def in_view(table: Table, selection: Selection) -> str | None:
     key = (*selection.partition_key, *(part.column or "" for part in selection.clustering_key))
     selected = selection.names(table)
     if unknown := [name for name in selected if name not in table.columns]:
-        return f"table {table.name} has no column {unknown[0]}"
+        return f"column {unknown[0]} does not exist"
     if unselected := [name for name in key if name not in selected]:
         return f"the view's primary key names {unselected[0]}, which it does not select"
     if not set(table.primary_key) <= set(key) or len(key) > len(table.primary_key) + 1:
@@ -104,8 +102,8 @@ def _signature(routine: Function) -> Iterator[str]:
 
 def _in_type(schema: Schema, holder: str, data_type: DataType) -> str | None:
     if data_type.user and beside(data_type.name, holder) not in schema.types:
-        return f"there is no type {data_type.name}"
-    for part in data_type.parameters if data_type.name in _COLLECTIONS else ():
+        return f"type {data_type.name} does not exist"
+    for part in data_type.parameters if data_type.name in COLLECTIONS else ():
         if part.multi_cell:
             return f"inside a {data_type.name}, {part} must be frozen<{part}>"
         if part.name == "counter":

@@ -5,6 +5,7 @@ from collections import Counter
 
 from tschema.backends.cassandra.agreement import wait_for_agreement
 from tschema.backends.cassandra.connect import CassandraConnection, quote
+from tschema.backends.cassandra.names import string
 from tschema.errors import ServerError, TschemaError
 from tschema.model.events import warn
 
@@ -13,11 +14,11 @@ def create_keyspace(
     connection: CassandraConnection, name: str, replication: str | None, datacenter: str | None
 ) -> bool:
     """`replication` is a factor, or one for each datacenter: `dc1:3,dc2:2`. False if the keyspace was there."""
-    nodes = _nodes(connection)
+    nodes = connection.nodes_by_datacenter()
     wanted = _replication_map(replication or "1", datacenter)
     if existing := connection.find_keyspace(name):
-        if replication or datacenter:
-            _report_other_replication(connection, existing, wanted)
+        if (replication or datacenter) and (actual := connection.replication(existing)) != wanted:
+            warn(f"the keyspace {existing} has the replication {actual}, not {wanted}. It is left as it is")
         return False
     if replication is None and nodes.total() > 1:
         example = ",".join(f"{center}:{min(count, 3)}" for center, count in sorted(nodes.items()))
@@ -26,7 +27,7 @@ def create_keyspace(
             f"stated: pass --replication-factor {example}"
         )
     _check_against_cluster(wanted, nodes)
-    settings = ", ".join(f"{_literal(key)}: {_literal(value)}" for key, value in wanted.items())
+    settings = ", ".join(f"{string(key)}: {string(value)}" for key, value in wanted.items())
     wait_for_agreement(connection)
     statement = f"CREATE KEYSPACE IF NOT EXISTS {quote(name.lower())} WITH replication = {{{settings}}}"
     try:
@@ -50,12 +51,6 @@ def drop_keyspace(connection: CassandraConnection, name: str) -> bool:
     return existing is not None
 
 
-def _nodes(connection: CassandraConnection) -> Counter[str]:
-    """How many each datacenter has. The driver's own list misses those that share an address behind a proxy."""
-    rows = (row for table in ("local", "peers") for row in connection.query(f"SELECT data_center FROM system.{table}"))
-    return Counter(center for (center,) in rows if center)
-
-
 def _replication_map(replication: str, datacenter: str | None) -> dict[str, str]:
     if re.fullmatch(r"[0-9]{1,4}", replication):
         factor = str(int(replication) or 1)
@@ -77,16 +72,3 @@ def _check_against_cluster(wanted: dict[str, str], nodes: Counter[str]) -> None:
         warn("SimpleStrategy ignores datacenters and racks. To avoid it, give a factor for each datacenter: dc1:3")
     if nodes.total() > 1 and sum(factors.values()) == 1:
         warn(f"with a replication factor of 1 on {nodes.total()} nodes, losing one node loses data")
-
-
-def _report_other_replication(connection: CassandraConnection, keyspace: str, wanted: dict[str, str]) -> None:
-    ((stored,),) = connection.query(
-        "SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = %s", [keyspace]
-    )
-    actual = dict(stored) | {"class": stored["class"].rpartition(".")[2]}
-    if actual != wanted:
-        warn(f"the keyspace {keyspace} has the replication {actual}, not {wanted}. It is left as it is")
-
-
-def _literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"

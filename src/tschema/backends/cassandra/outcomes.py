@@ -1,8 +1,18 @@
 """The actions for statements that change nothing, because of a guard or because the server would refuse them."""
 
+import re
 from dataclasses import replace
 
 from tschema.model.action import Action, Flag
+from tschema.syntax.cursor import Cursor
+
+_ABSENT = re.compile(r"[a-z]+ (.+) does not exist")
+
+
+def read_guard(cursor: Cursor, phrase: str) -> frozenset[Flag]:
+    if not cursor.accept(phrase):
+        return frozenset()
+    return frozenset({"if_exists" if phrase == "IF EXISTS" else "if_not_exists"})
 
 
 def flagged(action: Action, *flags: Flag) -> Action:
@@ -10,8 +20,13 @@ def flagged(action: Action, *flags: Flag) -> Action:
 
 
 def refused(action: Action, reason: str, cause: str = "invalid") -> Action:
-    """`cause` is `exists`, `absent`, `unsupported` (no keyspace could take it as a change) or `invalid`."""
-    return replace(flagged(action, "refused"), options={**action.options, "reason": reason, "cause": cause})
+    """`cause` is `exists`, `unsupported` (no keyspace could take it as a change) or `invalid`.
+
+    A reason such as `type address does not exist` makes it `absent`, and puts that name under `missing`.
+    """
+    absent = _ABSENT.fullmatch(reason)
+    facts = {"cause": "absent", "missing": absent[1]} if absent else {"cause": cause}
+    return replace(flagged(action, "refused"), options={**action.options, "reason": reason, **facts})
 
 
 def already_there(action: Action) -> Action:
@@ -23,7 +38,7 @@ def already_there(action: Action) -> Action:
 def not_there(action: Action, what: str = "") -> Action:
     if "if_exists" in action.flags:
         return flagged(action, "no_effect")
-    return refused(action, f"{what or f'{action.kind} {action.name}'} does not exist", "absent")
+    return refused(action, f"{what or f'{action.kind} {action.name}'} does not exist")
 
 
 def takes_effect(action: Action) -> bool:

@@ -5,22 +5,23 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from tschema.backends.cassandra import definitions, faults, options, views
-from tschema.backends.cassandra.alter import TableChange, alter_type, dropped_key, read_guard
+from tschema.backends.cassandra.alter import TableChange, alter_type, dropped_key
 from tschema.backends.cassandra.datatypes import cursor_over
 from tschema.backends.cassandra.definitions import Source
 from tschema.backends.cassandra.keys import ordered
 from tschema.backends.cassandra.names import read_name, read_qualified, read_string
-from tschema.backends.cassandra.outcomes import already_there, flagged, not_there, refused
+from tschema.backends.cassandra.outcomes import already_there, flagged, not_there, read_guard, refused
 from tschema.backends.cassandra.rows import read_writes
 from tschema.backends.cassandra.scope import Keyspaces, keyspace_of
 from tschema.backends.parser import NotUnderstood, Parser
 from tschema.model.action import Action
 from tschema.model.schema import Schema, Type, View
 from tschema.model.statement import Statement
-from tschema.model.table import Column, Index, Table, Trigger
+from tschema.model.table import Index, Table, Trigger
 from tschema.syntax.cursor import Cursor
 
 TRIGGER_EVENTS = ("delete", "insert", "update")
+_WORD = re.compile(r"\w+")
 _SYNONYMS = {"COLUMNFAMILY": "TABLE", "SCHEMA": "KEYSPACE", "CUSTOM INDEX": "INDEX"}
 _KINDS = ("TABLE", "TYPE", "INDEX", "MATERIALIZED VIEW", "KEYSPACE", "FUNCTION", "AGGREGATE", "TRIGGER", *_SYNONYMS)
 _WITHOUT_EFFECT = ("SELECT", "GRANT", "REVOKE", "LIST", "DESCRIBE", "DESC", "ADD IDENTITY", "DROP IDENTITY")
@@ -35,6 +36,11 @@ class CassandraParser(Parser):
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)
         self.keyspaces = Keyspaces(schema)
+        #: The words of the definitions that were not followed, among which are the names that they would have made.
+        self._lost_words: set[str] = set()
+        for entry in schema.unchecked:
+            if not entry.refused:
+                self._note_lost(entry.sql)
         self._handlers: dict[str, Callable[[Cursor, Source], Action | list[Action]]] = {
             "CREATE KEYSPACE": lambda cursor, _: self.keyspaces.define(cursor, create=True),
             "ALTER KEYSPACE": lambda cursor, _: self.keyspaces.define(cursor, create=False),
@@ -58,7 +64,26 @@ class CassandraParser(Parser):
             "DROP TRIGGER": self._drop_trigger,
         }
 
+    def apply(self, statement: Statement) -> list[Action]:
+        actions = super().apply(statement)
+        if any(action.verb == "opaque" or action.options.get("cause") == "invalid" for action in actions):
+            self._note_lost(statement.sql)
+        return actions
+
+    def _note_lost(self, sql: str) -> None:
+        if sql.upper().startswith(("CREATE", "ALTER")):
+            self._lost_words.update(_WORD.findall(sql.lower()))
+
     def replay(self, statement: Statement) -> list[Action]:
+        actions = self._read(statement)
+        for action in actions:
+            # Only the statement that failed first is at fault.
+            missing = action.options.get("missing", "")
+            if missing.rpartition(".")[2].lower() in self._lost_words:
+                raise NotUnderstood(f"it needs {missing}, from a statement that was not followed", action.table)
+        return actions
+
+    def _read(self, statement: Statement) -> list[Action]:
         cursor = cursor_over(statement.sql)
         if cursor.accept(*_WITHOUT_EFFECT):
             return [Action("other")]
@@ -116,15 +141,10 @@ class CassandraParser(Parser):
     def _create_type(self, cursor: Cursor, source: Source) -> Action:
         guard = read_guard(cursor, "IF NOT EXISTS")
         name = self.keyspaces.read_object(cursor)
-        body = cursor.group()
-        fields: list[Column] = []
+        fields = definitions.read_fields(cursor, source)
         cursor.finish()
-        while not fields or not body.done:
-            fields.append(definitions.read_column(body, source))
-            if not body.done:
-                body.expect(",")
         statement = source.statement
-        new = Type(name, "composite", fields=tuple(fields), description=statement.above, location=statement.location)
+        new = Type(name, "composite", fields=fields, description=statement.above, location=statement.location)
         action = Action("create", "type", None, name, self.schema.types.get(name), new, guard)
         if action.before:
             return already_there(action)

@@ -5,9 +5,8 @@ as plain names, and can be compared with a keyspace of any name.
 """
 
 from tschema.backends.cassandra import options
-from tschema.backends.cassandra.alter import read_guard
 from tschema.backends.cassandra.names import read_name, read_qualified
-from tschema.backends.cassandra.outcomes import already_there
+from tschema.backends.cassandra.outcomes import already_there, read_guard
 from tschema.model.action import Action
 from tschema.model.schema import Schema
 from tschema.syntax.cursor import Cursor
@@ -48,8 +47,10 @@ class Keyspaces:
         self.schema.options.update(self._options.get(keyspace, {}))
 
     def use(self, cursor: Cursor) -> Action:
-        self.current = read_name(cursor)
-        return Action("set", name="keyspace", options={"value": self.current})
+        name = read_name(cursor)
+        cursor.finish()
+        self.current = name
+        return Action("set", name="keyspace", options={"value": name})
 
     def define(self, cursor: Cursor, create: bool) -> Action:
         """The action's options are those stated, and under `old_replication` what a change replaces, if known."""

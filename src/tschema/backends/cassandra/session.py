@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import ClassVar
 
 from tschema.backends.cassandra.agreement import wait_for_agreement
-from tschema.backends.cassandra.connect import UNCERTAIN, CassandraConnection, quote
+from tschema.backends.cassandra.connect import AMAZON, UNCERTAIN, CassandraConnection, quote
 from tschema.backends.cassandra.records import CassandraRecords
 from tschema.backends.session import Failure, Handling, Session
 from tschema.errors import ServerError
@@ -37,10 +37,10 @@ class CassandraSession(Session):
 
     @cached_property
     def on_amazon(self) -> bool:
-        return self.connection.server().flavour == "Amazon Keyspaces"
+        return self.connection.server().flavour == AMAZON
 
     def run(self, statement: Statement) -> None:
-        self.connection.query(statement.sql)
+        self.connection.request(statement.sql, repeatable=False)
         if _SCHEMA_CHANGE.match(statement.sql):
             self.settle()
 
@@ -58,15 +58,15 @@ class CassandraSession(Session):
 
     def drop_tables(self, functions: Collection[str]) -> None:
         for word, names in (
-            ("MATERIALIZED VIEW", self._names("view_name", "views")),
+            ("MATERIALIZED VIEW", self._views()),
             ("TABLE", sorted(self.records.tables() - {LOCK_TABLE})),
             ("TYPE", self._types_by_dependence()),
         ):
             for name in names:
                 self.run(Statement(f"DROP {word} {self.records.qualified(name)}"))
 
-    def _names(self, column: str, table: str) -> list[str]:
-        sql = f"SELECT {column} FROM system_schema.{table} WHERE keyspace_name = %s"
+    def _views(self) -> list[str]:
+        sql = "SELECT view_name FROM system_schema.views WHERE keyspace_name = %s"
         return [name for (name,) in self.connection.query(sql, [self.connection.keyspace])]
 
     def _types_by_dependence(self) -> list[str]:

@@ -59,11 +59,22 @@ def read_selection(cursor: Cursor) -> tuple[Selection, dict[str, Value], dict[st
     cursor.expect("FROM")
     table = read_qualified(cursor)[1]
     cursor.expect("WHERE")
-    condition = tidy(cursor.until("PRIMARY"))
+    condition = _read_condition(cursor.until("PRIMARY"))
     cursor.expect("PRIMARY KEY")
     partition, clustering = keys.read_primary_key(cursor)
     options, order = keys.read_with(cursor)
     return Selection(table, columns, condition, partition, keys.ordered(clustering, order)), options, order
+
+
+def _read_condition(cursor: Cursor) -> str:
+    """The server keeps no brackets around a relation."""
+    relations: list[str] = []
+    while not relations or cursor.accept("AND"):
+        relation = cursor.until("AND")
+        while relation.at("(") and (inside := relation.group()) and relation.done:
+            relation = inside
+        relations.append(tidy(relation))
+    return " AND ".join(relations)
 
 
 def beside(name: str, other: str) -> str:
