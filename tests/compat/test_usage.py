@@ -14,6 +14,8 @@ URL = "postgresql://app:hunter22@db.invalid/app"
         (f"verify {URL}", "it takes a path, not a URL"),
         ("status --password hunter22", "TSCHEMA_PASSWORD"),
         ("migrate --dryrun", "error: there is no option --dryrun. Did you mean --dry-run?"),
+        ("create-index --url sqlite:dev.db --dry-run", "use create-database"),
+        ("drop-database --url http://db.invalid/index --dry-run", "use drop-index"),
         ("diff a b c", "error: too many arguments: c"),
     ],
 )

@@ -20,7 +20,7 @@ def create_database(
     `default_database` is where to connect meanwhile. `replication` is a factor, or one for each datacenter, as in
     `dc1:3,dc2:2`; a plain factor applies to `datacenter` if that is given.
     """
-    target = _container(url, "create")
+    target = database_target(url, "create")
     return get_backend(target.backend).create_database(
         target, default_database=default_database, replication=replication, datacenter=datacenter
     )
@@ -28,7 +28,7 @@ def create_database(
 
 def drop_database(url: str | Target, *, default_database: str | None = None) -> bool:
     """Drops the database or keyspace that the URL names, without asking. False if it was not there."""
-    target = _container(url, "drop")
+    target = database_target(url, "drop")
     return get_backend(target.backend).drop_database(target, default_database=default_database)
 
 
@@ -38,7 +38,8 @@ def validate_health(url: str | Target) -> Health:
     return Health(str(target), str(get_backend(target.backend).check_server(target)))
 
 
-def _container(url: str | Target, verb: str) -> Target:
+def database_target(url: str | Target, verb: str) -> Target:
+    """Refuses one that names no database or keyspace."""
     target = as_target(url)
     if is_index(target, None):
         raise TschemaError(f"the target is an index: use {verb}-index")

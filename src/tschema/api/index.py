@@ -14,15 +14,16 @@ def create_index(url: str | Target, index: str | None = None) -> bool:
 
     `index` names it, where the URL does not.
     """
-    return indices.create_index(_target(url, index))
+    return indices.create_index(index_target(url, index))
 
 
 def drop_index(url: str | Target, index: str | None = None) -> None:
     """Deletes one index and its documents, without asking. A wildcard, an alias or a missing index is an error."""
-    indices.drop_index(_target(url, index))
+    indices.drop_index(index_target(url, index))
 
 
-def _target(url: str | Target, index: str | None) -> Target:
+def index_target(url: str | Target, index: str | None) -> Target:
+    """With the index in it. A target of any other backend is refused."""
     target = as_target(url)
     backend = get_backend(target.backend)
     if backend.has_statements:

@@ -46,7 +46,7 @@ def refusals(text: str, dialect: str, *, is_update: bool) -> list[Refusal]:
         for line, sql in pieces
         if is_update and not sql.startswith(ALLOWED_OPENINGS)
     ]
-    if "--" in (last_line := text.rpartition("\n")[2]) and _ends_in_comment(text) and last_line:
+    if _ends_in_comment(text):
         found.append(
             Refusal(_line(text, len(text)), "it fails on a last line that is a comment: end it with a newline")
         )
@@ -62,14 +62,19 @@ def _pieces(text: str) -> Iterator[tuple[int, str]]:
             kept, start = kept + text[start : found.start()], found.end()
         elif found["mark"] == ";" and not opened:
             kept, start = kept + text[start : found.end()], found.end()
-            yield line + _line(kept, len(kept) - len(kept.lstrip())) - 1, kept.strip()
+            yield _stripped(kept, line)
             kept, line = "", line + kept.count("\n")
         elif found["mark"]:
             _follow(opened, found)
     if opened:
         raise _Unbalanced(opened[-1][1], "is never closed")
     if (kept := kept + text[start:]).strip():
-        yield line + _line(kept, len(kept) - len(kept.lstrip())) - 1, kept.strip()
+        yield _stripped(kept, line)
+
+
+def _stripped(piece: str, line: int) -> tuple[int, str]:
+    """Without its outer white space, and with the line on which it then starts."""
+    return line + piece.removesuffix(piece.lstrip()).count("\n"), piece.strip()
 
 
 def _follow(opened: list[tuple[str, re.Match[str]]], found: re.Match[str]) -> None:

@@ -125,6 +125,7 @@ def ping(context: typer.Context, url: Url = None, output: Format = TextOrJson.te
 def _create(target: "Target", dry_run: bool, output: TextOrJson, **options: str | None) -> None:
     from tschema.api import databases
 
+    target = databases.database_target(target, "create")
     if dry_run:
         _show(output, {"target": str(target), "created": False}, f"Would create {target}, unless it exists.")
         return
@@ -136,6 +137,7 @@ def _create(target: "Target", dry_run: bool, output: TextOrJson, **options: str 
 def _drop(target: "Target", force: bool, dry_run: bool, output: TextOrJson, default_database: str | None) -> None:
     from tschema.api import databases
 
+    target = databases.database_target(target, "drop")
     if dry_run:
         _show(output, {"target": str(target), "dropped": False}, f"Would drop {target}, if it exists.")
         return

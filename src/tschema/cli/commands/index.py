@@ -23,12 +23,12 @@ def create_index(context: typer.Context, url: Url = None, index: IndexName = Non
     """
     from tschema.api import index as api
 
-    target = target_of(context, url)
+    target = api.index_target(target_of(context, url), index)
     if dry_run:
-        show(printable(f"Would create the index {index or target.database} on {target.address}, unless it exists."))
+        show(printable(f"Would create the index {target.database} on {target.address}, unless it exists."))
         return
     with show_progress():
-        api.create_index(target, index)
+        api.create_index(target)
 
 
 def drop_index(context: typer.Context, url: Url = None, index: IndexName = None, dry_run: DryRun = False) -> None:
@@ -40,9 +40,9 @@ def drop_index(context: typer.Context, url: Url = None, index: IndexName = None,
     """
     from tschema.api import index as api
 
-    target = target_of(context, url)
+    target = api.index_target(target_of(context, url), index)
     if dry_run:
-        show(printable(f"Would drop the index {index or target.database} on {target.address}."))
+        show(printable(f"Would drop the index {target.database} on {target.address}."))
         return
     with show_progress():
-        api.drop_index(target, index)
+        api.drop_index(target)
