@@ -71,6 +71,14 @@ def test_versions_that_could_not_be_applied_are_still_described(tmp_path):
     assert len(report["unchecked"]) == 1
 
 
+@pytest.mark.parametrize(("column", "reached"), [("old", 2), ("new", 3)])
+def test_a_rename_dates_a_dump_too(tmp_path, column, reached):
+    scripts = ("CREATE TABLE a (id int);", "ALTER TABLE a ADD old int;", "ALTER TABLE a RENAME old TO new;")
+    write_versions(tmp_path / "v", *scripts)
+    report = report_of(tmp_path, f"CREATE TABLE a (id int, {column} int);", schema_dir=tmp_path / "v")
+    assert len(report.document.versions) == reached
+
+
 def test_a_file_alone_has_no_history(tmp_path):
     report = report_of(tmp_path, SCRIPTS[0]).to_json()
     assert (report["versions"], report["canonical"]) == ([], None)

@@ -68,3 +68,12 @@ def test_names_stay_text_in_mermaid(tmp_path):
     assert all(re.fullmatch(forms, line.strip()) for line in diagram.splitlines()), diagram
     assert "direction TB" not in diagram
     assert re.sub(r"#(\d+);", lambda code: chr(int(code[1])), mermaid.label(ODD_TABLE)) == ODD_TABLE
+
+
+def test_the_densest_diagram_is_within_mermaids_limits(tmp_path):
+    column = "a_column_name_that_is_as_long_as_the_server_allows_it_{}_{} int REFERENCES t{}".format
+    tables = "".join(f"CREATE TABLE t{n} (id int PRIMARY KEY);" for n in range(20))
+    added = ", ".join(f"ADD {column(parent, twin, parent)}" for parent in range(20) for twin in range(2))
+    report = report_of(tmp_path, tables + "".join(f"ALTER TABLE t{n} {added};" for n in range(20)))
+    (diagram,) = diagrams(PARSER.parse(report.render("markdown")))
+    assert len(diagram) < 50_000 and diagram.count("--") < 500

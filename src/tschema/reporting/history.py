@@ -115,7 +115,7 @@ def _steps(
         return
     for version in versions:
         # Each version is one whole template, which stands for every index that is made from it.
-        templates = Builder(schema.dialect).add_versions(directory, version).result().tables.values()
+        templates = Builder(schema.dialect).add_version(directory, version).result().tables.values()
         state = Schema(schema.dialect, {name: replace(one, name=name) for one in templates for name in schema.tables})
         yield version, "", 0, [Action("alter", "table", name) for name in state.tables], state
 
@@ -129,7 +129,7 @@ def _statements(files: Iterable[Path], dialect: str) -> Iterator[Statement]:
 
 
 def _reached(entries: list[VersionEntry], schema: Schema) -> list[VersionEntry]:
-    """Without the versions from the first one on that add only what the schema lacks."""
+    """Without the versions from the first one on that bring only names which the schema lacks."""
 
     def is_there(change: Change) -> bool:
         table = schema.tables.get(change.table or change.name)
@@ -137,10 +137,11 @@ def _reached(entries: list[VersionEntry], schema: Schema) -> list[VersionEntry]:
 
     kept = len(entries)
     for position in reversed(range(len(entries))):
-        added = [one for one in entries[position].changes if one.verb == "added" and one.kind not in _SCHEMA_PARTS]
-        if any(map(is_there, added)):
+        changes = (one for one in entries[position].changes if one.kind not in _SCHEMA_PARTS)
+        brought = [one for one in changes if one.verb in ("added", "renamed")]
+        if any(map(is_there, brought)):
             break
-        if added:
+        if brought:
             kept = position
     return entries[:kept]
 
@@ -237,7 +238,11 @@ def _changes(table: str | None, old: Key | None, new: Key | None, before: Parts,
     if old and new:
         if old != new:
             yield Change("renamed", new[0], table, new[1], f"from {old[1]}")
-        if before[old] is not after[new] and (detail := _difference(before[old], after[new])):
+        if (
+            before[old] is not after[new]
+            and before[old] != after[new]
+            and (detail := _difference(before[old], after[new]))
+        ):
             yield Change("changed", new[0], table, new[1], detail)
     elif new:
         yield Change("added", new[0], table, new[1])

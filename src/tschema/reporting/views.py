@@ -14,6 +14,8 @@ GUEST_LIMIT = 10
 NEIGHBOUR_LIMIT = 8
 #: Between the same two tables, more lines than this say nothing more.
 PARALLEL_LIMIT = 4
+#: In one diagram. Mermaid refuses one of more than 50,000 characters, and its older versions more than 500 lines.
+LINE_LIMIT = 200
 #: The rows of one table, and of a whole diagram: the more tables, the fewer columns of each.
 COLUMN_LIMIT = 14
 ROW_BUDGET = 84
@@ -85,6 +87,7 @@ def _view(
         between[one.child, one.parent] += 1
         if one.child in present and one.parent in present and between[one.child, one.parent] <= PARALLEL_LIMIT:
             drawn.append(one)
+    del drawn[LINE_LIMIT:]
     entries = outline.tables.__getitem__
     return View(
         title, tuple(map(entries, tables)), tuple(map(entries, guests)), tuple(drawn), len(candidates) - len(drawn)
