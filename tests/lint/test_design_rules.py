@@ -258,3 +258,14 @@ def test_the_two_tenant_rules_are_numbered_table_by_table(lint):
         ("d", "tenant-derivable"),
         ("t", "tenant-unscoped"),
     ]
+
+
+@pytest.mark.parametrize(("components", "count"), [({"composed_of": ["base"]}, 0), ({}, 1)])
+def test_a_composed_template_may_leave_dynamic_to_its_components(lint, components, count):
+    template = {"index_patterns": ["a*"], "template": {"mappings": {"properties": {}}}} | components
+    assert len(lint("elasticsearch", json.dumps(template), select=["es-dynamic-mapping"]).findings) == count
+
+
+def test_a_child_wider_than_its_parent_is_not_told_to_narrow(lint):
+    (finding,) = lint(P, PARENTS + t("a_id bigint REFERENCES a"), select=["fk-target"]).findings
+    assert finding.fix == "Widen the parent's column to match."

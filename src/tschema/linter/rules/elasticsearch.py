@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from tschema.backends import get_backend
 from tschema.backends.elasticsearch.mappings import MULTI_FIELD
 from tschema.linter.rule import ELASTICSEARCH, Example, Problem, Rule
 from tschema.linter.steps import Step
@@ -27,11 +28,13 @@ _TITLE = '"title": {"type": "text"}'
     "warning",
     why="The first document to bring a field fixes its type for good, and stray keys can use up the field limit.",
     fix="Set dynamic to strict, which rejects unknown fields, or to false, which stores them without indexing.",
-    quiet="`dynamic` is false, strict or runtime.",
+    quiet="`dynamic` is false, strict or runtime, or the template is `composed_of` components, which may set it.",
     example=Example(_mapping(_TITLE, dynamic=""), _mapping(_TITLE)),
 )
 def es_dynamic_mapping(subject: Subject) -> Iterator[Problem]:
     """`dynamic` is true or absent at the top of a mapping."""
+    if get_backend(subject.dialect).part("parse").COMPOSED in subject.schema.options:
+        return
     for table in subject.tables:
         if table.options.get("dynamic", "true") == "true" and table.options.get("enabled") != "false":
             yield Problem(f"{table.name} maps any new field that a document brings.", table.name)
