@@ -83,6 +83,8 @@ ALTER v TYPE text
 ALTER v TYPE label
 ALTER v TYPE varchar(40) USING v::varchar(40)
 ALTER v TYPE varchar(40) USING lower(v)
+ALTER v TYPE text USING CAST((v)::text AS text)
+ALTER v TYPE varchar(40) USING v::text
 ALTER x TYPE varchar
 ALTER x TYPE varchar(99)
 ALTER x TYPE citext
@@ -197,6 +199,12 @@ DROP c
 DROP z
 DROP v
 DROP v, DROP c
+ADD x int AFTER a, ALTER INDEX kz INVISIBLE
+DROP c, RENAME INDEX kz TO ky
+ADD x int AS (a + 3), RENAME INDEX kz TO ky
+ADD x int AS (a + 3), ALTER INDEX kz INVISIBLE
+DROP v, RENAME INDEX kz TO ky
+DROP v, ALTER INDEX kz INVISIBLE
 MODIFY c char(5) NOT NULL
 ENGINE = InnoDB
 """
