@@ -247,3 +247,11 @@ def test_a_long_list_is_no_chain():
 def test_a_generated_column_goes_with_one_that_it_reads():
     base = "CREATE TABLE t (a int, b int GENERATED ALWAYS AS (a + 1) STORED)"
     assert outline("ALTER TABLE t DROP a", base) == ["drop column a", "drop column b implied"]
+
+
+def test_a_concurrent_index_on_a_partitioned_table_is_refused(postgresql):
+    table, index = "CREATE TABLE p (a int) PARTITION BY LIST (a)", "CREATE INDEX CONCURRENTLY ON p (a)"
+    postgresql.execute(table)
+    with pytest.raises(Exception, match="concurrently"):
+        postgresql.execute(index)
+    assert ["refused" in each.flags for each in actions(index, parsed(table))] == [True]

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.postgresql.support import found, parsed
+from tests.postgresql.support import Session, found, parsed
+from tschema.drift.compare import compare
 
 COLUMNS = """
     i int, b bigint, n numeric(9, 2), f float8, v varchar(20), t text, c char(3), d date, s timestamp, j jsonb, a int[]
@@ -59,6 +60,12 @@ CONDITIONS = [
     ("t::inet << '10.0.0.0/8' AND t::uuid <> 'A0EEBC999C0B4EF8BB6D6BB9BD380A11'", "/8", "/9"),
     ("t::bytea <> 'ab' AND i::bit(8) <> X'1F'", "1F", "1E"),
     ('v COLLATE "C" > t', '"C"', '"POSIX"'),
+    ("i * i > 1", "i * i", "i::bigint * i"),
+    ("i + 1 > 0", "1", "1::bigint"),
+    ("v <> 'a' AND n > 1", "v <>", "v::varchar(3) <>"),
+    ("n > -5000000000::numeric", "-", ""),
+    ("a[1][2:3] IS NULL", "[1]", "[2]"),
+    ("f = ANY (ARRAY[1, 0.5]::float8[])", "0.5", "0.6"),
     ("f > 1e3 AND n < 10.", "1e3", "1e4"),
 ]
 
@@ -141,6 +148,57 @@ def test_a_changed_query_is_drift(session, old, new):
         CREATE VIEW v AS SELECT x.id FROM t x LEFT JOIN t y ON x.id = y.up UNION ALL SELECT 1 ORDER BY 1 DESC LIMIT 5"""
     session.run(sql)
     assert found(parsed(sql.replace(old, new, 1)), session.inspect()) == ["changed view v query"]
+
+
+def test_a_cast_that_changes_the_type_of_a_result_is_drift_on_either_side(session):
+    pairs = [("i", "i::bigint"), ("v", "v::text"), ("sum(i)", "sum(i::bigint)"), ("ARRAY[d]", "ARRAY[d::timestamp]")]
+    base = f"CREATE TABLE t ({COLUMNS}); CREATE VIEW u AS SELECT * FROM t;"
+    plain, cast = (
+        base + "".join(f"CREATE VIEW v{n} AS SELECT {pair[side]} AS x FROM u;" for n, pair in enumerate(pairs))
+        for side in (0, 1)
+    )
+    for applied, other in ((plain, cast), (cast, plain)):
+        session.run(f"SAVEPOINT empty; {applied}")
+        live = session.inspect()
+        assert found(parsed(applied), live) == []
+        assert found(parsed(other), live) == [f"changed view v{n} query" for n in range(len(pairs))]
+        session.run("ROLLBACK TO empty")
+
+
+def test_what_the_server_quietly_changes_is_no_drift(session):
+    sql = """
+        CREATE TYPE mood AS ENUM ('sad');
+        CREATE DOMAIN words AS tsvector;
+        CREATE DOMAIN some_words AS words CHECK (VALUE <> '');
+        CREATE TABLE t (a int, b text, moods _mood, CHECK (t IS NOT NULL));
+        CREATE INDEX ON t ((b::text));
+        CREATE FUNCTION label(t) RETURNS text LANGUAGE sql AS 'SELECT $1.b';
+        CREATE VIEW v AS SELECT t.label, percentile_cont(ARRAY[0, 0.5]) WITHIN GROUP (ORDER BY a) FROM t GROUP BY 1;
+        CREATE TABLE p (a int) PARTITION BY LIST (a);
+        CREATE TABLE p1 PARTITION OF p FOR VALUES IN (2, 1, '2')"""
+    session.run(sql)
+    assert found(parsed(sql), session.inspect()) == []
+
+
+def test_toast_settings_are_missed_only_where_the_server_would_keep_them(session):
+    sql = "CREATE TABLE short (a int) {0}; CREATE TABLE long (a text) {0}"
+    session.run(sql.format(""))
+    comparison = compare(parsed(sql.format("WITH (toast.autovacuum_enabled = off)")), session.inspect())
+    assert [difference.name for difference in comparison.differences] == ["long"]
+
+
+def test_one_file_on_the_oldest_and_the_newest_server_is_no_drift(postgresql, oldest_server):
+    sql = f"""
+        CREATE TABLE t ({COLUMNS}, CHECK (extract(year FROM s) > 2000), CHECK (trim(v) <> '' AND position(v IN t) > 0));
+        CREATE VIEW v AS SELECT extract(epoch FROM s) / 60 AS minutes FROM t;
+        CREATE VIEW w AS SELECT minutes + 1 AS later FROM v"""
+    schemas = []
+    with oldest_server.database() as old:
+        for session in map(Session, (old, postgresql)):
+            with session.connection:
+                session.run(sql)
+                schemas.append(session.inspect())
+    assert found(*schemas) == []
 
 
 @pytest.mark.parametrize(

@@ -58,9 +58,10 @@ def test_a_dump_equals_its_database_and_the_file(postgresql, pg_bin, name):
         sql = text_of(session, name)
         session.run(f"BEGIN; {sql} COMMIT")
         live = session.inspect()
-    dump = subprocess.run([pg_bin / "pg_dump", "-s", postgresql.url], capture_output=True, text=True, check=True).stdout
-    assert found(parsed(dump), live) == []
-    assert found(parsed(sql), parsed(dump)) == []
+    for options in ([], ["--quote-all-identifiers"]):
+        dump = parsed(subprocess.check_output([pg_bin / "pg_dump", "-s", *options, postgresql.url], text=True))
+        assert found(dump, live) == []
+        assert found(parsed(sql), dump) == []
 
 
 @pytest.mark.parametrize("store", ["temporal", "visibility"])

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from tschema.backends.cost import effective, losses, row_writes, split_type
 from tschema.backends.editing import index_uses, mentions
+from tschema.backends.postgresql.expressions.queries import Normalizer
+from tschema.backends.postgresql.expressions.terms import Field, peel
 from tschema.backends.postgresql.volatility import volatile_call
 from tschema.model.action import Action
 from tschema.model.cost import Blocks, Cost
 from tschema.model.schema import Schema, Type
 from tschema.model.table import Check, Column, ForeignKey, Index, Table
-from tschema.syntax.lexer import Token, tokenize
+from tschema.syntax.lexer import SyntaxProblem, Token, tokenize
 
 _DIALECT = "postgresql"
 _ALL: Blocks = "reads and writes"
@@ -95,7 +98,8 @@ def _add_column(table: Table, column: Column, before: Schema) -> Cost:
     elif _is_constrained(domains):
         reason = f"adding {column.name}, whose domain has constraints"
     else:
-        return Cost(table.name, scans=not (column.nullable or default), blocks=_ALL, reason=f"adding {column.name}")
+        # NOT NULL with no default is never slow: the table is empty, or the first row fails it.
+        return Cost(table.name, blocks=_ALL, reason=f"adding {column.name}")
     return Cost(table.name, True, blocks=_ALL, reason=reason)
 
 
@@ -107,12 +111,7 @@ def _alter_column(action: Action, table: Table, before: Schema, in_utc: bool) ->
     old, new, name, change = action.before, action.after, action.name or "", action.options.get("change")
     if changes_type(action, before):
         reason = f"changing the type of {name}"
-        if (
-            isinstance(old, Column)
-            and isinstance(new, Column)
-            and not _computes(action, new)
-            and _keeps_bytes(old.type, new.type, before, in_utc)
-        ):
+        if isinstance(old, Column) and isinstance(new, Column) and _is_relabelled(action, old, new, before, in_utc):
             yield Cost(table.name, scans=_is_rechecked(table, old, new), blocks=_ALL, reason=reason)
         else:
             yield Cost(table.name, True, blocks=_ALL, reason=reason)
@@ -140,17 +139,17 @@ def _word(token: Token) -> str:
     return token.value if token.kind == "quoted" else token.text.lower()
 
 
-def _computes(action: Action, column: Column) -> bool:
-    """Whether USING does more than name the column, or cast it to the type that it is being given."""
-    if "using" not in action.flags:
-        return False
-    words = [_word(token) for token in tokenize(action.clause or "", _DIALECT)]
-    if "using" not in words or "type" not in words:
-        return True
-    at = words.index("using")
-    expression = words[at + 1 :]
-    cast = expression[2:] if expression[1:2] == ["::"] else None
-    return expression[:1] != [column.name] or (len(expression) > 1 and (not cast or words[at - len(cast) : at] != cast))
+def _is_relabelled(action: Action, old: Column, new: Column, schema: Schema, in_utc: bool) -> bool:
+    """Whether USING does no more than cast the column, and each cast on the way to the new type keeps the bytes."""
+    casts: list[str] = []
+    if "using" in action.options:
+        try:
+            value, casts = peel(Normalizer(schema).expression(action.options["using"]))
+        except (SyntaxProblem, RecursionError):
+            return False
+        if not isinstance(value, Field) or value.name != old.name:
+            return False
+    return all(_keeps_bytes(*pair, schema, in_utc) for pair in pairwise([old.type, *casts, new.type]))
 
 
 def _keeps_bytes(old: str, new: str, schema: Schema, in_utc: bool) -> bool:

@@ -27,7 +27,11 @@ _STORAGE = {"p": "plain", "e": "external", "m": "main", "x": "extended"}
 _COMPRESSION = {"p": "pglz", "l": "lz4"}
 _COMMANDS = {"*": "all", "r": "select", "a": "insert", "w": "update", "d": "delete"}
 _VOLATILITY = {"i": "immutable", "s": "stable", "v": "volatile"}
-_LOCK_NOT_AVAILABLE = "55P03"
+#: By SQLSTATE.
+_OBSTACLES = {
+    "55P03": "another session keeps a table locked, as a migration does. Try again when it ends",
+    "22021": "a name, a comment or a definition is not UTF-8, as an SQL_ASCII database allows. Find it with pg_dump -s",
+}
 
 
 def inspect(connection: Connection, namespaces: Listed[str] = ()) -> Schema:
@@ -74,12 +78,9 @@ def _snapshot(connection: Connection) -> Iterator[str]:
         connection.query(queries.SETTINGS, [quote(default)])
         yield default
     except ServerError as error:
-        if error.code != _LOCK_NOT_AVAILABLE:
+        if error.code not in _OBSTACLES:
             raise
-        raise ServerError(
-            "cannot read the schema: another session keeps a table locked, as a migration does. Try again when it ends",
-            error.code,
-        ) from None
+        raise ServerError(f"cannot read the schema: {_OBSTACLES[error.code]}", error.code) from None
     finally:
         with suppress(ServerError):  # A lost connection has been reported already.
             connection.query("ROLLBACK TO tschema_inspect; RELEASE tschema_inspect" if nested else "ROLLBACK")

@@ -1,5 +1,6 @@
 """The `options` of the model's objects, in the one spelling that parsing and inspection must share."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -59,6 +60,11 @@ def parameter_value(text: str) -> str:
 
 def storage_parameters(options: Mapping[str, str]) -> dict[str, str]:
     return {key: value for key, value in options.items() if key not in NOT_PARAMETERS}
+
+
+def major_version(options: Mapping[str, str]) -> int:
+    """That of the server which a schema was read from; 0 for a file."""
+    return int(re.sub(r"\D.*", "", options.get("server_version", "")) or 0)
 
 
 def extension_homes(options: Mapping[str, str]) -> list[str]:

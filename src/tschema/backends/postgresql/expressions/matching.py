@@ -39,8 +39,9 @@ def all_same(answers: Iterable[bool | None]) -> bool | None:
 
 
 class Matcher:
-    def __init__(self, first: Schema, second: Schema) -> None:
-        self._live = (first.live, second.live)
+    def __init__(self, first: Schema, second: Schema, as_written: bool = False) -> None:
+        """With `as_written`, not even a live side is trusted to show every cast."""
+        self._live = (False, False) if as_written else (first.live, second.live)
         self._types = {**second.types, **first.types}
         #: The server casts a domain's value to one of these wherever it is used.
         self._domain_bases = {without_modifiers(each.base) for each in self._types.values() if each.base}
@@ -73,7 +74,7 @@ class Matcher:
         # The cast of a whole array is held by its elements, so that one does change its type.
         retyped = _changes_type(first, second) and (exact or not is_kind(first, "array"))
         exact = retyped or is_kind(first, "results")
-        answer = all_same(self.same(*pair, exact=exact) for pair in zip(*parts, strict=True))
+        answer = all_same(self.same(one, other, exact=exact) for one, other in zip(*parts, strict=True))
         return None if answer is False and _is_exotic(first) and _literals(first) <= _literals(second) else answer
 
     def _same_values(self, first: Term, second: Term, context: str | None, exact: bool) -> bool | None:

@@ -1,14 +1,21 @@
 """Compares each kind of SQL that the model holds as text."""
 
+import re
+from collections.abc import Iterable
+
 from tschema.backends.postgresql.expressions.matching import Matcher, all_same
 from tschema.backends.postgresql.expressions.queries import Normalizer, ViewShapes
 from tschema.backends.postgresql.expressions.terms import NULL, Field, Literal, Term, peel
 from tschema.backends.postgresql.expressions.trees import body_tree, statement_tree
 from tschema.backends.postgresql.grammar import Node, constant, strings, walk
+from tschema.backends.postgresql.options import major_version
 from tschema.backends.postgresql.typenames import without_modifiers
 from tschema.model.schema import Schema
 from tschema.model.table import Table
 from tschema.syntax.lexer import SyntaxProblem, tokenize
+
+#: From PostgreSQL 14 on, EXTRACT gives another type than its call, and TRIM and the like hide their arguments' casts.
+_OLD_SPELLINGS = re.compile(r'\b(?:date_part|[blr]trim|timezone|(?:position|substring|overlay|overlaps)")"?\(')
 
 
 class Meaning:
@@ -18,6 +25,8 @@ class Meaning:
         self._schemas = (expected, actual)
         self._views: tuple[ViewShapes, ViewShapes] = ({}, {})
         self._matcher = Matcher(expected, actual)
+        self._lenient = Matcher(expected, actual, as_written=True)
+        self._spans_14 = {0 < major_version(each.options) < 14 for each in self._schemas if each.live} == {True, False}
 
     def same(self, texts: tuple[str, str], attribute: str, table: Table | None, name: str) -> bool | None:
         try:
@@ -44,11 +53,15 @@ class Meaning:
             reads = table.name if table and attribute != "default" else None
             first, second = (normalizer.expression(text, reads) for normalizer, text in sides)
         column = table.columns.get(name) if table and attribute in ("default", "generated") else None
-        return self._matcher.same(first, second, column.type if column else None)
+        return self._matcher_for(texts).same(first, second, column.type if column else None)
+
+    def _matcher_for(self, texts: Iterable[str]) -> Matcher:
+        respelled = len({len(_OLD_SPELLINGS.findall(text)) for text in texts}) > 1
+        return self._lenient if respelled or self._spans_14 else self._matcher
 
     def _same_queries(self, sides: list[tuple[Normalizer, str]]) -> bool | None:
         first, second = (normalizer.query(text)[0] for normalizer, text in sides)
-        answer = self._matcher.same(first, second)
+        answer = self._matcher_for(text for _, text in sides).same(first, second)
         trees = [statement_tree(text) for _, text in sides]
         # A natural join keeps to the columns that its tables shared when the view was made.
         if answer is False and any(node.get("isNatural") for _, node in walk(trees)):

@@ -1,6 +1,5 @@
 """Changing a table, or one of its parts, in place where the server can."""
 
-import re
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
@@ -8,7 +7,7 @@ from typing import Any
 
 from tschema.backends.postgresql.families import ancestors, inherits_from
 from tschema.backends.postgresql.names import quote
-from tschema.backends.postgresql.options import IDENTITIES, INDEX_COMMENT, NOT_PARAMETERS, PARENT_INDEX
+from tschema.backends.postgresql.options import IDENTITIES, INDEX_COMMENT, NOT_PARAMETERS, PARENT_INDEX, major_version
 from tschema.backends.postgresql.repair import creating, dropping
 from tschema.backends.postgresql.repair.conversions import are_alike, using, widens
 from tschema.backends.postgresql.repair.script import Phase, Script, key_of
@@ -121,7 +120,7 @@ def _alter_column(
 
 def _change_expression(script: Script, table: str, wanted: Column, found: Column) -> bool:
     """False if the column has to be made anew."""
-    version = int(re.sub(r"\D.*", "", script.actual.options.get("server_version", "")) or 0)
+    version = major_version(script.actual.options)
     if not wanted.generated and found.stored and version >= 13:
         _alter_column(script, table, wanted, "DROP EXPRESSION IF EXISTS")
     elif not wanted.generated:

@@ -14,7 +14,7 @@ from tschema.backends.postgresql.options import (
     present,
     with_options,
 )
-from tschema.backends.postgresql.replay.catalog import Catalog, already_there, flags_of, relation_parts
+from tschema.backends.postgresql.replay.catalog import Catalog, Refused, already_there, flags_of, relation_parts
 from tschema.backends.postgresql.replay.rewriting import qualified
 from tschema.backends.postgresql.replay.source import after, rest
 from tschema.model.action import Action
@@ -39,6 +39,8 @@ def create_index(catalog: Catalog, node: Node) -> list[Action]:
         return [already_there(action, holder.indexes.get(index.name) if holder else None)]
     if catalog.relation(table) is None:
         return [catalog.not_declared(action, "table", table)]
+    if node.get("concurrent") and table in catalog.schema.tables and catalog.schema.tables[table].partition_by:
+        raise Refused(f"{table} is partitioned, so no index can be built on it concurrently", action)
     catalog.need_columns(action, index.columns + index.include)
     stored = add_index(catalog, table, index, only=not node["relation"].get("inh"))
     return [action if stored is index else replace(action, after=stored)]

@@ -12,7 +12,7 @@ from tschema.model.schema import Sequence
 from tschema.model.table import Column
 
 _NEXTVAL = re.compile(
-    r"\(*\s*(?:pg_catalog\.)?nextval\s*\(\s*'((?:[^']|'')+)'(?:\s*::\s*\"?regclass\"?)?[\s)]+", re.IGNORECASE
+    r"""\(*\s*(?:"?pg_catalog"?\.)?"?nextval"?\s*\(\s*'((?:[^']|'')+)'(?:\s*::\s*"?regclass"?)?[\s)]+""", re.IGNORECASE
 )
 
 
