@@ -92,3 +92,12 @@ def test_a_view_whose_condition_the_server_garbles_is_no_drift(cassandra):
     with connect(cassandra) as connection:
         comparison = compare(parsed(text), BACKEND.inspect(connection))
     assert (comparison.differences, [each.name for each in comparison.unchecked]) == ((), ["v"])
+
+
+def test_the_order_of_a_type_s_fields_is_a_note_and_their_types_are_drift(cassandra):
+    cassandra.execute("CREATE TYPE p (b int)", "ALTER TYPE p ADD a text")
+    with connect(cassandra) as connection:
+        live = BACKEND.inspect(connection)
+    moved, retyped = (compare(parsed(f"CREATE TYPE p (a {kind}, b int)"), live) for kind in ("text", "int"))
+    assert (moved.differences, [note.difference.name for note in moved.notes if note.difference]) == ((), ["p"])
+    assert summary(retyped.differences) == [("changed", "type", None, "p", "fields")]

@@ -26,17 +26,25 @@ class CassandraComparer(Comparer):
         return attribute == "body" and _lines(expected) == _lines(actual)
 
     def harmless(self, difference: Difference) -> str | None:
+        wanted, found = difference.expected, difference.actual
+        if isinstance(wanted, Type) and isinstance(found, Type) and _fields(wanted) == _fields(found):
+            # ALTER TYPE can only append, so an upgraded keyspace seldom has the order of a full file.
+            return "only the order of its fields differs, which matters to code or copied SSTables that go by position"
         if difference.change != "changed" or difference.kind not in ("table", "view"):
             return None
         if difference.attributes == ("options.cdc",) and CDC_HIDDEN in self.expected.options | self.actual.options:
             return "a node with cdc_enabled off does not show this option"
-        if all(is_tuning(attribute) for attribute in difference.attributes):
+        if all(_is_tuning(attribute) for attribute in difference.attributes):
             return "these options tune the server, and do not change what the table holds"
         return None
 
 
-def is_tuning(attribute: str) -> bool:
+def _is_tuning(attribute: str) -> bool:
     return attribute.startswith("options.") and attribute.removeprefix("options.") not in NOT_TUNING
+
+
+def _fields(held: Type) -> dict[str, str]:
+    return {field.name: field.type for field in held.fields}
 
 
 def _lines(body: str) -> list[str]:
