@@ -30,3 +30,5 @@ class Repair:
     #: It drops something or can lose data, so a script shows it commented out.
     destructive: bool = False
     remark: str = ""
+    #: It only sets up or guards the session of someone who runs the script by hand. A migration leaves it out.
+    for_shell: bool = False

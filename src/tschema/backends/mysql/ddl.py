@@ -30,7 +30,7 @@ def repair(differences: Sequence[Difference], expected: Schema, actual: Schema) 
         steps.insert(0, Repair(_ALLOW_ZERO_DATES, remark="a default has zeros for a date, which a server may refuse"))
     # Where the locale is C, as in most containers, MySQL's client takes its input for Latin-1.
     if not all(step.sql.isascii() for step in steps if step.sql):
-        steps.insert(0, Repair("SET NAMES utf8mb4"))
+        steps.insert(0, Repair("SET NAMES utf8mb4", for_shell=True))
     return steps
 
 

@@ -9,7 +9,7 @@ from tschema.backends.comparer import Comparer
 from tschema.backends.editing import find
 from tschema.backends.lettercase import adopt_spelling
 from tschema.backends.sqlite.definitions import AUTOINDEX, ROWID_KEY, UNNAMED
-from tschema.backends.sqlite.names import may_store
+from tschema.backends.sqlite.names import shadows
 from tschema.backends.sqlite.queries import result_columns
 from tschema.backends.sqlite.renaming import are_renamed, unqualified
 from tschema.model.action import Kind
@@ -90,6 +90,10 @@ class SQLiteComparer(Comparer):
     def _relations(self) -> set[str]:
         return {name.lower() for name in (*self.expected.tables, *self.expected.views)}
 
+    @cached_property
+    def _extension_tables(self) -> list[Table]:
+        return [table for table in self.expected.tables.values() if table.module and shadows(table) is None]
+
     def has_own_name(self, kind: Kind, name: str) -> bool:
         if kind == "index":
             return name != ROWID_KEY and not name.startswith(AUTOINDEX)
@@ -100,8 +104,9 @@ class SQLiteComparer(Comparer):
             return "SQLite does nothing with the name of a PRIMARY KEY or UNIQUE constraint"
         if difference.kind == "table" and difference.change != "changed":
             lacking = self.expected if difference.change == "extra" else self.actual
-            if not lacking.live and (owner := may_store(lacking, difference.name)):
-                return f"it is named like the tables in which {owner.module} stores the virtual table {owner.name}"
+            for owner in () if lacking.live else self._extension_tables:
+                if difference.name.startswith(f"{owner.name}_") and owner.name in lacking.tables:
+                    return f"it is named like the tables in which {owner.module} stores the virtual table {owner.name}"
         return None
 
 

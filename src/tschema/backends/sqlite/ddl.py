@@ -24,8 +24,7 @@ _PARTS = {
 }
 _STOP_ON_ERROR = "best run with `sqlite3 -bail`. Without it, the last steps roll back if a table was not copied in full"
 _KEEP_CHILDREN = "with foreign keys on, dropping a table would delete the rows that refer to it"
-_LEAVE_READERS = "otherwise a rename fails while any view or trigger names something that is not there"
-#: A row for each table that was copied in full. A shell carries on after an error, so it would drop one that was not.
+#: A row for each copy that is whole. A shell carries on after an error, so it drops a table even if its copy is not.
 _COPIED = "temp.tschema_copied"
 
 
@@ -86,6 +85,9 @@ class _Script:
             if difference.table in goal.tables and difference.table in actual.tables:
                 self._by_table.setdefault(difference.table, []).append(difference)
         self._rebuilt = [name for name in self._by_table if self._needs_rebuild(name)]
+        # A rename fails while any view or trigger names something that is not there.
+        views = [difference.name for difference in differences if difference.kind == "view" and self._rebuilt]
+        self._disturbed = self._with_readers([*self._rebuilt, *views])
         self._dropped: set[tuple[str, str]] = set()
         self._copies = 0
 
@@ -95,20 +97,19 @@ class _Script:
         altered = [name for name in self._by_table if name not in self._rebuilt]
         drops_parent = any(next(editing.references_to(self.actual, name), None) for name in (*self._rebuilt, *old))
         if drops_parent:
-            yield Repair("PRAGMA foreign_keys = OFF", True, _KEEP_CHILDREN)
+            yield _for_shell("PRAGMA foreign_keys = OFF", _KEEP_CHILDREN)
         if self._rebuilt:
-            yield Repair("PRAGMA legacy_alter_table = ON", True, _LEAVE_READERS)
-            yield Repair("BEGIN", True, _STOP_ON_ERROR)
-            yield Repair(f'CREATE TABLE {_COPIED} (name CONSTRAINT "every row is kept" CHECK (name NOTNULL))', True)
+            yield _for_shell("BEGIN", _STOP_ON_ERROR)
+            yield _for_shell(f'CREATE TABLE {_COPIED} (name CONSTRAINT "every row is kept" CHECK (name NOTNULL))')
         yield from self._changes(new, old, altered)
         if self._rebuilt:
-            failed = f"(SELECT count(*) FROM {_COPIED}) < {self._copies}"
+            in_place = f"SELECT count(*) FROM {_COPIED} WHERE name NOT IN (SELECT name FROM sqlite_master)"
+            failed = f"({in_place}) < {self._copies}"
             # Inside a transaction that the client had open already, the pragma did nothing.
-            failed += " OR (SELECT foreign_keys FROM pragma_foreign_keys)" * drops_parent
-            yield Repair(f"INSERT OR ROLLBACK INTO {_COPIED} SELECT NULL\nWHERE {failed}", True)
-            yield Repair(f"DROP TABLE {_COPIED}", True)
-            yield Repair("COMMIT", True)
-            yield Repair("PRAGMA legacy_alter_table = OFF", True)
+            failed += "\n  OR (SELECT foreign_keys FROM pragma_foreign_keys)" * drops_parent
+            yield _for_shell(f"INSERT OR ROLLBACK INTO {_COPIED} SELECT NULL\nWHERE {failed}")
+            yield _for_shell(f"DROP TABLE {_COPIED}")
+            yield _for_shell("COMMIT")
 
     def _changes(self, new: list[Table], old: list[str], altered: list[str]) -> Iterator[Repair]:
         yield from self._drop_dependants()
@@ -187,7 +188,7 @@ class _Script:
             return
         taken = {n.lower() for schema in (self.actual, self.goal) for n in (*schema.tables, *schema.views)}
         interim = _free(f"{new.name}_new".lower(), taken)
-        # The rename will not reach into a check that names its own table.
+        # Under its interim name, the table cannot have a check that uses its real one.
         checks = {n: replace(c, expression=renaming.unqualified(c.expression, new.name)) for n, c in new.checks.items()}
         copy = replace(new, name=interim, checks=checks)
         yield Repair(writing.create_table(copy), True, f"{remark} and its rows are copied")
@@ -202,23 +203,33 @@ class _Script:
         if columns := ", ".join(_copied_columns(old, new)):
             yield Repair(f"INSERT OR ABORT INTO {quote(interim)} ({columns})\nSELECT {columns} FROM {name}", True)
             is_whole = f"(SELECT count(*) FROM {quote(interim)}) = (SELECT count(*) FROM {name})"
-            yield Repair(f"INSERT INTO {_COPIED} SELECT {writing.string(new.name)}\nWHERE {is_whole}", True)
+            yield _for_shell(f"INSERT INTO {_COPIED} SELECT {writing.string(interim)}\nWHERE {is_whole}")
             self._copies += 1
         gone = [column for column in old.columns if column not in new.columns]
         yield Repair(f"DROP TABLE {name}", True, f"this loses the values of {', '.join(gone)}" if gone else "")
         yield Repair(f"ALTER TABLE {quote(interim)} RENAME TO {name}", True)
 
+    def _with_readers(self, relations: Sequence[str]) -> set[str]:
+        """In lower case, these names and those of the views that read them at any remove."""
+        found = {name.lower() for name in relations}
+        reads = {name.lower(): renaming.tables_read(view.query) for name, view in self.actual.views.items() if found}
+        while more := {name for name, read in reads.items() if name not in found and read & found}:
+            found |= more
+        return found
+
     def _drop_dependants(self) -> Iterator[Repair]:
         going = {(d.kind, d.actual.name) for d in self._differences if d.actual}
-        views = [n for n in self.actual.views if ("view", n) in going]
+        views = [n for n in self.actual.views if ("view", n) in going or n.lower() in self._disturbed]
         for owner in _relations(self.actual):
             with_owner = owner.name in views or owner.name in self._rebuilt
             for kind, member in _dependants(owner):
-                if with_owner:
-                    self._dropped.add((kind, member.name))
-                elif (kind, member.name) in going:
+                reads = isinstance(member, Trigger) and self._disturbed & _tables_read(member)
+                # A trigger that is left to go with its table would be in the way of an earlier table's rename.
+                if reads or ((kind, member.name) in going and not with_owner):
                     self._dropped.add((kind, member.name))
                     yield Repair(f"DROP {kind.upper()} {quote(member.name)}", True)
+                elif with_owner:
+                    self._dropped.add((kind, member.name))
         self._dropped |= {("view", name) for name in views}
         yield from (Repair(f"DROP VIEW {quote(name)}", True) for name in views)
 
@@ -238,9 +249,12 @@ class _Script:
                 if isinstance(member, Index):
                     yield Repair(writing.create_index(owner.name, member), waits)
                 else:
-                    waits = waits or not _tables_read(member).isdisjoint(map(str.lower, self._rebuilt))
-                    waits = waits or ("view", owner.name) in self._dropped
+                    waits = waits or bool(self._disturbed & {owner.name.lower(), *_tables_read(member)})
                     yield Repair(writing.create_trigger(owner.name, member), waits)
+
+
+def _for_shell(sql: str, remark: str = "") -> Repair:
+    return Repair(sql, True, remark, for_shell=True)
 
 
 def _relations(schema: Schema) -> list[Table | View]:

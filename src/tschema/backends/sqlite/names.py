@@ -54,9 +54,7 @@ def is_internal(schema: Schema, name: str) -> bool:
     return not (suffix == "content" and "content" in owner.options)
 
 
-def may_store(schema: Schema, name: str) -> Table | None:
-    """The virtual table that this table is named after, if its module is an extension's, whose tables are not known."""
-    for end in (mark.start() for mark in re.finditer("_", name)):
-        if (owner := schema.tables.get(name[:end])) and owner.module and owner.module not in _SHADOWS:
-            return owner
-    return None
+def shadows(table: Table) -> list[str] | None:
+    """The tables that may hold a virtual table's contents; None if its module is an extension's, and so not known."""
+    suffixes = _SHADOWS.get(table.module or "")
+    return None if suffixes is None else [f"{table.name}_{suffix}" for suffix in suffixes]

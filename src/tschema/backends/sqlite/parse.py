@@ -8,7 +8,7 @@ from tschema.backends.parser import NotUnderstood
 from tschema.backends.replaying import GrammarParser, lookup, spelled_as
 from tschema.backends.sqlite.alter import alter_table
 from tschema.backends.sqlite.definitions import TableBuilder, read_key, read_module_arguments
-from tschema.backends.sqlite.names import is_internal
+from tschema.backends.sqlite.names import is_internal, shadows
 from tschema.backends.sqlite.queries import result_columns
 from tschema.model.action import Action, Flag, Kind
 from tschema.model.schema import Schema, View
@@ -168,9 +168,10 @@ class SQLiteParser(GrammarParser):
             self.store(relation)
         if isinstance(relation, View):
             return action
-        if relation.module:  # After a VACUUM, a dump lists a virtual table below the tables that hold its contents.
-            for shadow in [other for other in self.schema.tables if is_internal(self.schema, other)]:
-                del self.schema.tables[shadow]
+        # After a VACUUM, a dump lists a virtual table below the tables that hold its contents.
+        for shadow in shadows(relation) or ():
+            if is_internal(self.schema, shadow):
+                self.schema.tables.pop(shadow, None)
         return replace(action, after=relation.copy())
 
     def _read_table(self, cursor: Cursor, name: str, virtual: bool) -> Table:

@@ -123,9 +123,12 @@ def _rewrite_bodies(schema: Schema, old: str, rewrite: Rewrite) -> None:
         }
 
     for table in schema.tables.values():
-        table.triggers = triggers_of(table)
+        if table.triggers:
+            table.triggers = triggers_of(table)
     for name, view in schema.views.items():
-        schema.views[name] = replace(view, query=rewritten(view.query, "view", name, name), triggers=triggers_of(view))
+        if view.triggers or old.lower() in view.query.lower():
+            query = rewritten(view.query, "view", name, name)
+            schema.views[name] = replace(view, query=query, triggers=triggers_of(view))
 
 
 def _column_uses(schema: Schema, tokens: list[Token], table: str, column: str, owner: str | None) -> Iterator[Token]:
