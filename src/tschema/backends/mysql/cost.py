@@ -114,8 +114,8 @@ def _clashes(clause: _Clause, other: _Clause) -> bool:
     drops = _drops_virtual(clause.action)
     if not (drops or clause.adds_virtual):
         return False
-    changes_column = (other.action.verb, other.action.kind) == ("alter", "column")
-    if other.work == _Work.REBUILD or (changes_column and other.work == _Work.METADATA):
+    changes = (other.action.verb, other.action.kind) in (("alter", "column"), ("alter", "index"), ("rename", "index"))
+    if other.work == _Work.REBUILD or (changes and other.work == _Work.METADATA):
         return True
     return drops and other.action.verb == "create" and (other.reshapes or (other.adds_virtual and other.locks))
 
@@ -173,6 +173,8 @@ def _judge(
             return _add_index(action, new, statement, table)
         case "drop", "index":
             return _drop_index(action, statement, table)
+        case "alter" | "rename", "index" if "implied" not in action.flags:
+            return _Clause(action, _Work.METADATA, f"changing the index {name}")
         case "create", "foreign_key":
             checked = settings.get("foreign_key_checks") not in ("0", "off", "false")
             return _Clause(action, _Work.COPY if checked else _Work.METADATA, f"adding the foreign key {name}")
