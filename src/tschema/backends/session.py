@@ -114,6 +114,13 @@ class Session(ABC):
     def check_rights(self, statements: Sequence[Statement], tables: Collection[str]) -> None:  # noqa: B027
         """Raises if these statements, which change these existing tables, are bound to be refused. Writes nothing."""
 
+    def settings_needed(self, statements: Sequence[Statement], done: set[int]) -> set[int]:
+        """Of the statements that have run, by number, the settings whose values the others read.
+
+        Raises if the others read a value that ended with the earlier connection, and that no setting gives again.
+        """
+        return set()
+
     def check_outcome(self, statements: Sequence[Statement]) -> None:  # noqa: B027
         """Raises if the statements all succeeded and yet left something broken."""
 

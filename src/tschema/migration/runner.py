@@ -62,6 +62,7 @@ class Runner:
         self._base = base
         self._transactional = get_backend(session.dialect).transactional_ddl
         self._handlings = [session.handling(step.statement.sql) for step in stage.steps]
+        self._needed = session.settings_needed(stage.statements, {n for n, step in enumerate(stage.steps) if step.skip})
         self._checksums: list[str] = []
         #: What the database has been told: how many statements are done, and how many after those are in doubt.
         self._marked = (0, 0)
@@ -226,7 +227,7 @@ class Runner:
         if step.skip and self._handlings[number] not in _SETTINGS:
             inform(f"{place} skipped, since {step.skip}: {_summary(step.statement.sql, dialect)}")
             return
-        if step.skip and self._session.needs_company(step.statement.sql):
+        if number in self._needed and self._session.needs_company(step.statement.sql):
             summary = _summary(step.statement.sql, dialect)
             warn(f"{place} sets its variable anew, from the rows as they are now: {summary}")
         if step.remark:
@@ -240,7 +241,7 @@ class Runner:
                 self._session.run(self._current[1])
             except ServerError:
                 # A setting is repeated for the sake of what follows, but what it reads may be gone by now.
-                if not step.skip or self._session.in_transaction:
+                if not step.skip or number in self._needed or self._session.in_transaction:
                     raise
         self._current = None
 

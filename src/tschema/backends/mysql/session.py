@@ -120,6 +120,14 @@ class MysqlSession(Session):
 
         check_rights(self.connection, statements)
 
+    def settings_needed(self, statements: Sequence[Statement], done: set[int]) -> set[int]:
+        if not done:
+            return set()
+        from tschema.backends.mysql.resuming import settings_needed
+
+        settings = {number for number in done if self.handling(statements[number].sql) == "setting"}
+        return settings_needed(statements, done, settings)
+
     def advice(self, error: ServerError, sql: str) -> str:
         from tschema.backends.mysql.activity import blockers
 
