@@ -60,7 +60,16 @@ def test_other_drivers_spellings(scheme, query, options):
 
 
 @pytest.mark.parametrize(
-    "url", ["mysql://u:{}@h:99999/d", "oracle://u:{}@h/d", "mysql://u:{}@h/d?ssl-mode=x", "u:{}@h"]
+    "url",
+    [
+        "mysql://u:{}@h:99999/d",
+        "oracle://u:{}@h/d",
+        "mysql://u:{}@h/d?ssl-mode=x",
+        "u:{}@h",
+        "mysql://h/d;password=word",
+        "postgresql://u:{}@h/d%00x",
+        "cassandra://u:{}@.svc/d",
+    ],
 )
 def test_a_bad_url_is_not_repeated(url):
     with pytest.raises(TschemaError) as caught:

@@ -1,7 +1,12 @@
 """A CI job's role has SELECT and nothing else."""
 
+import sqlite3
+import subprocess
+import sys
+
 import pytest
 
+import tschema
 from tests.schemas.stores import MYSQL, POSTGRESQL
 
 ROLES = {
@@ -39,3 +44,14 @@ def test_a_reader_sees_drift_and_never_passes_what_it_cannot_read(store, new_dat
         assert "missing" not in result.out.partition("Unchecked")[0]
     finally:
         database.execute(*drop)
+
+
+def test_naming_a_database_by_its_path_keeps_the_callers_lock_on_it(tmp_path):
+    path = tmp_path / "app.db"
+    connection = sqlite3.connect(path, isolation_level=None)
+    connection.executescript("CREATE TABLE t (a); BEGIN IMMEDIATE")
+    tschema.diff(path, url=str(path))
+    write = f"import sqlite3; sqlite3.connect({str(path)!r}, timeout=0).execute('BEGIN IMMEDIATE')"
+    other = subprocess.run([sys.executable, "-c", write], capture_output=True, text=True, check=False)
+    connection.close()
+    assert "database is locked" in other.stderr

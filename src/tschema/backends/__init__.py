@@ -10,6 +10,7 @@ Each is a package with the same file names, and each file is imported only when 
 - `compare`: which differences are real
 - `ddl`: the model to statements
 - `cost`: what a statement rewrites, scans, blocks or destroys
+- `merging`: how ALTER TABLE combines changes, where it can
 - `health`: facts about a live database, for lint
 """
 

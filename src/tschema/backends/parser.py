@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from tschema.model.action import Action
 from tschema.model.schema import Schema, Unchecked
 from tschema.model.statement import Statement
-from tschema.syntax.lexer import TOO_DEEP, SyntaxProblem
+from tschema.syntax.lexer import SyntaxProblem
 
 
 class NotUnderstood(Exception):
@@ -32,7 +32,7 @@ class Parser(ABC):
         except SyntaxProblem as error:
             reason, location = str(error), statement.locate(error.offset)
         except RecursionError:
-            reason = f"an expression is {TOO_DEEP}"
+            reason = "an expression is nested too deeply to follow"
         opening = statement.opening
         self.schema.unchecked.append(Unchecked("statement", reason, table, opening, location, unparsable))
         return [Action("opaque", table=table)]

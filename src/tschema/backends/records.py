@@ -73,7 +73,7 @@ class Records(ABC):
         """Only a missing table or row means that there is no record. Any other failure is raised."""
         tables = self.tables()
         # State first: if a run finishes a version between the two reads, its progress is then seen to be stale.
-        state = self._read_state() if STATE_TABLE in tables else {}
+        state, progress = self._read_state() if STATE_TABLE in tables else ({}, None)
         rows = self._read_versions() if "schema_version" in tables else {}
         self.name = self.own_name(list(rows))
         text = rows.pop(self.name, None)
@@ -83,7 +83,6 @@ class Records(ABC):
                 f"schema_version gives {self.name} the version {text!r}, which is not a version. "
                 "Delete that row, then run `tschema adopt`"
             )
-        progress = Progress(**entry) if isinstance(entry := state.get(_PROGRESS), dict) else None
         return Ledger(
             tables=frozenset(table for table in tables if not is_bookkeeping(table)),
             has_version_tables=tables.issuperset(VERSION_TABLES),
@@ -182,11 +181,22 @@ class Records(ABC):
             ) from None
         return {name: version or "" for name, version in rows}
 
-    def _read_state(self) -> dict[str, object]:
-        rows = self.select(f"SELECT name, format, value FROM {self.qualified(STATE_TABLE)}")
+    def _read_state(self) -> tuple[dict[str, object], Progress | None]:
+        try:
+            rows = self.select(f"SELECT name, format, value FROM {self.qualified(STATE_TABLE)}")
+        except ServerError as error:
+            advice = "It tells whether an upgrade is under way: check that this user may read it"
+            raise ServerError(f"cannot read the table {STATE_TABLE}: {error}\n{advice}", error.code) from None
         if newer := [number for _, number, _ in rows if number > STATE_FORMAT]:
             raise TschemaError(f"{STATE_TABLE} is in format {max(newer)}, from a newer tschema: upgrade this one")
-        return {name: json.loads(value) for name, _, value in rows}
+        try:
+            state = {name: json.loads(value) for name, _, value in rows}
+            return state, Progress(**state[_PROGRESS]) if state.get(_PROGRESS) else None
+        except (TypeError, ValueError):
+            raise TschemaError(
+                f"{STATE_TABLE} holds a row that tschema did not write: restore the table, or drop it. "
+                "It holds the progress of an unfinished upgrade, but not the version"
+            ) from None
 
     def _next_time(self) -> datetime:
         """Later than every row there is, even if the machine that wrote those had a fast clock."""

@@ -1,6 +1,7 @@
 """Reads a database URL. No message made here repeats any part of one, since any part might be a password."""
 
 import re
+from pathlib import Path
 from urllib.parse import unquote
 
 from tschema.backends import BACKENDS
@@ -19,6 +20,7 @@ _SCHEMES = {
 }
 _SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 _SQLITE_HEADER = b"SQLite format 3\0"
+_SMALLEST_PAGE = 512
 _EXAMPLES = (
     "postgresql://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, cassandra://HOST/KEYSPACE, "
     "https://HOST:9200/INDEX or sqlite:FILE"
@@ -34,14 +36,18 @@ _AFTER_LOGIN = re.compile(
 
 
 def is_url(text: str) -> bool:
-    return text.lower().startswith("sqlite:") or re.match(r"[A-Za-z][\w+.:-]*://", text) is not None
+    return re.match(r"(?i)\s*(?:sqlite:|[a-z][\w+.:-]*://)", text) is not None
 
 
 def is_sqlite_file(path: str) -> bool:
+    """It opens as little as it can: that would use up a pipe, and closing ends this process's locks on a database."""
     try:
-        with open(path, "rb") as file:  # noqa: PTH123
-            # Looking at the start of a pipe would use it up.
-            return file.seekable() and file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+        if not Path(path).is_file():
+            return False
+        if path.lower().endswith(_SQLITE_SUFFIXES) and Path(path).stat().st_size % _SMALLEST_PAGE == 0:
+            return True
+        with Path(path).open("rb") as file:
+            return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
     except (OSError, ValueError):
         return False
 
@@ -51,7 +57,7 @@ def parse_url(url: str) -> Target:
     url = url.strip()
     if url.lower().startswith("sqlite:"):
         return _sqlite_target(url[len("sqlite:") :])
-    if not is_url(url) and (is_sqlite_file(url) or url.lower().endswith(_SQLITE_SUFFIXES)):
+    if not is_url(url) and (url.lower().endswith(_SQLITE_SUFFIXES) or is_sqlite_file(url)):
         return Target("sqlite", url)
     scheme, separator, rest = url.partition("://")
     # JDBC puts its name before the scheme, and SQLAlchemy the driver's after it.
@@ -60,6 +66,12 @@ def parse_url(url: str) -> Target:
     if not (backend and separator):
         raise TschemaError(f"the URL is not of a kind that tschema knows. Write it as {_EXAMPLES}")
     login, parts = _split_login(rest)
+    # The database's name is shown in messages.
+    if re.search(r"(?i)(?:password|pwd)=", parts["path"] or ""):
+        raise TschemaError("the URL's options must start with ? and be joined by &, as in /DATABASE?user=U&password=P")
+    # A driver written in C would end the value there, and so might open another database.
+    if "\0" in unquote(rest):
+        raise TschemaError("the URL holds %00, which no name or password can: write a percent sign as %25")
     user, _, password = login.partition(":")
     options = respell(backend, _options(parts["query"] or ""))
     # As in libpq, any part of the address may be an option instead.
@@ -89,12 +101,19 @@ def split_hosts(text: str) -> tuple[tuple[str, ...], int | None]:
         # An IPv6 address that is not in brackets has no port.
         match = re.fullmatch(r"(\[.*\]|[^:]*):([0-9]+)", entry)
         if host := (match[1] if match else entry).strip("[]"):
-            hosts.append(host)
+            hosts.append(_checked_host(host))
         if match:
             ports.add(_port(match[2]))
     if len(ports) > 1:
         raise TschemaError("the hosts have different ports; they must all use the same one")
     return tuple(hosts), next(iter(ports), None)
+
+
+def _checked_host(host: str) -> str:
+    """A name with an empty part is what an unset variable leaves, as in `$DB.svc`. A socket's directory is no name."""
+    if "/" not in unquote(host) and not all(0 < len(label) < 64 for label in host.removesuffix(".").split(".")):
+        raise TschemaError("a host name has an empty or overlong part between its dots: check the variables in it")
+    return host
 
 
 def _port(text: str) -> int:

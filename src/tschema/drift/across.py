@@ -13,8 +13,7 @@ from tschema.model.version import Version
 from tschema.sources.build import Builder
 from tschema.sources.bundle import Store, all_stores
 from tschema.sources.load import Source
-from tschema.sources.mapping import release_of
-from tschema.sources.releases import Release, releases
+from tschema.sources.releases import Release, release_of, releases
 
 CANONICAL = "cassandra/temporal"
 
@@ -30,7 +29,8 @@ def compare_across(expected: Source, actual: Source) -> tuple[Comparison, Source
     notes = []
     if mirrored is None and stores_in(mirror.schema):
         raise TschemaError(
-            f"{mirror.label} is not Temporal's {store.name} store, the only one that {CANONICAL} defines"
+            f"the two sides are {titles}. Between backends only Temporal's {store.name} store can be compared, "
+            f"and {mirror.label} is not that: name two of one backend"
         )
     if canonical.schema.dialect != store.backend:
         if mirrored is None:

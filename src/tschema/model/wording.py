@@ -16,7 +16,7 @@ def listed(names: Iterable[str], limit: int = 6) -> str:
     """`a`, `a and b`, `a, b and c`, or the first few and how many more."""
     shown = list(names)
     if len(shown) > limit:
-        shown[limit - 1 :] = [f"{len(shown) - limit + 1} more"]
+        shown[limit - 1 :] = [f"{len(shown) - limit + 1:,} more"]
     return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
 
 

@@ -10,20 +10,18 @@ from itertools import pairwise
 from pathlib import Path
 
 from tschema.backends import BACKENDS, get_backend
-from tschema.backends.secrets import redact
 from tschema.backends.target import Target
 from tschema.backends.url import is_sqlite_file, is_url, parse_url
 from tschema.errors import FileError, TschemaError
 from tschema.model.events import warn
 from tschema.model.version import Version
 from tschema.sources.bundle import Store, all_stores, stores
-from tschema.sources.directory import FULL_FILES, SchemaDirectory, find_entry
-from tschema.sources.files import read_text
+from tschema.sources.directory import SchemaDirectory, find_entry, full_file_in
+from tschema.sources.files import looked_for, read_text
 from tschema.sources.manifest import MANIFEST
 from tschema.syntax.detect import SUFFIXES, likely_dialects
 
 STDIN = "-"
-_DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 #: How many versions of a directory are read to tell its dialect.
 _SAMPLED_VERSIONS = 20
 _NUMBERED = re.compile(r"((?:.*[/\\])?[vV]?)([0-9]{1,18})")
@@ -84,13 +82,14 @@ def classify(argument: str | os.PathLike[str] | Target) -> Argument:
     if not text:
         raise TschemaError("a source is empty: if it comes from a variable, check that the variable is set")
     if os.path.exists(text) and not os.path.isdir(text):  # noqa: PTH110, PTH112 - Path raises on a very long name
-        if is_sqlite_file(text) or (text.lower().endswith(_DATABASE_SUFFIXES) and Path(text).stat().st_size == 0):
-            return Argument(text, target=parse_url(text))
+        if is_sqlite_file(text):
+            return Argument(text, target=Target("sqlite", text))
         return Argument(text, file=text)
-    if file := _lone_file(text):
-        return Argument(file, file=file)
-    if loose := _loose_files(text):
-        raise FileError(f"holds no version directory such as v1.0/. To read its files in order, name {loose}", text)
+    if os.path.isdir(text) and not has_versions(Path(text)):  # noqa: PTH112
+        if file := full_file_in(Path(text)):
+            return Argument(str(file), file=str(file))
+        if loose := _loose_files(Path(text)):
+            raise FileError(f"holds no version directory such as v1.0/. To read its files in order, name {loose}", text)
     name, _, suffix = text.rpartition("@")
     if found := _versioned(text) or (name and _versioned(name, suffix)):
         return found
@@ -117,7 +116,10 @@ def guess_dialect(arguments: Sequence[Argument]) -> str:
     possible = agreed or set().union(*guesses) or {name for name, backend in BACKENDS.items() if backend.has_statements}
     *others, last = (name for name in BACKENDS if name in possible)
     subject = " and ".join(argument.text for argument in arguments[:2])
-    raise TschemaError(f"cannot tell the dialect of {subject}: pass --dialect with {', '.join(others)} or {last}")
+    raise TschemaError(
+        f"cannot tell the dialect of {subject}: pass --dialect with {', '.join(others)} or {last}. "
+        f"Or put that name in the path, as in db/{others[0]}/"
+    )
 
 
 def warn_of_order(arguments: Sequence[Argument]) -> None:
@@ -139,19 +141,10 @@ def template_in(folder: Path) -> Path | None:
     return max(folder.glob("index_template*.json"), default=None)
 
 
-def _lone_file(name: str) -> str | None:
-    """The full file of a schema directory that has no versions."""
-    if not os.path.isdir(name) or has_versions(Path(name)):  # noqa: PTH112
-        return None
-    return next((str(file) for each in FULL_FILES if (file := find_entry(Path(name), each)).is_file()), None)
-
-
-def _loose_files(name: str) -> Path | None:
+def _loose_files(folder: Path) -> Path | None:
     """A pattern for migrations as other tools keep them: in one folder, or each in a folder of its own."""
-    if not os.path.isdir(name) or has_versions(Path(name)):  # noqa: PTH112
-        return None
     patterns = ("*.up.sql", "*/up.sql", "*/migration.sql", "*.sql", "*.cql")
-    return next((Path(name, pattern) for pattern in patterns if any(Path(name).glob(pattern))), None)
+    return next((folder / pattern for pattern in patterns if any(folder.glob(pattern))), None)
 
 
 def _versioned(name: str, version: str | None = None) -> Argument | None:
@@ -178,18 +171,20 @@ def _version_in(directory: SchemaDirectory, name: str, text: str | None) -> Vers
     if version not in directory.folders:
         span = f"{directory.versions[0]} to {directory.latest}"
         raise TschemaError(f"{name} has no version {version}: its versions run from {span}")
-    return directory.versions[directory.versions.index(version)]
+    return directory.versions[directory.versions.index(version)]  # As the directory spells it: 1.0 for @1.
 
 
 def _unknown(text: str) -> TschemaError:
-    if "@" in text and ":" in text.rpartition("@")[0][2:]:
+    # Such text may hold a password, so none of it is repeated. The colon of a Windows drive is no sign of that.
+    login = re.sub(r"^[A-Za-z]:[/\\]", "", text).rpartition("@")[0]
+    if ":" in login or re.search(r"(?i)://|(?:password|pwd)\s*=", text):
         return TschemaError("a source looks like a URL with no scheme. Write it as postgresql://USER@HOST/DATABASE")
     names = [*BACKENDS, *(store.bundled_name for store in all_stores())]
     nearest = get_close_matches(text[:200].partition("@")[0].lower(), names, n=1, cutoff=0.7)
     advice = f"Did you mean {nearest[0]}?" if nearest else f"A bundled name looks like {names[-1]}."
     if Path(text).suffix[1:].isalpha() and not nearest:
-        return FileError(f"there is no such file (looked in {Path.cwd()})", redact(text))
-    return TschemaError(f"{redact(text)} is not a file, a directory, a URL or a bundled schema. {advice}")
+        return FileError(f"there is no such file{looked_for(Path(text))}", text)
+    return TschemaError(f"{text} is not a file, a directory, a URL or a bundled schema. {advice}")
 
 
 def _telling_file(directory: SchemaDirectory) -> Path | None:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from functools import cache
 
+from tschema.sources.bundle import BUNDLE
 from tschema.sources.config import Block, read_config
 from tschema.syntax.lexer import SyntaxProblem, tokenize
 
@@ -32,6 +33,4 @@ def _body_words(body: str, dialect: str) -> list[str]:
 @cache
 def bundled_blocks() -> Mapping[str, Block]:
     """The blocks in Temporal's schemas. A key is a hash, so these can apply to every schema without harm."""
-    from tschema.sources.bundle import BUNDLE
-
     return read_config(BUNDLE / "blocks.yaml").blocks

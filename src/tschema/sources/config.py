@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from os import PathLike
 from pathlib import Path
 from typing import Literal
 
 from tschema.model.schema import Schema
 from tschema.model.statement import Location
+from tschema.sources.bundle import BUNDLE
 
 FILE_NAMES = ("tschema.yaml", "tschema.yml")
 BUNDLED_NAME = "tschema.yaml (bundled)"
@@ -176,6 +178,14 @@ class Config:
     def notes_on(self, table: str) -> TableNotes:
         return self.tables.get(table) or TableNotes()
 
+    def reason_to_accept(self, dialect: str, *names: str) -> str | None:
+        """What `verify.accepted` says of a problem that goes by any of these names."""
+        for entry in self.accepted_drifts:
+            applies = not entry.backends or dialect in entry.backends
+            if applies and any(name == entry.name or fnmatchcase(name.lower(), entry.name.lower()) for name in names):
+                return entry.reason
+        return None
+
     def ignores(self, table: str | None, name: str | None = None, kind: str | None = None) -> bool:
         """Whether an `ignore` pattern hides this object. Hiding a table hides all that it holds."""
         return any(matches(pattern, table, name, kind) for pattern in self.ignore)
@@ -200,17 +210,13 @@ def matches(pattern: str, table: str | None, name: str | None = None, kind: str 
     return any(fnmatchcase(candidate.lower(), glob) for candidate in candidates if candidate)
 
 
-def load_config(
-    path: str | Path | None = None, near: Iterable[str | Path] = (), schema: Schema | None = None
-) -> Config:
+def load_config(path: str | PathLike[str] | None = None, near: Iterable[str | Path] = ()) -> Config:
     """The user's file: `path`, else the first found beside one of `near`, else the one in the working directory.
 
     `near` may hold any source arguments; those that are not paths are passed over. No file gives an empty Config.
-    Given a schema, the result is as from `Config.for_schema`.
     """
     found = Path(path) if path else find_config(near)
-    config = read_config(found) if found else Config()
-    return config.for_schema(schema) if schema else config
+    return read_config(found) if found else Config()
 
 
 def read_config(path: Path, shown_as: str | None = None) -> Config:
@@ -223,8 +229,6 @@ def read_config(path: Path, shown_as: str | None = None) -> Config:
 
 
 def find_config(near: Iterable[str | Path] = ()) -> Path | None:
-    from tschema.sources.bundle import BUNDLE
-
     folders = [folder for source in near for folder in _folders_beside(str(source))]
     for folder in (*folders, Path()):
         for name in FILE_NAMES:

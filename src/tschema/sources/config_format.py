@@ -112,6 +112,8 @@ def _conventions(node: Node) -> Conventions:
 
 
 def _expression(node: Node) -> str:
+    if re.search(r"\[:[a-z]+:\]", node.text()):
+        raise node.error("Python's regular expressions have no classes such as [:lower:]: write a range, as in [a-z]")
     try:
         re.compile(node.text())
     except (re.error, RecursionError, OverflowError) as error:

@@ -14,11 +14,10 @@ import yaml
 
 from tschema.errors import FileError
 from tschema.model.statement import Location
-from tschema.sources.files import read_text
+from tschema.sources.files import SETTINGS_LIMIT, read_text
 from tschema.syntax.hints import pasting_hint
 from tschema.syntax.lexer import MAX_NESTING, TOO_DEEP
 
-MAX_BYTES = 5 * 2**20
 MAX_VALUES = 2_000_000
 
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -115,7 +114,7 @@ class Node:
 
 def read_yaml(path: Path, file: str) -> Node:
     """The document in a file. `file` is what messages call it."""
-    text = read_text(path, MAX_BYTES)
+    text = read_text(path, SETTINGS_LIMIT)
     try:
         return _compose(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)), file)
     except yaml.MarkedYAMLError as error:
@@ -131,8 +130,10 @@ def read_yaml(path: Path, file: str) -> Node:
         if not hint and line > 1 and (hint := pasting_hint("".join(text.split("\n")[line - 2 : line - 1]))):
             line -= 1
         raise FileError(f"not valid YAML: {problem}{hint}", file, line) from error
-    except yaml.YAMLError as error:
-        raise FileError(f"not valid YAML: {str(error).splitlines()[0]}", file) from error
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1
+        problem = f"YAML does not allow the character U+{error.character:04X}: take it out"
+        raise FileError(problem, file, line) from error
 
 
 def _compose(events: Iterable[yaml.Event], file: str) -> Node:

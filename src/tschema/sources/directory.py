@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tschema.errors import FileError
 from tschema.model.version import Migration, Version
-from tschema.sources.files import read_statements
+from tschema.sources.files import looked_for, read_statements
 from tschema.sources.manifest import MANIFEST, Manifest, read_manifest
 
 MAX_VERSIONS = 10_000
@@ -44,7 +44,7 @@ class SchemaDirectory:
 
     @property
     def full_file(self) -> Path | None:
-        return next((file for name in FULL_FILES if (file := find_entry(self.root, name)).is_file()), None)
+        return full_file_in(self.root)
 
     def manifest(self, version: Version) -> Manifest:
         folder = self.folders[version]
@@ -103,7 +103,7 @@ class SchemaDirectory:
         try:
             entries = sorted(self.path.iterdir())
         except FileNotFoundError:
-            raise FileError(f"there is no such directory (looked for {self.path.absolute()})", str(self.path)) from None
+            raise FileError(f"there is no such directory{looked_for(self.path)}", str(self.path)) from None
         except NotADirectoryError:
             raise FileError("this is a file; name the directory that holds v1.0/, v1.1/...", str(self.path)) from None
         except OSError as error:
@@ -122,6 +122,8 @@ class SchemaDirectory:
                 folders[version] = entry
         if not folders:
             problem = f"holds no version directory such as v1.0/ (looked in {self.path.resolve()})"
+            if self.full_file:
+                problem += f". `tschema new-version {self.root}` makes the first from {self.full_file.name}"
             raise FileError(problem, str(self.path))
         if len(folders) > MAX_VERSIONS:
             raise FileError(f"holds {len(folders):,} versions, and the limit is {MAX_VERSIONS:,}", str(self.path))
@@ -133,6 +135,10 @@ class SchemaDirectory:
             for earlier, later in pairwise(self.versions)
             if not later.follows(earlier)
         ]
+
+
+def full_file_in(root: Path) -> Path | None:
+    return next((file for name in FULL_FILES if (file := find_entry(root, name)).is_file()), None)
 
 
 def find_entry(folder: Path, name: str) -> Path:

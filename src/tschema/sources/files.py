@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from tschema.errors import FileError
-from tschema.model.statement import Statement
+from tschema.model.statement import Location, Statement
 from tschema.syntax.splitter import split
 
 MEBIBYTE = 1024 * 1024
@@ -33,7 +33,7 @@ def read_bytes(path: Path | str, limit: int = SCHEMA_LIMIT) -> bytes:
             with Path(path).open("rb") as file:
                 content = file.read(limit + 1)
     except FileNotFoundError:
-        raise FileError(f"there is no such file (looked for {Path(path).absolute()})", str(path)) from None
+        raise FileError(f"there is no such file{looked_for(Path(path))}", str(path)) from None
     except IsADirectoryError:
         raise FileError("this is a directory, and a file is needed here", str(path)) from None
     except (OSError, ValueError) as error:
@@ -64,6 +64,22 @@ def decode(content: bytes, file: str) -> str:
 
 def read_text(path: Path | str, limit: int = SCHEMA_LIMIT) -> str:
     return decode(read_bytes(path, limit), str(path))
+
+
+def looked_for(path: Path) -> str:
+    """The end of a message about a missing path: where a relative one led."""
+    return "" if path.is_absolute() else f" (looked for {path.absolute()})"
+
+
+def in_tree(location: Location | None) -> Location | None:
+    """A code host can only mark a file of the checkout, by its path from the top, wherever the job runs."""
+    if location is None:
+        return None
+    path, here = Path(location.file).resolve(), Path.cwd().resolve()
+    top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    if path.is_relative_to(top) and path.is_file():
+        return Location(path.relative_to(top).as_posix(), location.line)
+    return None
 
 
 def read_statements(path: Path | str, dialect: str) -> list[Statement]:

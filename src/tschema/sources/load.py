@@ -72,7 +72,7 @@ def load(
 def user_config(path: str | os.PathLike[str] | None, arguments: Sequence[Argument]) -> Config:
     """The named file, else the one beside a source, else the one in the working directory."""
     near = [argument.text for argument in arguments if argument.directory or argument.file not in (None, STDIN)]
-    return load_config(None if path is None else os.fspath(path), near)
+    return load_config(path, near)
 
 
 def read(

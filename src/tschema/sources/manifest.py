@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from tschema.errors import FileError
 from tschema.model.version import Version
 from tschema.sources.files import SETTINGS_LIMIT, decode, read_bytes
 from tschema.syntax.hints import json_problem
-from tschema.syntax.lexer import TOO_DEEP
+from tschema.syntax.lexer import MAX_NESTING, TOO_DEEP
 
 MANIFEST = "manifest.json"
 
@@ -18,6 +19,7 @@ MANIFEST = "manifest.json"
 _MAX_DESCRIPTION = 255
 _MAX_VERSION = 64
 
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]')
 _TYPE_NAMES = {str: "a string in double quotes", list: "a list of file names", bool: "true or false"}
 
 
@@ -58,18 +60,27 @@ def read_manifest(path: Path) -> Manifest:
     )
 
 
+def _check_nesting(text: str, file: str) -> None:
+    depth = 0
+    for token in _STRING_OR_BRACKET.finditer(text):
+        depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))
+        if depth > MAX_NESTING:
+            raise FileError(f"is {TOO_DEEP}", file, text.count("\n", 0, token.start()) + 1)
+
+
 class _Fields:
     def __init__(self, text: str, file: str) -> None:
         self.text = text
         self.file = file
+        _check_nesting(text, file)
         try:
             document = json.loads(text, object_pairs_hook=lambda pairs: {key.lower(): value for key, value in pairs})
         except json.JSONDecodeError as error:
             raise FileError(json_problem(error), file, error.lineno) from None
         except RecursionError:
-            raise FileError(f"is {TOO_DEEP}", file) from None
-        except ValueError as error:
-            raise FileError(f"is not valid JSON: {error}", file) from None
+            raise FileError("is nested too deeply to read", file) from None
+        except ValueError:
+            raise FileError("holds a number that is too long", file) from None
         if not isinstance(document, dict):
             raise FileError('must be a JSON object, as in {"CurrVersion": "1.0", ...}', file, 1)
         self.values: dict[str, Any] = document

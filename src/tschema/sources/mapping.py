@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from tschema.model.version import Version
-from tschema.sources.bundle import BUNDLE, Store
+from tschema.sources.bundle import BUNDLE
 from tschema.sources.config_yaml import Node, read_yaml
-from tschema.sources.releases import Release, releases
 
 
 @dataclass(frozen=True)
@@ -86,16 +85,6 @@ def load_mapping() -> TableMapping:
         {key.text(): _cassandra_table(key.text(), node) for key, node in top["cassandra"].entries()},
         {key.text(): _other_name(key.text(), node) for key, node in top["other_names"].entries()},
     )
-
-
-def release_of(store: Store, version: Version) -> Release:
-    """The release whose other stores go with this version of one.
-
-    That is the last release to need the version; for one that no release needed, the first release to pass it.
-    """
-    needing = [(release, needed) for release in releases() if (needed := release.needs(store))]
-    exact = [release for release, needed in needing if needed == version]
-    return exact[-1] if exact else next((each for each, needed in needing if needed > version), releases()[-1])
 
 
 def _sql_table(name: str, node: Node) -> SqlTable:

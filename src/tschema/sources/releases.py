@@ -52,6 +52,16 @@ def releases_that_run_on(store: Store, version: Version) -> list[str]:
     return [release.name for release in releases() if (needed := release.needs(store)) and needed <= version]
 
 
+def release_of(store: Store, version: Version) -> Release:
+    """The release whose other stores go with this version of one.
+
+    That is the last release to need the version; for one that no release needed, the first release to pass it.
+    """
+    needing = [(release, needed) for release in releases() if (needed := release.needs(store))]
+    exact = [release for release, needed in needing if needed == version]
+    return exact[-1] if exact else next((each for each, needed in needing if needed > version), releases()[-1])
+
+
 def first_release_with(store: Store, version: Version) -> str | None:
     """The first release that needs this version or a later one."""
     return next(

@@ -6,7 +6,7 @@ from functools import lru_cache
 from tschema.model.statement import Statement
 from tschema.syntax.lexer import tokenize
 
-_MARKS = re.compile(r"^\s*(?:--+|//+|#+|/\*+|\*+(?!/))|\*+/\s*$")
+_MARKS = re.compile(r"^\s*(?:--+|//+|#+|/\*+|\*+(?!/))|(?<!\*)\*++/\s*$")
 _MAY_HOLD_COMMENT = re.compile(r"--|/[*/]|#")
 
 

@@ -32,7 +32,7 @@ _SYNTAX = {
     ),
     ("mysql",): (
         r"\bengine ?=", r"\b(?:charset ?=|character set\b)", r"\bdelimiter [;/$]", r"\w enum ?\(", r"/\*!",
-        r", ?(?:unique |fulltext )?(?:key|index) (?:\w+_\w+ ?|`\w+` ?)?\(", r"\bon update current_timestamp\b",
+        r", ?(?:unique |fulltext )?(?:key|index) (?:[^\W_]*+_\w++ ?|`\w+` ?)?\(", r"\bon update current_timestamp\b",
         r"\bmodify (?:column )?\w", r"\badd (?:unique )?(?:index|key)\b", r"\bcomment ?=? ?''",
     ),
     ("sqlite",): (
@@ -66,7 +66,7 @@ _HABITS = {
 }  # fmt: skip
 
 _COMMENT_OR_STRING = re.compile(
-    r"--[^\n]*|^\s*(?:#|//)[^\n]*|/\*(?!!).*?(?:\*/|\Z)|('[^']*')", re.DOTALL | re.MULTILINE
+    r"--[^\n]*|^[ \t]*+(?:#|//)[^\n]*|/\*(?!!).*?(?:\*/|\Z)|('[^']*')", re.DOTALL | re.MULTILINE
 )
 
 

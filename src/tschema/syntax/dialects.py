@@ -29,6 +29,8 @@ class Dialect:
     #: Every character that can begin one of the pieces above.
     special: str
     nested_comments: bool = False
+    #: The words after which `<` is a bracket.
+    generic_types: tuple[str, ...] = ()
     #: `/*!50003 ... */` is code, and `DELIMITER` lines are instructions, as in MySQL's client.
     mysql_client: bool = False
     #: Backslash commands and the rows after `COPY ... FROM stdin`, as in psql.
@@ -76,5 +78,6 @@ DIALECTS = {
         opening=r"""['"]|\$\$""",
         compound=r"BEGIN (?:UNLOGGED |LOGGED |COUNTER )?BATCH ",
         special="'\"$-/",
+        generic_types=("FROZEN", "LIST", "MAP", "SET", "TUPLE", "VECTOR"),
     ),
 }

@@ -99,13 +99,19 @@ def end_of_comment(text: str, start: int, rules: Dialect) -> int:
 
 def check_nesting(text: str, dialect: str) -> None:
     """Refuses brackets beyond the limit, before anything recurses into them."""
-    if text.count("(") + text.count("[") + text.count("{") <= MAX_NESTING:
+    if sum(map(text.count, "([{<")) <= MAX_NESTING:
         return
-    depth = 0
+    generic_types = DIALECTS[dialect].generic_types
+    depth, angles, previous = 0, 0, ""
     for token in tokenize(text, dialect):
         depth += (token.text in ("(", "[", "{")) - (token.text in (")", "]", "}"))
-        if depth > MAX_NESTING:
+        if token.text == "<" and previous in generic_types:
+            angles += 1
+        elif token.text in (">", ">>"):
+            angles = max(angles - len(token.text), 0)
+        if max(depth, angles) > MAX_NESTING:
             raise SyntaxProblem(f"brackets are {TOO_DEEP}", token.start)
+        previous = token.key
 
 
 def opening_words(text: str, dialect: str, start: int = 0, count: int = 12) -> str:

@@ -2,11 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from tschema.linter.finding import Finding, LintResult
 from tschema.linter.wording import size_of
-from tschema.model.statement import Location
 from tschema.model.wording import count
 
 
@@ -46,14 +44,3 @@ def left_out(result: LintResult) -> Iterator[str]:
         yield f"Gone since the baseline was written: {gone}. --write-baseline brings it up to date."
     if result.inherited:
         yield f"Not shown: {count(result.inherited, 'finding')} that the schema had before these changes."
-
-
-def in_tree(location: Location | None) -> Location | None:
-    """A code host can only mark a file of the checkout, by its path from the top, wherever the job runs."""
-    if location is None:
-        return None
-    path, here = Path(location.file).resolve(), Path.cwd().resolve()
-    top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
-    if path.is_relative_to(top) and path.is_file():
-        return Location(path.relative_to(top).as_posix(), location.line)
-    return None

@@ -2,6 +2,7 @@
 
 from tschema.linter.finding import LintResult
 from tschema.linter.formats import common
+from tschema.sources.files import in_tree
 from tschema.syntax.markup import github_annotation
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
@@ -11,7 +12,7 @@ def render(result: LintResult) -> str:
     lines = []
     for finding in result.findings:
         message = "\n".join(filter(None, (finding.detail, finding.why, f"Fix: {finding.fix}", finding.sql)))
-        location = common.in_tree(finding.location) or finding.location
+        location = in_tree(finding.location) or finding.location
         lines.append(
             github_annotation(_LEVELS[finding.severity], message, f"{finding.rule}: {finding.title}", location)
         )

@@ -11,10 +11,10 @@ from urllib.parse import quote
 
 import tschema
 from tschema.linter.finding import Key, LintResult
-from tschema.linter.formats import common
 from tschema.linter.rule import Rule
 from tschema.linter.rules import RULES
 from tschema.model.statement import Location
+from tschema.sources.files import in_tree
 
 
 def document(result: LintResult) -> dict[str, Any]:
@@ -65,7 +65,7 @@ def _rule(rule: Rule) -> dict[str, Any]:
 
 
 def _uri(file: str) -> str:
-    inside, path = common.in_tree(Location(file, 1)), Path(file)
+    inside, path = in_tree(Location(file, 1)), Path(file)
     if inside is None and path.is_file():
         return path.resolve().as_uri()
     return quote(inside.file if inside else file, errors="replace")
