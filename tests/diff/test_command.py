@@ -253,3 +253,17 @@ def test_schema_limits_the_diff_to_some_of_postgresql_s_schemas(cli, postgresql,
         tschema.diff(file, postgresql.url, schemas=["App"])
     postgresql.execute("DROP SCHEMA app CASCADE")
     assert paths(tschema.diff(file, postgresql.url, schemas=["app"])) == ["app", "app.a"]
+
+
+def test_one_namespace_is_found_on_either_side_and_between_backends(postgresql):
+    postgresql.execute("CREATE SCHEMA app", "CREATE TABLE mine (id int)")
+    tschema.migrate(f"{postgresql.url}?search_path=app", store="temporal", version="1.1")
+    for other in ("postgresql/v12/temporal@1.1", "cassandra/temporal"):
+        assert paths(tschema.diff(other, postgresql.url, schemas=["app"])) == []
+        assert paths(tschema.diff(postgresql.url, other, schemas=["app"])) == []
+
+
+def test_a_database_held_against_itself_is_pointed_out(cli, drifted):
+    assert "both sides are" in cli("diff", drifted.url, env={"TSCHEMA_URL": drifted.url}).err
+    with pytest.raises(tschema.TschemaError, match="pass it as --url"):
+        tschema.diff(drifted.url)

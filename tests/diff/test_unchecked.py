@@ -8,6 +8,7 @@ from tschema.sources.blocks import block_key
 from tschema.sources.build import Builder
 
 BASE = "CREATE TABLE a (id int, x int); CREATE TABLE b (id int);"
+KEYED = "CREATE TABLE k (n serial PRIMARY KEY, v int); CREATE INDEX by_v ON k (v);"
 
 
 def parsed(text):
@@ -21,16 +22,37 @@ def parsed(text):
         ("ALTER TABLE a ADD y int", "ALTER TABLE a DROP x", ["a.x"], []),
         ("ALTER TABLE a ADD UNIQUE (x)", "ALTER TABLE a ADD UNIQUE (x)", [], ["a.a_x_key"]),
         ("CREATE TABLE c (id int)", "CREATE TABLE c (id int); CREATE TABLE d (id int)", ["d"], ["c"]),
+        ("PERFORM make_tables()", "CREATE TABLE c (); DROP TABLE b", ["b"], ["c"]),
+        ("PERFORM pg_sleep(1)", "CREATE TABLE c ()", ["c"], []),
         ("DROP TABLE b", "DROP TABLE a, b", ["a"], ["b"]),
         ("UPDATE a SET x = 1", "ALTER TABLE a ALTER x TYPE text", ["a.x"], []),
         ("EXECUTE format('CREATE TABLE p%s ()', 1)", "CREATE TABLE p1 (); DROP TABLE b", ["b"], ["p1"]),
         ("EXECUTE 'ALTER TABLE a DROP ' || chr(120)", "ALTER TABLE a DROP x; ALTER TABLE b DROP id", ["b.id"], ["a.x"]),
+        (
+            "EXECUTE format('ALTER TABLE %I RENAME CONSTRAINT %I TO %I', t, old, new)",
+            "ALTER TABLE k RENAME CONSTRAINT k_pkey TO other; DROP INDEX by_v",
+            ["k.by_v"],
+            ["k.k_pkey", "k.other"],
+        ),
+        ("EXECUTE 'ALTER TABLE a DROP CONSTRAINT ' || old", "ALTER TABLE k DROP CONSTRAINT k_pkey", ["k.k_pkey"], []),
+        (
+            "ALTER TABLE k RENAME TO old; CREATE TABLE k (v int); DROP TABLE old",
+            "ALTER TABLE k DROP n; ALTER TABLE a DROP x",
+            ["a.x"],
+            ["k_n_seq", "k.n", "k.k_pkey"],
+        ),
     ],
 )
 def test_a_block_accounts_only_for_what_it_could_do(block, actual, drift, doubted):
-    comparison = compare(parsed(f"DO $$ BEGIN {block}; END $$"), parsed(actual))
+    comparison = compare(parsed(f"{KEYED} DO $$ BEGIN {block}; END $$"), parsed(KEYED + actual))
     assert [object_path(d.kind, d.table, d.name) for d in comparison.differences] == drift
     assert [object_path(u.kind, u.table, u.name) for u in comparison.unchecked if u.kind != "statement"] == doubted
+
+
+def test_a_function_that_is_called_may_have_made_anything():
+    function = "CREATE FUNCTION f() RETURNS void LANGUAGE plpgsql AS $$ BEGIN CREATE VIEW v AS SELECT 1; END $$;"
+    comparison = compare(parsed(function + "SELECT * FROM f()"), parsed(function + "CREATE VIEW v AS SELECT 1"))
+    assert (comparison.differences, comparison.unchecked[-1].name) == ((), "v")
 
 
 def test_a_key_never_changes_and_ignores_layout():

@@ -21,7 +21,7 @@ _PART_FIELDS = frozenset({"keys", "clustering_key", "fields"})
 Memo = dict[tuple[str, ...], bool | None]
 
 #: How a name was spelled in a file, kept for messages.
-_UNCOMPARED_OPTIONS = frozenset({"written_name"})
+UNCOMPARED_OPTIONS = frozenset({"written_name"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,5 +99,5 @@ class _Judge:
 
     def _options(self, expected: Mapping[str, str], actual: Mapping[str, str]) -> Iterator[tuple[str, bool | None]]:
         for key in {**expected, **actual}:
-            if key not in _UNCOMPARED_OPTIONS and expected.get(key) != actual.get(key):
+            if key not in UNCOMPARED_OPTIONS and expected.get(key) != actual.get(key):
                 yield f"options.{key}", self._same_sql(f"options.{key}", expected.get(key), actual.get(key))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from tschema.drift.attributes import UNCOMPARED_OPTIONS
 from tschema.model.action import SchemaObject
 from tschema.model.difference import Difference
 from tschema.model.schema import Extension, Function, Sequence, Type, View
@@ -48,7 +49,7 @@ def attribute_value(thing: Any, attribute: str) -> str | None:
 
 
 def _options(thing: object) -> Mapping[str, str]:
-    return {key: value for key, value in getattr(thing, "options", {}).items() if key != "written_name"}
+    return {key: value for key, value in getattr(thing, "options", {}).items() if key not in UNCOMPARED_OPTIONS}
 
 
 def _words(*words: object) -> str:

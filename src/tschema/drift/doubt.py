@@ -4,11 +4,17 @@ import re
 from functools import cached_property
 
 from tschema.model.difference import Difference
-from tschema.model.schema import Schema, Unchecked
+from tschema.model.schema import Schema, Sequence, Unchecked
+from tschema.model.table import Index
 
 _WORD = re.compile(r"[\w$]+")
 #: SQL that is put together at run time, so that its text need not hold the names that it uses.
 _BUILDS_SQL = re.compile(r"\b(?:execute(?!\s+(?:function|procedure|on)\b)|prepare)\b", re.IGNORECASE)
+#: In such SQL, a table or an index whose name is filled in: by `format`, or where the string ends.
+_ANY_TARGET = re.compile(r"\b(?:table|index)\s+(?:(?:if|exists|only|concurrently)\s+){0,3}[\"`]?[%']", re.IGNORECASE)
+#: In a procedural block, a call of a routine that is not the server's own.
+_CALLS = re.compile(r"\b(?:perform|call)\s+(?!pg_|set_config|setval)[\w$.\"]+\s*\(", re.IGNORECASE)
+_CREATED_TABLE = re.compile(r"\bcreate\s+(?:unlogged\s+)?table\s+([\w$.\"`]+)", re.IGNORECASE)
 _CHANGES_SCHEMA = frozenset({"create", "alter", "drop", "rename"})
 _REMOVES = frozenset({"drop", "rename", "schema"})
 #: With one of these, a statement on a table can add or change columns that it does not name.
@@ -60,6 +66,8 @@ class _Doubt:
         )
 
     def _statement_covers(self, difference: Difference) -> bool:
+        if self._may_remake(_holder(difference)) or self._may_remove_any(difference):
+            return True
         is_member = difference.table is not None and difference.kind not in ("table", "view")
         if not is_member and difference.change not in (self._lacks, "changed"):
             # Its side has the object and the other does not, which only its removal would explain.
@@ -76,6 +84,26 @@ class _Doubt:
         named = named or (self._is_dynamic and bool(self._words & _REMOVES))
         return named and self._changes_schema and self._mentions(difference.table)
 
+    def _may_remake(self, table: str | None) -> bool:
+        """Whether it may put a new table in the place of this one, which then loses parts that it never names."""
+        return table is not None and self._removes and _bare(table) in self._created
+
+    def _may_remove_any(self, difference: Difference) -> bool:
+        """Whether it may drop or rename constraints or indexes of this kind on tables that it finds in the catalog."""
+        if difference.kind not in _MAY_BE_UNNAMED or difference.change == "changed" or not self._is_dynamic:
+            return False
+        thing = difference.expected or difference.actual
+        noun = "index" if isinstance(thing, Index) and not thing.constraint else "constraint"
+        return noun in self._words and self._removes and _ANY_TARGET.search(self.entry.sql) is not None
+
+    @cached_property
+    def _removes(self) -> bool:
+        return not self._words.isdisjoint(("drop", "rename"))
+
+    @cached_property
+    def _created(self) -> frozenset[str]:
+        return frozenset(_bare(name) for name in _CREATED_TABLE.findall(self.entry.sql))
+
     def _may_reach_column(self, name: str) -> bool:
         return not self.entry.sql or self.entry.unparsable or self._mentions(name) or bool(self._words & _ANY_COLUMN)
 
@@ -85,7 +113,10 @@ class _Doubt:
 
     @cached_property
     def _is_call(self) -> bool:
-        return (self.entry.name or "").lower().startswith(("call ", "execute "))
+        opening = (self.entry.name or "").lower()
+        if opening.startswith("select "):  # Only one that makes a table, or calls a function that may, is unchecked.
+            return not self.entry.unparsable and "into" not in self._words
+        return opening.startswith(("call ", "execute ")) or _CALLS.search(self.entry.sql) is not None
 
     @cached_property
     def _changes_schema(self) -> bool:
@@ -96,5 +127,16 @@ class _Doubt:
         return self._is_call or bool(_BUILDS_SQL.search(self.entry.sql) and self._words & _CHANGES_SCHEMA)
 
     def _mentions(self, name: str) -> bool:
-        bare = name.partition("(")[0].rpartition(".")[2]
-        return self._words.issuperset(_WORD.findall(bare.lower()))
+        return self._words.issuperset(_WORD.findall(_bare(name)))
+
+
+def _bare(name: str) -> str:
+    return name.partition("(")[0].rpartition(".")[2].strip('"`').lower()
+
+
+def _holder(difference: Difference) -> str | None:
+    """The table that the object is a part of, or that owns it."""
+    thing = difference.expected or difference.actual
+    if isinstance(thing, Sequence):
+        return thing.owner[0] if thing.owner else None
+    return None if difference.kind in ("table", "view") else difference.table

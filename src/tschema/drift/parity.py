@@ -101,7 +101,8 @@ class _Check:
             if table or source:
                 self._note("not compared", entry.optional, entry.name)
         elif source is None or not _has_room(entry, source):
-            self.differences += [Difference("extra", "table", entry.name, entry.name, actual=table)] if table else []
+            if table:
+                self.differences.append(Difference("extra", "table", entry.name, entry.name, actual=table))
         elif table:
             self._check_table(entry, table, source)
         elif self._due(entry.since):

@@ -5,14 +5,15 @@ the bundled schemas, and only once a comparison has found a difference.
 """
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from tschema.backends import get_backend
 from tschema.drift.attributes import Memo
 from tschema.drift.compare import Comparison, Note, compare
+from tschema.drift.excuses import Fact, HealthyPair, excuse, facts_of
 from tschema.drift.fields import fields_by_version, is_laid_out_as, with_own_fields
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema
@@ -23,26 +24,7 @@ from tschema.sources.build import Builder
 from tschema.sources.bundle import Store, Variant, stores, stores_held
 from tschema.sources.replay import Replay
 
-#: An object, and one attribute in which two schemas differ; an empty one if only one of them has the object.
-_Fact = tuple[str, str | None, str, str]
-
 _BUILT_DIFFERENTLY = "Temporal's full schema file and its versioned files differ here, and a database may follow either"
-
-
-@dataclass
-class _Pair:
-    """Two healthy shapes. Wherever they differ, a database may follow either."""
-
-    one: Schema
-    other: Schema
-    reason: str
-
-    @cached_property
-    def disagreements(self) -> set[_Fact]:
-        return _facts_between(self.one, self.other)
-
-    def follows_neither(self, schema: Schema) -> set[_Fact]:
-        return _facts_between(self.one, schema) & _facts_between(self.other, schema)
 
 
 def stores_in(schema: Schema) -> list[Store]:
@@ -68,7 +50,7 @@ def compare_allowing_shapes(
     if held and not get_backend(expected.dialect).has_statements:
         expected = with_own_fields(expected, set().union(*own_fields(held[0]).values()))
     actual, notes = without_other_stores(actual, held)
-    comparison = first = compare_either_way(expected, actual, held, column_order)
+    comparison = compare_either_way(expected, actual, held, column_order)
     for store in held:
         if version is None or not comparison.differences:
             break
@@ -78,9 +60,9 @@ def compare_allowing_shapes(
             others = {name: table for name, table in expected.tables.items() if name not in _tables_of(store)}
             expected = replace(expected, tables=others | shape.tables)
             before, comparison = comparison, compare_either_way(expected, actual, held, column_order)
-            left = _facts(comparison.differences)
-            notes += [Note(reason, gone) for gone in before.differences if left.isdisjoint(_facts([gone]))]
-    return first if comparison is first and not notes else replace(comparison, notes=(*notes, *comparison.notes))
+            left = facts_of(comparison.differences)
+            notes += [Note(reason, gone) for gone in before.differences if left.isdisjoint(facts_of([gone]))]
+    return replace(comparison, notes=(*notes, *comparison.notes))
 
 
 def without_other_stores(actual: Schema, wanted: list[Store]) -> tuple[Schema, list[Note]]:
@@ -98,36 +80,28 @@ def compare_either_way(
 ) -> Comparison:
     """With the places where healthy databases disagree as notes, if each side follows one of them."""
     comparison = compare(expected, actual, column_order=column_order, memo=memo)
-    if not (comparison.differences and held):
-        return comparison
-    differences, notes = list(comparison.differences), list[Note]()
-    for pair in (pair for store in held for pair in _healthy_pairs(store)):
-        found = _facts(differences)
-        if excused := found & pair.disagreements:
-            excused -= pair.follows_neither(expected) | pair.follows_neither(actual)
-            notes += [Note(pair.reason, part) for difference in differences for part in _part_of(difference, excused)]
-            differences = [part for difference in differences for part in _part_of(difference, found - excused)]
-    for prefix, reason in (entry for store in held for entry in _once_unset(store)):
-        found, excused = _facts(differences), _unset(differences, prefix)
-        notes += [Note(reason, part) for difference in differences for part in _part_of(difference, excused)]
-        differences = [part for difference in differences for part in _part_of(difference, found - excused)]
-    return replace(comparison, differences=tuple(differences), notes=(*notes, *comparison.notes))
+    for store in held if comparison.differences else ():
+        for pair, reason in _healthy_pairs(store):
+            comparison = excuse(comparison, pair.explains(comparison, expected, actual), reason)
+        for prefix, reason in _once_unset(store):
+            comparison = excuse(comparison, _unset(comparison.differences, prefix), reason)
+    return comparison
 
 
-def _unset(differences: Iterable[Difference], prefix: str) -> set[_Fact]:
+def _unset(differences: Iterable[Difference], prefix: str) -> set[Fact]:
     """The table options of one family, where a side has none of that family at all."""
 
     def lacks(thing: object) -> bool:
         return isinstance(thing, Table) and not any(option.startswith(prefix) for option in thing.options)
 
-    facts = _facts(difference for difference in differences if lacks(difference.expected) or lacks(difference.actual))
+    facts = facts_of(difference for difference in differences if lacks(difference.expected) or lacks(difference.actual))
     return {fact for fact in facts if fact[-1].startswith(f"options.{prefix}")}
 
 
 def _closer_shape(store: Store, version: Version, expected: Schema, actual: Schema) -> tuple[Schema, str] | None:
     """The known shape that `actual` is nearest to, if `expected` is another one. Shapes are never mixed."""
     variants = [variant for variant in store.variants if variant.version == version]
-    if not variants:
+    if not variants or store not in stores_in(actual):
         return None
     shapes = [(_replayed(store, version), f"this is {store.name} {version} as Temporal's latest releases make it")]
     for variant in variants:
@@ -135,8 +109,9 @@ def _closer_shape(store: Store, version: Version, expected: Schema, actual: Sche
         shapes.append((variant_shape(store, variant), reason))
 
     def distance(shape: Schema, other: Schema) -> int:
-        sides = (without_other_stores(side, [store])[0] for side in (replace(expected, tables=shape.tables), other))
-        return len(compare_either_way(next(sides), next(sides), [store]).differences)
+        ours, _ = without_other_stores(replace(expected, tables=shape.tables), [store])
+        theirs, _ = without_other_stores(other, [store])
+        return len(compare_either_way(ours, theirs, [store]).differences)
 
     if all(distance(shape, expected) for shape, _ in shapes):
         return None
@@ -144,28 +119,14 @@ def _closer_shape(store: Store, version: Version, expected: Schema, actual: Sche
     return nearest if distance(nearest[0], actual) < distance(expected, actual) else None
 
 
-def _facts(differences: Iterable[Difference]) -> set[_Fact]:
-    return {(d.kind, d.table, d.name, attribute) for d in differences for attribute in d.attributes or ("",)}
-
-
-def _facts_between(expected: Schema, actual: Schema) -> set[_Fact]:
-    return _facts(compare(expected, actual, column_order=True).differences)
-
-
-def _part_of(difference: Difference, facts: set[_Fact]) -> Iterator[Difference]:
-    subject = (difference.kind, difference.table, difference.name)
-    if attributes := [name for name in difference.attributes or ("",) if (*subject, name) in facts]:
-        yield replace(difference, attributes=tuple(filter(None, attributes)))
-
-
 @cache
-def _healthy_pairs(store: Store) -> list[_Pair]:
-    pairs = [_Pair(_full(store), _replayed(store, store.directory.latest), _BUILT_DIFFERENTLY)]
+def _healthy_pairs(store: Store) -> list[tuple[HealthyPair, str]]:
+    pairs = [(HealthyPair(_full(store), _replayed(store, store.directory.latest)), _BUILT_DIFFERENTLY)]
     for entry in _listed_in(store, "inherited.json"):
         usual = _replayed(store, Version.parse(entry["base"]))
         older = Replay(store.backend, usual).run(map(Statement, entry["statements"])).result()
         reason = f"Temporal {entry['releases']} set a database up so, and no later version changes that"
-        pairs.append(_Pair(usual, older, reason))
+        pairs.append((HealthyPair(usual, older), reason))
     return pairs
 
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from threading import Thread
 
 from tschema.backends import get_backend
+from tschema.drift.accepted import starts_part_way
 from tschema.drift.fields import fields_by_version, is_laid_out_as, version_of
 from tschema.drift.shapes import own_fields, stores_in
 from tschema.errors import TschemaError
+from tschema.model.events import warn
 from tschema.model.version import Version
 from tschema.sources.argument import STDIN, Argument, choose_dialect, guess_dialect
 from tschema.sources.bundle import Store, store_named, stores
@@ -16,6 +19,8 @@ from tschema.sources.config import Config
 from tschema.sources.directory import SchemaDirectory
 from tschema.sources.load import Source, read, require_namespaces
 from tschema.sources.namespaces import namespaces_of
+
+_DEPLOYED = "check out the files that were deployed"
 
 
 class _NothingToExpect(TschemaError):
@@ -36,9 +41,12 @@ class Reader:
     ) -> tuple[Source, Source]:
         """With no `expected`, that is the recorded version of `directory` or of the bundle.
 
-        Where one namespace is asked for and the expected side knows nothing of it, that is where it was installed.
+        Where one namespace is asked for and the files know nothing of it, that is where they were installed.
         """
         target = actual.target
+        if self.namespaces and expected and expected.target and not target:
+            files, database = self.sides(actual, expected, None)
+            return database, files
         if target and len(self.namespaces) == 1 and not (expected and expected.target):
             with suppress(_NothingToExpect):
                 sides = self._pair(expected, actual) if expected else self._against_record(actual, directory)
@@ -58,14 +66,25 @@ class Reader:
         if expected.file == actual.file == STDIN:
             raise TschemaError("standard input can be only one of the two sides")
         expected_dialect, actual_dialect = dialects_of(expected, actual, self.dialect)
+        read_expected = self._side(expected, expected_dialect, actual_dialect)
+        read_actual = self._side(actual, actual_dialect, expected_dialect)
         if expected.target and actual.target:
-            wait = _in_background(lambda: self.read([actual], actual_dialect))
-            return self.read([expected], expected_dialect), wait()
+            if expected.target == actual.target:
+                warn(f"both sides are {actual.target}. To hold it against its recorded version, name no source")
+            wait = _in_background(lambda: read_actual(None))
+            return read_expected(None), wait()
         if len(expected.stores) > 1 or (self.namespaces and actual.target):
-            found = self.read([self._narrowed(actual)], actual_dialect)
-            return self.read([self._narrowed(expected, found)], expected_dialect, found), found
-        wanted = self.read([expected], expected_dialect)
-        return wanted, self.read([self._narrowed(actual, wanted)], actual_dialect)
+            found = read_actual(None)
+            return read_expected(found), found
+        wanted = read_expected(None)
+        return wanted, read_actual(wanted)
+
+    def _side(self, argument: Argument, dialect: str, other_dialect: str) -> Callable[[Source | None], Source]:
+        """How to read one side, given the other if that has been read."""
+        # Between two backends, the namespaces are those of the side that has any.
+        lacks_namespaces = get_backend(other_dialect).default_namespace and not get_backend(dialect).default_namespace
+        reader = replace(self, namespaces=()) if lacks_namespaces else self
+        return lambda other: reader.read([self._narrowed(argument, other)], dialect, other)
 
     def _against_record(self, live: Argument, directory: SchemaDirectory | None) -> tuple[Source, Source]:
         """The schema of the version that the database records, and the database."""
@@ -75,12 +94,12 @@ class Reader:
         has_record = get_backend(dialect).has_statements
         version = _recorded_version(actual) if has_record else _shown_version(actual, directory)
         if directory:
-            _require_version(directory, version, str(directory.path), "check out the files that were deployed")
+            _require_version(directory, version, str(directory.path), _DEPLOYED)
             arguments = [Argument(str(directory.path), directory=directory, version=version)]
         else:
             arguments = self._recorded_stores(actual, version)
         expected = self.read(arguments, dialect, actual)
-        if directory and version == directory.latest and (full := self._baseline(directory, expected, actual)):
+        if directory and (full := self._baseline(directory, expected, actual)):
             return full, actual
         name = f"{arguments[0].text}@{arguments[0].version}"
         beside = "".join(f" and {argument.text}" for argument in arguments[1:])
@@ -89,16 +108,22 @@ class Reader:
         return replace(expected, labels=(label,), version=arguments[0].version), actual
 
     def _baseline(self, directory: SchemaDirectory, replayed: Source, actual: Source) -> Source | None:
-        """The full file, if the versions start part-way: it alone creates tables that they alter, or most tables."""
-        created = replayed.schema.tables.keys()
-        unknown = {entry.table for entry in replayed.schema.unchecked} - {None, *created}
-        if not (directory.full_file and (unknown or len(created) * 2 < len(actual.schema.tables))):
+        """The full file, if the versions do not start from an empty database. It describes only the last of them."""
+        if not (directory.full_file and starts_part_way(replayed.schema, actual.schema)):
             return None
-        file = str(directory.full_file)
-        full = self.read([Argument(file, file=file)], replayed.schema.dialect, actual)
+        file, dialect = str(directory.full_file), replayed.schema.dialect
+        full = self.read([Argument(file, file=file)], dialect, actual)
+        is_behind = replayed.version != directory.latest
+        last = self.read([Argument(file, directory=directory)], dialect, actual) if is_behind else replayed
+        if not starts_part_way(last.schema, full.schema):
+            return None
+        if is_behind:
+            raise TschemaError(
+                f"the recorded version is {replayed.version}, but the versions in {directory.path} do not start from "
+                f"an empty database, and {file} describes only {directory.latest}: {_DEPLOYED}"
+            )
         label = f"{file} (the full file, since the versions do not start from an empty database)"
-        is_baseline = unknown & full.schema.tables.keys() or len(created) * 2 < len(full.schema.tables)
-        return replace(full, labels=(label,)) if is_baseline else None
+        return replace(full, labels=(label,))
 
     def _recorded_stores(self, actual: Source, version: Version) -> list[Argument]:
         """The record belongs to the main store. Any other in the same file has no record, and only one version."""
@@ -115,7 +140,7 @@ class Reader:
             for store in (chosen if backend.embedded else chosen[:1])
         ]
 
-    def _narrowed(self, argument: Argument, other: Source | None = None) -> Argument:
+    def _narrowed(self, argument: Argument, other: Source | None) -> Argument:
         """A backend's name alone stands for the stores that the other side holds."""
         if len(argument.stores) < 2:
             return argument
@@ -163,7 +188,7 @@ def _in_background(work: Callable[[], Source]) -> Callable[[], Source]:
         return outcome[0]
 
     # A daemon, so that a failure of the other side, or Ctrl-C, need not wait for it.
-    thread = Thread(target=run, daemon=True)
+    thread = Thread(target=copy_context().run, args=(run,), daemon=True)
     thread.start()
     return wait
 

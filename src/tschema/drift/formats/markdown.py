@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tschema.drift.formats import wording
 from tschema.drift.outcome import DiffResult, Drift
+from tschema.model.wording import listed
 from tschema.syntax.markup import markdown_block, markdown_code, markdown_text
 
 #: GitHub refuses a comment of more than 65,536 characters.
@@ -74,4 +75,4 @@ def _unchecked(result: DiffResult) -> Iterator[str]:
 
 def _notes(result: DiffResult) -> Iterator[str]:
     for message, names in wording.grouped_notes(result).items():
-        yield f"- {markdown_text(message)}" + (f" ({markdown_text(wording.sample(names))})" if names else "")
+        yield f"- {markdown_text(message)}" + (f" ({markdown_text(listed(names))})" if names else "")

@@ -58,3 +58,4 @@ def _preamble(result: DiffResult, has_disabled: bool) -> Iterator[str]:
         yield f"Unchecked, so not repaired: {' '.join(wording.unchecked_subject(entry))}{place}"
     if has_disabled:
         yield "Steps that drop something or can lose data are commented out. Later steps may depend on them."
+        yield "To enable them all, take one comment mark off each line. Remarks have two, and so stay comments."

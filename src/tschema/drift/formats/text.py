@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tschema.drift.formats import wording
 from tschema.drift.outcome import Attribute, DiffResult, Drift
+from tschema.model.wording import listed
 from tschema.syntax.markup import plain_line
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
@@ -80,4 +81,4 @@ def _notes(result: DiffResult, paint: Painter) -> Iterator[str]:
     for message, names in wording.grouped_notes(result).items():
         yield "  " + paint(message[:1].upper() + message[1:] if message.split()[0].isalpha() else message)
         if names:
-            yield "    " + paint(wording.sample(names), "dim")
+            yield "    " + paint(listed(names), "dim")

@@ -7,11 +7,10 @@ from dataclasses import replace
 
 from tschema.drift.outcome import Attribute, DiffResult, Drift, object_path
 from tschema.model.schema import Unchecked
-from tschema.model.wording import count
+from tschema.model.wording import count, listed
 
 #: A value longer than this gets lines of its own.
 SHORT = 40
-_SAMPLE = 6
 
 
 def verdict(result: DiffResult) -> str:
@@ -52,7 +51,7 @@ def fold_partitions(differences: Sequence[Drift]) -> list[Drift]:
             folded.append(difference)
         elif difference.name == names[0]:
             noun, parent = f"{count(len(names), 'partition')} of", difference.parent or ""
-            folded.append(replace(difference, noun=noun, name=parent, table=parent, actual=sample(names)))
+            folded.append(replace(difference, noun=noun, name=parent, table=parent, actual=listed(names)))
     return folded
 
 
@@ -64,12 +63,6 @@ def grouped_notes(result: DiffResult) -> dict[str, list[str]]:
     for pattern, hidden in result.ignored.items():
         notes[f"the ignore pattern {pattern} hid {hidden or 'nothing'}"] = []
     return notes
-
-
-def sample(names: Sequence[str]) -> str:
-    if len(names) <= _SAMPLE:
-        return ", ".join(names)
-    return f"{', '.join(names[: _SAMPLE - 1])} and {len(names) - _SAMPLE + 1:,} more"
 
 
 def unchecked_subject(entry: Unchecked) -> tuple[str, str]:
@@ -104,8 +97,10 @@ def is_multiline(attribute: Attribute) -> bool:
 
 def line_diff(attribute: Attribute) -> Iterable[str]:
     """The lines that differ and their neighbours, marked `-` for expected and `+` for actual."""
-    sides = ([line.strip() for line in (v or "").strip().splitlines()] for v in (attribute.expected, attribute.actual))
-    lines = list(difflib.unified_diff(next(sides), next(sides), n=2, lineterm=""))[3:]
+    expected, actual = (
+        [line.strip() for line in (text or "").strip().splitlines()] for text in (attribute.expected, attribute.actual)
+    )
+    lines = list(difflib.unified_diff(expected, actual, n=2, lineterm=""))[3:]
     return ("  ..." if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in lines)
 
 

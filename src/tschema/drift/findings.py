@@ -1,0 +1,92 @@
+"""From the two sides of a diff, once they are read, to its result."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tschema.backends import get_backend
+from tschema.drift.accepted import allow_accepted
+from tschema.drift.compare import Comparison, Note
+from tschema.drift.ignore import ignore
+from tschema.drift.outcome import DiffNote, DiffResult, drift_of
+from tschema.drift.shapes import compare_allowing_shapes
+from tschema.model.records import Ledger
+from tschema.model.version import Version
+from tschema.model.wording import listed
+from tschema.sources.load import Source, require_namespaces
+from tschema.sources.namespaces import namespaces_of
+
+
+def diff_of(
+    expected: Source, actual: Source, namespaces: Sequence[str], patterns: Sequence[str], column_order: bool
+) -> DiffResult:
+    """`patterns` are ignored as well as those of the configuration."""
+    if expected.schema.dialect == actual.schema.dialect:
+        undeclared = [name for name in namespaces if name not in namespaces_of(expected.schema)]
+        require_namespaces(actual, undeclared)
+        version = _version_of(expected)
+        comparison = compare_allowing_shapes(expected.schema, actual.schema, version, column_order=column_order)
+        comparison = allow_accepted(comparison, expected, actual)
+    else:
+        from tschema.drift.across import compare_across
+
+        comparison, expected, actual = compare_across(expected, actual)
+    config = expected.config.for_schema(expected.schema)
+    comparison, hidden = ignore(comparison, [*config.ignore, *patterns])
+    comparison = replace(comparison, notes=(*_version_notes(comparison, expected, actual), *comparison.notes))
+    return DiffResult(
+        expected=expected.label,
+        actual=actual.label,
+        differences=tuple(drift_of(difference, comparison) for difference in comparison.differences),
+        unchecked=comparison.unchecked,
+        notes=tuple(
+            DiffNote(n.message, drift_of(n.difference, comparison) if n.difference else None) for n in comparison.notes
+        ),
+        # A pattern of the configuration may be there for another command, so one that hid nothing is not news.
+        ignored={pattern: count for pattern, count in hidden.items() if count or pattern in patterns},
+        config_files=config.files,
+        errors=tuple(_errors(comparison, expected, actual)),
+        _comparison=comparison,
+    )
+
+
+def _version_of(source: Source) -> Version | None:
+    if isinstance(source.record, Ledger):
+        return source.record.version
+    return source.version or (source.stores[0].directory.latest if source.stores else None)
+
+
+def _version_notes(comparison: Comparison, expected: Source, actual: Source) -> list[Note]:
+    """A database that is only behind looks like drift, when it is held against a later version."""
+    record = actual.record
+    if not (comparison.differences and isinstance(record, Ledger) and expected.schema.dialect == actual.schema.dialect):
+        return []
+    if record.progress:
+        return [Note(f"the database is part-way through the upgrade to {record.progress.version}")]
+    version = _version_of(expected)
+    if not (version and record.version) or version == record.version:
+        return []
+    if expected.targets:
+        return [Note(f"the two databases are at different versions, {version} and {record.version}")]
+    command = "`tschema diff` with no source" if expected.stores else "`tschema diff -d DIR`"
+    return [Note(f"the database is at version {record.version}, not {version}: {command} expects only that one")]
+
+
+def _errors(comparison: Comparison, expected: Source, actual: Source) -> list[str]:
+    """What leaves so much unread that the diff must not pass."""
+    errors = [f"{entry.location}: {entry.reason}" for entry in comparison.unchecked if entry.kind == "file"]
+    unread: dict[str, list[str]] = {}
+    for entry in comparison.unchecked:
+        table = entry.table or ""
+        is_declared = entry.kind == "table" and table in expected.schema.tables
+        if (
+            is_declared
+            and actual.schema.live
+            and (table not in actual.schema.tables or entry in actual.schema.unchecked)
+        ):
+            unread.setdefault(entry.reason, []).append(table)
+    errors += [f"{listed(tables)} could not be read: {reason}" for reason, tables in unread.items()]
+    for side in (expected, actual):
+        if not side.schema.tables and not errors and any(entry.unparsable for entry in side.schema.unchecked):
+            title = get_backend(side.schema.dialect).title
+            errors.append(f"no table in {side.label} could be read: check that it is {title}, or pass --dialect")
+    return errors
