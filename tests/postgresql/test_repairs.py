@@ -65,6 +65,15 @@ def test_the_script_runs_as_printed_and_converges_when_enabled(session, change):
         assert found(expected, session.inspect()) == []
 
 
+def test_the_sequence_that_a_serial_column_left_behind_gives_way_to_its_identity(session):
+    converted = """
+        CREATE TABLE t (id serial); ALTER TABLE t ALTER id DROP DEFAULT;
+        ALTER TABLE t ALTER id ADD GENERATED ALWAYS AS IDENTITY"""
+    for expected in (parsed(converted), parsed("CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY)")):
+        session.repair(expected)
+        assert found(expected, session.inspect()) == []
+
+
 def test_a_step_is_commented_out_only_if_it_needs_one_that_is():
     steps = steps_to(
         parsed("CREATE TABLE t (a date, b int); CREATE INDEX on_a ON t (a); CREATE INDEX on_b ON t (b)"),

@@ -7,7 +7,7 @@ from typing import Any
 
 from tschema.backends.postgresql.names import quote, split_name
 from tschema.backends.postgresql.repair import creating, dropping, others, tables
-from tschema.backends.postgresql.repair.script import Phase, Script, is_identity
+from tschema.backends.postgresql.repair.script import Phase, Script
 from tschema.model.difference import Difference, Repair
 from tschema.model.schema import Extension, Function, Schema, Sequence, Type, View
 from tschema.model.table import Check, Column, ForeignKey, Index, Table
@@ -46,11 +46,7 @@ def _without_renames(script: Script, differences: Listed[Difference]) -> list[Di
 def _is_renamed(script: Script, wanted: Any, found: Any) -> bool:
     if isinstance(wanted, Sequence):
         namespaces = {split_name(each.name, script.expected, script.actual)[0] for each in (wanted, found)}
-        if (
-            not wanted.owner
-            or len(namespaces) > 1
-            or is_identity(script.expected, wanted) != is_identity(script.actual, found)
-        ):
+        if not wanted.owner or len(namespaces) > 1 or script.is_identity(wanted) != script.is_identity(found):
             return False
     return bool(replace(found, name=wanted.name) == wanted)
 
@@ -76,6 +72,11 @@ def _close(script: Script, difference: Difference) -> None:
         creating.create(script, wanted, table)
     elif isinstance(found, Extension):
         script.add(Phase.DROP_NAMESPACES, f"DROP EXTENSION {quote(found.name)}", True)
+    elif wanted is None and isinstance(found, Sequence) and (old := _superseded(script, found)):
+        dropping.drop(script, old)
+        script.add(
+            Phase.BUILD, f"ALTER {script.write.reference(found)} RENAME TO {quote(script.write.plain(old.name))}", True
+        )
     elif wanted is None:
         dropping.drop(script, found, table)
     else:
@@ -104,10 +105,17 @@ def _change(script: Script, table: str, wanted: Any, found: Any, changed: set[st
             tables.change_part(script, table, wanted, found, changed)
 
 
+def _superseded(script: Script, found: Sequence) -> Sequence | None:
+    """A serial column's old sequence, if it is still there under the name that the column's identity should have."""
+    ours = script.sequences_of(*found.owner)[0] if found.owner and script.is_identity(found) else None
+    old = script.actual.sequences.get(ours.name) if ours and script.is_identity(ours) else None
+    return old if old and old.owner == found.owner else None
+
+
 def _trade_sequences(script: Script, table: str, wanted: Column) -> None:
     """A serial column and an identity column cannot share a sequence, though theirs have the same name."""
     ours, theirs = script.sequences_of(table, wanted.name)
     if not ours or not theirs or ours.name != theirs.name:
         return
-    if is_identity(script.expected, ours) != is_identity(script.actual, theirs):
+    if script.is_identity(ours) != script.is_identity(theirs):
         dropping.rebuild(script, theirs)

@@ -7,7 +7,7 @@ from tschema.backends.postgresql.expressions.references import parts_of
 from tschema.backends.postgresql.families import ancestors, inherits_from
 from tschema.backends.postgresql.names import literal, quote
 from tschema.backends.postgresql.options import HOME_OF, IDENTITIES, INDEX_COMMENT, PARENT_INDEX
-from tschema.backends.postgresql.repair.script import Phase, Script, counterpart, is_identity, key_of
+from tschema.backends.postgresql.repair.script import Phase, Script, counterpart, key_of
 from tschema.backends.postgresql.repair.writing import check_definition, words
 from tschema.backends.postgresql.typenames import usual_storage
 from tschema.model.schema import Extension, Function, Sequence, Type, View
@@ -168,7 +168,7 @@ def _add_column(script: Script, table: str, column: Column, again: bool) -> None
 
 
 def _create_sequence(script: Script, sequence: Sequence, again: bool) -> None:
-    if not is_identity(script.expected, sequence):
+    if not script.is_identity(sequence):
         script.build(script.write.sequence(sequence), sequence, again)
         if sequence.owner:
             set_owner(script, sequence, again)

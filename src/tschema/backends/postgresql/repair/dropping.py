@@ -9,7 +9,7 @@ from tschema.backends.postgresql.families import ancestors
 from tschema.backends.postgresql.names import quote, split_signature
 from tschema.backends.postgresql.options import PARENT_INDEX
 from tschema.backends.postgresql.repair.creating import create
-from tschema.backends.postgresql.repair.script import Phase, Script, counterpart, is_identity, key_of
+from tschema.backends.postgresql.repair.script import Phase, Script, counterpart, key_of
 from tschema.backends.postgresql.typenames import routine_types
 from tschema.model.schema import Function, Schema, Sequence, Type, View
 from tschema.model.table import Check, Column, ForeignKey, Index, Table
@@ -45,7 +45,7 @@ def rebuild(script: Script, old: Any, table: str = "") -> None:
 
 def _goes_unasked(script: Script, old: Any, table: str) -> bool:
     if isinstance(old, Sequence) and old.owner:
-        return is_identity(script.actual, old) or not script.keeps_column(*old.owner)
+        return script.is_identity(old) or not script.keeps_column(*old.owner)
     if isinstance(old, Column):
         return any(old.name in parent.columns for parent in ancestors(script.actual, table))
     if isinstance(old, Check | ForeignKey):  # It becomes part of the one on the parent that its table joins.

@@ -11,7 +11,7 @@ from tschema.backends.postgresql.expressions.trees import statement_tree
 from tschema.backends.postgresql.names import literal, quote
 from tschema.backends.postgresql.options import sequence_settings
 from tschema.backends.postgresql.repair import creating, dropping
-from tschema.backends.postgresql.repair.script import Phase, Script, is_identity, key_of
+from tschema.backends.postgresql.repair.script import Phase, Script, key_of
 from tschema.backends.postgresql.repair.tables import set_parameters
 from tschema.backends.postgresql.repair.writing import check_definition, collate, sequence_clauses, words
 from tschema.backends.postgresql.typenames import routine_types
@@ -68,7 +68,7 @@ def _keeps_parameters(wanted: Function, found: Function) -> bool:
 
 def change_sequence(script: Script, wanted: Sequence, found: Sequence, changed: set[str]) -> None:
     if "owner" in changed:
-        if is_identity(script.expected, wanted) or is_identity(script.actual, found):  # It cannot change hands.
+        if script.is_identity(wanted) or script.is_identity(found):  # It cannot change hands.
             dropping.rebuild(script, found)
             return
         if wanted.owner and found.owner and not script.keeps_column(*found.owner):

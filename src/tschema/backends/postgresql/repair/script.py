@@ -62,12 +62,6 @@ def key_of(part: Any, table: str) -> tuple[type, str, str]:
     return type(part), table if type(part) in _GROUP_OF else "", part.name
 
 
-def is_identity(schema: Schema, sequence: Sequence) -> bool:
-    table, column = sequence.owner or ("", "")
-    found = schema.tables[table].columns.get(column) if table in schema.tables else None
-    return found is not None and found.identity in IDENTITIES.values()
-
-
 class Script:
     def __init__(self, expected: Schema, actual: Schema) -> None:
         self.expected = expected
@@ -162,6 +156,14 @@ class Script:
 
     def keeps_column(self, table: str, column: str) -> bool:
         return table in self.expected.tables and column in self.expected.tables[table].columns
+
+    def is_identity(self, sequence: Sequence) -> bool:
+        """A serial column that became an identity column may still own its old sequence too. The later one counts."""
+        table, column = sequence.owner or ("", "")
+        for schema, owned in zip((self.expected, self.actual), self.sequences_of(table, column), strict=True):
+            if owned is sequence and table in schema.tables:
+                return schema.tables[table].columns[column].identity in IDENTITIES.values()
+        return False
 
     def sequences_of(self, table: str, column: str) -> tuple[Sequence | None, Sequence | None]:
         """The sequence that a column should own, and the one that it does."""
