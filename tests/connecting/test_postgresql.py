@@ -119,3 +119,14 @@ def test_without_postgres_the_spare_database_is_defaultdb_or_the_one_named(secur
             result = cli("create-database", "--url", url, *more)
             assert (result.code, database.exists()) == (0, True), result
     secure.server.query("ALTER ROLE shut_in NOCREATEDB")
+
+
+@pytest.mark.parametrize("settings", [{"DateStyle": "German", "IntervalStyle": "iso_8601"}, {"TimeZone": "<+03>-03"}])
+def test_how_the_server_writes_times_changes_nothing(postgresql, cli, settings):
+    postgresql.execute(
+        *(f"ALTER DATABASE {postgresql.name} SET {name} = '{value}'" for name, value in settings.items())
+    )
+    for command in (["migrate", "--store", "temporal", "-v", "1.1"], ["status", "-v", "1.1", "--history"], ["diff"]):
+        result = cli(*command, "--url", postgresql.url)
+        assert result.code == 0, result
+        assert "timezone" not in result.err
