@@ -82,6 +82,11 @@ def test_a_step_is_commented_out_only_if_it_needs_one_that_is():
     assert [step.sql for step in steps if not step.destructive] == ["CREATE INDEX on_b ON t (b)"]
 
 
+def test_what_needs_a_table_that_cannot_be_made_is_commented_out():
+    steps = steps_to(parsed("CREATE TABLE t AS SELECT amname FROM pg_am; CREATE VIEW v AS TABLE t"), parsed(""))
+    assert [(step.sql is None, step.destructive) for step in steps] == [(True, False), (False, True)]
+
+
 def test_an_extension_is_made_in_its_own_schema_and_found_there(session):
     expected = parsed("""
         CREATE SCHEMA tools; CREATE EXTENSION citext SCHEMA tools; CREATE EXTENSION earthdistance CASCADE;

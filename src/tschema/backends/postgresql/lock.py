@@ -18,7 +18,7 @@ _HOLDER = f"""
 _LEFTOVERS = f"""
     SELECT {DESCRIPTION} FROM pg_catalog.pg_stat_activity a
     WHERE a.datname = pg_catalog.current_database() AND a.state <> 'idle' AND a.backend_type = 'client backend'
-        AND pg_catalog.starts_with(a.application_name, %s) AND a.xact_start < %s"""
+        AND pg_catalog.starts_with(a.application_name, %s) AND a.xact_start < pg_catalog.to_timestamp(%s)"""
 
 # "tsch". Later releases must take the same lock, so neither half of the key may ever change.
 _CLASS = 0x74736368
@@ -47,7 +47,8 @@ class DirectLock(Lock):
     def acquired(self) -> None:
         """A run that was killed behind a pooler has lost its lock, but its statement may still be running."""
         connection, prefix = self.session.connection, f"tschema run {self._object:08x} "
-        ((since,),) = connection.query("SELECT pg_catalog.now()")
+        # As a number: the driver reads a zoned time only in ISO style, and warns of zones that Python lacks.
+        ((since,),) = connection.query("SELECT pg_catalog.date_part('epoch', pg_catalog.now())")
 
         def leftover() -> str:
             return next((who for (who,) in connection.query(_LEFTOVERS, [prefix, since])), "")

@@ -26,7 +26,7 @@ def create(script: Script, new: Any, table: str = "", again: bool = False) -> No
         case Extension():
             _create_extension(script, new.name)
         case Table() if not all(column.type for column in new.columns.values()):
-            script.cannot(f"{new.name} is made from a query, and the types of its columns are not all known")
+            script.cannot(f"{new.name} is made from a query, and the types of its columns are not all known", new.name)
         case Table():
             _create_table(script, new, again)
         case Column():

@@ -94,8 +94,8 @@ class Script:
         """Adds the statement that makes a table, a view, a sequence, a type or a routine."""
         self.add(Phase.BUILD, sql, again, about=new, makes=self.write.plain(split_signature(new.name)[0]))
 
-    def cannot(self, reason: str) -> None:
-        self._steps[Repair(None, remark=reason)] = _Place(Phase.DETAILS)
+    def cannot(self, reason: str, makes: str = "") -> None:
+        self._steps[Repair(None, remark=reason)] = _Place(Phase.PREPARE if makes else Phase.DETAILS, makes=makes)
 
     def comment(self, part: Any, table: str = "", destructive: bool = False) -> None:
         self.add(Phase.DETAILS, self.write.comment(part, table), destructive)
@@ -198,7 +198,7 @@ class Script:
         for step in steps:
             words = _words(step.sql or "") if held else set()
             waits = any(needed <= words for word in words & held.keys() for needed in held[word])
-            if (waits or step.destructive) and (makes := _words(self._steps[step].makes)):
+            if (waits or step.destructive or not step.sql) and (makes := _words(self._steps[step].makes)):
                 held[max(makes, key=len)].append(makes)
             yield replace(step, destructive=True) if waits else step
 
