@@ -144,6 +144,33 @@ def test_a_mistake_makes_nothing(edit, options, message, full):
     assert versions(full) == ["v1.0"]
 
 
+def test_no_version_is_made_beyond_the_limit(full, monkeypatch):
+    monkeypatch.setattr("tschema.author.draft.MAX_VERSIONS", 2)
+    tschema.new_version(full.parent, allow_empty=True)
+    with pytest.raises(tschema.TschemaError, match="2 versions, the limit"):
+        tschema.new_version(full.parent, allow_empty=True)
+    assert versions(full) == ["v1.0", "v1.1"]
+
+
+def test_the_draft_is_shown_with_its_remarks(cli, tmp_path):
+    (tmp_path / "schema.sql").write_text("CREATE TABLE t (id bigserial PRIMARY KEY);")
+    tschema.new_version(tmp_path)
+    (tmp_path / "schema.sql").write_text("CREATE TABLE t (id bigserial PRIMARY KEY, age int NOT NULL);")
+    result = cli("new-version", tmp_path)
+    assert "-- fails if the table has rows" in result.out
+    assert result.out.endswith((tmp_path / "versioned/v1.1/changes.sql").read_text())
+
+
+def test_a_beginner_is_told_what_to_name(tmp_path):
+    with pytest.raises(tschema.TschemaError, match="write the whole schema in schema"):
+        tschema.new_version(tmp_path)
+    (tmp_path / "schema.sql").touch()
+    with pytest.raises(tschema.TschemaError, match="name its directory"):
+        tschema.new_version(tmp_path / "schema.sql")
+    with pytest.raises(tschema.TschemaError, match="new-version` makes the first"):
+        tschema.verify(tmp_path)
+
+
 def test_a_first_version_is_not_made_from_a_broken_file(tmp_path):
     (tmp_path / "schema.sql").write_text("CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT,);\n")
     with pytest.raises(tschema.TschemaError, match="Nothing was drafted"):

@@ -10,16 +10,18 @@ from tschema.author.history import History, full_file_of, read_history
 from tschema.author.results import DraftedStatement, NewVersionResult
 from tschema.author.verify import verify_directory
 from tschema.backends import get_backend
+from tschema.drift.accepted import split_accepted
 from tschema.drift.describe import noun
 from tschema.drift.formats.sql import terminated
 from tschema.drift.outcome import object_path
 from tschema.errors import FileError, TschemaError
-from tschema.model.difference import Difference, Repair
+from tschema.model.difference import Difference
 from tschema.model.schema import Schema
 from tschema.model.version import Version
+from tschema.model.wording import count
 from tschema.sources.build import Builder
 from tschema.sources.config import Config
-from tschema.sources.directory import SchemaDirectory
+from tschema.sources.directory import MAX_VERSIONS, SchemaDirectory
 from tschema.sources.files import read_text
 from tschema.sources.manifest import MANIFEST
 from tschema.syntax.markup import plain_line
@@ -27,8 +29,6 @@ from tschema.syntax.markup import plain_line
 FIRST_VERSION = Version.parse("1.0")
 #: The width of the history table's column.
 _MAX_DESCRIPTION = 255
-#: A run opens its own transactions, on a connection with the server's default settings.
-_LEFT_TO_THE_RUN = ("BEGIN", "COMMIT", "PRAGMA ")
 _VERBS = {"missing": "add", "extra": "drop", "changed": "change"}
 
 
@@ -53,6 +53,8 @@ def next_version(
     backend, full = get_backend(dialect), full_file_of(directory, dialect)
     if version and version <= directory.latest:
         raise TschemaError(f"{directory.path} already goes to {directory.latest}: a new version must come after that")
+    if len(directory.versions) >= MAX_VERSIONS:
+        raise TschemaError(f"{directory.path} has {MAX_VERSIONS:,} versions, the limit, so no other can be made")
     if full is None:
         raise FileError(
             f"has no full file, schema{backend.suffix}, to draft the next version from", str(directory.root)
@@ -60,27 +62,37 @@ def next_version(
     history = read_history(directory, dialect, config)
     _require_readable(history, full)
     comparison = history.compare()
-    differences = [part for d in comparison.differences for part, reason in history.split_accepted(d) if reason is None]
+    differences = [
+        part
+        for d in comparison.differences
+        for part, reason in split_accepted(history.config, dialect, d)
+        if reason is None
+    ]
     if not differences and not allow_empty:
         return NewVersionResult(None, warnings=tuple(_undrafted(history)))
 
     version = version or _successor(directory.latest)
-    steps: list[Repair] = []
+    statements: tuple[DraftedStatement, ...] = ()
     if backend.has_statements:
         assert comparison.expected and comparison.actual
         steps = backend.repair(differences, comparison.expected, comparison.actual) if differences else []
-        steps = [step for step in steps if not (step.sql or "").startswith(_LEFT_TO_THE_RUN)]
+        statements = tuple(
+            DraftedStatement(step.sql, step.destructive, step.remark) for step in steps if not step.for_shell
+        )
         name = _slug(description or "changes") + backend.suffix
         min_compatible = directory.manifest(directory.latest).min_compatible
         manifest = _manifest(
             version, min_compatible, description or _summary(differences), [name], empty=not differences
         )
-        files = {name: _script(steps, dialect), MANIFEST: manifest}
+        files = {name: _script(statements, dialect), MANIFEST: manifest}
     else:
         files = {full.name: read_text(full)}
     written = _write(directory.path / f"v{version}", files)
-    warnings = (*_cautions(steps, differences), *_undrafted(history), *_left_to_do(directory, dialect, config, version))
-    statements = tuple(DraftedStatement(step.sql, step.destructive, step.remark) for step in steps)
+    warnings = (
+        *_cautions(statements, differences),
+        *_undrafted(history),
+        *_left_to_do(directory, dialect, config, version),
+    )
     return NewVersionResult(version.text, written, statements, warnings)
 
 
@@ -125,15 +137,13 @@ def _manifest(version: Version, min_compatible: str, description: str, files: li
     return json.dumps(manifest | ({"AllowNoCqlFiles": True} if empty else {}), indent=2, ensure_ascii=False) + "\n"
 
 
-def _script(steps: Sequence[Repair], dialect: str) -> str:
+def _script(statements: Sequence[DraftedStatement], dialect: str) -> str:
     """Destructive steps are marked but live: the full file asks for them, and the author reviews before it ships."""
     blocks = []
-    for step in steps:
-        mark = "TO DO" if step.sql is None else "DESTRUCTIVE" if step.destructive else ""
-        comment = ": ".join(filter(None, (mark, plain_line(step.remark))))
-        blocks.append(
-            "\n".join(filter(None, (comment and f"-- {comment}", step.sql and terminated(step.sql, dialect))))
-        )
+    for statement in statements:
+        comment = [f"-- {statement.comment}"] if statement.comment else []
+        sql = [terminated(statement.sql, dialect)] if statement.sql else []
+        blocks.append("\n".join(comment + sql))
     return "\n\n".join(blocks or ["-- This version's statements go here."]) + "\n"
 
 
@@ -152,10 +162,9 @@ def _write(folder: Path, files: dict[str, str]) -> tuple[str, ...]:
     return tuple(str(folder / name) for name in files)
 
 
-def _cautions(steps: Sequence[Repair], differences: Sequence[Difference]) -> Iterator[str]:
-    if marked := sum(step.destructive and step.sql is not None for step in steps):
-        verb = "statement drops" if marked == 1 else "statements drop"
-        yield f"{marked} {verb} something or can lose data, and will run as drafted: look for DESTRUCTIVE"
+def _cautions(statements: Sequence[DraftedStatement], differences: Sequence[Difference]) -> Iterator[str]:
+    if marked := sum(each.destructive and each.sql is not None for each in statements):
+        yield f"the draft drops something or can lose data: read the {count(marked, 'statement')} marked DESTRUCTIVE"
     changes: dict[tuple[str, str | None], dict[str, list[str]]] = {}
     for d in differences:
         if d.kind in ("table", "column"):

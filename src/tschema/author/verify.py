@@ -10,6 +10,7 @@ from tschema.author.history import History, full_file_of, read_history
 from tschema.author.layout import check_entries, check_for_temporal_tool, check_versions, problem_at
 from tschema.author.results import Problem, VerifiedSchema
 from tschema.backends import get_backend
+from tschema.drift.accepted import split_accepted
 from tschema.drift.compare import Comparison
 from tschema.drift.formats.wording import label, one_line, shown
 from tschema.drift.outcome import Drift, drift_of
@@ -29,8 +30,10 @@ _ABSENT = re.compile(r"^nothing before it creates|is not declared before this st
 def find_schemas(top: Path) -> list[Path]:
     """`top` if it is a schema directory, else every one beneath it."""
     if not top.is_dir():
-        problem = "is a file: name the schema's directory" if top.exists() else "there is no such directory"
-        raise FileError(f"{problem} (looked for {top.absolute()})", str(top))
+        if top.exists():
+            raise FileError("this is a file: name its directory", str(top))
+        place = "" if top.is_absolute() else f" (looked for {top.absolute()})"
+        raise FileError(f"there is no such directory{place}", str(top))
     if any(entry.is_dir() and Version.try_parse(entry.name) and _is_version(entry) for entry in top.iterdir()):
         return [top]
     found = []
@@ -40,7 +43,7 @@ def find_schemas(top: Path) -> list[Path]:
             found.append(Path(folder))
             children.clear()
     if not found:
-        raise FileError("holds no schema: one has versioned/, with directories such as v1.0/ in it", str(top))
+        raise FileError("holds no schema with versions: `tschema new-version` makes the first", str(top))
     return found
 
 
@@ -79,7 +82,7 @@ def verify_directory(directory: SchemaDirectory, dialect: str, config: Config) -
         if history.full is None:
             reason = f"there is no schema{get_backend(dialect).suffix} to compare the versions with"
             unchecked.append(Unchecked("file", reason, name="full file"))
-    problems = [_weighed(problem, history) for problem in problems]
+    problems = [_with_acceptance(problem, history) for problem in problems]
     return VerifiedSchema(
         str(directory.root),
         dialect,
@@ -133,7 +136,7 @@ def _invalid(schema: Schema) -> Iterator[Unchecked]:
 
 def _drift(history: History, comparison: Comparison) -> Iterator[Problem]:
     for found in comparison.differences:
-        for difference, reason in history.split_accepted(found):
+        for difference, reason in split_accepted(history.config, history.replayed.dialect, found):
             drift = drift_of(difference, comparison)
             yield Problem("drift", drift.path, _explain(drift), drift.location, reason)
 
@@ -151,8 +154,8 @@ def _explain(drift: Drift) -> str:
     return f"{subject} differs in {'; '.join(parts)}"
 
 
-def _weighed(problem: Problem, history: History) -> Problem:
+def _with_acceptance(problem: Problem, history: History) -> Problem:
     """With the reason to accept it, if there is one. A manifest that cannot be followed is never accepted."""
     if problem.check in ("drift", "manifest"):
         return problem
-    return replace(problem, accepted=history.reason_to_accept(problem.name))
+    return replace(problem, accepted=history.config.reason_to_accept(history.replayed.dialect, problem.name))
