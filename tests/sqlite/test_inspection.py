@@ -36,6 +36,13 @@ def test_a_comment_in_another_encoding_is_no_obstacle(sqlite, file):
     assert (result.differences, result.unchecked) == ((), ())
 
 
+def test_a_definition_that_sqlite_cannot_read_names_its_version(sqlite, file):
+    file.write_text("CREATE TABLE t (a)")
+    run_script(sqlite, f"CREATE TABLE t (a); {EDIT_CATALOG} UPDATE sqlite_master SET sql = sql || ' NOVELTY'")
+    with pytest.raises(tschema.TschemaError, match="newer than this Python's SQLite 3"):
+        tschema.diff(file, sqlite.url)
+
+
 def test_the_callers_own_connection_keeps_its_lock(sqlite, file):
     file.write_text("CREATE TABLE t (a)")
     run_script(sqlite, file.read_text())

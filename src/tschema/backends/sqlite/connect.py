@@ -52,8 +52,12 @@ class SqliteConnection(Connection):
         try:
             return self.driver.execute(sql.replace("%s", "?") if parameters else sql, parameters).fetchall()
         except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorname", "")
-            raise (_not_a_database(self.path) if code == "SQLITE_NOTADB" else ServerError(str(error), code)) from None
+            code, message = getattr(error, "sqlite_errorname", ""), str(error)
+            if code == "SQLITE_NOTADB":
+                raise _not_a_database(self.path) from None
+            if message.startswith("malformed database schema"):
+                message += f"\nIt may use a feature that is newer than this Python's {self.server()}"
+            raise ServerError(message, code) from None
 
     def close(self) -> None:
         self.driver.close()

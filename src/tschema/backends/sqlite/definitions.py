@@ -205,7 +205,7 @@ def _free_name(name: str | None, kind: str, taken: Container[str]) -> str:
 def _read_type(cursor: Cursor) -> str:
     words = []
     while kind_at(cursor) in ("word", "quoted", "string") and cursor.peek() not in _AFTER_TYPE:
-        words.append(cursor.take().value.lower())
+        words.append(cursor.take().value.lower() or '""')  # An empty name is not the same as no type.
     if not words or not cursor.at("("):
         return " ".join(words)
     return f"{' '.join(words)}({''.join(token.text for token in cursor.group().tokens)})"
@@ -281,7 +281,9 @@ def read_module_arguments(cursor: Cursor, table: Table, reading: Reading) -> Non
         table.options.update({"arguments": arguments.source()} if arguments.tokens else {})
         return
     for item in arguments.items():
-        name = read_name(item)
+        if item.done:
+            continue
+        name = item.take().value  # A module takes almost any token for a name.
         is_option = item.accept("=") or (name.lower() == "tokenize" and not item.done and table.module != "fts5")
         rest = item.until()
         if not is_option:

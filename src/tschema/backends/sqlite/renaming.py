@@ -60,6 +60,8 @@ def rename_column(schema: Schema, table: Table, old: str, new: str) -> None:
     _note_rename(schema, old, new)
     # SQLite takes `rowid` for the INTEGER PRIMARY KEY, and so renames that too.
     is_rowid = ROWID_KEY in table.indexes and table.primary_key == (old,) and not editing.find(table.columns, "rowid")
+    if is_rowid:
+        _note_rename(schema, new, "rowid")
     editing.rename_columns(table, {old: new}, lambda sql: editing.rename_in(sql, {old.lower(): quote(new)}, "sqlite"))
     editing.rename_referenced_columns(schema, table.name, {old: new})
     for name, trigger in table.triggers.items():
@@ -84,6 +86,8 @@ def _note_rename(schema: Schema, old: str, new: str) -> None:
 def are_renamed(schema: Schema, one: str, other: str) -> bool:
     """Whether something has had both names. A replay can mistake an alias, a type or a subquery's name for it."""
     first, second = (schema.options.get(_FIRST_NAME + name.lower()) for name in (one, other))
+    if "excluded" in (one.lower(), other.lower()):  # SQLite 3.40 gives an upsert's `excluded` the table's new name.
+        return first != second
     return first is not None and first == second and one.lower() != other.lower()
 
 
