@@ -183,6 +183,7 @@ def test_standard_input_in_any_encoding(cli, healthy):
     [
         (SCHEMA + "CREATE TABLE t (a DEFAULT 'open);", "schema.sql:4"),
         ("This is not a schema.", "no table in"),
+        ("\nCREATE\xa0TABLE t (a)", "column 7 holds U+00A0"),
     ],
 )
 def test_a_file_that_was_not_read_never_passes(content, problem, cli, file, healthy):

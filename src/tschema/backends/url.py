@@ -26,6 +26,7 @@ _EXAMPLES = (
     "https://HOST:9200/INDEX or sqlite:FILE"
 )
 
+_PASSWORD_OPTION = re.compile(r"[?&;](?:password|pwd)=", re.IGNORECASE)
 _HOST = r"(?:\[[0-9A-Za-z:.%]+\]|[\w.%~-]*)(?::[0-9]{1,5})?"
 _AFTER_LOGIN = re.compile(
     # Go's MySQL driver has the address in tcp(...).
@@ -67,7 +68,7 @@ def parse_url(url: str) -> Target:
         raise TschemaError(f"the URL is not of a kind that tschema knows. Write it as {_EXAMPLES}")
     login, parts = _split_login(rest)
     # The database's name is shown in messages.
-    if re.search(r"(?i)(?:password|pwd)=", parts["path"] or ""):
+    if _PASSWORD_OPTION.search(parts["path"] or ""):
         raise TschemaError("the URL's options must start with ? and be joined by &, as in /DATABASE?user=U&password=P")
     # A driver written in C would end the value there, and so might open another database.
     if "\0" in unquote(rest):
@@ -124,12 +125,15 @@ def _port(text: str) -> int:
 
 def _split_login(rest: str) -> tuple[str, re.Match[str]]:
     """A generated password is often pasted in unescaped, so the login ends at the first `@` that an address follows."""
-    for end in (-1, *(match.start() for match in re.finditer("@", rest))):
+    option = _PASSWORD_OPTION.search(rest)
+    before_option = rest[: option.start()] if option else rest
+    for end in (-1, *(match.start() for match in re.finditer("@", before_option))):
         parts = _AFTER_LOGIN.fullmatch(rest, end + 1)
         if parts and not re.search(r"@[^/\s&]*/", parts["query"] or ""):
             return rest[: max(end, 0)], parts
-    if parts := _AFTER_LOGIN.fullmatch(rest):
-        return "", parts
+    for end in (-1, before_option.rfind("@")):
+        if parts := _AFTER_LOGIN.fullmatch(rest, end + 1):
+            return rest[: max(end, 0)], parts
     raise TschemaError(f"the URL is malformed; check its host, port and ?name=value options. Write it as {_EXAMPLES}")
 
 

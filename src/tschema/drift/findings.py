@@ -10,10 +10,12 @@ from tschema.drift.ignore import ignore
 from tschema.drift.outcome import DiffNote, DiffResult, drift_of
 from tschema.drift.shapes import compare_allowing_shapes
 from tschema.model.records import Ledger
+from tschema.model.schema import Unchecked
 from tschema.model.version import Version
 from tschema.model.wording import listed
 from tschema.sources.load import Source, require_namespaces
 from tschema.sources.namespaces import namespaces_of
+from tschema.syntax.hints import pasting_hint
 
 
 def diff_of(
@@ -86,7 +88,18 @@ def _errors(comparison: Comparison, expected: Source, actual: Source) -> list[st
             unread.setdefault(entry.reason, []).append(table)
     errors += [f"{listed(tables)} could not be read: {reason}" for reason, tables in unread.items()]
     for side in (expected, actual):
-        if not side.schema.tables and not errors and any(entry.unparsable for entry in side.schema.unchecked):
+        first = next((entry for entry in side.schema.unchecked if entry.unparsable), None)
+        if first and not side.schema.tables and not errors:
             title = get_backend(side.schema.dialect).title
-            errors.append(f"no table in {side.label} could be read: check that it is {title}, or pass --dialect")
+            errors.append(
+                f"no table in {side.label} could be read ({first.location}: {first.reason}{_hint(first, side)}). "
+                f"If it is not {title}, pass --dialect"
+            )
     return errors
+
+
+def _hint(entry: Unchecked, side: Source) -> str:
+    if entry.location is None:
+        return ""
+    lines = side.texts.get(entry.location.file, "").split("\n", entry.location.line)
+    return pasting_hint("".join(lines[entry.location.line - 1 : entry.location.line]))

@@ -99,9 +99,9 @@ def end_of_comment(text: str, start: int, rules: Dialect) -> int:
 
 def check_nesting(text: str, dialect: str) -> None:
     """Refuses brackets beyond the limit, before anything recurses into them."""
-    if sum(map(text.count, "([{<")) <= MAX_NESTING:
-        return
     generic_types = DIALECTS[dialect].generic_types
+    if sum(map(text.count, "([{<" if generic_types else "([{")) <= MAX_NESTING:
+        return
     depth, angles, previous = 0, 0, ""
     for token in tokenize(text, dialect):
         depth += (token.text in ("(", "[", "{")) - (token.text in (")", "]", "}"))

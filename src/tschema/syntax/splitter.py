@@ -23,6 +23,7 @@ from tschema.syntax.lexer import (
 )
 
 _SPACE = re.compile(r"\s*")
+_SPACE_IN_LINE = re.compile(r"[ \t]*")
 # Comments that end in a blank line describe nothing. A dump has some before every statement.
 _DUMP_HEADING = re.compile(r"(?:\s*+--[^\n]*+)+\n[ \t]*\n")
 _REST_OF_LINE = re.compile(r"[^\n]*")
@@ -104,8 +105,7 @@ class _Splitter:
         return self.text[start : self.position]
 
     def _read_comment_beside(self) -> str:
-        while self.text.startswith((" ", "\t"), self.position):
-            self.position += 1
+        self._take(_SPACE_IN_LINE)
         comment = self._read_comment()
         return comment and comment_text(comment)
 
