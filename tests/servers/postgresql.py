@@ -27,7 +27,8 @@ TABLES = """
 
 def programs(version=None):
     """The directory that holds postgres, psql and pg_dump."""
-    return install.conda(f"postgresql={version or chosen_version('postgresql', VERSION)}") / "bin"
+    # The older builds look for time zones in their prefix, but do not depend on them.
+    return install.conda(f"postgresql={version or chosen_version('postgresql', VERSION)}", "tzdata") / "bin"
 
 
 class PostgreSQLDatabase(Database):
