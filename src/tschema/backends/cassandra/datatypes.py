@@ -47,7 +47,7 @@ class DataType:
 
     def freeze(self) -> "DataType":
         """Freezing reaches everything inside, and the server spells that out."""
-        if not (self.user or self.name in COLLECTIONS or self.name == "tuple"):
+        if self.frozen or not (self.user or self.name in COLLECTIONS or self.name == "tuple"):
             return self
         return replace(self, parameters=tuple(part.freeze() for part in self.parameters), frozen=True)
 
