@@ -15,6 +15,7 @@ from tests.servers.sqlite import SQLiteDirectory
 
 #: The smaller size. A Cassandra cluster is not meant to hold more than about 200 tables.
 SIZES = {"postgresql": 100, "mysql": 100, "sqlite": 100, "cassandra": 20, "elasticsearch": 90}
+SHAPES = {"tables": lambda size: [[0], range(1, size)], "versions": lambda size: [[n] for n in range(size)]}
 COLUMNS = ", ".join(f"value_{number} {kind}" for number, kind in enumerate(["text", "bigint", "int"] * 3))
 
 
@@ -40,22 +41,24 @@ def costs(server, versions):
     backend = server.backend
     with tempfile.TemporaryDirectory() as folder, server.database(create=False) as database:
         if backend == "elasticsearch":
-            files = write_templates(Path(folder), versions, database.name)
+            files, first = write_templates(Path(folder), versions, database.name), "1"
         else:
             texts = {f"1.{n}": [sql for t in added for sql in table(backend, t)] for n, added in enumerate(versions)}
-            files = write_versions(Path(folder), texts)
-        source = (files, "--dialect", backend)
+            files, first = write_versions(Path(folder), texts), "1.0"
+        migrate, source = (TSCHEMA, "migrate", "--url", database.url, "-d", files), (files, "--dialect", backend)
+        # An install skips the planning that an upgrade needs, so the upgrade is the harder test.
+        measure(*migrate, "-v", first)
         return {
-            "apply": measure(TSCHEMA, "migrate", "--url", database.url, "-d", files),
+            "apply": measure(*migrate),
             "diff": measure(TSCHEMA, "diff", files, database.url),
-            "lint": measure(TSCHEMA, "lint", *source, codes=(0, 2)),
+            "lint": measure(TSCHEMA, "lint", *source, "--since", first, codes=(0, 2)),
             "report": measure(TSCHEMA, "report", *source, "-o", Path(folder, "report.html")),
         }
 
 
 def grow(server):
     small = SIZES[server.backend]
-    for noun, shape in (("tables", lambda size: [range(size)]), ("versions", lambda size: [[n] for n in range(size)])):
+    for noun, shape in SHAPES.items():
         before, after = (costs(server, shape(size)) for size in (small, 10 * small))
         ratios = (
             f"{name} {after[name].seconds / run.seconds:.1f} / {after[name].megabytes / run.megabytes:.1f}"

@@ -13,7 +13,7 @@ from tschema.model.events import warn
 from tschema.model.statement import Location
 from tschema.model.table import Table
 from tschema.model.version import ZERO, Version
-from tschema.sources.argument import template_in
+from tschema.sources.argument import template_of
 from tschema.sources.bundle import stores
 from tschema.sources.directory import SchemaDirectory
 from tschema.sources.files import read_text
@@ -30,7 +30,7 @@ class Templates:
         self.directory = self._bundled.directory if schema_dir is None else SchemaDirectory(os.fspath(schema_dir))
         for warning in self.directory.warnings:
             warn(warning)
-        self.files = {version: _template_file(self.directory.folders[version]) for version in self.directory.versions}
+        self.files = {version: template_of(self.directory.folders[version]) for version in self.directory.versions}
         self._templates: dict[Version, Definition] = {}
         self.latest = self.directory.latest
         is_temporal = schema_dir is None or Templates(backend).resembles(self[self.latest].table)
@@ -107,12 +107,6 @@ class Templates:
     def cluster_settings(self) -> tuple[Json, Location]:
         path = self._bundled.path / _CLUSTER_SETTINGS
         return read_json(read_text(path), str(path))[0], Location(str(path), 1)
-
-
-def _template_file(folder: Path) -> Path:
-    if path := template_in(folder):
-        return path
-    raise FileError("holds no index template: its name must be like index_template_v7.json", str(folder))
 
 
 def _read(path: Path) -> Definition:

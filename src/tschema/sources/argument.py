@@ -141,6 +141,13 @@ def template_in(folder: Path) -> Path | None:
     return max(folder.glob("index_template*.json"), default=None)
 
 
+def template_of(folder: Path) -> Path:
+    """The one that a version's folder must hold."""
+    if template := template_in(folder):
+        return template
+    raise FileError("holds no index template: its name must be like index_template_v7.json", str(folder))
+
+
 def _loose_files(folder: Path) -> Path | None:
     """A pattern for migrations as other tools keep them: in one folder, or each in a folder of its own."""
     patterns = ("*.up.sql", "*/up.sql", "*/migration.sql", "*.sql", "*.cql")

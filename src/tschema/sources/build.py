@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tschema.backends import get_backend
-from tschema.errors import FileError
 from tschema.model.schema import Schema
 from tschema.model.version import Version
-from tschema.sources.argument import template_in
+from tschema.sources.argument import template_of
 from tschema.sources.bundle import BUNDLE, Store, Variant
 from tschema.sources.config import Block
 from tschema.sources.directory import SchemaDirectory
@@ -57,7 +56,7 @@ class Builder:
         """One step. A version's template is the whole schema, so it takes the place of what came before."""
         if not self._backend.has_statements:
             self._schema = None
-            return self.add_file(_template(directory.folders[version]), bundled=bundled)
+            return self.add_file(template_of(directory.folders[version]), bundled=bundled)
         for file in directory.files(directory.manifest(version)):
             self.add_file(file, bundled=bundled)
         return self
@@ -74,12 +73,6 @@ class Builder:
         elif variant.base:
             self.add_store(store, Version.parse(variant.base))
         return self.add_file(variant.file, bundled=True)
-
-
-def _template(folder: Path) -> Path:
-    if template := template_in(folder):
-        return template
-    raise FileError("holds no index template: its name must be like index_template_v7.json", str(folder))
 
 
 def _merged(first: Schema, second: Schema) -> Schema:
