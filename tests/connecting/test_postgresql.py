@@ -59,7 +59,7 @@ def test_connect_attributes_beat_the_flags(secure, certificates, cli):
     attributes = f"sslrootcert={quote(str(certificates.ca))}&binary_parameters=yes&connect_timeout=5"
     assert cli(*flags, attributes, "ping", program=secure.program).code == 0
     plain = cli(*flags, "sslmode=disable", "ping", program=secure.program)
-    assert (plain.code, "no encryption" in plain.err) == (1, True), plain
+    assert (plain.code, "may demand TLS" in plain.err) == (1, True), plain
 
 
 @pytest.mark.parametrize("options", [{"sslmode": "verify-full"}, {"sslrootcert": "system"}, {"ssl": "true"}])

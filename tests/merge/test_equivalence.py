@@ -24,6 +24,7 @@ SOME_STARTS = [
     (MYSQL_VISIBILITY, "1.5"),
     (MYSQL, "1.1"),
 ]
+SAMPLED_MERGES = 4
 #: A table's storage gets a new number when it is rewritten.
 STORAGE = {
     "postgresql": "SELECT relname, relfilenode FROM pg_class WHERE relkind = 'r'",
@@ -70,7 +71,9 @@ def test_the_bundled_schemas(store, start, new_database):
 @pytest.mark.parametrize("backend", ["postgresql", "mysql"])
 def test_generated_histories(backend, new_database, tmp_path):
     merges = 0
-    for seed in range(100 if THOROUGH else 8):
+    for seed in range(100):
+        if merges == SAMPLED_MERGES and not THOROUGH:
+            break
         with new_database(backend) as stepwise, new_database(backend) as merged:
             versions = generate(random.Random(seed), stepwise)
             files = write_versions(tmp_path / str(seed), versions)
@@ -89,4 +92,4 @@ def test_generated_histories(backend, new_database, tmp_path):
             merges += any(stage.merged for stage in result.plan.stages)
 
     print(f"{backend}: {merges} histories were merged")
-    assert merges >= 3
+    assert merges >= SAMPLED_MERGES

@@ -16,9 +16,11 @@ _TABLES = """
         WHERE d.classid = 'pg_catalog.pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e')"""
 
 _IDENTITY = "SELECT pg_catalog.current_setting('session_authorization'), pg_catalog.current_setting('role')"
-_BECOME = (
-    "SELECT pg_catalog.set_config('session_authorization', %s, true); SELECT pg_catalog.set_config('role', %s, true)"
-)
+# The user is set only if it differs: before the releases of November 2024, its return at COMMIT also ends the role.
+_BECOME = """
+    SELECT pg_catalog.set_config('session_authorization', wanted, true) FROM (SELECT %s::text) AS given (wanted)
+    WHERE wanted <> pg_catalog.current_setting('session_authorization');
+    SELECT pg_catalog.set_config('role', %s, true)"""
 
 
 class PostgresqlRecords(SqlRecords):

@@ -220,8 +220,8 @@ def pg_policy_inactive(subject: Subject) -> Iterator[Problem]:
     fix="Pin the path to the schemas that the routine uses, with pg_temp last. Add any that are missing below.",
     quiet="The routine runs with its caller's rights, or sets search_path.",
     example=Example(
-        "CREATE FUNCTION me() RETURNS text LANGUAGE sql SECURITY DEFINER AS 'SELECT current_user';",
-        "CREATE FUNCTION me() RETURNS text LANGUAGE sql SECURITY DEFINER\n"
+        "CREATE FUNCTION me() RETURNS name LANGUAGE sql SECURITY DEFINER AS 'SELECT current_user';",
+        "CREATE FUNCTION me() RETURNS name LANGUAGE sql SECURITY DEFINER\n"
         "  SET search_path = pg_catalog, pg_temp AS 'SELECT current_user';",
     ),
 )
