@@ -84,6 +84,13 @@ def test_an_index_that_is_dropped_does_not_outlast_a_change_of_its_columns_type(
     assert tschema.migrate(postgresql.url, schema_dir=files).to_version == "1.3"
 
 
+def test_names_from_before_a_barrier_hold_nothing_back(postgresql, tmp_path):
+    before, between = ["CREATE INDEX x ON t (n)", "UPDATE other SET id = 1"], "ALTER TABLE other ADD x int"
+    files = prepare(postgresql, tmp_path, before, [ADD_A], [between], [ADD_B])
+
+    assert planned(postgresql, files) == [*before, between, BOTH]
+
+
 def test_tables_that_all_lie_in_another_schema_are_merged_too(postgresql, tmp_path):
     later = {f"1.{n}": [add.replace("TABLE t", "TABLE app.t")] for n, add in enumerate((ADD_A, ADD_B), 1)}
     files = write_versions(tmp_path, {"1.0": ["CREATE SCHEMA app", "SET search_path = app", *FIRST], **later})

@@ -39,16 +39,16 @@ def find_runs(effects: Sequence[Effect], start: Schema, tables: Collection[str])
     suitable = {name for name in tables if name in start.tables and merging.suits(start.tables[name])} - parents
     runs: list[Run] = []
     current: dict[str, Run] = {}
-    # For each word, the tables whose runs end at another table's statement that uses it.
-    watchers: defaultdict[str, set[str]] = defaultdict(set)
+    # For each word, by table, the run that ends at another table's statement that uses it.
+    watchers: defaultdict[str, dict[str, Run]] = defaultdict(dict)
     for position, effect in enumerate(effects):
         table = _sole_table(effect)
         if _is_barrier(effect):
             current = {name: run for name, run in current.items() if name == table}
         for word in _words_used(effect):
-            for other in watchers[word] - {table}:
-                watchers[word].remove(other)
-                current.pop(other, None)
+            for other in [name for name in watchers[word] if name != table]:
+                if watchers[word].pop(other) is current.get(other):
+                    del current[other]
         if table is None or table not in suitable:
             continue
         if not (table in current and current[table].combination.add(effect.statement, effect.actions)):
@@ -59,7 +59,7 @@ def find_runs(effects: Sequence[Effect], start: Schema, tables: Collection[str])
             runs.append(current.setdefault(table, run))
         current[table].positions.append(position)
         for word in _words_defined(table, effect):
-            watchers[word].add(table)
+            watchers[word][table] = current[table]
     return runs
 
 
