@@ -69,6 +69,17 @@ def test_versions_that_start_part_way_describe_only_the_last_one(root, sqlite, t
     assert found(tschema.diff(later.parent / "schema.sql", sqlite.url)) == ([("a",)], [])
 
 
+def test_a_table_from_a_procedural_block_does_not_make_a_history_partial(postgresql, tmp_path):
+    first = ["CREATE TABLE a (id int)", "DO $$ BEGIN CREATE TABLE b (id int); END $$"]
+    files = write_versions(
+        tmp_path, {"1.0": first, "1.1": ["ALTER TABLE b ADD x int"], "1.2": ["ALTER TABLE a ADD x int"]}
+    )
+    (tmp_path / "schema.sql").write_text("CREATE TABLE a (id int, x int); CREATE TABLE b (id int, x int)")
+    tschema.migrate(postgresql.url, schema_dir=files, version="1.1")
+
+    assert not tschema.diff(url=postgresql.url, schema_dir=files).differences
+
+
 @pytest.mark.parametrize(("name", "value"), [("other", "{"), ("progress", '{"a": 1}'), ("progress", "[1]")])
 def test_a_damaged_record_is_named(name, value, root, sqlite):
     tschema.migrate(sqlite.url, schema_dir=root)

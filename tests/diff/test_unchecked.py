@@ -55,6 +55,18 @@ def test_a_function_that_is_called_may_have_made_anything():
     assert (comparison.differences, comparison.unchecked[-1].name) == ((), "v")
 
 
+def test_a_function_that_only_changes_rows_hides_no_drift():
+    function = "CREATE FUNCTION seed() RETURNS void LANGUAGE sql AS 'INSERT INTO b VALUES (1)';"
+    expected = parsed(function + "DO $$ BEGIN PERFORM seed(); END $$")
+    assert [d.name for d in compare(expected, parsed(function + "ALTER TABLE a ADD y int")).differences] == ["y"]
+
+
+def test_a_rollback_keeps_the_note_of_an_earlier_file_that_could_not_be_read():
+    builder = Builder("postgresql").add_text("SELECT 'unclosed", "first.sql")
+    schema = builder.add_text("BEGIN; CREATE TABLE c (); ROLLBACK", "second.sql").result()
+    assert [entry.name for entry in schema.unchecked] == ["first.sql"]
+
+
 def test_a_key_never_changes_and_ignores_layout():
     key = block_key("DO $$ BEGIN PERFORM f('a'); END $$", "postgresql")
     assert key == "block-c6f3083066946a0c"

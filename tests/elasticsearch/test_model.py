@@ -93,6 +93,20 @@ def test_a_parameter_that_only_looks_like_a_default_is_compared(index, settings,
     assert findings(expected, inspected(index)) == ([("changed", "a", f"options.{list(stated)[1]}")], [])
 
 
+@pytest.mark.parametrize(
+    ("settings", "plain", "stated"),
+    [
+        ({"mapping.ignore_malformed": True}, {"type": "long"}, {"ignore_malformed": True}),
+        ({}, {"type": "date_nanos"}, {"format": "strict_date_optional_time_nanos||epoch_millis"}),
+    ],
+)
+def test_a_file_may_state_what_the_other_side_has_by_default(settings, plain, stated):
+    whole = parsed({"settings": settings, "mappings": {"properties": {"n": plain}}})
+    mapping = parsed({"properties": {"n": plain | stated}})
+    assert not compare(mapping, whole).differences
+    assert not compare(whole, mapping).differences
+
+
 def test_a_data_stream_has_not_drifted_from_its_template(index):
     inner = {"mappings": {"properties": {"a": {"type": "long"}}}}
     template = {"index_patterns": [index.name], "data_stream": {}, "template": inner}

@@ -111,11 +111,11 @@ def test_github_gets_paths_from_the_top_of_the_checkout(cli, write, tmp_path):
 
 
 @pytest.mark.parametrize("text", ["", "-- PostgreSQL database dump\n", "SET statement_timeout = 0;"])
-def test_a_schema_that_defines_nothing_fails_but_such_a_migration_does_not(here, write, text):
+def test_a_schema_that_defines_nothing_is_noted_but_such_a_migration_is_not(here, write, text):
     write("dump.sql", text)
     result = here("dump.sql", "--dialect", "postgresql")
-    assert result.code == 2 and "Nothing is defined in dump.sql" in result.out, result
-    assert here("dump.sql", "--dialect", "postgresql", "--migration").code == 0
+    assert result.code == 0 and "No table is defined in dump.sql" in result.out, result
+    assert "No table" not in here("dump.sql", "--dialect", "postgresql", "--migration").out
 
 
 def test_since_warns_of_a_folder_that_it_passes_over(versions, write):

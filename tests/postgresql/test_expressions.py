@@ -1,5 +1,7 @@
 """What the server rewrites is no drift, and a change in meaning always is."""
 
+from itertools import product
+
 import pytest
 
 from tests.postgresql.support import Session, found, parsed
@@ -163,6 +165,19 @@ def test_a_cast_that_changes_the_type_of_a_result_is_drift_on_either_side(sessio
         assert found(parsed(applied), live) == []
         assert found(parsed(other), live) == [f"changed view v{n} query" for n in range(len(pairs))]
         session.run("ROLLBACK TO empty")
+
+
+def test_mixing_any_two_types_of_number_is_no_drift(session):
+    types = ["smallint", "int", "bigint", "numeric", "real", "float8"]
+    forms = ["{a} / nullif({b}, 0)", "nullif({a}, {b})", "coalesce({a}, {b}, 0)", "greatest({a}, {b}) * 2"]
+    sql = f"CREATE TABLE t ({', '.join(f'c{n} {name}' for n, name in enumerate(types))});"
+    for a, b in product(range(len(types)), repeat=2):
+        for n, form in enumerate(forms):
+            sql += f"CREATE VIEW v{a}{b}{n} AS SELECT {form.format(a=f'c{a}', b=f'c{b}')} AS x FROM t;"
+        sql += f"CREATE VIEW j{a}{b} AS SELECT c{a} * 2 x FROM t LEFT JOIN (SELECT c{b} c{a} FROM t) q USING (c{a});"
+        sql += f"CREATE VIEW k{a}{b} AS SELECT coalesce(x, 0) AS y, x * 2 AS z FROM j{a}{b};"
+    session.run(sql)
+    assert found(parsed(sql), session.inspect()) == []
 
 
 def test_what_the_server_quietly_changes_is_no_drift(session):

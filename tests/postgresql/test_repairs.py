@@ -65,6 +65,21 @@ def test_the_script_runs_as_printed_and_converges_when_enabled(session, change):
         assert found(expected, session.inspect()) == []
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "value", "converted"),
+    [
+        ("bit(8)", "bigint", "00000101", "5"),
+        ("bit(8)", "smallint", "00000101", "5"),
+        ("int", "bit(8)", "10", "00001010"),
+        ("interval", "time", "25 hours", "01:00:00"),
+    ],
+)
+def test_a_value_is_converted_by_the_servers_own_cast(session, old, new, value, converted):
+    session.run(f"CREATE TABLE t (a {old}); INSERT INTO t VALUES ('{value}')")
+    session.repair(parsed(f"CREATE TABLE t (a {new})"), session.inspect())
+    assert session.connection.query("SELECT a::text FROM t") == [(converted,)]
+
+
 def test_the_sequence_that_a_serial_column_left_behind_gives_way_to_its_identity(session):
     converted = """
         CREATE TABLE t (id serial); ALTER TABLE t ALTER id DROP DEFAULT;

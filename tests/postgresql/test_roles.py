@@ -46,6 +46,16 @@ def test_the_statements_run_as_the_role_and_the_records_as_the_login(roles, post
     assert [owners(postgresql)[name] for name in ("a", "b", "c", "schema_version")] == [owner, owner, login, login]
 
 
+def test_records_that_belong_to_the_role_are_written_as_the_role(roles, postgresql, tmp_path):
+    login, owner = roles
+    postgresql.execute(f"GRANT CREATE ON SCHEMA public TO {login}, {owner}")
+    files = write_versions(tmp_path, {"1.0": ["SELECT 1"], "1.1": [f"SET ROLE {owner}", "CREATE TABLE a (id int)"]})
+    tschema.migrate(f"{url_of(postgresql, login)}?role={owner}", schema_dir=files, version="1.0")
+    postgresql.execute(f"GRANT SELECT ON ALL TABLES IN SCHEMA public TO {login}")
+
+    assert tschema.migrate(url_of(postgresql, login), schema_dir=files).to_version == "1.1"
+
+
 def test_a_login_that_cannot_keep_the_records_is_refused_before_anything_runs(roles, postgresql, tmp_path):
     login, owner = roles
     postgresql.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC", f"GRANT CREATE ON SCHEMA public TO {owner}")

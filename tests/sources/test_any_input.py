@@ -32,14 +32,16 @@ def test_a_damaged_file_is_read_or_named(read, valid, edits, tmp_path_factory):
         assert error.file == str(file)
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [("title: a\nignore: [\x1b]", r":2: .*U\+001B"), ("conventions: {naming: {table: '[[:lower:]]+'}}", "a range")],
-)
-def test_a_configuration_error_names_its_cause(text, message, tmp_path):
-    (tmp_path / "c").write_text(text)
-    with pytest.raises(FileError, match=message):
+def test_a_control_character_in_a_configuration_is_named(tmp_path):
+    (tmp_path / "c").write_text("title: a\nignore: [\x1b]")
+    with pytest.raises(FileError, match=r":2: .*U\+001B"):
         read_config(tmp_path / "c")
+
+
+def test_a_posix_class_in_a_naming_rule_loads_with_a_warning(cli, tmp_path):
+    (tmp_path / "c").write_text("conventions: {naming: {table: '[[:lower:]]+'}}")
+    result = cli("diff", "sqlite", "sqlite", "--config", tmp_path / "c")
+    assert (result.code, "write a range" in result.err, "FutureWarning" in result.err) == (0, True, False), result
 
 
 @pytest.mark.parametrize("text", ["host=h password='two words'", "my sql://h/d?password=two words", "u:two words@h"])

@@ -55,10 +55,11 @@ def test_the_callers_own_connection_keeps_its_lock(sqlite, file):
     assert "database is locked" in other.stderr
 
 
-@pytest.mark.parametrize("command", [tschema.status, tschema.migrate])
-def test_another_kind_of_file_is_refused_and_left_alone(command, tmp_path):
+@pytest.mark.parametrize("command", [tschema.status, tschema.migrate, tschema.drop_database])
+@pytest.mark.parametrize("text", ["some notes", "some notes".ljust(4096)], ids=["short", "one page"])
+def test_another_kind_of_file_is_refused_and_left_alone(command, text, tmp_path):
     path = tmp_path / "notes.db"
-    path.write_text("some notes")
+    path.write_text(text)
     with pytest.raises(tschema.TschemaError, match="is not a SQLite database"):
         command(f"sqlite:{path}")
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["some notes"]
+    assert [each.read_text() for each in tmp_path.iterdir()] == [text]

@@ -238,6 +238,14 @@ def test_a_pasted_script_that_goes_wrong_loses_no_row(rows, before, original, sq
     assert reported(tschema.diff(original[0], sqlite.url)) == reported(result)
 
 
+def test_a_column_is_dropped_before_a_view_that_it_would_make_ambiguous(sqlite, tmp_path):
+    file = tmp_path / "schema.sql"
+    file.write_text("CREATE TABLE a (id); CREATE TABLE b (n, note); CREATE VIEW v AS SELECT note FROM a, b")
+    sqlite.execute("CREATE TABLE a (id, note)", "CREATE TABLE b (n)")
+    assert paste(sqlite, tschema.diff(file, sqlite.url).repair_script()) == []
+    assert reported(tschema.diff(file, sqlite.url)) == ""
+
+
 @pytest.mark.parametrize("columns", ["a NOT NULL", "a, b"])
 def test_a_view_that_lacks_another_is_no_obstacle(columns, sqlite, tmp_path):
     file, above = tmp_path / "schema.sql", "CREATE VIEW w AS SELECT * FROM v"

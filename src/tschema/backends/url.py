@@ -41,12 +41,13 @@ def is_url(text: str) -> bool:
 
 
 def is_sqlite_file(path: str) -> bool:
-    """It opens as little as it can: that would use up a pipe, and closing ends this process's locks on a database."""
+    """A pipe is not opened, since that would use it up."""
     try:
         if not Path(path).is_file():
             return False
-        if path.lower().endswith(_SQLITE_SUFFIXES) and Path(path).stat().st_size % _SMALLEST_PAGE == 0:
-            return True
+        # Closing a database that SQLite did not open would end this process's locks on it.
+        if (size := Path(path).stat().st_size) and size % _SMALLEST_PAGE == 0:
+            return bool(BACKENDS["sqlite"].part("connect").is_database(Path(path)))
         with Path(path).open("rb") as file:
             return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
     except (OSError, ValueError):

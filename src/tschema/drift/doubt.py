@@ -13,9 +13,11 @@ _BUILDS_SQL = re.compile(r"\b(?:execute(?!\s+(?:function|procedure|on)\b)|prepar
 #: In such SQL, a table or an index whose name is filled in: by `format`, or where the string ends.
 _ANY_TARGET = re.compile(r"\b(?:table|index)\s+(?:(?:if|exists|only|concurrently)\s+){0,3}[\"`]?[%']", re.IGNORECASE)
 #: In a procedural block, a call of a routine that is not the server's own.
-_CALLS = re.compile(r"\b(?:perform|call)\s+(?!pg_|set_config|setval)[\w$.\"]+\s*\(", re.IGNORECASE)
+_CALLS = re.compile(r"\b(?:perform|call)\s+(?!pg_|set_config|setval)([\w$.\"]+)\s*\(", re.IGNORECASE)
 _CREATED_TABLE = re.compile(r"\bcreate\s+(?:unlogged\s+)?table\s+([\w$.\"`]+)", re.IGNORECASE)
 _CHANGES_SCHEMA = frozenset({"create", "alter", "drop", "rename"})
+#: A routine whose body has none of these changes only rows.
+_MAY_CHANGE_SCHEMA = _CHANGES_SCHEMA | {"execute", "perform", "call"}
 _REMOVES = frozenset({"drop", "rename", "schema"})
 #: With one of these, a statement on a table can add or change columns that it does not name.
 _ANY_COLUMN = frozenset({"create", "like", "inherit", "of", "select", "convert", "cascade", "primary"})
@@ -32,8 +34,8 @@ class Doubts:
     """What the unchecked entries of two schemas may have touched."""
 
     def __init__(self, expected: Schema, actual: Schema) -> None:
-        self._doubts = [_Doubt(entry, lacks="extra") for entry in expected.unchecked]
-        self._doubts += [_Doubt(entry, lacks="missing") for entry in actual.unchecked]
+        self._doubts = [_Doubt(entry, expected, lacks="extra") for entry in expected.unchecked]
+        self._doubts += [_Doubt(entry, actual, lacks="missing") for entry in actual.unchecked]
 
     def cause(self, difference: Difference) -> Unchecked | None:
         """The entry that may account for this difference, if there is one."""
@@ -41,8 +43,9 @@ class Doubts:
 
 
 class _Doubt:
-    def __init__(self, entry: Unchecked, lacks: str) -> None:
+    def __init__(self, entry: Unchecked, schema: Schema, lacks: str) -> None:
         self.entry = entry
+        self._functions = schema.functions
         #: The kind of change that means that the entry's own side lacks the object.
         self._lacks = lacks
 
@@ -116,7 +119,11 @@ class _Doubt:
         opening = (self.entry.name or "").lower()
         if opening.startswith("select "):  # Only one that makes a table, or calls a function that may, is unchecked.
             return not self.entry.unparsable and "into" not in self._words
-        return opening.startswith(("call ", "execute ")) or _CALLS.search(self.entry.sql) is not None
+        return opening.startswith(("call ", "execute ")) or any(map(self._may_define, _CALLS.findall(self.entry.sql)))
+
+    def _may_define(self, routine: str) -> bool:
+        bodies = [function.body for name, function in self._functions.items() if _bare(name) == _bare(routine)]
+        return not bodies or not _MAY_CHANGE_SCHEMA.isdisjoint(_WORD.findall(" ".join(bodies).lower()))
 
     @cached_property
     def _changes_schema(self) -> bool:

@@ -19,6 +19,7 @@ from tschema.sources.config import Config
 from tschema.sources.directory import SchemaDirectory
 from tschema.sources.load import Source, read, require_namespaces
 from tschema.sources.namespaces import namespaces_of
+from tschema.syntax.lexer import has_word
 
 _DEPLOYED = "check out the files that were deployed"
 
@@ -116,6 +117,9 @@ class Reader:
         is_behind = replayed.version != directory.latest
         last = self.read([Argument(file, directory=directory)], dialect, actual) if is_behind else replayed
         if not starts_part_way(last.schema, full.schema):
+            return None
+        # A procedural block may have made the tables that seem never to be created.
+        if is_behind and any(has_word(e.sql, "create") for e in replayed.schema.unchecked if e.table is None):
             return None
         if is_behind:
             raise TschemaError(

@@ -1,10 +1,12 @@
 """The keys of `tschema.yaml`: from a YAML document to a Config."""
 
 import re
+import warnings
 from typing import Literal, get_args
 
 from tschema.backends import BACKENDS
 from tschema.model.action import Kind
+from tschema.model.events import warn
 from tschema.sources.config import (
     SEVERITIES,
     Accepted,
@@ -113,9 +115,10 @@ def _conventions(node: Node) -> Conventions:
 
 def _expression(node: Node) -> str:
     if re.search(r"\[:[a-z]+:\]", node.text()):
-        raise node.error("Python's regular expressions have no classes such as [:lower:]: write a range, as in [a-z]")
+        warn(f"{node.file}:{node.line}: Python has no classes such as [:lower:]: write a range, as in [a-z]")
     try:
-        re.compile(node.text())
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(node.text())
     except (re.error, RecursionError, OverflowError) as error:
         raise node.error(f"not a regular expression: {error}") from error
     return node.text()

@@ -67,9 +67,11 @@ class Replay:
         if not marks or marks[0] >= len(self._applied):
             return
         del self._applied[marks[0] :]
+        unread = [entry for entry in self.schema.unchecked if entry.kind == "file"]
         self._parser, self.refused = self._backend.parser(self._start.copy()), []
         for statement in self._applied:
             self._follow(statement)
+        self.schema.unchecked += [entry for entry in unread if entry not in self._start.unchecked]
 
     def _follow(self, statement: Statement) -> list[Action]:
         known = len(self.schema.unchecked)

@@ -45,8 +45,7 @@ def make_comparer(expected: Schema, actual: Schema) -> Comparer:
     for name in expected.tables.keys() & actual.tables.keys():
         for ours, theirs in ((expected, actual), (actual, expected)):
             _leave_out_unstated(ours.tables[name].options, theirs.tables[name].options, COMPOSED in theirs.options)
-            if ours.live and not theirs.live:
-                _undo_server_choices(ours.tables[name], theirs.tables[name])
+            _undo_server_choices(ours.tables[name], theirs.tables[name], ours.live and not theirs.live)
     comparer = ElasticsearchComparer(expected, actual)
     if MAPPING_ONLY in expected.options | actual.options:
         comparer.not_compared += ("settings",)
@@ -65,16 +64,18 @@ def _leave_out_unstated(ours: dict[str, str], theirs: dict[str, str], theirs_is_
         theirs.pop("number_of_replicas", None)
 
 
-def _undo_server_choices(live: Table, declared: Table) -> None:
-    """Gives each live field the declared parameters that the server only shows in another way."""
-    for name in live.columns.keys() & declared.columns.keys():
-        field, stated = live.columns[name], declared.columns[name].options
+def _undo_server_choices(ours: Table, theirs: Table, completed: bool) -> None:
+    """Gives our fields their parameters where ours only leave out a default, or were `completed` by a server."""
+    for name in ours.columns.keys() & theirs.columns.keys():
+        field, stated = ours.columns[name], theirs.columns[name].options
         options = dict(field.options)
         for key in options.keys() | stated.keys():
-            if parameters.may_show_as(field.type, key, stated.get(key), options.get(key)):
+            implied = key not in options and parameters.may_be_default(field.type, key, stated[key], ours.options)
+            if implied or (completed and parameters.may_complete(field.type, key, stated.get(key), options.get(key))):
                 options.pop(key, None)
                 options |= {key: stated[key]} if key in stated else {}
-        live.columns[name] = replace(field, options=options)
+        if options != field.options:
+            ours.columns[name] = replace(field, options=options)
 
 
 class ElasticsearchComparer(Comparer):

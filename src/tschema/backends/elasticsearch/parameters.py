@@ -81,11 +81,16 @@ def for_request(field_type: str, parameters: Mapping[str, str]) -> Json:
     return {"type": field_type, **values}
 
 
-def may_show_as(field_type: str, name: str, stated: str | None, shown: str | None) -> bool:
-    """Whether a server that was given `stated` may show `shown`, where that depends on the server."""
-    if (field_type, name) in _COMPLETED:
-        return shown is not None and (stated is None or _is_part(from_text(stated), from_text(shown)))
-    return None in (stated, shown) and (stated or shown) in _VARYING_DEFAULTS.get((field_type, name), ())
+def may_complete(field_type: str, name: str, stated: str | None, shown: str | None) -> bool:
+    """Whether a server that was given `stated` may have added choices of its own, and so show `shown`."""
+    if (field_type, name) not in _COMPLETED or shown is None:
+        return False
+    return stated is None or _is_part(from_text(stated), from_text(shown))
+
+
+def may_be_default(field_type: str, name: str, text: str, settings: Mapping[str, str]) -> bool:
+    """Whether leaving it out means the same, on some server or under these settings."""
+    return text in _VARYING_DEFAULTS.get((field_type, name), ()) or text == settings.get(f"mapping.{name}")
 
 
 def _is_part(part: object, whole: object) -> bool:

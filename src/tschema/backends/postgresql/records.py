@@ -15,6 +15,7 @@ _TABLES = """
         SELECT 1 FROM pg_catalog.pg_depend d
         WHERE d.classid = 'pg_catalog.pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e')"""
 
+_MAY_WRITE = "SELECT pg_catalog.has_table_privilege(pg_catalog.to_regclass(%s), 'UPDATE')"
 _IDENTITY = "SELECT pg_catalog.current_setting('session_authorization'), pg_catalog.current_setting('role')"
 # The user is set only if it differs: before the releases of November 2024, its return at COMMIT also ends the role.
 _BECOME = """
@@ -28,6 +29,8 @@ class PostgresqlRecords(SqlRecords):
     time_type = "TIMESTAMP"
     #: Once a version has taken another role: the session's own user and role, to whom the records belong.
     own_identity: Row | None = None
+    #: If they do not, they are written as whichever role the version takes.
+    _owns_records = True
 
     def __init__(self, connection: PostgresqlConnection) -> None:
         super().__init__(connection)
@@ -66,13 +69,15 @@ class PostgresqlRecords(SqlRecords):
 
     def keep_role(self) -> None:
         """Called before a statement that takes another role, which may have no right to the records."""
-        self.own_identity = self.own_identity or self.connection.query(_IDENTITY)[0]
+        if self.own_identity is None:
+            (self.own_identity,) = self.connection.query(_IDENTITY)
+            self._owns_records = self.connection.query(_MAY_WRITE, [self.qualified("schema_version")]) != [(False,)]
 
     @contextmanager
     def _as_own_role(self) -> Iterator[None]:
         """A failure leaves a transaction for the session to roll back."""
         query = self.connection.query
-        if self.own_identity is None or (taken := query(_IDENTITY)[0]) == self.own_identity:
+        if not (self.own_identity and self._owns_records) or (taken := query(_IDENTITY)[0]) == self.own_identity:
             yield
             return
         alone = not self.connection.in_transaction

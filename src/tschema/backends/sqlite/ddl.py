@@ -118,17 +118,28 @@ class _Script:
             yield from self._add_columns(name)
         for name in self._rebuilt:
             yield from self._rebuild(self.actual.tables[name], self.goal.tables[name])
+        drops = [
+            Repair(f"ALTER TABLE {quote(name)} DROP COLUMN {quote(column.name)}", True)
+            for name in altered
+            for column in self._columns(name, "extra")
+        ]
+        # DROP COLUMN fails while any view is broken: by one that it reads being away, or by that very column.
+        waits_for_views = bool(drops) and self._misses_a_view()
+        yield from () if waits_for_views else drops
         yield from (Repair(f"DROP TABLE {quote(name)}", True) for name in old)
         yield from self._create_dependants()
-        # This fails while any view names something that is not there, so it follows them.
-        for name in altered:
-            for column in self._columns(name, "extra"):
-                yield Repair(f"ALTER TABLE {quote(name)} DROP COLUMN {quote(column.name)}", True)
+        yield from drops if waits_for_views else ()
         for table in (*new, *(self.goal.tables[name] for name in self._rebuilt)):
             if table.module in FULL_TEXT_MODULES and table.options.get("content"):
                 waits = not {table.name, table.options["content"]}.isdisjoint(self._rebuilt)
                 sql = f"INSERT INTO {quote(table.name)} ({quote(table.name)}) VALUES ('rebuild')"
                 yield Repair(sql, waits, f"indexes the rows of {table.options['content']}")
+
+    def _misses_a_view(self) -> bool:
+        """Whether a view or a trigger that stays reads a view that has yet to be made."""
+        views = {difference.name.lower() for difference in self._differences if difference.kind == "view"}
+        triggers = (trigger for owner in _relations(self.actual) for trigger in owner.triggers.values())
+        return self._with_readers([*views]) != views or any(views & _tables_read(trigger) for trigger in triggers)
 
     def _columns(self, table: str, change: str) -> list[Column]:
         things = (d.expected or d.actual for d in self._by_table[table] if d.change == change)

@@ -85,9 +85,9 @@ def unchecked_statement(subject: Subject) -> Iterator[Problem]:
 
 @Rule(
     "empty-schema",
-    "Source defines nothing",
+    "Source defines nothing to check",
     ALL,
-    "warning",
+    "note",
     why="Every other rule passes for want of anything to check, as it would after a dump that failed.",
     fix="Check the path, and the command that wrote the file. If it is a migration, pass --migration.",
     quiet="The source is a database or a migration, or has a statement that could not be followed.",
@@ -99,7 +99,7 @@ def empty_schema(subject: Subject) -> Iterator[Problem]:
     schema = subject.schema
     parts = (schema.tables, schema.views, schema.sequences, schema.types, schema.functions, schema.extensions)
     if subject.files and not (any(parts) or schema.namespaces or schema.unchecked):
-        yield Problem(f"Nothing is defined in {listed(subject.files)}.", location=Location(subject.files[0], 1))
+        yield Problem(f"No table is defined in {listed(subject.files)}.", location=Location(subject.files[0], 1))
 
 
 @Rule(

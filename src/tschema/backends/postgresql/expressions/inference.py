@@ -48,8 +48,8 @@ def type_of(term: Term) -> str | None:
         return None
     if kind == "operator":
         return _operator_type(*term[1:])
-    if kind == "nullif":  # It has the type of its first operand, unless comparing them takes a cast.
-        return type_of(term[1]) if {bare_type(each) for each in term[1:]} <= set(INTEGERS) else common_type(term[1:])
+    if kind == "nullif":
+        return _nullif_type(*term[1:])
     if kind in ("coalesce", "extreme", "case"):
         return common_type(term[{"extreme": 2, "case": 3}.get(kind, 1) :])
     if kind == "subquery":
@@ -67,6 +67,14 @@ def collation_of(term: Term) -> str | None:
 def bare_type(term: Term) -> str | None:
     found = type_of(term)
     return found and without_modifiers(found)
+
+
+def _nullif_type(value: Term, other: Term) -> str | None:
+    """That of its first operand, unless comparing the two takes a cast of it."""
+    first, second = bare_type(value), bare_type(other)
+    if first == "real" or (first in INTEGERS and second in INTEGERS):
+        return first
+    return "double precision" if first in NUMBERS and second == "real" else common_type((value, other))
 
 
 def _subquery_type(term: Term) -> str | None:

@@ -304,7 +304,10 @@ class Normalizer(Scalars):
             condition = UNKNOWN
         elif condition == Literal("true", "boolean"):
             condition = ()
-        columns = [(replace(first, twins=first.twins + second.origins), quote(first.name)) for first, second in pairs]
+        columns = [
+            (replace(first, twins=first.twins + second.origins, type=common_type((first, second))), quote(first.name))
+            for first, second in pairs
+        ]
         columns += [entry for entry in (*left.columns, *right.columns) if entry[0].name not in shared]
         source = _Source("", None, columns, left.open or right.open)
         if alias := node.get("alias"):

@@ -15,6 +15,8 @@ _CASTS = (
     (MOMENTS[1:], _TIMES[:1]), ((*INTEGERS[1:], "numeric"), ("money",)), (("money",), ("numeric",)),
     (("json", "jsonb"), ("json", "jsonb")), (("hstore",), ("json", "jsonb")),
     (("integer",), ("boolean",)), (("boolean",), ("integer",)),
+    (("bit",), INTEGERS[1:]), (INTEGERS[1:], ("bit",)), (("interval",), _TIMES[:1]), (_TIMES[:1], ("interval",)),
+    (MOMENTS[2:], _TIMES[1:]), (("macaddr", "macaddr8"), ("macaddr", "macaddr8")),
 )  # fmt: skip
 
 
@@ -38,8 +40,10 @@ def using(column: str, old: str, new: str) -> str:
         return ""
     if are_alike(old, new) or source in STRINGS or any(source in ends[0] and target in ends[1] for ends in _CASTS):
         return f"USING {quote(column)}::{new}"
-    is_flag = "boolean" in (source, target) and (source in NUMBERS or target in NUMBERS) and not new.endswith("[]")
-    return f"USING {quote(column)}::{'integer' if is_flag else 'text'}::{new}"
+    # The text of a flag is no number, and that of a bit string is the wrong one.
+    ends = {source, target}
+    by_integer = ends & {"boolean", "bit"} and ends & set(NUMBERS) and not new.endswith("[]")
+    return f"USING {quote(column)}::{'integer' if by_integer else 'text'}::{new}"
 
 
 def _elements(old: str, new: str) -> tuple[str, str]:
