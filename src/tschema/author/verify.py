@@ -22,6 +22,7 @@ from tschema.sources.argument import Argument, choose_dialect
 from tschema.sources.build import Builder
 from tschema.sources.config import Config, load_config
 from tschema.sources.directory import SchemaDirectory, find_entry
+from tschema.sources.files import looked_for
 
 #: How the parsers report a statement on something that the schema lacks.
 _ABSENT = re.compile(r"^nothing before it creates|is not declared before this statement")
@@ -32,8 +33,7 @@ def find_schemas(top: Path) -> list[Path]:
     if not top.is_dir():
         if top.exists():
             raise FileError("this is a file: name its directory", str(top))
-        place = "" if top.is_absolute() else f" (looked for {top.absolute()})"
-        raise FileError(f"there is no such directory{place}", str(top))
+        raise FileError(f"there is no such directory{looked_for(top)}", str(top))
     if any(entry.is_dir() and Version.try_parse(entry.name) and _is_version(entry) for entry in top.iterdir()):
         return [top]
     found = []

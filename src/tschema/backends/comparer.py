@@ -1,9 +1,21 @@
 """What a diff must ask a backend. The defaults suit a server that keeps definitions as they were written."""
 
+from collections.abc import Iterable
+
 from tschema.model.action import Kind
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema
 from tschema.model.table import Table
+
+
+def all_same(answers: Iterable[bool | None]) -> bool | None:
+    """False if any differs, else None if any is undecided."""
+    verdict: bool | None = True
+    for answer in answers:
+        if answer is False:
+            return False
+        verdict = verdict and answer
+    return verdict
 
 
 class Comparer:

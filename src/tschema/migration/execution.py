@@ -35,7 +35,7 @@ class Execution:
         """Everything that can be known to fail, before the first write."""
         for stage in stages:
             check_transactions(self._session, stage.statements)
-            self._session.settings_needed(stage.statements, {n for n, step in enumerate(stage.steps) if step.skip})
+            self._session.settings_needed(stage.statements, stage.skipped)
         steps = [step for stage in stages for step in stage.steps if not step.skip]
         actions = (action for step in steps for action in step.actions if "implied" not in action.flags)
         changed = {action.table for action in actions if action.verb in ("create", "alter", "rename", "drop")}

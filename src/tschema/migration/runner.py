@@ -62,7 +62,7 @@ class Runner:
         self._base = base
         self._transactional = get_backend(session.dialect).transactional_ddl
         self._handlings = [session.handling(step.statement.sql) for step in stage.steps]
-        self._needed = session.settings_needed(stage.statements, {n for n, step in enumerate(stage.steps) if step.skip})
+        self._needed = session.settings_needed(stage.statements, stage.skipped)
         self._checksums: list[str] = []
         #: What the database has been told: how many statements are done, and how many after those are in doubt.
         self._marked = (0, 0)

@@ -69,6 +69,11 @@ class Stage:
     def statements(self) -> list[Statement]:
         return [step.statement for step in self.steps]
 
+    @property
+    def skipped(self) -> set[int]:
+        """The positions of the steps that are passed over."""
+        return {number for number, step in enumerate(self.steps) if step.skip}
+
 
 @dataclass(frozen=True)
 class Plan:

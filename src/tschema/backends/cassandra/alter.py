@@ -7,11 +7,12 @@ from tschema.backends.cassandra import faults, options
 from tschema.backends.cassandra.datatypes import parse_type, read_type
 from tschema.backends.cassandra.definitions import Source, read_column, read_mask
 from tschema.backends.cassandra.names import read_name, read_names
-from tschema.backends.cassandra.outcomes import already_there, flagged, not_there, read_guard, refused, takes_effect
+from tschema.backends.cassandra.outcomes import already_there, flagged, not_there, refused, takes_effect
 from tschema.backends.cassandra.views import Selection, views_on
 from tschema.model.action import Action, Flag
 from tschema.model.schema import Schema
 from tschema.model.table import Column, Table
+from tschema.syntax.clauses import read_guard
 from tschema.syntax.cursor import Cursor
 
 

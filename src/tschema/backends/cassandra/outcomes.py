@@ -4,15 +4,8 @@ import re
 from dataclasses import replace
 
 from tschema.model.action import Action, Flag
-from tschema.syntax.cursor import Cursor
 
 _ABSENT = re.compile(r"[a-z]+ (.+) does not exist")
-
-
-def read_guard(cursor: Cursor, phrase: str) -> frozenset[Flag]:
-    if not cursor.accept(phrase):
-        return frozenset()
-    return frozenset({"if_exists" if phrase == "IF EXISTS" else "if_not_exists"})
 
 
 def flagged(action: Action, *flags: Flag) -> Action:

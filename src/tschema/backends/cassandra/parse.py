@@ -10,7 +10,7 @@ from tschema.backends.cassandra.datatypes import cursor_over
 from tschema.backends.cassandra.definitions import Source
 from tschema.backends.cassandra.keys import ordered
 from tschema.backends.cassandra.names import read_name, read_qualified, read_string
-from tschema.backends.cassandra.outcomes import already_there, flagged, not_there, read_guard, refused
+from tschema.backends.cassandra.outcomes import already_there, flagged, not_there, refused
 from tschema.backends.cassandra.rows import read_writes
 from tschema.backends.cassandra.scope import Keyspaces, keyspace_of
 from tschema.backends.parser import NotUnderstood, Parser
@@ -18,6 +18,7 @@ from tschema.model.action import Action
 from tschema.model.schema import Schema, Type, View
 from tschema.model.statement import Statement
 from tschema.model.table import Index, Table, Trigger
+from tschema.syntax.clauses import read_guard
 from tschema.syntax.cursor import Cursor
 
 TRIGGER_EVENTS = ("delete", "insert", "update")

@@ -6,9 +6,10 @@ as plain names, and can be compared with a keyspace of any name.
 
 from tschema.backends.cassandra import options
 from tschema.backends.cassandra.names import read_name, read_qualified
-from tschema.backends.cassandra.outcomes import already_there, read_guard
+from tschema.backends.cassandra.outcomes import already_there
 from tschema.model.action import Action
 from tschema.model.schema import Schema
+from tschema.syntax.clauses import read_guard
 from tschema.syntax.cursor import Cursor
 
 KEYSPACE_OPTIONS = ("replication", "durable_writes")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from tschema.backends.comparer import Comparer
+from tschema.backends.comparer import Comparer, all_same
 from tschema.backends.lettercase import adopt_spelling
 from tschema.backends.mysql import inheritance, names, partitions
 from tschema.backends.mysql.datatypes import base_name, parse_type
@@ -17,7 +17,7 @@ from tschema.backends.mysql.meaning.constants import same_values
 from tschema.backends.mysql.meaning.expressions import ExpressionReader, read_expression
 from tschema.backends.mysql.meaning.queries import read_query
 from tschema.backends.mysql.meaning.rewrites import truth
-from tschema.backends.mysql.meaning.tree import Node, all_same, node, same
+from tschema.backends.mysql.meaning.tree import Node, node, same
 from tschema.backends.mysql.replay.columns import heeds_inline_references, inline_reference
 from tschema.model.action import Kind
 from tschema.model.difference import Difference

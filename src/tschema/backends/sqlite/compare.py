@@ -5,7 +5,7 @@ from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from itertools import accumulate
 
-from tschema.backends.comparer import Comparer
+from tschema.backends.comparer import Comparer, all_same
 from tschema.backends.editing import find
 from tschema.backends.lettercase import adopt_spelling
 from tschema.backends.sqlite.definitions import AUTOINDEX, ROWID_KEY, UNNAMED
@@ -55,8 +55,7 @@ class SQLiteComparer(Comparer):
         if len(ours) != len(theirs):
             return False
         within = None if attribute in ("query", "body", "condition") else table
-        answers = {self._same_token(left, right, within) for left, right in zip(ours, theirs, strict=True)}
-        return False if False in answers else None if None in answers else True
+        return all_same(self._same_token(left, right, within) for left, right in zip(ours, theirs, strict=True))
 
     def _same_token(self, left: Token, right: Token, table: Table | None) -> bool | None:
         """With a table, the SQL can read only that one."""

@@ -4,10 +4,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from operator import add, floordiv, mul, sub
 
+from tschema.backends.comparer import all_same
 from tschema.backends.mysql.datatypes import DataType
 from tschema.backends.mysql.defaults import moment
 from tschema.backends.mysql.meaning.expressions import ExpressionReader
-from tschema.backends.mysql.meaning.tree import Node, all_same
+from tschema.backends.mysql.meaning.tree import Node
 from tschema.syntax.cursor import Cursor
 
 _ARITHMETIC = {"+": add, "-": sub, "*": mul, "div": floordiv}

@@ -1,8 +1,9 @@
 """The tree that an expression or a query is read into, and what it takes for two trees to be the same."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from tschema.backends.comparer import all_same
 from tschema.backends.mysql.literals import as_catalogued
 
 
@@ -44,15 +45,6 @@ def walk(tree: Node) -> Iterator[Node]:
     while waiting:
         yield (current := waiting.pop())
         waiting += current.children
-
-
-def all_same(answers: Iterable[bool | None]) -> bool | None:
-    verdict: bool | None = True
-    for answer in answers:
-        if answer is False:
-            return False
-        verdict = verdict and answer
-    return verdict
 
 
 def same(left: Node, right: Node) -> bool | None:

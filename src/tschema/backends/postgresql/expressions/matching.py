@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
+from tschema.backends.comparer import all_same
 from tschema.backends.postgresql.expressions.inference import INTEGERS, MOMENTS, NUMBERS, STRINGS, bare_type, type_of
 from tschema.backends.postgresql.expressions.literals import same_literal
 from tschema.backends.postgresql.expressions.terms import (
@@ -27,15 +28,6 @@ _WIDENING = (
     (*INTEGERS, "oid", "regclass", "regproc", "regtype", "regconfig", "oid"),
 )  # fmt: skip
 _WIDER = frozenset({*STRINGS, *(name for row in _WIDENING for name in row[1:])})
-
-
-def all_same(answers: Iterable[bool | None]) -> bool | None:
-    verdict: bool | None = True
-    for answer in answers:
-        if answer is False:
-            return False
-        verdict = verdict and answer
-    return verdict
 
 
 class Matcher:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from tschema.backends.postgresql.expressions.matching import Matcher, all_same
+from tschema.backends.comparer import all_same
+from tschema.backends.postgresql.expressions.matching import Matcher
 from tschema.backends.postgresql.expressions.queries import Normalizer, ViewShapes
 from tschema.backends.postgresql.expressions.terms import NULL, Field, Literal, Term, peel
 from tschema.backends.postgresql.expressions.trees import body_tree, statement_tree
