@@ -160,6 +160,7 @@ class Cassandra(Process, CassandraServer):
         port=None,
         storage_port=None,
         seeds=None,
+        datacenter=None,
     ):
         self.version = version or chosen_version("cassandra", VERSION)
         self.jars = install.maven("org.apache.cassandra", "cassandra-all", self.version)
@@ -168,6 +169,7 @@ class Cassandra(Process, CassandraServer):
         self.durable = durable
         self.storage_port = storage_port or free_port(host)
         self.seeds = seeds or [host]
+        self.datacenter = datacenter
         CassandraServer.__init__(self, host, port or free_port(host))
         Process.__init__(self, settings)
 
@@ -186,6 +188,9 @@ class Cassandra(Process, CassandraServer):
             own |= {"commitlog_sync": "batch"}
         else:
             own |= {"commitlog_sync": "periodic", "commitlog_sync_period": "10s"}
+        if self.datacenter:
+            self.write("cassandra-rackdc.properties", f"dc={self.datacenter}\nrack=rack1\n")
+            own |= {"endpoint_snitch": "GossipingPropertyFileSnitch"}
         if not self.version.startswith("4."):
             own |= {"dynamic_data_masking_enabled": True}
         return SETTINGS | own | self.settings
@@ -222,15 +227,19 @@ class Cassandra(Process, CassandraServer):
 
 
 @contextmanager
-def cluster(size=3, settings=None, **options):
-    """Running nodes on 127.0.0.1, 127.0.0.2 and so on. Keyspaces that they create have a replica on every node."""
+def cluster(size=3, settings=None, datacenters=(None,), **options):
+    """Running nodes on 127.0.0.1, 127.0.0.2 and so on. Keyspaces that they create have a replica on every node.
+
+    The nodes are dealt out to the `datacenters` in turn.
+    """
     hosts = [f"127.0.0.{number + 1}" for number in range(size)]
     shared = {"port": free_port(*hosts), "storage_port": free_port(*hosts), "seeds": hosts[:1]}
     with ExitStack() as stack:
         nodes = []
         for number, host in enumerate(hosts):
             token = {"initial_token": str(number * 2**64 // size - 2**63 + 1)}
-            node = Cassandra(token | (settings or {}), host=host, **shared, **options)
+            datacenter = datacenters[number % len(datacenters)]
+            node = Cassandra(token | (settings or {}), host=host, datacenter=datacenter, **shared, **options)
             node.replication_factor = size
             nodes.append(stack.enter_context(node))
         wait_until_joined(nodes)

@@ -7,6 +7,7 @@ import uuid
 from contextlib import suppress
 
 from tschema.backends.cassandra.connect import UNCERTAIN, once_loaded
+from tschema.backends.cassandra.records import CassandraRecords
 from tschema.backends.cassandra.session import LOCK_TABLE, CassandraSession
 from tschema.backends.lock import Lock, this_run
 from tschema.backends.options import seconds
@@ -21,6 +22,15 @@ _RENEWALS_PER_LIFE = 6
 _ROW = "name = 'migration'"
 # Later releases must arrive at the same table id.
 _ID_NAMESPACE = uuid.UUID("6f0d3c1e-5b7a-4f43-9c58-7473636865ad")
+
+
+def holder_of(records: CassandraRecords) -> str | None:
+    """Who has the lock now. A killed run counts until its row expires."""
+    if LOCK_TABLE not in records.tables():
+        return None
+    # Not a serial read, since that would complete another run's transaction, which is a write.
+    rows = records.select(f"SELECT holder FROM {records.qualified(LOCK_TABLE)} WHERE {_ROW}")
+    return next((holder for (holder,) in rows), None)
 
 
 class CassandraLock(Lock):
