@@ -14,6 +14,10 @@ from tests.schemas.stores import CASSANDRA, MYSQL, POSTGRESQL_VISIBILITY, SQLITE
 from tests.servers import STATEMENT_BACKENDS
 from tests.servers.cassandra import cluster
 from tests.servers.database import fetch
+from tschema.backends.mysql.connect import MysqlConnection
+from tschema.backends.url import parse_url
+from tschema.errors import ServerError
+from tschema.migration.site import Site
 
 ENDLESS = {
     "postgresql": "SELECT pg_sleep(600)",
@@ -102,6 +106,54 @@ def test_the_wait_is_bounded_and_names_the_holder(backend, new_database, cli, tm
     (waiter,) = waiters
     holder = "held by connection " if backend == "mysql" else f":{os.getpid()}"
     assert (waiter.code, "gave up after waiting 0.2 s" in waiter.err, holder in waiter.err) == (1, True, True), waiter
+
+
+def lock_holder(database):
+    with Site(parse_url(database.url)) as site:
+        return site.backend.lock_holder(site.records)
+
+
+@pytest.mark.parametrize("backend", ["postgresql", "mysql", "sqlite"])
+@pytest.mark.parametrize("no_lock", [False, True])
+def test_the_holder_can_be_read(backend, no_lock, new_database, tmp_path):
+    database, files, holders = new_database(backend), write_versions(tmp_path, {"1.0": [PEOPLE]}), []
+
+    def on_event(event):
+        if event.kind == "statement":
+            holders.append(lock_holder(database))
+
+    tschema.migrate(database.url, schema_dir=files, on_event=on_event, limits=tschema.Limits(no_lock=no_lock))
+
+    assert [bool(holder) for holder in holders] == [not no_lock]
+    assert lock_holder(database) is None
+    assert not list(tmp_path.glob("*-tschema-lock"))
+
+
+def test_a_refused_lock_names_the_way_round(postgresql, cli, tmp_path):
+    postgresql.execute("ALTER FUNCTION pg_catalog.pg_try_advisory_lock(int, int) RENAME TO not_on_this_server")
+    command = ("migrate", "--url", postgresql.url, "-d", write_versions(tmp_path, {"1.0": [PEOPLE], "1.1": [PETS]}))
+
+    refused = cli(*command)
+
+    assert (refused.code, "--no-lock" in refused.err, postgresql.tables()) == (1, True, set()), refused
+    assert cli(*command, env={"TSCHEMA_NO_LOCK": "1"}).code == 0
+    assert recorded(postgresql) == "1.1"
+
+
+def test_mysql_names_it_too(mysql, monkeypatch, tmp_path):
+    query = MysqlConnection.query
+
+    def strict(connection, sql, *parameters):
+        if "GET_LOCK" in sql:
+            raise ServerError("Percona-XtraDB-Cluster prohibits use of GET_LOCK with pxc_strict_mode", "1105")
+        return query(connection, sql, *parameters)
+
+    monkeypatch.setattr(MysqlConnection, "query", strict)
+    files = write_versions(tmp_path, {"1.0": [PEOPLE], "1.1": [PETS]})
+
+    with pytest.raises(tschema.TschemaError, match=r"(?s)prohibits.*--no-lock"):
+        tschema.migrate(mysql.url, schema_dir=files)
+    assert tschema.migrate(mysql.url, schema_dir=files, limits=tschema.Limits(no_lock=True)).to_version == "1.1"
 
 
 @pytest.mark.parametrize("route", ["postgresql", "pooler", "mysql"])

@@ -94,6 +94,10 @@ class Backend:
     def lock(self, session: "Session") -> "Lock":
         return cast("Lock", self.part("lock").make_lock(session))
 
+    def lock_holder(self, records: "Records") -> str | None:
+        """Who has the migration lock now, if anyone. It writes nothing."""
+        return cast("str | None", self.part("lock").holder_of(records))
+
     def parser(self, schema: "Schema") -> "Parser":
         return cast("Parser", self.part("parse").make_parser(schema))
 

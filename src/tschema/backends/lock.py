@@ -10,7 +10,9 @@ from typing import Self
 
 from tschema.backends.session import Session
 from tschema.errors import ServerError, TschemaError
-from tschema.model.events import inform
+from tschema.model.events import inform, warn
+
+WITHOUT_LOCK = "If nothing else can start a run meanwhile, --no-lock goes on without the lock"
 
 _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 1.0
@@ -60,9 +62,19 @@ class Lock(ABC):
             time.sleep(min(pause, limit - waited))
             pause = min(pause * 1.5, _LONGEST_PAUSE)
 
+    def _try(self) -> bool:
+        try:
+            return self.try_acquire()
+        except ServerError as error:
+            if self.session.failure(error) == "uncertain":
+                raise
+            raise TschemaError(
+                f"the server refuses the migration lock: {error}\nNothing was changed. {WITHOUT_LOCK}"
+            ) from None
+
     def __enter__(self) -> Self:
         try:
-            self.wait_until(self.try_acquire, lambda: f"the migration lock, held by {self.holder() or 'another run'}")
+            self.wait_until(self._try, lambda: f"the migration lock, held by {self.holder() or 'another run'}")
             self.acquired()
         except BaseException:
             self.__exit__()
@@ -73,3 +85,17 @@ class Lock(ABC):
         # Where the server cannot be told, the lock ends with the connection or expires.
         with suppress(ServerError):
             self.release()
+
+
+class NoLock(Lock):
+    """For a server that refuses its usual lock."""
+
+    def try_acquire(self) -> bool:
+        warn("running without the migration lock: nothing keeps a second run from changing this database meanwhile")
+        return True
+
+    def holder(self) -> None:
+        return None
+
+    def release(self) -> None:
+        pass

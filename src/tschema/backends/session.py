@@ -44,6 +44,8 @@ class Limits:
     wait_timeout: float = 900
     #: None lifts whatever limit the role or the server has.
     statement_timeout: float | None = None
+    #: Take no migration lock, for a server that refuses it. The caller sees to it that only one run goes at a time.
+    no_lock: bool = False
 
 
 class Session(ABC):

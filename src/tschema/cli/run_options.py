@@ -61,6 +61,14 @@ LockRetries = Annotated[
     typer.Option("--lock-retries", metavar="N", min=0, envvar="TSCHEMA_LOCK_RETRIES", help="Further tries after that."),
 ]
 WaitTimeout = Annotated[str, _time("wait-timeout", "How long to wait for another run to end.")]
+NoLock = Annotated[
+    bool,
+    typer.Option(
+        "--no-lock",
+        envvar="TSCHEMA_NO_LOCK",
+        help="Take no migration lock, where the server refuses it. Start only one run at a time.",
+    ),
+]
 StatementTimeout = Annotated[
     str | None, _time("statement-timeout", "PostgreSQL: how long a statement may run. Default: no limit.")
 ]
@@ -72,6 +80,7 @@ def _run_options(
     lock_retries: LockRetries = 3,
     wait_timeout: WaitTimeout = "15m",
     statement_timeout: StatementTimeout = None,
+    no_lock: NoLock = False,
     in_doubt: InDoubt = None,
     skip_checks: SkipChecks = False,
 ) -> Keywords:
@@ -82,6 +91,7 @@ def _run_options(
         lock_retries,
         seconds("--wait-timeout", wait_timeout),
         seconds("--statement-timeout", statement_timeout) if statement_timeout else None,
+        no_lock,
     )
     return {"dry_run": dry_run, "limits": limits, "in_doubt": in_doubt and in_doubt.value, "skip_checks": skip_checks}
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from tschema.backends import get_backend
 from tschema.backends.connection import Connection
+from tschema.backends.lock import Lock, NoLock
 from tschema.backends.records import Records
 from tschema.backends.session import Limits, Session
 from tschema.backends.target import Target
@@ -14,7 +15,6 @@ from tschema.model.events import inform, warn
 from tschema.model.records import Ledger
 
 if TYPE_CHECKING:
-    from tschema.backends.lock import Lock
     from tschema.model.schema import Schema
 
 
@@ -67,14 +67,14 @@ class Site:
             self._open()
 
     @contextmanager
-    def locked(self, limits: Limits) -> Iterator[tuple[Session, "Lock"]]:
+    def locked(self, limits: Limits) -> Iterator[tuple[Session, Lock]]:
         """Another run may have changed anything while this one waited, so the record is read again."""
         server = self.records.connection.server()
         inform(f"connected to {server} at {self.target}")
         if server.lookalike:
             warn(f"{server.flavour} is not {self.backend.title}, and tschema is untested on it: DDL may act otherwise")
         session = self.backend.session(self.records, limits)
-        with self.backend.lock(session) as lock:
+        with NoLock(session) if limits.no_lock else self.backend.lock(session) as lock:
             self.is_locked = True
             self.refresh()
             yield session, lock

@@ -1,25 +1,39 @@
 """A named lock on the working connection, so a statement that outlives its killed client still holds it."""
 
 import hashlib
+from contextlib import suppress
 
 from tschema.backends.lock import Lock
 from tschema.backends.mysql.activity import describe
+from tschema.backends.records import Records
 from tschema.backends.session import Session
+from tschema.errors import ServerError
+
+
+def _name(records: Records) -> str:
+    """Names are server-wide and at most 64 characters. Later releases must arrive at the same one."""
+    return "tschema:" + hashlib.sha256(records.connection.target.database.lower().encode()).hexdigest()[:32]
+
+
+def holder_of(records: Records) -> str | None:
+    # A server that refuses such locks has no holder.
+    with suppress(ServerError):
+        ((number,),) = records.connection.query("SELECT IS_USED_LOCK(%s)", [_name(records)])
+        return describe(records.connection, number) if number else None
+    return None
 
 
 class MysqlLock(Lock):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._connection = session.connection
-        # Names are server-wide and at most 64 characters. Later releases must arrive at the same one.
-        self._name = "tschema:" + hashlib.sha256(self._connection.target.database.lower().encode()).hexdigest()[:32]
+        self._name = _name(session.records)
 
     def try_acquire(self) -> bool:
         return self._connection.query("SELECT GET_LOCK(%s, 0)", [self._name]) == [(1,)]
 
     def holder(self) -> str | None:
-        ((number,),) = self._connection.query("SELECT IS_USED_LOCK(%s)", [self._name])
-        return describe(self._connection, number) if number else None
+        return holder_of(self.session.records)
 
     def release(self) -> None:
         self._connection.query("SELECT RELEASE_LOCK(%s)", [self._name])

@@ -2,10 +2,12 @@
 
 import hashlib
 import threading
+from contextlib import suppress
 
 from tschema.backends.lock import Lock, this_run
 from tschema.backends.postgresql.activity import DESCRIPTION
 from tschema.backends.postgresql.connect import PostgresqlConnection, connect
+from tschema.backends.postgresql.records import PostgresqlRecords
 from tschema.backends.postgresql.session import PostgresqlSession
 from tschema.errors import ServerError, TschemaError
 from tschema.model.events import warn
@@ -25,6 +27,17 @@ _CLASS = 0x74736368
 _POOL_SECONDS = 10
 
 
+def _object(records: PostgresqlRecords) -> int:
+    return int.from_bytes(hashlib.sha256(records.schema.encode()).digest()[:4]) >> 1
+
+
+def holder_of(records: PostgresqlRecords) -> str | None:
+    # A look-alike may lack these views, as it lacks the lock.
+    with suppress(ServerError):
+        return next((who for (who,) in records.connection.query(_HOLDER, [_CLASS, _object(records)])), None)
+    return None
+
+
 class DirectLock(Lock):
     """It lives on the working connection, so a statement that outlives its killed client still holds it."""
 
@@ -32,7 +45,7 @@ class DirectLock(Lock):
 
     def __init__(self, session: PostgresqlSession) -> None:
         super().__init__(session)
-        self._object = int.from_bytes(hashlib.sha256(session.records.schema.encode()).digest()[:4]) >> 1
+        self._object = _object(session.records)
         # As a literal: a bound parameter would keep a snapshot open, which concurrent index builds wait for.
         self.key = f"{_CLASS}, {self._object}"
         self._held = False
@@ -42,7 +55,7 @@ class DirectLock(Lock):
         return bool(self._held)
 
     def holder(self) -> str | None:
-        return next((who for (who,) in self.session.connection.query(_HOLDER, [_CLASS, self._object])), None)
+        return holder_of(self.session.records)
 
     def acquired(self) -> None:
         """A run that was killed behind a pooler has lost its lock, but its statement may still be running."""

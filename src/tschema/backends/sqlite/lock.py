@@ -5,9 +5,26 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from tschema.backends.lock import Lock, this_run
+from tschema.backends.lock import WITHOUT_LOCK, Lock, this_run
+from tschema.backends.records import Records
 from tschema.backends.sqlite.session import SqliteSession
 from tschema.errors import TschemaError
+
+
+def _path(records: Records) -> Path:
+    return Path(f"{Path(records.connection.target.database).resolve()}-tschema-lock")
+
+
+def holder_of(records: Records) -> str | None:
+    """A killed run leaves its file behind, so only the lock on it counts."""
+    with suppress(OSError), _path(records).open(errors="replace") as file:
+        try:
+            _lock(file.fileno(), shared=True)
+        except (BlockingIOError, PermissionError):
+            with suppress(OSError):
+                return file.read() or "another run"
+            return "another run"
+    return None
 
 
 class SqliteLock(Lock):
@@ -15,7 +32,7 @@ class SqliteLock(Lock):
 
     def __init__(self, session: SqliteSession) -> None:
         super().__init__(session)
-        self._path = Path(f"{session.connection.path.resolve()}-tschema-lock")
+        self._path = _path(session.records)
         self._descriptor: int | None = None
 
     def try_acquire(self) -> bool:
@@ -23,7 +40,7 @@ class SqliteLock(Lock):
             descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
         except OSError as error:
             raise TschemaError(f"cannot write in {self._path.parent}: {error.strerror}") from None
-        with suppress(BlockingIOError, PermissionError, FileNotFoundError):
+        try:
             _lock(descriptor)
             # The last holder may have removed the file since it was opened.
             if os.path.samestat(os.fstat(descriptor), self._path.stat()):
@@ -31,13 +48,16 @@ class SqliteLock(Lock):
                 os.write(descriptor, f"tschema {this_run()}".encode())
                 self._descriptor = descriptor
                 return True
+        except (BlockingIOError, PermissionError, FileNotFoundError):
+            pass
+        except OSError as error:
+            os.close(descriptor)
+            raise TschemaError(f"cannot lock {self._path}: {error.strerror}. {WITHOUT_LOCK}") from None
         os.close(descriptor)
         return False
 
     def holder(self) -> str | None:
-        with suppress(OSError):
-            return self._path.read_text(errors="replace")
-        return None
+        return holder_of(self.session.records)
 
     def release(self) -> None:
         if self._descriptor is not None:
@@ -47,7 +67,7 @@ class SqliteLock(Lock):
             self._descriptor = None
 
 
-def _lock(descriptor: int) -> None:
+def _lock(descriptor: int, shared: bool = False) -> None:
     if sys.platform == "win32":
         import msvcrt
 
@@ -55,7 +75,7 @@ def _lock(descriptor: int) -> None:
     else:
         import fcntl
 
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
 
 
 make_lock = SqliteLock

@@ -8,7 +8,7 @@ from tschema.cli.options import ConfigFile, Format, Goal, SchemaDir, StoreName, 
 from tschema.cli.output import printable, show, show_json
 from tschema.cli.plans import show_result
 from tschema.cli.progress import show_progress
-from tschema.cli.run_options import DryRun, Merge, RunOptions, SchemaName, WaitTimeout, seconds
+from tschema.cli.run_options import DryRun, Merge, NoLock, RunOptions, SchemaName, WaitTimeout, seconds
 
 
 def migrate(
@@ -136,6 +136,7 @@ def adopt(
     ] = None,
     dry_run: DryRun = False,
     wait_timeout: WaitTimeout = "15m",
+    no_lock: NoLock = False,
     config: ConfigFile = None,
     output: Format = TextOrJson.text,
 ) -> None:
@@ -159,7 +160,7 @@ def adopt(
             version=version,
             dry_run=dry_run,
             config=config,
-            limits=Limits(lock_retries=0, wait_timeout=seconds("--wait-timeout", wait_timeout)),
+            limits=Limits(lock_retries=0, wait_timeout=seconds("--wait-timeout", wait_timeout), no_lock=no_lock),
         )
     if output == TextOrJson.json:
         show_json(result.to_json())
