@@ -9,7 +9,7 @@ import pytest
 
 import tschema
 from tests.apply.support import assert_same_outcome, history, sorted_rows, write_versions
-from tests.merge.histories import generate
+from tests.histories.generator import generate
 from tests.schemas.rows import add_row_to_each_table
 from tests.schemas.stores import MYSQL, MYSQL_VISIBILITY, POSTGRESQL, POSTGRESQL_VISIBILITY
 from tests.servers.database import fetch
@@ -69,13 +69,13 @@ def test_the_bundled_schemas(store, start, new_database):
 
 
 @pytest.mark.parametrize("backend", ["postgresql", "mysql"])
-def test_generated_histories(backend, new_database, tmp_path):
+def test_the_forecast_for_plain_histories(backend, new_database, tmp_path):
     merges = 0
     for seed in range(100):
         if merges == SAMPLED_MERGES and not THOROUGH:
             break
         with new_database(backend) as stepwise, new_database(backend) as merged:
-            versions = generate(random.Random(seed), stepwise)
+            versions = generate(random.Random(seed), stepwise, wildness=0).versions
             files = write_versions(tmp_path / str(seed), versions)
             story = f"seed {seed}:\n" + "\n".join(f"{n}: {sql}" for n, texts in versions.items() for sql in texts)
             tschema.migrate(merged.url, schema_dir=files, version="1.0")

@@ -1,0 +1,1 @@
+"""Random schema histories with rows, which `migrate` must end as the plain driver does. See docs/testing.md."""

@@ -1,0 +1,50 @@
+"""Checks the histories of the seeds FIRST to LAST. With no LAST, prints one seed's files, cut and differences."""
+
+import argparse
+import gc
+import sys
+import tempfile
+import textwrap
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+from tests.histories.checking import check
+from tests.servers.shared import Provider, Servers
+from tests.servers.sqlite import SQLiteDirectory
+
+TALLY = ("histories", "merged", "failing versions", "in-doubt stops", "lost-state stops", "counter gaps", "differences")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.histories", description=__doc__)
+    parser.add_argument("backend", choices=["postgresql", "mysql", "sqlite"])
+    parser.add_argument("first", metavar="FIRST", type=int)
+    parser.add_argument("last", metavar="LAST", type=int, nargs="?")
+    options = parser.parse_args()
+    gc.set_threshold(200_000)
+    with closing(Provider()) as provider, tempfile.TemporaryDirectory() as folder:
+        server = SQLiteDirectory(Path(folder)) if options.backend == "sqlite" else Servers(provider)[options.backend]
+        with server.database() as database:
+            if options.last is not None:
+                return check_all(range(options.first, options.last + 1), database)
+            print(outcome := check(options.first, database))
+            return bool(outcome.differences)
+
+
+def check_all(seeds, database):
+    counts, kinds = Counter(), Counter()
+    for seed in seeds:
+        outcome = check(seed, database)
+        counts.update(outcome.counts)
+        for run, difference in list(outcome.differences.items())[:1]:
+            kinds[f"{run}, {difference.kind}"] += 1
+            print(f"seed {seed}, {run}: {textwrap.shorten(str(difference), 300)}", flush=True)
+    print(f"{database.backend}: " + ", ".join(f"{counts[name]} {name}" for name in TALLY))
+    for kind, number in kinds.most_common():
+        print(f"  {number} {kind}")
+    return bool(kinds)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,67 @@
+"""One seed from end to end: its history, the oracle's result, an unbroken run and a killed one."""
+
+import random
+import tempfile
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tests.histories.catalogs import Refused, empty
+from tests.histories.generator import History, generate
+from tests.histories.oracle import replay
+from tests.histories.trial import Difference, Trial
+
+ATTEMPTS = 10
+
+
+@dataclass
+class Outcome:
+    history: History
+    counts: Counter = field(default_factory=Counter)
+    #: By the run that they are from: `unbroken` or `killed`.
+    differences: dict[str, Difference] = field(default_factory=dict)
+    cut: str = ""
+
+    def __str__(self):
+        differences = (f"{run}: {difference}" for run, difference in self.differences.items())
+        return "\n".join([str(self.history), f"-- Killed {self.cut or 'nowhere'}", *differences])
+
+
+def check(seed, database):
+    """Whatever the database holds is lost."""
+    chance = random.Random(seed)
+    history, expected = _history(chance, database)
+    outcome = Outcome(history, Counter({"histories": 1, "failing versions": int(bool(history.failure))}))
+    with tempfile.TemporaryDirectory() as folder:
+        unbroken = Trial(history, expected, database, Path(folder, "unbroken"))
+        _run("unbroken", unbroken, outcome)
+        if points := unbroken.wire.points:
+            cut = 1 + int(chance.random() * len(points))
+            sends = unbroken.wire.sends[: points[cut - 1]]
+            last = next(send for send in reversed(sends) if not send.is_bookkeeping)
+            record = "" if last is sends[-1] else "the record that follows "
+            outcome.cut = f"at point {cut} of {len(points)}, after {record}{last.sql[:200]}"
+            _run("killed", Trial(history, expected, database, Path(folder, "killed"), cut, unbroken.wire), outcome)
+    outcome.counts["merged"] = unbroken.counts["merged"]
+    outcome.counts["differences"] = int(bool(outcome.differences))
+    return outcome
+
+
+def _history(chance, database):
+    """A draft that the server refused may have left something behind, on which a later statement then stood."""
+    for _ in range(ATTEMPTS):
+        empty(database)
+        try:
+            history = generate(chance, database)
+            return history, replay(history, database)
+        except Refused as error:
+            refusal = error
+    raise refusal
+
+
+def _run(name, trial, outcome):
+    try:
+        trial.run()
+    except Difference as difference:
+        outcome.differences[name] = difference
+    outcome.counts.update(trial.counts)

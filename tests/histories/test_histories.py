@@ -1,0 +1,24 @@
+"""Generated histories end as the plain driver leaves them, on an unbroken run and on a killed one."""
+
+from collections import Counter
+
+import pytest
+
+from tests.histories.checking import check
+
+#: How many seeds make the sample, and how many there are in all.
+SEEDS = {"postgresql": (20, 1000), "mysql": (15, 1000), "sqlite": (20, 300)}
+
+
+@pytest.mark.parametrize("backend", SEEDS)
+def test_generated_histories(backend, new_database, thorough):
+    database, counts, stories = new_database(backend), Counter(), []
+    for seed in range(SEEDS[backend][thorough]):
+        outcome = check(seed, database)
+        counts.update(outcome.counts)
+        stories += [f"python -m tests.histories {backend} {seed}\n{outcome}"] if outcome.differences else []
+
+    print(backend, dict(counts))
+    assert not stories, "\n\n".join(stories[:5])
+    assert counts["failing versions"]
+    assert counts["merged"] or backend == "sqlite"
