@@ -6,22 +6,32 @@ import json
 import re
 import socket
 import ssl
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any, NoReturn
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from tschema.backends import BACKENDS
 from tschema.backends.connection import Connection, Server
 from tschema.backends.elasticsearch.aws import AWS_OPTIONS, Signer
+from tschema.backends.elasticsearch.proxy import Proxy, proxy_for
 from tschema.backends.options import DEFAULT_CONNECT_SECONDS, refuse_unknown, seconds
 from tschema.backends.secrets import PASSWORD_OPTIONS, keep_secret, password_for, redact
 from tschema.backends.target import Target
 from tschema.backends.tls import TLS_OPTIONS, tls_for
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
+from tschema.model.events import inform
 
 _OPTIONS = (*TLS_OPTIONS, *PASSWORD_OPTIONS, *AWS_OPTIONS, "connect_timeout", "timeout", "path_prefix")
 _DEFAULT_REQUEST_SECONDS = 60.0
 _LONGEST_REASON = 1500
+#: Seconds before each further try of a request that is answered with 429, unless the answer says how long.
+_PAUSES = (0.5, 1.0, 2.0, 4.0)
+#: It takes a POST, and stores nothing.
+SIMULATE = "/_index_template/_simulate/"
+_WARNING_TEXT = re.compile(r'\d{3} \S+ "((?:[^"\\]|\\.)*)"')
 _NOT_ONE_INDEX = re.compile(r'[\\*?"<>|,#:\s]|\A[-_+]|\A\.\.?\Z')
 
 
@@ -89,37 +99,60 @@ class ElasticsearchConnection(Connection):
                 return None
             raise
 
-    def request(self, method: str, path: str, body: object = None) -> dict[str, Any]:
+    def request(
+        self, method: str, path: str, body: object = None, on_warning: Callable[[str], None] | None = None
+    ) -> dict[str, Any]:
         """The JSON answer. An error status raises RequestRefused; a change that is not acknowledged, ServerError."""
-        if method != "GET" and not self._writable:
+        if method != "GET" and not (self._writable or (method == "POST" and path.startswith(SIMULATE))):
             raise TschemaError(f"{method} {path} was not sent: this connection only reads")
         call = f"{method} {self._prefix}{path}"
-        status, content = self._exchange(method, path, None if body is None else json.dumps(body).encode())
+        response, content = self._exchange_patiently(method, path, None if body is None else json.dumps(body).encode())
+        if on_warning:
+            for header in response.headers.get_all("Warning", ()):
+                for text in _WARNING_TEXT.findall(header) or [header]:
+                    on_warning(redact(unquote(re.sub(r"\\(.)", r"\1", text))))
         try:
             answer = json.loads(content)
         except (ValueError, RecursionError):
             answer = None
-        if not 200 <= status < 300:
-            raise _refusal(call, status, answer, content)
+        if not 200 <= response.status < 300:
+            raise _refusal(call, response.status, answer, content)
         if not isinstance(answer, dict):
             raise ServerError(f"{self.target.address} did not answer {call} with JSON: check the port and the path")
         if answer.get("acknowledged") is False:
             raise ServerError(f"{call} was not acknowledged in time, though it may yet take effect: run this again")
         return answer
 
-    def _exchange(self, method: str, path: str, body: bytes | None) -> tuple[int, bytes]:
-        host, stream = self._open()
+    def _exchange_patiently(self, method: str, path: str, body: bytes | None) -> tuple[http.client.HTTPResponse, bytes]:
+        """A server that answers 429 has not acted on the request, so any request can be sent again."""
+        for usual in _PAUSES:
+            response, content = self._exchange(method, path, body)
+            pause = _retry_after(response.headers.get("Retry-After", ""), usual)
+            if response.status != 429 or pause > self._request_seconds:
+                return response, content
+            inform(f"{self.target.address} is busy (429): trying again in {pause:g} s")
+            time.sleep(pause)
+        return self._exchange(method, path, body)
+
+    def _exchange(self, method: str, path: str, body: bytes | None) -> tuple[http.client.HTTPResponse, bytes]:
+        host, proxy, stream = self._open()
         scheme, usual_port = ("https", 443) if self._tls else ("http", 80)
         authority = (f"[{host}]" if ":" in host else host) + ("" if self._port == usual_port else f":{self._port}")
         client = http.client.HTTPConnection(host, self._port)
         client.sock = stream
         try:
             headers = self._headers | {"Host": authority}
+            url = f"{scheme}://{authority}{self._prefix}{path}"
             if self._signer:
-                headers = self._signer.signed(method, f"{scheme}://{authority}{self._prefix}{path}", headers, body)
-            client.request(method, self._prefix + path, body, headers)
+                headers = self._signer.signed(method, url, headers, body)
+            if proxy and not self._tls:
+                client.request(method, url, body, headers | proxy.headers)
+            else:
+                client.request(method, self._prefix + path, body, headers)
             response = client.getresponse()
-            return response.status, response.read()
+            if not (proxy and response.status in (407, 502, 504)):
+                return response, response.read()
+            problem = f"{response.status} {http.client.responses[response.status]}. {_proxy_advice(host)}"
         except TimeoutError:
             problem = f"no answer in {self._request_seconds:g} s; the option timeout allows longer"
         except (OSError, http.client.HTTPException) as error:
@@ -129,22 +162,29 @@ class ElasticsearchConnection(Connection):
             problem = "the host or the login holds a character that HTTP does not allow"
         finally:
             client.close()
-        raise ServerError(f"{method} {self._prefix}{path} to {self.target.address} failed: {problem}")
+        route = f"{self.target.address} through {proxy}" if proxy else self.target.address
+        raise ServerError(f"{method} {self._prefix}{path} to {route} failed: {problem}")
 
-    def _open(self) -> tuple[str, socket.socket]:
+    def _open(self) -> tuple[str, Proxy | None, socket.socket]:
         """The first of the hosts that can be reached."""
         reasons = []
         for host in list(self._hosts):
+            proxy = proxy_for(host, self._port, bool(self._tls))
             try:
-                stream = socket.create_connection((host, self._port), self._connect_seconds)
+                if proxy is None:
+                    stream = socket.create_connection((host, self._port), self._connect_seconds)
+                elif self._tls:
+                    stream = proxy.tunnel(host, self._port, self._connect_seconds)
+                else:
+                    stream = proxy.open(self._connect_seconds)
                 if self._tls and self._context:
                     stream = self._context.wrap_socket(stream, server_hostname=self._tls.server_name or host)
-            except (OSError, ValueError) as error:
-                reasons.append(_reason(error))
+            except (OSError, ValueError, http.client.HTTPException) as error:
+                reasons.append(f"through {proxy}: {_reason(error)}. {_proxy_advice(host)}" if proxy else _reason(error))
                 self._hosts.append(self._hosts.pop(0))
             else:
                 stream.settimeout(self._request_seconds)
-                return host, stream
+                return host, proxy, stream
         raise ServerError(
             f"cannot connect to Elasticsearch at {self.target.address}: {'; '.join(dict.fromkeys(reasons))}"
         )
@@ -168,6 +208,20 @@ def missing_index(connection: ElasticsearchConnection) -> DatabaseMissingError:
 
 def other_service(connection: ElasticsearchConnection) -> ServerError:
     return ServerError(f"{connection.target.address} answers, but not as Elasticsearch or OpenSearch does")
+
+
+def _retry_after(header: str, otherwise: float) -> float:
+    """The header holds seconds or a date."""
+    with suppress(ValueError, OverflowError):
+        if header.strip().isdecimal():
+            return float(header)
+        if date := parsedate_tz(header):
+            return max(otherwise, round(mktime_tz(date) - time.time()) + 1)
+    return otherwise
+
+
+def _proxy_advice(host: str) -> str:
+    return f"Check the proxy and its login, or add {host} to NO_PROXY"
 
 
 def _reason(error: Exception) -> str:
@@ -198,6 +252,8 @@ def _refusal(call: str, status: int, answer: object, content: bytes) -> RequestR
         message += "\nCheck the user and the password"
     elif status == 403 and ("_template" in call or "_cluster" in call):
         message += "\nThis call needs a cluster privilege, such as manage_index_templates: index rights are not enough"
+    elif status == 429:
+        message += "\nThe server is too busy, or its disks are full: run this again later"
     elif 300 <= status < 400:
         message += "\nRedirects are not followed: use the address that the server has moved to"
     return RequestRefused(message, status, kind)
