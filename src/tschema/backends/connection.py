@@ -27,6 +27,9 @@ class Connection(ABC):
 
     def __init__(self, target: Target) -> None:
         self.target = target
+        #: What the server has said beside its results. The runner takes these, and shows them with their statement.
+        self.warnings: list[str] = []
+        self.notes: list[str] = []
 
     @abstractmethod
     def server(self) -> Server: ...

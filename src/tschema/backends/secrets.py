@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote, quote_plus
@@ -9,6 +11,7 @@ from urllib.parse import quote, quote_plus
 from tschema.backends.target import Target
 from tschema.errors import TschemaError
 from tschema.model.events import warn
+from tschema.syntax.lexer import SyntaxProblem, tokenize
 
 PASSWORD_OPTIONS = ("password_file", "password_command")
 HIDDEN = "***"
@@ -19,6 +22,11 @@ _LONGEST_FILE = 65536
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _URL_PASSWORD = re.compile(r"(://[^/\s:]*:).+(@)")
 _NAMED_PASSWORD = re.compile(r"(?i)(password=)[^&\s]+")
+_ABOUT_A_LOGIN = re.compile(
+    r"(?:\w+\s+){1,3}(?:USER|ROLE|SERVER|SUBSCRIPTION|SOURCE|MASTER|REPLICA)\b|.*?(?:PASSW|IDENTIF|SECRET)",
+    re.IGNORECASE | re.DOTALL,
+)
+_UNQUOTED_PASSWORD = re.compile(r"""(?i)\b(?:IDENT\w+\s+BY\s+|PASSWORD\s*=\s*|PASSWORD\s+(?="))"?([^\s'"]+)""")
 
 _secrets: set[str] = set()
 
@@ -47,6 +55,24 @@ def redact(text: str) -> str:
     for secret in sorted(_secrets, key=len, reverse=True):
         text = text.replace(secret, HIDDEN)
     return _NAMED_PASSWORD.sub(rf"\1{HIDDEN}", _URL_PASSWORD.sub(rf"\1{HIDDEN}\2", text))
+
+
+def hide_secrets_of(sql: str, dialect: str, message: str) -> str:
+    """The message without any text of the statement that may be a password."""
+    if _ABOUT_A_LOGIN.match(sql):
+        for secret in sorted({*_literals(sql, dialect), *_UNQUOTED_PASSWORD.findall(sql)}, key=len, reverse=True):
+            if secret.strip() and secret in message:
+                message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", HIDDEN, message)
+    return message
+
+
+def _literals(sql: str, dialect: str) -> Iterator[str]:
+    """Those inside a block or dynamic SQL too, but not the two halves of an account's name."""
+    with suppress(SyntaxProblem):
+        for token in tokenize(sql, dialect):
+            if token.kind == "string" and "@" not in (sql[token.start - 1], sql[token.end : token.end + 1]):
+                yield token.value
+                yield from _literals(token.value, dialect)
 
 
 def _from_file(path: str) -> str:

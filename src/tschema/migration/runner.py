@@ -1,13 +1,16 @@
 """Executes a plan's stages, and keeps the record in step so that a run can be killed at any moment."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
 from tschema.backends import get_backend
 from tschema.backends.lock import Lock
+from tschema.backends.secrets import hide_secrets_of
 from tschema.backends.session import Handling, Session
 from tschema.errors import FileError, ServerError, TschemaError
 from tschema.migration.retrying import retrying
@@ -21,6 +24,7 @@ from tschema.syntax.lexer import SyntaxProblem, opening_words, tokenize
 
 _FIT_FOR_ONE_TRANSACTION = ("transactional", "setting", "scoped")
 _SUMMARY_LENGTH = 100
+_BEFORE_A_PASSWORD = re.compile(r"(?i)\bIDENT\w+ BY$|^\w+ (?:USER|ROLE) .* PASSWORD$")
 _SETTINGS = ("setting", "bare_setting")
 _ENDINGS: dict[Handling, tuple[Handling, ...]] = {"begin": ("commit", "rollback"), "hold": ("release",)}
 
@@ -238,12 +242,29 @@ class Runner:
             emit(event := Event("statement", _summary(sql, dialect), self._stage.name, number + 1, total))
             self._ticker.start(event)
             try:
-                self._session.run(self._current[1])
+                with self._relaying(self._current[1]):
+                    self._session.run(self._current[1])
             except ServerError:
                 # A setting is repeated for the sake of what follows, but what it reads may be gone by now.
                 if not step.skip or number in self._needed or self._session.in_transaction:
                     raise
         self._current = None
+
+    @contextmanager
+    def _relaying(self, statement: Statement) -> Iterator[None]:
+        """Shows what the server says of a statement, without any secret that it quotes back."""
+        connection = self._session.connection
+        hide = partial(hide_secrets_of, statement.sql, self._session.dialect)
+        connection.warnings.clear()
+        connection.notes.clear()
+        try:
+            yield
+        except ServerError as error:
+            raise ServerError(hide(str(error)), error.code) from None
+        finally:
+            for say, messages in ((warn, connection.warnings), (inform, connection.notes)):
+                for message, count in Counter(messages).items():
+                    say(f"{statement.location}: {hide(message)}" + (f" ({count:,} times)" if count > 1 else ""))
 
     def _finish(self) -> None:
         self._ticker.stop()
@@ -323,7 +344,7 @@ def _summary(sql: str, dialect: str) -> str:
     text, end = "", 0
     with suppress(SyntaxProblem):
         for token in tokenize(sql, dialect):
-            if token.kind == "string" or len(text) > _SUMMARY_LENGTH:
+            if token.kind == "string" or len(text) > _SUMMARY_LENGTH or _BEFORE_A_PASSWORD.search(text):
                 break
             text += (" " if text and token.start > end else "") + " ".join(token.text.split())
             end = token.end

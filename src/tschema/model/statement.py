@@ -1,6 +1,13 @@
 """A statement, and the place that it came from."""
 
+import re
 from dataclasses import dataclass
+
+_BEFORE_A_PASSWORD = re.compile(
+    r""".*?(?:\bIDENT\w+ (?=BY |WITH )|\bPASSWORD\b(?=[^,)]*['"$]))"""
+    r"|(?:CREATE|ALTER) (?:USER|ROLE) \S+ [^']*(?=')",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +39,10 @@ class Statement:
 
     @property
     def opening(self) -> str:
-        """Its first words, on one line, to name it in a message."""
-        return " ".join(self.sql[:200].split())[:60]
+        """Its first words, on one line, to name it in a message. They end before a password."""
+        text = " ".join(self.sql[:200].split())
+        match = _BEFORE_A_PASSWORD.match(text)
+        return (match[0].rstrip() if match else text)[:60]
 
     def locate(self, offset: int) -> Location:
         """Where the character at this offset into `sql` stands in the file."""

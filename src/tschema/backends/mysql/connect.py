@@ -2,9 +2,11 @@
 
 import math
 import re
+import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from mysql.connector import Error as DriverError
@@ -15,7 +17,7 @@ from tschema.backends import BACKENDS
 from tschema.backends.connection import Connection, Row, Server
 from tschema.backends.mysql.login import Driver
 from tschema.backends.options import DEFAULT_CONNECT_SECONDS, flag, seconds
-from tschema.backends.secrets import PASSWORD_OPTIONS, password_for, redact
+from tschema.backends.secrets import HIDDEN, PASSWORD_OPTIONS, password_for, redact
 from tschema.backends.target import Target
 from tschema.backends.tls import ASK_FOR_TLS, TLS_OPTIONS, tls_advice, tls_for
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
@@ -31,6 +33,9 @@ _NO_DATABASE_TO_DROP = "1008"
 _TLS_REQUIRED = 3159
 _ACCESS_DENIED = 1045
 _DATABASE_DENIED = "1044"
+_SYNTAX_ERRORS = (1064, 1149)
+# A syntax error quotes the statement from some point on, and any literal in that may be a password.
+_NEAR_A_LITERAL = re.compile(r"""^([^']*'[^'"]*)['"].*('[^']*)$""", re.DOTALL)
 
 
 class MysqlConnection(Connection):
@@ -46,6 +51,7 @@ class MysqlConnection(Connection):
         except (DriverError, OSError, UnicodeError) as error:
             self.close()
             raise _connect_error(target, error) from None
+        _keep_alive(self.driver)
         for name, statement in variables.items():
             try:
                 self.query(*statement)
@@ -62,19 +68,33 @@ class MysqlConnection(Connection):
         try:
             # `driver.cursor()` would ping first, which doubles the round trips and hides why a connection was lost.
             cursor = MySQLCursorBuffered(self.driver)
-            cursor.execute(sql, tuple(parameters))
+            cursor.execute(_bound(sql, parameters))
             return [tuple(row) for row in cursor.fetchall()] if cursor.description else []
         except DriverError as error:
             raise server_error(error) from None
 
-    def execute(self, sql: str) -> None:
-        """Sends the text untouched, which a cursor does not, and discards however many results it has."""
+    def execute(self, sql: str) -> int:
+        """Sends the text untouched, which a cursor does not. It discards the results, and counts the warnings."""
         try:
+            status: Any = {}
             for result in self.driver.cmd_query_iter(sql):
-                if "columns" in result:
-                    self.driver.get_rows(raw=True)
+                status = self.driver.get_rows(raw=True)[1] if "columns" in result else result
+            return int(status.get("warning_count", 0))
         except DriverError as error:
             raise server_error(error) from None
+
+    def read_warnings(self, count: int) -> None:
+        try:
+            # As bytes, since a version may have asked for results in another character set.
+            self.driver.cmd_query("SHOW WARNINGS")
+            rows: list[Any] = self.driver.get_rows(raw=True)[0]
+        except DriverError as error:
+            raise server_error(error) from None
+        for row in rows:
+            level, code, text = (bytes(value).decode(errors="replace") for value in row)
+            (self.notes if level == "Note" else self.warnings).append(redact(f"{text} ({level.lower()} {code})"))
+        if count > len(rows):
+            self.warnings.append(f"{count - len(rows):,} more warnings, which the server has not kept")
 
     def close(self) -> None:
         with suppress(DriverError):
@@ -129,24 +149,52 @@ def check_server(target: Target) -> Server:
 
 
 def server_error(error: DriverError) -> ServerError:
-    return ServerError(redact(f"{error.msg} (error {error.errno})"), str(error.errno))
+    text = error.msg or ""
+    if error.errno in _SYNTAX_ERRORS:
+        text = _NEAR_A_LITERAL.sub(rf"\1{HIDDEN}\2", text)
+    return ServerError(redact(f"{text} (error {error.errno})"), str(error.errno))
+
+
+def _bound(sql: str, parameters: Sequence[object]) -> str:
+    """The driver escapes for the sql_mode that it first saw. These literals mean the same under any setting."""
+    if not parameters:
+        return sql
+    first, *rest = sql.split("%s")
+    return first + "".join(_literal(value) + text for value, text in zip(parameters, rest, strict=True))
+
+
+def _literal(value: object) -> str:
+    if value is None or isinstance(value, int):
+        return "NULL" if value is None else str(value)
+    text = str(value)
+    return f"'{text}'" if re.fullmatch(r"[ -&(-\[\]-~]+", text) else f"_utf8mb4 X'{text.encode().hex()}'"
+
+
+def _keep_alive(driver: Driver) -> None:
+    """A long statement sends nothing, and load balancers drop a silent connection after a few minutes."""
+    # macOS has another name for the first. A Unix socket refuses them all.
+    seconds = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 10}
+    with suppress(OSError):
+        driver.socket.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for name in filter(partial(hasattr, socket), seconds):
+            driver.socket.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), seconds[name])
 
 
 def _parameters(target: Target) -> dict[str, Any]:
     if len(target.hosts) > 1:
         raise TschemaError("MySQL takes one host")
-    socket = target.options.get("socket") or None
+    path = target.options.get("socket") or None
     return {
         "host": target.hosts[0] if target.hosts else "localhost",
         "port": target.port or BACKENDS["mysql"].default_port,
-        "unix_socket": socket,
+        "unix_socket": path,
         "user": target.user or "",
         "password": password_for(target) or "",
         "database": target.database,
         "autocommit": True,
         # The driver lifts it after the login, so it does not limit statements.
         "connection_timeout": math.ceil(seconds(target, "connect_timeout", DEFAULT_CONNECT_SECONDS)),
-        "ssl_disabled": bool(socket) or not flag(target, "tls", default=True),
+        "ssl_disabled": bool(path) or not flag(target, "tls", default=True),
     }
 
 

@@ -1,7 +1,8 @@
 """What MySQL's pure Python driver lacks for logging in. It has no hooks for any of it, hence the subclasses."""
 
 from itertools import cycle
-from typing import Any
+from socket import socket
+from typing import Any, cast
 
 from mysql.connector.authentication import MySQLAuthenticator
 from mysql.connector.connection import MySQLConnection
@@ -26,6 +27,10 @@ class Driver(MySQLConnection):
         super().__init__()
         self._tls = tls
         self._authenticator = _Authenticator(tls, cleartext_password)
+
+    @property
+    def socket(self) -> socket:
+        return cast("socket", self._socket and self._socket.sock)
 
     def _do_handshake(self) -> None:
         super()._do_handshake()

@@ -48,7 +48,8 @@ class MysqlSession(Session):
 
     def __init__(self, records: Records, limits: Limits) -> None:
         super().__init__(records, limits)
-        self._id = self.connection.driver.connection_id
+        # A proxy greets its clients with numbers of its own, which on the server are other connections'.
+        ((self._id,),) = self.connection.query("SELECT CONNECTION_ID()")
         self._saved: dict[str, object] = {}
         self._all_innodb: bool | None = None
         # Not every look-alike has these variables.
@@ -83,7 +84,8 @@ class MysqlSession(Session):
         elif handling == "alone":
             self._all_innodb = None
         try:
-            self.connection.execute(statement.sql)
+            if count := self.connection.execute(statement.sql):
+                self.connection.read_warnings(count)
         except KeyboardInterrupt:
             # The server would carry on, and the connection is in the middle of an exchange: end both.
             with suppress(TschemaError), connect(self.connection.target) as other:
@@ -141,7 +143,7 @@ class MysqlSession(Session):
     def watch(self) -> Watcher:
         from tschema.backends.mysql.activity import Activity
 
-        return Activity(self.connection.target, self._id or 0)
+        return Activity(self.connection.target, self._id)
 
 
 make_session = MysqlSession

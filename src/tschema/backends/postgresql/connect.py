@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 import psycopg
+from psycopg.errors import Diagnostic
 from psycopg.pq import TransactionStatus
 
 from tschema.backends import BACKENDS
 from tschema.backends.connection import Connection, Row, Server
 from tschema.backends.postgresql import pooler
 from tschema.backends.postgresql.parameters import parameters_for, private_key, settings_for
-from tschema.backends.secrets import redact
+from tschema.backends.secrets import HIDDEN, redact
 from tschema.backends.target import Target
 from tschema.backends.tls import ASK_FOR_TLS, tls_advice
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
@@ -20,6 +21,9 @@ from tschema.errors import DatabaseMissingError, ServerError, TschemaError
 quote = BACKENDS["postgresql"].quote
 
 _LOOKALIKES = ("CockroachDB", "YugabyteDB", "-YB-", "Redshift", "Greenplum", "CrateDB", "Materialize")
+_SYNTAX_ERROR = "42601"
+# A syntax error quotes the token at which it stands, and a literal may be a password.
+_QUOTED_LITERAL = re.compile(r'''"(?:(?:[A-Za-z]&?)?'|\$\w*\$).*"''', re.DOTALL)
 # The second is what a racing CREATE DATABASE runs into.
 _ALREADY_THERE = ("42P04", "23505")
 # It cannot run inside a transaction, or it commits by itself.
@@ -30,6 +34,7 @@ class PostgresqlConnection(Connection):
     def __init__(self, target: Target, *, with_settings: bool = True) -> None:
         super().__init__(target)
         self.driver = _open(target)
+        self.driver.add_notice_handler(self._hear)
         #: The target's settings that a pooler has kept from the server.
         self._lost: dict[str, str] = {}
         try:
@@ -60,6 +65,9 @@ class PostgresqlConnection(Connection):
 
     def close(self) -> None:
         self.driver.close()
+
+    def _hear(self, notice: Diagnostic) -> None:
+        (self.warnings if notice.severity_nonlocalized == "WARNING" else self.notes).append(_text(notice))
 
     def _send(self, sql: str, parameters: Sequence[object], first: Sequence[str] = ()) -> list[Row]:
         """Statements that are sent together share a transaction, which a BEGIN among them keeps open."""
@@ -125,8 +133,14 @@ def check_server(target: Target) -> Server:
 
 
 def server_error(error: psycopg.Error) -> ServerError:
-    parts = (error.diag.message_primary or str(error), error.diag.message_detail, error.diag.message_hint)
-    return ServerError(redact("\n".join(filter(None, parts))), error.sqlstate or "")
+    text = _text(error.diag) or redact(str(error))
+    if error.sqlstate == _SYNTAX_ERROR:
+        text = _QUOTED_LITERAL.sub(f'"{HIDDEN}"', text)
+    return ServerError(text, error.sqlstate or "")
+
+
+def _text(message: Diagnostic) -> str:
+    return redact("\n".join(filter(None, (message.message_primary, message.message_detail, message.message_hint))))
 
 
 def _exists(connection: Connection, database: str) -> bool:
