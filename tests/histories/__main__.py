@@ -13,7 +13,19 @@ from tests.histories.checking import check
 from tests.servers.shared import Provider, Servers
 from tests.servers.sqlite import SQLiteDirectory
 
-TALLY = ("histories", "merged", "failing versions", "in-doubt stops", "lost-state stops", "counter gaps", "differences")
+TALLY = (
+    "histories",
+    "merged",
+    "failing versions",
+    "killed",
+    "in-doubt stops",
+    "lost-state stops",
+    "counter gaps",
+    "by hand",
+    "by-hand questions",
+    "by-hand stops",
+    "differences",
+)
 
 
 def main():
@@ -37,7 +49,8 @@ def check_all(seeds, database):
     for seed in seeds:
         outcome = check(seed, database)
         counts.update(outcome.counts)
-        for run, difference in list(outcome.differences.items())[:1]:
+        if outcome.differences:
+            run, difference = next(iter(outcome.differences.items()))
             kinds[f"{run}, {difference.kind}"] += 1
             print(f"seed {seed}, {run}: {textwrap.shorten(str(difference), 300)}", flush=True)
     print(f"{database.backend}: " + ", ".join(f"{counts[name]} {name}" for name in TALLY))

@@ -13,18 +13,18 @@ BOOKKEEPING = re.compile(r"\b(?:tschema_|schema_version|schema_update_history)")
 POSTGRESQL = """
     WITH spaces AS (SELECT oid, nspname FROM pg_namespace WHERE nspname IN ('public', 'side')),
     relations AS (
-        SELECT oid, oid::regclass::text AS name, relkind FROM pg_class
+        SELECT oid, oid::regclass::text AS name, relkind, relpersistence, reloptions FROM pg_class
         WHERE oid >= 16384 AND relnamespace IN (SELECT oid FROM spaces)),
     columns AS (
         SELECT name || '.' || attname AS path, a.*, pg_get_expr(adbin, adrelid) AS expression
         FROM relations r JOIN pg_attribute a ON attrelid = r.oid
         LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
-        WHERE relkind IN ('r', 'm', 'v') AND attnum > 0 AND NOT attisdropped)
+        WHERE relkind IN ('r', 'p', 'm', 'v') AND attnum > 0 AND NOT attisdropped)
     SELECT 'schema ' || nspname::text, '' FROM spaces
-    UNION ALL SELECT 'table ' || name, (
+    UNION ALL SELECT 'table ' || name, concat_ws(' ', relpersistence, reloptions, (
             SELECT string_agg(attname, ', ' ORDER BY attnum) FROM pg_attribute
-            WHERE attrelid = r.oid AND attnum > 0 AND NOT attisdropped)
-        FROM relations r WHERE relkind IN ('r', 'm')
+            WHERE attrelid = r.oid AND attnum > 0 AND NOT attisdropped))
+        FROM relations r WHERE relkind IN ('r', 'p', 'm')
     UNION ALL SELECT 'view ' || name, pg_get_viewdef(oid) FROM relations WHERE relkind IN ('v', 'm')
     UNION ALL SELECT 'column ' || path, concat_ws(
             ' ', format_type(atttypid, atttypmod), attcollation::regcollation, attidentity, attgenerated, attstorage,

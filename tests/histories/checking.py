@@ -1,11 +1,13 @@
-"""One seed from end to end: its history, the oracle's result, an unbroken run and a killed one."""
+"""One seed from end to end: its history, the oracle's result, an unbroken run, a killed one, and one after a change by hand."""
 
 import random
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tests.histories.by_hand import BY_HAND, TrialAfterHand, done_by_hand
 from tests.histories.catalogs import Refused, empty
 from tests.histories.generator import History, generate
 from tests.histories.oracle import replay
@@ -18,13 +20,14 @@ ATTEMPTS = 10
 class Outcome:
     history: History
     counts: Counter = field(default_factory=Counter)
-    #: By the run that they are from: `unbroken` or `killed`.
+    #: By the run that they are from: `unbroken`, `killed` or `by hand`.
     differences: dict[str, Difference] = field(default_factory=dict)
-    cut: str = ""
+    #: Where the run was killed, and what was done by hand.
+    notes: list[str] = field(default_factory=list)
 
     def __str__(self):
         differences = (f"{run}: {difference}" for run, difference in self.differences.items())
-        return "\n".join([str(self.history), f"-- Killed {self.cut or 'nowhere'}", *differences])
+        return "\n".join([str(self.history), *self.notes, *differences])
 
 
 def check(seed, database):
@@ -38,10 +41,17 @@ def check(seed, database):
         if points := unbroken.wire.points:
             cut = 1 + int(chance.random() * len(points))
             sends = unbroken.wire.sends[: points[cut - 1]]
-            last = next(send for send in reversed(sends) if not send.is_bookkeeping)
+            last = next((send for send in reversed(sends) if not send.is_bookkeeping), sends[-1])
             record = "" if last is sends[-1] else "the record that follows "
-            outcome.cut = f"at point {cut} of {len(points)}, after {record}{last.sql[:200]}"
+            outcome.notes.append(f"-- Killed at point {cut} of {len(points)}, after {record}{last.sql[:200]}")
             _run("killed", Trial(history, expected, database, Path(folder, "killed"), cut, unbroken.wire), outcome)
+        if moved := done_by_hand(chance, history):
+            # The server may refuse the statements in that order.
+            with suppress(Refused):
+                trial = TrialAfterHand(history, moved, replay(moved, database), database, Path(folder, "by hand"))
+                outcome.notes.append(f"-- By hand after v{moved.base}: {'; '.join(moved.versions[BY_HAND])[:1000]}")
+                outcome.counts["by hand"] += 1
+                _run("by hand", trial, outcome)
     outcome.counts["merged"] = unbroken.counts["merged"]
     outcome.counts["differences"] = int(bool(outcome.differences))
     return outcome

@@ -20,5 +20,6 @@ def test_generated_histories(backend, new_database, thorough):
 
     print(backend, dict(counts))
     assert not stories, "\n\n".join(stories[:5])
+    assert counts["killed"] == counts["histories"]
     assert counts["failing versions"]
     assert counts["merged"] or backend == "sqlite"

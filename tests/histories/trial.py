@@ -12,7 +12,7 @@ from tests.histories.wire import Wire
 
 SAYS_LOST = re.compile(r"(?i)\blost\b|temporary table")
 MAKES_STATE = re.compile(r"TEMP|PREPARE |@|set_config|nextval|INSERT INTO log")
-USES_STATE = re.compile(r"(?i)keep\d|tally|\blog\b|\btag\b|EXECUTE |PREPARE |@|last_insert|curr|::date")
+USES_STATE = re.compile(r"(?i)keep\d|lastval|tally|\blog\b|\btag\b|EXECUTE |PREPARE |@|last_insert|curr|::date")
 SETTING = re.compile(r"SET |PRAGMA |PREPARE |DEALLOCATE |SELECT .* INTO @")
 
 
@@ -45,17 +45,24 @@ class Trial:
     def run(self):
         """Raises `Difference`."""
         empty(self.database)
-        write_versions(self.folder, self.files)
+        self._write(self.files)
         try:
             if error := self._migrate(version=self.history.base):
                 raise Difference("error", error)
             self.wire.counting = True
-            if self.history.failure:
-                self._judge_failure(self._migrate())
-                self._mend()
-            self._judge_end(self._migrate())
+            self._upgrade()
         except StateLost:
             self.counts["lost-state stops"] += 1
+
+    def _upgrade(self):
+        if self.history.failure:
+            self._judge_failure(self._migrate())
+            self._mend()
+        self._judge_end(self._migrate())
+
+    def _write(self, files):
+        self.files = files
+        write_versions(self.folder, files)
 
     def _migrate(self, **options):
         """Runs again after a kill, and answers a question. Gives the error that it ends with, if any."""
@@ -65,11 +72,11 @@ class Trial:
         if error or self.wire.dead:
             self._note_gap(sends)
         if self.wire.dead:
+            self.counts["killed"] += 1
             return self._migrate(**options)
         if error and all(SETTING.match(send.sql) for send in sends):
-            if "--in-doubt" in error and "in_doubt" not in options:
-                self.counts["in-doubt stops"] += 1
-                return self._migrate(**options, in_doubt=self._truth(error))
+            if "--in-doubt" in error and "in_doubt" not in options and (answer := self._answer(error)):
+                return self._migrate(**options, in_doubt=answer)
             if SAYS_LOST.search(error):
                 self._judge_loss(error)
         return error
@@ -88,8 +95,7 @@ class Trial:
         return None
 
     def _mend(self):
-        self.files = self.history.versions
-        write_versions(self.folder, self.files)
+        self._write(self.history.versions)
         if self.history.mends_rows:
             try:
                 with refusals():
@@ -115,8 +121,9 @@ class Trial:
             counters = {key: value for key, value in contents(self.database).items() if key.startswith("counter ")}
             self.gaps.append(Gap((version, index), counters))
 
-    def _truth(self, question):
+    def _answer(self, question):
         """Only a statement right beside the cut can be in doubt, and only if no transaction could hold its record."""
+        self.counts["in-doubt stops"] += 1
         if not self.cut or len(self.wire.points) < self.cut:
             raise Difference("needless doubt", f"nothing was interrupted: {question}")
         before = self.wire.sends[: self.wire.points[self.cut - 1]]
@@ -126,7 +133,7 @@ class Trial:
         beside = [(send, "retry") for send in after if not send.is_bookkeeping][:1]
         beside.insert(recorded_since, (before[last], "skip" if before[last].committed else "retry"))
         # Under LOCK TABLES no record can be written, so all that it holds is in doubt together.
-        named = [self.files[v][int(n) - 1] for v, n in re.findall(r"v([\d.]+)/up.sql:(\d+)", question)]
+        named = [self.files[version][index] for version, index in self._named(question)]
         for send, answer in beside:
             is_named = send.statement in named or send.sql[:30] in question
             if "LOCK TABLES" in send.sql and any(" tag " in text for text in named):
@@ -134,6 +141,9 @@ class Trial:
             if is_named and send.alone:
                 return answer
         raise Difference("needless doubt", question)
+
+    def _named(self, message):
+        return [(version, int(line) - 1) for version, line in re.findall(r"v([\d.]+)/up.sql:(\d+)", message)]
 
     def _judge_loss(self, error):
         """One version must have made some state before it stopped, and have a use for it left."""

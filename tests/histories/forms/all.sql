@@ -177,3 +177,24 @@ INSERT INTO tally VALUES ({k})
 -- next version
 CREATE TEMPORARY TABLE IF NOT EXISTS tally (n int)
 INSERT INTO log (note) SELECT count(*) FROM tally
+
+-- wild 2: rows move before their column goes
+UPDATE {t} SET n = {num} + {k}
+ALTER TABLE {t} ADD COLUMN {new} int
+ALTER TABLE {t} DROP COLUMN {num}
+-- wild 1.5
+ALTER TABLE {t} ADD COLUMN {new} int DEFAULT 0
+UPDATE {t} SET {new} = {new} + id
+ALTER TABLE {t} ADD COLUMN {newstr} varchar(20)
+
+-- wild 0.5: text that looks like syntax
+INSERT INTO log (note) VALUES ('100%; %s ? :a -- /* it''s')
+-- wild 0.5
+ALTER TABLE {t} ADD COLUMN {newstr} varchar(20) DEFAULT 'a, %s); --'
+-- wild 0.5
+BEGIN
+INSERT INTO tag (id) VALUES ({serial})
+SAVEPOINT here
+UPDATE tag SET weight = weight + {serial}
+ROLLBACK TO SAVEPOINT here
+COMMIT

@@ -184,3 +184,41 @@ INSERT INTO t{serial} VALUES (9999)
 LOCK TABLES tag WRITE
 UPDATE tag SET weight = weight + {k}
 UNLOCK TABLES
+-- wild 0.5
+SET time_zone = '+09:00'
+-- meanwhile
+INSERT INTO log (note) VALUES (from_unixtime(0))
+-- next version
+INSERT INTO log (note) VALUES (from_unixtime(0))
+
+-- wild 1: swaps
+CREATE TABLE b_new LIKE b
+INSERT INTO b_new (id) SELECT id FROM b ORDER BY id
+RENAME TABLE b TO b{serial}, b_new TO b
+-- wild 0.7
+CREATE TABLE t{serial} LIKE tag
+-- next version
+RENAME TABLE tag TO spare, t{serial} TO tag, spare TO t{serial}
+-- wild 0.5
+TRUNCATE log
+
+-- wild 1: values that depend on the type on the way
+ALTER TABLE {t} MODIFY {num} float
+-- next version
+ALTER TABLE {t} MODIFY {num} double
+-- wild 1
+ALTER TABLE {t} ADD COLUMN {new} decimal(6,1) DEFAULT 2.46
+-- next version
+ALTER TABLE {t} MODIFY {new} decimal(12,3)
+-- wild 0.7
+ALTER TABLE {t} ADD COLUMN e{serial} enum('5', '9') NOT NULL DEFAULT '9'
+-- next version
+ALTER TABLE {t} MODIFY e{serial} varchar(9)
+-- next version
+ALTER TABLE {t} MODIFY e{serial} int
+-- wild 0.7
+ALTER TABLE {t} ADD COLUMN {new} decimal(12,2) AS (p * 2) STORED
+-- next version
+ALTER TABLE {t} MODIFY {new} decimal(12,2)
+-- next version
+ALTER TABLE {t} MODIFY p decimal(10,0)

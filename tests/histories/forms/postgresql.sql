@@ -232,3 +232,62 @@ COMMENT ON COLUMN {t}.{old} IS 'note {k}'
 CREATE MATERIALIZED VIEW v{serial} AS SELECT price_of(1)
 -- wild 0.5
 CREATE TABLE t{serial} (LIKE {t} INCLUDING ALL)
+
+-- wild 1: tables that share their columns
+CREATE TABLE t{serial} () INHERITS (b)
+INSERT INTO t{serial} (id) VALUES ({serial})
+-- next version
+ALTER TABLE b ADD COLUMN {new} bigint GENERATED ALWAYS AS (id * 2) STORED
+-- next version
+ALTER TABLE t{serial} ADD COLUMN own bigint GENERATED ALWAYS AS (id + 1) STORED
+ALTER TABLE b ALTER COLUMN n TYPE {wide}
+-- wild 0.7
+CREATE TABLE t{serial} (id int, n int, p numeric(10,2)) PARTITION BY RANGE (id)
+CREATE TABLE u{serial} PARTITION OF t{serial} DEFAULT
+INSERT INTO t{serial} VALUES (1, 2, 1.55)
+-- next version
+ALTER TABLE t{serial} ALTER COLUMN p TYPE numeric(10,0)
+-- next version
+ALTER TABLE t{serial} DETACH PARTITION u{serial}
+ALTER TABLE t{serial} ALTER COLUMN n TYPE bigint
+
+-- wild 1: values that depend on the type on the way
+ALTER TABLE {t} ALTER COLUMN {num} TYPE real
+-- next version
+ALTER TABLE {t} ALTER COLUMN {num} TYPE double precision
+-- wild 1
+ALTER TABLE {t} ADD COLUMN {new} numeric GENERATED ALWAYS AS (n / 2) STORED
+-- next version
+ALTER TABLE {t} ALTER COLUMN {new} DROP EXPRESSION
+ALTER TABLE {t} ALTER COLUMN n TYPE numeric(12,2)
+-- wild 1
+ALTER TABLE {t} ADD COLUMN {new} numeric(6,1) DEFAULT 2.46
+-- next version
+ALTER TABLE {t} ALTER COLUMN {new} TYPE numeric(12,3)
+-- wild 0.7
+ALTER TABLE {t} ADD COLUMN at{serial} timestamp DEFAULT '2020-01-01 00:00'
+-- next version
+SET TIME ZONE 'Asia/Tokyo'
+ALTER TABLE {t} ALTER COLUMN at{serial} TYPE timestamptz
+-- wild 0.7
+ALTER TABLE b ADD CONSTRAINT b_priced CHECK (price_of(id) > 0) NOT VALID
+-- next version
+ALTER TABLE b VALIDATE CONSTRAINT b_priced
+-- wild 0.5
+ALTER TABLE {t} ADD COLUMN {newstr} varchar(30) DEFAULT current_setting('app.label', true)
+-- wild 0.5
+BEGIN
+SET LOCAL TIME ZONE 'Asia/Tokyo'
+COMMIT
+INSERT INTO log (note) VALUES (to_timestamp({serial}))
+-- wild 0.5
+SET standard_conforming_strings = off
+INSERT INTO log (note) VALUES ('a\\b')
+-- next version
+INSERT INTO log (note) VALUES ('a\\b')
+-- wild 0.5
+TRUNCATE log RESTART IDENTITY
+-- wild 0.3
+ALTER TABLE b SET UNLOGGED
+-- wild 0.3
+ALTER TABLE {t} SET (fillfactor = {k}0)
