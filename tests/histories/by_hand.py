@@ -45,7 +45,7 @@ def _adds_new_column(statements, index):
 
 
 class TrialAfterHand(Trial):
-    """`moved` is what `done_by_hand` made of `history`. Any stop is right, if the end is once it has been dealt with."""
+    """`moved` is what `done_by_hand` made of `history`. The run may stop, so long as the end is right."""
 
     def __init__(self, history, moved, expected, database, folder):
         super().__init__(history, expected, database, folder)

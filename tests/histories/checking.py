@@ -1,4 +1,4 @@
-"""One seed from end to end: its history, the oracle's result, an unbroken run, a killed one, and one after a change by hand."""
+"""One seed from end to end: its history, the oracle's result, and the runs that are judged by that."""
 
 import random
 import tempfile
