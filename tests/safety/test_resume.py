@@ -64,7 +64,9 @@ def test_a_table_swap_is_not_begun_again(backend, new_database, tmp_path):
     for count in (3, 4):
         upgrade = Upgrade(new_database(backend), tmp_path, ACCOUNTS, steps)
         upgrade.database.execute(*steps[:count])
-        upgrade()
+        with pytest.raises(tschema.TschemaError, match=r"(?s)up\.sql:2: .*--in-doubt"):
+            upgrade()
+        upgrade(in_doubt="skip")
         assert upgrade.database.query("SELECT cents FROM accounts") == [(500,)]
 
 

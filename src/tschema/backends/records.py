@@ -26,6 +26,8 @@ class Records(ABC):
 
     #: The column of `schema_version` that holds the database's name.
     name_column = "db_name"
+    #: What a query must end in to test a column that is not in the key.
+    filtering = ""
     #: Leading key columns that always have the same value.
     constant_key: Sequence[tuple[str, int]] = (("version_partition", 0),)
 
@@ -111,12 +113,13 @@ class Records(ABC):
     def has_rows(self, table: str) -> bool:
         return bool(self.select(f"SELECT 1 FROM {self.qualified(table)} LIMIT 1"))
 
-    def find_row(self, table: str, row: Mapping[str, str]) -> bool | None:
-        """Whether the table has a row with these SQL literals; None if the server cannot compare them."""
+    def find_rows(self, table: str, row: Mapping[str, str]) -> list[Row] | None:
+        """These columns of the rows that equal these SQL literals; None if the server cannot compare them."""
         quote = get_backend(self.connection.target.backend).quote
         tests = (quote(name) + (" IS NULL" if text.upper() == "NULL" else f" = {text}") for name, text in row.items())
+        source = f"{self.qualified(table)} WHERE {' AND '.join(tests)}{self.filtering}"
         try:
-            return bool(self.connection.query(f"SELECT * FROM {self.qualified(table)} WHERE {' AND '.join(tests)}"))
+            return self.connection.query(f"SELECT {', '.join(map(quote, row))} FROM {source}")
         except ServerError:
             return None
 

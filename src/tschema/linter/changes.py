@@ -50,22 +50,6 @@ class Change:
     def leaves_autocommit(self) -> bool:
         return any(needs_autocommit(action) for effect in self.effects for action in effect.actions)
 
-    @cached_property
-    def marks_session(self) -> bool:
-        """Whether it may leave a search path, a temporary table or an open transaction, which the next must not meet.
-
-        Only then does a replay start afresh, since that copies the schema.
-        """
-        is_open = False
-        for effect in self.effects:
-            for action in effect.actions:
-                if action.verb == "set" and not (action.name or "").endswith("timeout"):
-                    return True
-                if action.verb == "other" and effect.statement.sql[:5].upper() not in ("GRANT", "REVOK", "ALTER"):
-                    return True
-                is_open = action.verb == "begin" or (is_open and action.verb not in ("commit", "rollback"))
-        return is_open
-
 
 def needs_autocommit(action: Action) -> bool:
     command = action.name or "" if action.verb == "maintain" else ""
@@ -95,8 +79,7 @@ class Changes:
         self._recorder: _Recorder | None = None
 
     def add(self, name: str, files: Iterable[Iterable[Statement]]) -> None:
-        if self._recorder is None or self.in_order[-1].marks_session:
-            self._recorder = _Recorder(self._recorder.schema if self._recorder else self.start, self.blocks, self.whole)
+        self._recorder = self._recorder or _Recorder(self.start, self.blocks, self.whole)
         effects = self._recorder.record(files)
         self.in_order.append(Change(name, effects, excerpt(self._recorder.schema, effects)))
 
@@ -123,6 +106,7 @@ class _Recorder(Replay):
         self._effects = []
         for statements in files:
             self.run(statements)
+        self.end_version()
         return self._effects
 
     def apply(self, statement: Statement) -> list[Action]:

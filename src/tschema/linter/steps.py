@@ -40,8 +40,7 @@ def steps_of(changes: Changes, one_run: bool = False) -> Iterator["Step"]:
             session.rewrites.update({cost.table for cost in step.costs if cost.rewrites})
             session.follow(effect.statement, effect.actions, replay.schema)
             replay.apply(effect.statement)
-        if change.marks_session:
-            schema, replay = replay.schema, None
+        replay.end_version()
 
 
 @dataclass(frozen=True)

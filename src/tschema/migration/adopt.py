@@ -14,7 +14,7 @@ from tschema.migration.results import AdoptResult
 from tschema.migration.site import Site
 from tschema.model.version import Version
 from tschema.model.wording import count, listed
-from tschema.plan.objects import nature_of
+from tschema.plan.nature import nature_of
 from tschema.sources.config import Config, load_config
 from tschema.sources.replay import Replay
 
@@ -81,7 +81,7 @@ def _among_equals(site: Site, choice: Choice, fitting: list[Match], config: Conf
     statements = [s for version in between for s in choice.directory.load(version, site.backend.name).statements]
     replay = Replay(site.backend.name, oldest.schema, config.blocks)
     for statement in statements:
-        if nature_of(replay.apply(statement)) == "data":
+        if nature_of(statement, replay.apply(statement), replay.schema) == "data":
             raise TschemaError(
                 f"versions {oldest.version} to {newest.version} all have this schema, and it does not show whether "
                 f"{statement.location} has run. Nothing was changed. Look at the data, then name the version with -v"

@@ -32,7 +32,7 @@ def analysed_plan(
         baseline=baseline,
         borrowed=borrowed,
         progress=site.ledger.progress,
-        find_row=site.records.find_row,
+        find_rows=site.records.find_rows,
         blocks=config.blocks,
         in_doubt=request.in_doubt,
         skip_checks=request.skip_checks,
@@ -83,7 +83,7 @@ def _baseline(
     for version in directory.versions if directory else ():
         if directory and version <= start:
             with suppress(FileError):
-                replay.run(directory.load(version, live.dialect).statements)
+                replay.run(directory.load(version, live.dialect).statements).end_version()
     baseline = replay.result()
     # A table that the first version makes before it does anything else with it was not there at the start.
     is_new: dict[str | None, bool] = {}

@@ -10,7 +10,7 @@ from tschema.migration.site import Site
 from tschema.model.schema import Schema
 from tschema.model.table import Size
 from tschema.plan.forecast import summarize
-from tschema.plan.objects import nature_of
+from tschema.plan.nature import nature_of
 from tschema.plan.steps import Hazard, Plan, Stage, Step
 from tschema.sources.config import Config
 
@@ -30,7 +30,7 @@ def forecast(site: Site, stages: Sequence[Stage], start: Schema, config: Config)
 
     stages = [replace(stage, steps=tuple(map(priced, stage.steps))) for stage in stages]
     sizes = _sizes(site, stages, start)
-    stages = [replace(s, atomic=s.atomic and (site.backend.embedded or _is_brief(s, sizes))) for s in stages]
+    stages = [replace(s, atomic=s.atomic and (site.backend.embedded or _is_brief(s, sizes, start))) for s in stages]
     return Plan(tuple(stages), sizes, tuple(summarize(stages, sizes)))
 
 
@@ -57,11 +57,11 @@ def _has_rows(site: Site, table: str) -> bool:
     return True
 
 
-def _is_brief(stage: Stage, sizes: Mapping[str, Size]) -> bool:
+def _is_brief(stage: Stage, sizes: Mapping[str, Size], schema: Schema) -> bool:
     """A transaction keeps every lock to its end, so a slow statement in one would block for the others too."""
     holds_locks = False
     for step in stage.steps:
-        if nature_of(step.actions) == "data":
+        if nature_of(step.statement, step.actions, schema) == "data":
             rows = (sizes.get(action.table or "", Size()).rows or 0 for action in step.actions if not action.rows)
             if holds_locks and max(rows, default=0) > _FEW_ROWS:
                 return False

@@ -71,6 +71,11 @@ class Function:
     options: Mapping[str, str] = field(default_factory=no_options)
     location: Location | None = field(default=None, compare=False)
 
+    @property
+    def plain_name(self) -> str:
+        """What a call spells, without the schema."""
+        return self.name.partition("(")[0].rpartition(".")[2]
+
 
 @dataclass(frozen=True, slots=True)
 class Extension:

@@ -1,8 +1,8 @@
 """The objects that a statement changes, and comparing two schemas on those alone."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from tschema.drift.compare import compare
 from tschema.model.action import Action, Kind
@@ -18,9 +18,6 @@ _COLLECTIONS: dict[Kind, str] = {
     "table": "tables", "view": "views", "sequence": "sequences", "type": "types", "function": "functions",
     "extension": "extensions",
 }  # fmt: skip
-
-#: `schema`: the live schema shows whether it ran. `data`: nothing does, and it must not run twice.
-Nature = Literal["schema", "data", "repeatable"]
 
 
 class Key(NamedTuple):
@@ -59,27 +56,6 @@ def keys_of(actions: Iterable[Action]) -> set[Key]:
 
 def parts_of(table: Table | None) -> list[Key]:
     return [Key(kind, table.name, name) for kind, part in _PARTS.items() if table for name in getattr(table, part)]
-
-
-def nature_of(actions: Sequence[Action]) -> Nature:
-    if any("repeatable" in action.flags for action in actions):
-        return "repeatable"
-    renames = [action for action in actions if action.verb == "rename"]
-    if len(renames) > 1 and set(map(key_of, renames)) == set(map(new_key, renames)):
-        return "data"  # Swapping two things of one shape leaves no trace.
-    if any(map(changes_schema, actions)):
-        return "schema"
-    for action in actions:
-        # Inserting the same literal rows again, with a conflict clause, changes nothing.
-        harmless = action.verb == "insert" and "upsert" in action.flags and action.rows
-        if action.verb in ("insert", "update", "delete", "truncate", "opaque") and not harmless:
-            return "data"
-    return "repeatable"
-
-
-def unfollowed_text(schema: Schema) -> str:
-    """The statements behind a replayed schema that may have made or changed whatever they name."""
-    return "\n".join(entry.sql or "" for entry in schema.unchecked if not entry.refused)
 
 
 def excerpt(schema: Schema, keys: Collection[Key]) -> Schema:

@@ -1,7 +1,8 @@
-"""How far into a version a database is. Tools run statements in order, so what has run is always a prefix."""
+"""How far into a version a database may be. Tools run statements in order, so what has run is always a prefix."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from tschema.model.action import Action
@@ -9,16 +10,19 @@ from tschema.model.difference import Difference
 from tschema.model.records import Progress
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
+from tschema.model.table import Column
+from tschema.plan.nature import nature_of, outdates_model, unfollowed
 from tschema.plan.objects import (
     Key,
     changes_schema,
     differences,
     excerpt,
+    holds,
     key_of,
     keys_of,
+    new_key,
     overlay,
     parts_of,
-    unfollowed_text,
 )
 from tschema.sources.replay import Replay
 from tschema.syntax.lexer import has_word
@@ -29,36 +33,44 @@ _Mismatch = tuple[Difference, set[int]]
 #: An administrator often makes these beforehand, for a role that may not.
 _PREPARED = ("extension", "schema")
 _GUARDS = ("if_exists", "if_not_exists", "or_replace")
+_CAST = r"""(?is)"?{0}"?(?:\s*::[\w\s(),\[\]]+)?|CAST\s*\(\s*"?{0}"?\s+AS\s[\w\s(),\[\]]+\)"""
 
 
 @dataclass(frozen=True)
 class Position:
     """Statements are counted from the start of the version."""
 
-    #: This many have all run.
+    #: The record says that this many have run, and that this many were sent.
     done: int = 0
-    #: This many may have run.
+    sent: int = 0
+    #: This many may have run. It is `done` unless the record or the schema suggests more.
     reached: int = 0
-    #: The live schema shows the effect of these.
+    #: Of those between, the live schema holds the whole result of these.
     shown: frozenset[int] = frozenset()
+    #: It does not show whether these ran, and a second run would do harm.
+    doubtful: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
 class _Fit:
-    #: The statements whose effect the live schema shows.
-    shown: frozenset[int] = frozenset()
-    #: The longest prefix that fits it as well: what lies between leaves no trace.
-    longest: int = 0
+    #: The lengths of the prefixes that the live schema fits best, and what is amiss even then.
+    prefixes: list[int]
+    amiss: list[_Mismatch]
+    #: The statements in the shortest of them that account for a change.
+    changers: set[int]
 
 
 class Trace:
     """A version replayed on the schema that its directory has before it. It moves `replay` to the version's end."""
 
-    def __init__(self, replay: Replay, statements: Sequence[Statement]) -> None:
+    def __init__(self, replay: Replay, statements: Sequence[Statement], live: Schema, done: int) -> None:
+        """The first `done` statements are known to have run."""
         start = replay.schema.copy()
-        self._unfollowed = unfollowed_text(start)
+        self._statements, self._live, self._done = statements, live, done
         #: What each statement does to a database that is as its files say.
         self.actions: list[list[Action]] = []
+        #: What has run, by the files and the record, that the model could not follow.
+        self.unfollowed = unfollowed(start)
         self._keys: list[set[Key]] = []
         self._states: list[Schema] = []
         self._changers: dict[Key, set[int]] = defaultdict(set)
@@ -75,81 +87,149 @@ class Trace:
                 self._creators[key.name].add(number)
                 for part in parts_of(replay.schema.tables.get(key.name)):
                     self._changers[part].add(number)
+            if number + 1 == done:
+                self.unfollowed = unfollowed(replay.schema)
         self._start = excerpt(start, self._changers)
+        every = [action for actions in self.actions for action in actions if action.kind]
+        self._misjudged = {key_of(action) for action in every if "refused" in action.flags}
+        self._guarded = {key_of(action) for action in every if not action.flags.isdisjoint(_GUARDS)}
 
-    def locate(self, live: Schema, progress: Progress | None, trusted: bool) -> Position:
-        """`progress` is `trusted` if the statements that it counts are still the same."""
-        recorded = min(progress.done + progress.in_doubt, len(self.actions)) if progress else 0
-        floor = progress.done if progress and trusted else 0
-        fit = self._best_fit(live, floor)
-        if fit is None:  # Someone has undone part of what the record counts.
-            floor, fit = 0, self._best_fit(live, 0) or _Fit()
-        done = max((number + 1 for number in fit.shown if self._proves(number)), default=floor)
-        went_on = any(number >= recorded and (self._proves(number) or self._hints(number)) for number in fit.shown)
-        return Position(done, max(recorded, fit.longest if went_on else done), fit.shown)
+    def locate(self, progress: Progress | None) -> Position:
+        total, done = len(self.actions), self._done
+        sent = progress.done + progress.in_doubt if progress else 0
+        # After an edit, a statement that was sent may stand anywhere.
+        edited = progress is not None and (done != progress.done or (sent > done and progress.total != total))
+        least = limit = total if edited else sent
+        fit = self._best_fit(done, limit)
+        if self._is_undone(fit, limit):
+            done, fit = 0, self._best_fit(0, limit)
+        elif not edited:
+            least = done
+        fitted = max(count for count in fit.prefixes if count <= limit or fit.prefixes[0] > limit)
+        sent = 0 if edited else sent
+        shown = {n for n in self._tied(fit.changers, range(done, fit.prefixes[0])) if n < sent or self._is_visible(n)}
+        reached = max(fitted, least)
+        return Position(done, sent, reached, frozenset(shown), self._doubtful(range(done, reached), fitted, shown))
 
-    def _proves(self, number: int) -> bool:
-        """Whether its effect shows that the statements before it ran.
+    def may_have_changed(self, key: Key) -> bool:
+        """Whether something that the model could not follow names the object."""
+        owner, name = (text.partition("(")[0].rpartition(".")[2] for text in (key.owner, key.name))
+        on_table = key.kind != "index"  # DROP INDEX need not name the table.
+        return any(has_word(sql, name) and (not on_table or has_word(sql, owner)) for sql in self.unfollowed)
 
-        Not so for what a DBA may put in ahead of time, such as an index or a mended function, nor for a statement
-        that is written to succeed where its effect is there already.
-        """
-        return any(
-            action.kind in ("table", "column") and action.verb != "alter" and action.flags.isdisjoint(_GUARDS)
-            for action in self.actions[number]
-            if changes_schema(action) and "implied" not in action.flags
-        )
+    def _is_undone(self, fit: _Fit, limit: int) -> bool:
+        """Whether someone has taken back part of what the record counts."""
+        ran = zip(self._statements[:limit], self.actions, strict=False)
+        if not (self._done and fit.amiss) or any(outdates_model(*each, self._live) for each in ran):
+            return False
+        gone = any(found.change != "changed" and max(by) < self._done for found, by in fit.amiss)
+        return gone or len(self._best_fit(0, limit).amiss) < len(fit.amiss)
 
-    def _hints(self, number: int) -> bool:
-        """Whether its effect is a reason to think that the version was begun."""
-        return any(key.kind not in _PREPARED and not has_word(self._unfollowed, key.name) for key in self._keys[number])
+    def _is_visible(self, number: int) -> bool:
+        """Whether the schema would show all that it does. Otherwise a hand may have made the part that shows."""
+        spelled = (action for action in self.actions[number] if "implied" not in action.flags)
+        return not any(
+            action.verb in ("other", "maintain") or action.before == action.after is not None or _computes_rows(action)
+            for action in spelled
+            if "no_effect" not in action.flags
+        ) and not has_word(self._statements[number].sql, "restart")
 
-    def _best_fit(self, live: Schema, floor: int) -> _Fit | None:
-        """The shortest prefix, from `floor` on, that leaves the fewest mismatches and has caused none of them.
+    def _doubtful(self, window: range, fitted: int, shown: set[int]) -> frozenset[int]:
+        """The changes to the schema that leave no trace and would hurt if repeated, with those that belong to them."""
+        remade: set[Key] = set()
+        gone: set[str] = set()
+        hurting = set()
+        for number in reversed(window):
+            statement, actions = self._statements[number], self.actions[number]
+            remade |= {new_key(a) for a in actions if a.verb in ("create", "rename") and changes_schema(a)}
+            if number in shown:
+                removed = (a for a in actions if a.verb in ("drop", "rename") and changes_schema(a))
+                gone |= {key_of(a).name.rpartition(".")[2] for a in removed if not holds(self._live, key_of(a))}
+            elif nature_of(statement, actions, self._live) != "data" and all(a.verb != "set" for a in actions):
+                stranded = any(has_word(statement.sql, name) for name in gone) and "declared" not in actions[0].flags
+                if stranded or any(self._hurts_twice(a, statement, remade, number < fitted) for a in actions):
+                    hurting.add(number)
+        return frozenset(hurting | self._tied(hurting, (n for n in range(window.start, fitted) if n not in shown)))
 
-        None if objects that the first `floor` statements create are gone, or those that they drop are back.
-        """
-        mismatches = self._mismatches(self._start, live, set(self._changers))
-        best, longest, at_floor, fewest = floor, floor, mismatches, None
+    def _hurts_twice(self, action: Action, statement: Statement, remade: set[Key], fits: bool) -> bool:
+        old, new = action.before, action.after
+        if action.kind not in ("table", "column", "sequence") or getattr(old, "generated", None):
+            return False
+        if action.verb in ("drop", "rename"):
+            return key_of(action) in remade and holds(self._live, key_of(action))
+        # A change of type that does not show is undone by a later one, and may round what was written since.
+        retyped = isinstance(old, Column) and isinstance(new, Column) and old.type != new.type
+        if action.verb == "alter":
+            return _computes_rows(action) or has_word(statement.sql, "restart") or (retyped and fits)
+        return _computes_rows(action) and "no_effect" not in action.flags and holds(self._live, key_of(action))
+
+    def _tied(self, numbers: set[int], among: Iterable[int]) -> set[int]:
+        """Those of `among` that a chain of shared objects joins to these, as a column's renaming does to its adding."""
+        sharers: dict[Key | str, set[int]] = defaultdict(set)
+        subjects = {n: {key.owner if key.owner in self._creators else key for key in self._keys[n]} for n in among}
+        for number, own in subjects.items():
+            for subject in own:
+                sharers[subject].add(number)
+        tied, waiting = set(), [number for number in numbers if number in subjects]
+        while waiting:
+            tied.add(number := waiting.pop())
+            waiting += [other for subject in subjects[number] for other in sharers.pop(subject, ())]
+        return tied
+
+    def _best_fit(self, floor: int, limit: int) -> _Fit:
+        """The prefixes, from `floor` on, that leave the fewest mismatches and have caused none of them."""
+        mismatches = self._mismatches(self._start, set(self._changers))
+        prefixes: list[int] = []
+        at_floor = fewest = mismatches
         for count in range(len(self.actions) + 1):
             if count and self._keys[count - 1]:
-                mismatches = self._after(count - 1, mismatches, live)
+                mismatches = self._after(count - 1, mismatches)
             if count < floor or any(floor <= number < count for _, by in mismatches for number in by):
                 continue
-            if fewest is None:
+            if not prefixes:
                 at_floor = mismatches
-            if fewest is None or len(mismatches) < len(fewest):
-                best, fewest = count, mismatches
+            if not prefixes or len(mismatches) < len(fewest):
+                prefixes, fewest = [], mismatches
             if len(mismatches) == len(fewest):
-                longest = count
-            if not at_floor:
+                prefixes.append(count)
+            if not at_floor and count >= limit:
                 break
-        foreseeable = not any(action.verb == "opaque" for actions in self.actions for action in actions)
-        if foreseeable and any(found.change != "changed" and max(by) < floor for found, by in fewest or ()):
-            return None
-        return _Fit(frozenset(number for _, by in at_floor for number in by if floor <= number < best), longest)
+        return _Fit(prefixes, fewest, {number for _, by in at_floor for number in by if floor <= number < prefixes[0]})
 
-    def _after(self, number: int, mismatches: list[_Mismatch], live: Schema) -> list[_Mismatch]:
+    def _after(self, number: int, mismatches: list[_Mismatch]) -> list[_Mismatch]:
         keys, state = self._keys[number], self._states[number]
         owners = {key.owner for key in keys}
         adds_parts = all(
             action.verb == "create" and action.kind in ("column", "index") for action in self.actions[number]
         )
-        if adds_parts and owners <= live.tables.keys() & state.tables.keys():
+        if adds_parts and owners <= self._live.tables.keys() & state.tables.keys():
             # Comparing the whole of a wide table again for each new index would take minutes.
             kept = [(found, by) for found, by in mismatches if key_of(found) not in keys]
-            return kept + self._mismatches(overlay(live, state, keys), live, keys)
+            return kept + self._mismatches(overlay(self._live, state, keys), keys)
         kept = [(found, by) for found, by in mismatches if key_of(found).owner not in owners]
-        return kept + self._mismatches(state, live, keys)
+        return kept + self._mismatches(state, keys)
 
-    def _mismatches(self, expected: Schema, live: Schema, keys: set[Key]) -> list[_Mismatch]:
+    def _mismatches(self, expected: Schema, keys: set[Key]) -> list[_Mismatch]:
         """The differences that concern this version."""
         owners, found = {key.owner for key in keys}, []
-        for difference in differences(expected, excerpt(live, keys)):
+        for difference in differences(expected, excerpt(self._live, keys)):
             key = key_of(difference)
             by = set(self._changers.get(key, ()))
             if difference.change != "extra":
                 by |= self._creators.get(key.owner, set())
-            if by and key.owner in owners:
+            if by and key.owner in owners and not self._has_other_cause(difference):
                 found.append((difference, by))
         return found
+
+    def _has_other_cause(self, difference: Difference) -> bool:
+        """Whether a database that has had none of this version may well differ so from the model."""
+        key = key_of(difference)
+        tolerated = difference.change == "changed" or key in self._guarded
+        return key.kind in _PREPARED or key in self._misjudged or (tolerated and self.may_have_changed(key))
+
+
+def _computes_rows(action: Action) -> bool:
+    """Whether it fills a table or a column with values that the schema cannot vouch for."""
+    using = action.options.get("using")
+    is_cast = not using or re.fullmatch(_CAST.format(re.escape(action.name or "")), using.strip())
+    return "from_query" in action.options or not is_cast

@@ -1,6 +1,6 @@
-"""Checks pending statements against the live schema, and passes over those that have already taken effect."""
+"""Decides which pending statements run. One is skipped only if the record counts it, or its own result is there."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -13,32 +13,19 @@ from tschema.model.action import Action
 from tschema.model.records import Progress
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
-from tschema.model.table import Table
 from tschema.plan import checksums
-from tschema.plan.objects import (
-    Key,
-    changes_schema,
-    definition_differences,
-    holds,
-    key_of,
-    keys_of,
-    nature_of,
-    new_key,
-    unfollowed_text,
-)
+from tschema.plan.nature import Nature, nature_of, outdates_model
+from tschema.plan.objects import Key, changes_schema, definition_differences, holds, key_of, keys_of, new_key
 from tschema.plan.position import Position, Trace
+from tschema.plan.rows import RowFinder, key_of_insert, rows_present
 from tschema.plan.steps import Stage, Step
 from tschema.sources.config import Block
 from tschema.sources.replay import Replay
-from tschema.syntax.lexer import has_word
 
 InDoubt = Literal["skip", "retry"]
 
-#: Whether a table has a row with these SQL literals in these columns; None if that cannot be asked.
-RowFinder = Callable[[str, Mapping[str, str]], bool | None]
-
-_MOST_LOOKUPS = 1000
 _MOST_LISTED = 20
+_RECORDED = "the record shows that it ran"
 _SAID_TO_HAVE_RUN = "--in-doubt says that it ran"
 
 
@@ -50,7 +37,7 @@ class Situation:
     #: The tables in it that were taken from the live schema, since no file creates them.
     borrowed: frozenset[str]
     progress: Progress | None
-    find_row: RowFinder
+    find_rows: RowFinder
     blocks: Mapping[str, Block]
     in_doubt: InDoubt | None = None
     skip_checks: bool = False
@@ -58,18 +45,19 @@ class Situation:
 
 def resume(stages: Sequence[Stage], situation: Situation) -> tuple[list[Stage], Schema]:
     """The stages with each step decided, and the schema that their remaining steps start from."""
-    live = situation.live.copy()
+    live, progress = situation.live.copy(), situation.progress
     expected = Replay(live.dialect, situation.baseline, situation.blocks)
-    first = Trace(expected, stages[0].statements)
-    intended = [first.actions, *([expected.apply(statement) for statement in s.statements] for s in stages[1:])]
-    invalid = _take_out_invalid_indexes(live, [a for stage in intended for actions in stage for a in actions])
-    position = first.locate(live, situation.progress, is_trusted(situation.progress, stages[0]))
-    judge = _Judge(replace(situation, live=live), invalid, {k for s in intended for a in s for k in keys_of(a)})
-    decided = []
-    for stage, actions in zip(stages, intended, strict=True):
-        where = position if stage is stages[0] else None
-        steps = [judge.step(statement, actions[n], n, where) for n, statement in enumerate(stage.statements)]
-        decided.append(replace(stage, steps=tuple(steps)))
+    done = progress.done if progress and is_trusted(progress, stages[0]) else 0
+    first = Trace(expected, stages[0].statements, live, done)
+    intended = [first.actions]
+    for stage in stages[1:]:
+        expected.end_version()
+        intended.append([expected.apply(statement) for statement in stage.statements])
+    every = [action for stage in intended for actions in stage for action in actions]
+    invalid = _take_out_invalid_indexes(live, every)
+    judge = _Judge(replace(situation, live=live), first, invalid, keys_of(every))
+    positions = [first.locate(progress), *(Position() for _ in stages[1:])]
+    decided = [judge.decide(*each) for each in zip(stages, intended, positions, strict=True)]
     _check_settled(decided, situation.in_doubt)
     return decided, live
 
@@ -79,8 +67,10 @@ def resume_by_record(stage: Stage, progress: Progress | None, in_doubt: InDoubt 
     if progress is None:
         return stage
     done = progress.done if is_trusted(progress, stage) else 0
-    steps = [replace(step, skip="the record shows that it ran") for step in stage.steps[:done]]
-    steps += [_settled(step, in_doubt) for step in stage.steps[done : progress.done + progress.in_doubt]]
+    steps = [replace(step, skip=_RECORDED) for step in stage.steps[:done]]
+    # After an edit, a statement that was sent may stand anywhere.
+    edited = done != progress.done or (progress.in_doubt and progress.total != len(stage.steps))
+    steps += [_settled(step, in_doubt) for step in stage.steps[done : None if edited else done + progress.in_doubt]]
     decided = replace(stage, steps=(*steps, *stage.steps[len(steps) :]))
     _check_settled([decided], in_doubt)
     return decided
@@ -125,89 +115,94 @@ def _take_out_invalid_indexes(live: Schema, actions: Sequence[Action]) -> set[Ke
 class _Judge:
     """Follows the statements that will run on a model of the live schema, and decides on each in turn."""
 
-    def __init__(self, situation: Situation, invalid: set[Key], pending: set[Key]) -> None:
+    def __init__(self, situation: Situation, trace: Trace, invalid: set[Key], pending: set[Key]) -> None:
         self._situation = situation
         self._live = situation.live
+        self._trace = trace
         self._replay = Replay(self._live.dialect, self._live, situation.blocks)
         self._invalid = invalid
         self._pending = pending
         #: What the steps so far will have changed. The live schema no longer speaks for those objects.
         self._changed: set[Key] = set()
+        self._created: set[Key] = set()
         self._rows_changed = False
-        self._unfollowed = unfollowed_text(situation.baseline)
         self._foreseeable = True
         #: The last change to the schema was found made, and no record says how much further that run got.
         self._on_a_trail = False
         #: The first step that must not run on a database that has already had it.
         self._unrepeatable: Statement | None = None
 
-    def step(self, statement: Statement, intended: list[Action], number: int, position: Position | None) -> Step:
-        if has_word(statement.sql, "update"):  # An upsert that updates may build on the row that it finds.
-            intended = [replace(action, rows=()) if "upsert" in action.flags else action for action in intended]
-        step = self._by_position(Step(statement), intended, number, position) if position else Step(statement)
-        if self._on_a_trail and not step.skip and nature_of(intended) == "data":
-            step = self._by_rows(step, intended, doubtful=True)
+    def decide(self, stage: Stage, intended: list[list[Action]], position: Position) -> Stage:
+        window = range(position.done, position.reached)
+        last_eraser = max((n for n in window if self._may_erase(stage.steps[n].statement, intended[n])), default=-1)
+        steps = []
+        for number, (statement, actions) in enumerate(zip(stage.statements, intended, strict=True)):
+            step = Step(statement)
+            if number < position.done:
+                step = replace(step, skip=_RECORDED)
+            elif number in position.shown and not any(map(self._is_changed, keys_of(actions))):
+                step = replace(step, skip="the live schema shows that it ran")
+            elif number in position.doubtful:
+                step = _settled(step, self._situation.in_doubt)
+            elif (number < position.reached or self._on_a_trail) and self._nature(statement, actions) == "data":
+                step = self._by_rows(step, actions, erasable=number < last_eraser)
+            steps.append(self._follow(step, actions, number, position))
+        self._replay.end_version()
+        return replace(stage, steps=tuple(steps))
+
+    def _follow(self, step: Step, intended: list[Action], number: int, position: Position) -> Step:
         if step.skip:
             if all(action.verb == "set" for action in intended):
-                self._replay.apply(statement)
+                self._replay.apply(step.statement)
             return step
-        step = replace(step, actions=tuple(self._replay.apply(statement)))
+        step = replace(step, actions=tuple(self._replay.apply(step.statement)))
         if self._foreseeable:
-            step = self._by_schema(step, intended)
+            step = self._by_schema(step, intended, begun=number < position.reached, sent=number < position.sent)
         if not step.skip:
             self._note(step)
         return self._with_rebuild(step)
 
-    def _by_position(self, step: Step, intended: list[Action], number: int, position: Position) -> Step:
-        nature = nature_of(intended)
-        if number in position.shown or (nature == "schema" and number < position.done):
-            return replace(step, skip="the live schema shows that it ran")
-        if number < position.done:
-            return replace(step, skip="it ran before statements that are known to have run")
-        if nature == "data":
-            return self._by_rows(step, intended, number < position.reached)
-        if position.shown and number < position.reached and any(map(self._moves_data, intended)):
-            return _settled(step, self._situation.in_doubt)
-        return step
+    def _nature(self, statement: Statement, actions: Sequence[Action]) -> Nature:
+        return nature_of(statement, actions, self._replay.schema)
 
-    def _moves_data(self, action: Action) -> bool:
-        """Whether a change to the schema that leaves no trace, such as a column made anew, would hurt if repeated."""
-        moves = action.verb in ("drop", "rename") or "using" in action.flags
-        stored = action.kind in ("table", "column") and not getattr(action.before, "generated", None)
-        return moves and stored and holds(self._live, key_of(action))
+    def _is_changed(self, key: Key) -> bool:
+        return key in self._changed or Key("table", key.owner, key.owner) in self._changed
 
-    def _by_rows(self, step: Step, intended: list[Action], doubtful: bool) -> Step:
+    def _may_erase(self, statement: Statement, actions: list[Action]) -> bool:
+        """Whether it can take away a row that an earlier statement added."""
+        if self._nature(statement, actions) == "data":
+            return not key_of_insert(statement, actions, self._live)
+        return any(action.kind == "table" and action.verb in ("drop", "rename") for action in actions)
+
+    def _by_rows(self, step: Step, intended: list[Action], erasable: bool) -> Step:
+        """For a data statement that may have run."""
+        action, present = intended[0], None
+        if len(intended) == 1 and action.table and Key("table", action.table, action.table) in self._created:
+            return step  # This run makes the table, so nothing of an earlier try is left in it.
+        if action.verb == "opaque" and action.table and action.table not in self._live.tables and not erasable:
+            return step  # It makes a table from a query, and the table is not there.
         # The rows that are there now say nothing once an earlier step is to delete or change them.
-        stale = self._rows_changed or (self._changed and not doubtful)
-        present = None if stale else self._rows_present(intended, by_key=doubtful)
+        if not self._rows_changed and (key := key_of_insert(step.statement, intended, self._live)):
+            present = rows_present(action, key, self._live.dialect, self._situation.find_rows)
         if present:
             return replace(step, skip="its rows are there")
-        return _settled(step, self._situation.in_doubt) if doubtful and present is None else step
+        return step if present is False and not erasable else _settled(step, self._situation.in_doubt)
 
-    def _rows_present(self, actions: list[Action], by_key: bool) -> bool | None:
-        """Whether a literal INSERT has run. Without a sign that the version was begun, whole rows must match."""
-        if len(actions) != 1 or not actions[0].rows:
-            return None
-        rows, table = actions[0].rows[:_MOST_LOOKUPS], self._live.tables.get(actions[0].table or "")
-        if table is None:
-            return False
-        key = _identifying_columns(table, rows[0])
-        if not key or any(row[column].upper() in ("NULL", "DEFAULT") for row in rows for column in key):
-            return None
-        wanted = ({column: row[column] for column in key} if by_key else row for row in rows)
-        answers = {self._situation.find_row(table.name, row) for row in wanted}
-        return answers.pop() if len(answers) == 1 else None
-
-    def _by_schema(self, step: Step, intended: list[Action]) -> Step:
+    def _by_schema(self, step: Step, intended: list[Action], begun: bool, sent: bool) -> Step:
+        """Leaves out what the server would refuse because its result is there."""
         spelled = [action for action in step.actions if "implied" not in action.flags]
-        done = [action for action in spelled if self._is_done(action, intended, step.statement)]
+        done = [action for action in spelled if self._is_done(action, intended, step.statement, begun)]
         if not done:
             return step
         self._check_not_ahead(done)
+        if "from_query" in done[0].options and not sent:  # Only the table shows, not its rows.
+            return step if begun or "no_effect" in done[0].flags else _settled(step, self._situation.in_doubt)
         reason = ", ".join(_describe(action) for action in done[:3]) + (", and more" if len(done) > 3 else "")
         left = list(dict.fromkeys(action.clause for action in spelled if action not in done))
         if not left:
-            self._on_a_trail |= any(action.kind not in ("index", "extension", "schema") for action in done)
+            self._on_a_trail |= not begun and any(
+                action.kind not in ("index", "extension", "schema") for action in done
+            )
             return replace(step, skip=reason, actions=())
         sql, first = step.statement.sql, spelled[0].clause
         if all("no_effect" in action.flags for action in done) or not (first and first in sql and all(left)):
@@ -216,16 +211,16 @@ class _Judge:
         actions = self._replay.apply(replace(step.statement, sql=rest))
         return replace(step, instead=(rest,), remark=f"only part of it is left to do: {reason}", actions=tuple(actions))
 
-    def _is_done(self, action: Action, intended: list[Action], statement: Statement) -> bool:
+    def _is_done(self, action: Action, intended: list[Action], statement: Statement, begun: bool) -> bool:
         if not changes_schema(replace(action, flags=frozenset())) or "repeatable" in action.flags:
             return False
         key = key_of(action)
-        if key in self._changed or Key("table", key.owner, key.owner) in self._changed:
+        if self._is_changed(key):
             return False
         own = next((a for a in intended if (a.verb, a.kind, a.name) == (action.verb, action.kind, action.name)), None)
         if own and "no_effect" in own.flags:
             return False  # So it goes on any database: the files alone account for it.
-        if "no_effect" in action.flags and has_word(self._unfollowed, key.name):
+        if "no_effect" in action.flags and self._trace.may_have_changed(key):
             return False  # An earlier procedural block may account for it, and its guard copes.
         if action.verb == "create":
             clashes = not action.flags.isdisjoint(("refused", "no_effect")) and "or_replace" not in action.flags
@@ -236,6 +231,7 @@ class _Judge:
             return holds(self._live, new_key(own or action))
         # Dropping what never was is a mistake in the file, and the server should say so.
         existed = bool(own and own.before) or key.owner in self._situation.borrowed
+        existed |= begun and self._trace.may_have_changed(key)
         return existed and not holds(self._live, key_of(own or action))
 
     def _is_same(self, action: Action, statement: Statement) -> bool:
@@ -271,22 +267,20 @@ class _Judge:
 
     def _note(self, step: Step) -> None:
         self._changed |= keys_of(step.actions)
-        self._on_a_trail &= nature_of(step.actions) != "schema"
-        self._foreseeable &= all(action.verb != "opaque" for action in step.actions)
+        self._created |= keys_of(action for action in step.actions if action.verb == "create")
+        nature = self._nature(step.statement, step.actions)
+        self._on_a_trail &= nature != "schema"
+        self._foreseeable &= not outdates_model(step.statement, step.actions, self._replay.schema)
         drops_data = any(
             action.verb == "drop" and action.kind in ("table", "column") and holds(self._live, key_of(action))
             for action in step.actions
             if not getattr(action.before, "generated", None)
         )
-        changes_data = nature_of(step.actions) == "data" and any(a.table in self._live.tables for a in step.actions)
-        self._rows_changed |= drops_data or any(map(self._may_change_rows, step.actions))
+        changes_data = nature == "data" and any(action.table in self._live.tables for action in step.actions)
+        only_adds = nature != "data" or key_of_insert(step.statement, step.actions, self._replay.schema)
+        self._rows_changed |= drops_data or not only_adds
         if drops_data or changes_data:
             self._unrepeatable = self._unrepeatable or step.statement
-
-    def _may_change_rows(self, action: Action) -> bool:
-        table = self._live.tables.get(action.table or "")
-        fires = action.verb == "insert" and table is not None and bool(table.triggers)
-        return fires or action.verb in ("update", "delete", "truncate", "opaque")
 
     def _with_rebuild(self, step: Step) -> Step:
         keys = self._invalid & keys_of(step.actions)
@@ -297,12 +291,6 @@ class _Judge:
         drops = [ddl.drop_invalid_index(key.owner, key.name, self._live.namespaces) for key in sorted(keys)]
         remark = f"an interrupted build left the {min(keys)} invalid, so it is built anew"
         return replace(step, instead=(*drops, *(step.instead or [step.statement.sql])), remark=remark)
-
-
-def _identifying_columns(table: Table, row: Mapping[str, str]) -> tuple[str, ...]:
-    unique = (index for index in table.indexes.values() if index.unique and len(index.columns) == len(index.keys))
-    keys = (table.primary_key, *(index.columns for index in unique if not index.predicate))
-    return next((key for key in keys if key and all(column in row for column in key)), ())
 
 
 def _describe(action: Action) -> str:

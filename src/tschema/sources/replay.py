@@ -11,7 +11,7 @@ from tschema.model.schema import Schema, Unchecked
 from tschema.model.statement import Location, Statement
 from tschema.sources.blocks import block_key, bundled_blocks
 from tschema.sources.config import Block
-from tschema.syntax.lexer import tokenize
+from tschema.syntax.lexer import has_word, tokenize
 from tschema.syntax.splitter import split
 
 _ROW_VERBS = frozenset({"insert", "update", "delete", "truncate"})
@@ -24,14 +24,23 @@ class Replay:
         self._dialect = dialect
         self._blocks = blocks or {}
         self._backend = get_backend(dialect)
-        self._start = start.copy() if start else Schema(dialect)
+        #: The statements that the server would refuse, and why. They left the schema as it was.
+        self.refused: list[tuple[Statement, str]] = []
+        self._connect(start or Schema(dialect))
+
+    def _connect(self, start: Schema) -> None:
+        self._start = start.copy()
         self._parser = self._backend.parser(self._start.copy())
         #: A rollback is rare, so it replays what it keeps, where a copy of the schema at each BEGIN would be slow.
         self._applied: list[Statement] = []
         #: The open transaction and its savepoints, each with how many statements came before it.
         self._marks: list[tuple[str, int]] = []
-        #: The statements that the server would refuse, and why. They left the schema as it was.
-        self.refused: list[tuple[Statement, str]] = []
+        self._has_session_state = False
+
+    def end_version(self) -> None:
+        """The next version meets no search path, temporary table or open transaction of this one's."""
+        if self._has_session_state or self._marks:  # Only then, since it copies the schema.
+            self._connect(self.schema)
 
     @property
     def schema(self) -> Schema:
@@ -41,6 +50,7 @@ class Replay:
     def apply(self, statement: Statement) -> list[Action]:
         """What the statement does. One that cannot be followed is opaque, unless its effect is declared."""
         actions = self._follow(statement)
+        self._has_session_state |= any(_may_mark_session(statement, action) for action in actions)
         if self._backend.transactional_ddl:
             self._track_transaction(statement, {action.verb for action in actions})
         return actions
@@ -124,7 +134,9 @@ class Replay:
         for position, entry in enumerate(unchecked[known:], known):
             if entry.kind == "statement":
                 reason = entry.reason if entry.unparsable else entry.reason + hint
-                unchecked[position] = replace(entry, reason=reason, refused=refused, sql=entry.sql or statement.sql)
+                called = (f.body for f in self.schema.functions.values() if has_word(statement.sql, f.plain_name))
+                sql = entry.sql or "\n".join([statement.sql, *(() if refused else called)])
+                unchecked[position] = replace(entry, reason=reason, refused=refused, sql=sql)
 
     def _apply_declared(self, statement: Statement, key: str, block: Block) -> list[Action]:
         known = len(self.schema.unchecked)
@@ -135,3 +147,9 @@ class Replay:
             self.schema.unchecked[position] = replace(entry, reason=f"in the declared effect of {key}: {entry.reason}")
         flags: set[Flag] = {"declared", "repeatable"} if block.repeatable else {"declared"}
         return [replace(action, flags=action.flags | flags) for action in actions or [Action("other")]]
+
+
+def _may_mark_session(statement: Statement, action: Action) -> bool:
+    if action.verb == "set":
+        return not (action.name or "").endswith("timeout")
+    return action.verb == "other" and statement.sql[:5].upper() not in ("GRANT", "REVOK", "ALTER")

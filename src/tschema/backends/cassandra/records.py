@@ -12,6 +12,7 @@ class CassandraRecords(Records):
     connection: CassandraConnection
     name_column = "keyspace_name"
     constant_key = ()
+    filtering = " ALLOW FILTERING"
 
     _batch: list[tuple[str, Sequence[object]]] | None = None
 

@@ -36,7 +36,7 @@ def volatile_call(expression: str, schema: Schema) -> str | None:
         if position and tokens[position - 1].key in ("::", "AS"):
             continue
         name = token.value.lower() if token.kind == "word" else token.value
-        own = [f for f in schema.functions.values() if f.name.partition("(")[0].rpartition(".")[2] == name]
+        own = [f for f in schema.functions.values() if f.plain_name == name]
         if any(function.volatility in (None, "volatile") for function in own):
             return name
         if not own and name not in STEADY_FUNCTIONS and name not in _SYNTAX:

@@ -158,8 +158,9 @@ class SQLiteParser(GrammarParser):
             return self._create_trigger(cursor, name, flags)
         if kind == "TABLE" and is_internal(self.schema, name):
             return Action("other")
+        options = {"from_query": "true"} if kind == "TABLE" and cursor.at("AS") else {}
         relation = self._read_view(cursor, name) if kind == "VIEW" else self._read_table(cursor, name, kind != "TABLE")
-        action = Action("create", "view" if kind == "VIEW" else "table", name, name, after=relation, flags=flags)
+        action = Action("create", "view" if kind == "VIEW" else "table", name, name, None, relation, flags, options)
         if existing := self.relation(name):
             return self.already_there(replace(action, table=existing.name, name=existing.name), existing)
         if self._holds_index(name):

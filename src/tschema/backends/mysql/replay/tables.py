@@ -36,7 +36,7 @@ def create_table(parser: "MysqlParser", cursor: Cursor) -> Action:
         action = replace(action, flags=flags | noted)
     else:
         if existing:
-            return parser.already_there(action, existing)
+            return parser.already_there(replace(action, options={"from_query": "true"}), existing)
         raise NotUnderstood("the columns of a table that is made from a query are not worked out", name)
     cursor.finish()
     action = replace(action, after=table.copy())

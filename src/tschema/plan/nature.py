@@ -1,0 +1,71 @@
+"""What a statement may do beyond what the model shows: whether it can run twice, and whether a replay still holds."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from tschema.model.action import Action
+from tschema.model.schema import Schema
+from tschema.model.statement import Statement
+from tschema.plan.objects import changes_schema, key_of, new_key
+
+#: `schema`: the live schema can show whether it ran. `data`: nothing does, and it must not run twice.
+Nature = Literal["schema", "data", "repeatable"]
+
+_ROW_VERBS = ("insert", "update", "delete", "truncate")
+#: Of the statements that the model does not hold, those that leave the same state however often they run.
+_REPEATABLE = re.compile(
+    r"(?:/\*!\d*\s*)?(?:(?:GRANT|REVOKE|COMMENT|LOCK|UNLOCK|SAVEPOINT|RELEASE|ROLLBACK|SHOW|PREPARE|DEALLOCATE|FLUSH"
+    r"|PRAGMA|SELECT|DO\s+SLEEP|ALTER\s+DEFAULT\s+PRIVILEGES)\b|ALTER\b[^,]*\b(?:OWNER\s+TO|(?:EN|DIS)ABLE\s+KEYS)\b)",
+    re.IGNORECASE,
+)
+_CALL = re.compile(r"([\w$]+)[`\"]?\s*\(")
+_WRITES_OUTSIDE_TABLES = re.compile(r"setval|nextval|lo_\w+|lowrite|pg_(?!sleep|get_)\w+")
+_CHANGES_SCHEMA = re.compile(
+    r"\b(?:create|alter|drop|rename|execute|call|perform|select\s[^;]*\binto)\b", re.IGNORECASE
+)
+
+
+def nature_of(statement: Statement, actions: Sequence[Action], schema: Schema) -> Nature:
+    """`schema` has the functions that the statement may call."""
+    if any("repeatable" in action.flags for action in actions):
+        return "repeatable"
+    if any(action.verb in (*_ROW_VERBS, "opaque") for action in actions):
+        return "data"
+    renames = [action for action in actions if action.verb == "rename"]
+    if len(renames) > 1 and set(map(key_of, renames)) == set(map(new_key, renames)):
+        return "data"  # Swapping two things of one shape leaves no trace.
+    if any(map(changes_schema, actions)):
+        return "schema"
+    verbs = {action.verb for action in actions}
+    if "other" in verbs and not _REPEATABLE.match(statement.sql):
+        return "data"
+    evaluates = "set" in verbs or statement.sql[:6].upper() == "SELECT"
+    return "data" if evaluates and _calls_for_effect(statement.sql, schema) else "repeatable"
+
+
+def outdates_model(statement: Statement, actions: Sequence[Action], schema: Schema) -> bool:
+    """Whether the schema may afterwards be other than a replay of the statement says."""
+    if any(action.verb == "opaque" or not action.flags.isdisjoint(("refused", "cascade")) for action in actions):
+        return True
+    if nature_of(statement, actions, schema) != "data" or all("declared" in action.flags for action in actions):
+        return False
+    # A function that it calls, or that a trigger does, can change the schema too.
+    return any(action.verb == "other" for action in actions) or bool(_schema_changing_bodies(schema))
+
+
+def unfollowed(schema: Schema) -> list[str]:
+    """The SQL behind a replayed schema that may have made or changed whatever it names."""
+    texts = (entry.sql for entry in schema.unchecked if not entry.refused)
+    return [*filter(_CHANGES_SCHEMA.search, texts), *_schema_changing_bodies(schema)]
+
+
+def _schema_changing_bodies(schema: Schema) -> list[str]:
+    bodies = (function.body for function in schema.functions.values())
+    return [body for body in bodies if re.search(r"(?i)\b(?:create|alter|drop|execute)\b", body)]
+
+
+def _calls_for_effect(sql: str, schema: Schema) -> bool:
+    called = {name.lower() for name in _CALL.findall(sql)}
+    own = (function.plain_name.lower() for function in schema.functions.values())
+    return bool(called) and (any(map(_WRITES_OUTSIDE_TABLES.fullmatch, called)) or not called.isdisjoint(own))
