@@ -129,6 +129,7 @@ def test_a_directory_with_no_schema_is_an_error(cli, tmp_path):
         ("CREATE VIEW v AS SELECT CASE WHEN a THEN 1 END;", "CASE"),
         ("CREATE TABLE t (end_time date);", "end_time"),
         ("UPDATE t SET a = 1;", "starts with UPDATE"),
+        ("CREATE TABLE t (a int);\n-- +goose Down\nDROP TABLE t;", 'no "down" section'),
         ("/* why */ DROP TABLE t;", "a comment other than --"),
         ("CREATE FUNCTION f() RETURNS int AS $f$ SELECT 1; DROP TABLE t $f$ LANGUAGE sql;", "cut this statement"),
     ],

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from tschema.errors import FileError
 from tschema.syntax.lexer import SyntaxProblem, tokenize
-from tschema.syntax.splitter import split
+from tschema.syntax.splitter import DOWN_MARKER, split
 
 ALLOWED_OPENINGS = ("CREATE", "ALTER", "INSERT", "DROP", "DO")
 
@@ -45,6 +45,11 @@ def refusals(text: str, dialect: str, *, is_update: bool) -> list[Refusal]:
         Refusal(line, f"it runs only statements that start with {_openings()}, and this starts with {_start(sql)}")
         for line, sql in pieces
         if is_update and not sql.startswith(ALLOWED_OPENINGS)
+    ]
+    found += [
+        Refusal(_line(text, piece.start()), 'it knows no "down" section, and would run the statements in this one')
+        for piece in _PIECES.finditer(text)
+        if DOWN_MARKER.match(piece["comment"] or "") and pieces and pieces[-1][0] > _line(text, piece.start())
     ]
     if _ends_in_comment(text):
         found.append(

@@ -25,9 +25,6 @@ STDIN = "-"
 #: How many versions of a directory are read to tell its dialect.
 _SAMPLED_VERSIONS = 20
 _NUMBERED = re.compile(r"((?:.*[/\\])?[vV]?)([0-9]{1,18})")
-#: goose, sql-migrate and dbmate keep the statements that undo a migration in its file, after a comment.
-_MARKER = r"^--[ \t]*(?:\+goose[ \t]+|\+migrate[ \t]+|migrate:)"
-_DOWN_SECTION = re.compile(rf"{_MARKER}down\b.*?(?={_MARKER}up\b|\Z)", re.IGNORECASE | re.MULTILINE | re.DOTALL)
 
 
 @dataclass
@@ -50,8 +47,8 @@ class Argument:
 
     @cached_property
     def content(self) -> str:
-        """A file's text, with any down section left blank. Standard input and pipes can be read only once."""
-        return _DOWN_SECTION.sub(lambda section: "\n" * section[0].count("\n"), read_text(self.file or ""))
+        """A file's text. Standard input and pipes can be read only once."""
+        return read_text(self.file or "")
 
     @cached_property
     def dialect(self) -> str | None:

@@ -24,8 +24,13 @@ from tschema.syntax.lexer import (
 
 _SPACE = re.compile(r"\s*")
 _SPACE_IN_LINE = re.compile(r"[ \t]*")
+# goose, sql-migrate and dbmate keep the statements that undo a migration in its file, after a comment.
+_SECTION = r"--[ \t]*(?i:\+goose[ \t]+|\+migrate[ \t]+|migrate:)"
+_DOWN = rf"{_SECTION}(?i:down)\b"
+DOWN_MARKER = re.compile(rf"{_DOWN}(?:[ \t]+(?i:notransaction|transaction:\w+))*(?P<prose>[^\n]*)")
+_UP_MARKER = re.compile(rf"^[ \t]*{_SECTION}(?i:up)\b", re.MULTILINE)
 # Comments that end in a blank line describe nothing. A dump has some before every statement.
-_DUMP_HEADING = re.compile(r"(?:\s*+--[^\n]*+)+\n[ \t]*\n")
+_DUMP_HEADING = re.compile(rf"(?:\s*+(?!{_DOWN})--[^\n]*+)+\n[ \t]*\n")
 _REST_OF_LINE = re.compile(r"[^\n]*")
 _CODE_COMMENT = re.compile(CODE_COMMENT)
 _DELIMITER_LINE = re.compile(r"delimiter(?=\s|\Z)[ \t]*(\S*)[^\n]*", re.IGNORECASE)
@@ -38,7 +43,10 @@ _PLAINLY_SIMPLE = re.compile(
 
 
 def split(text: str, dialect: str, file: str = "") -> Iterator[Statement]:
-    """The statements in order. At text that cannot be split it raises FileError, after yielding all before it."""
+    """The statements in order, less those of a "down" section.
+
+    At text that cannot be split it raises FileError, after yielding all before it.
+    """
     try:
         yield from _Splitter(text, dialect, file).statements()
     except SyntaxProblem as problem:
@@ -83,7 +91,10 @@ class _Splitter:
             space = self._take(_SPACE)
             if space and space[0].count("\n") > 1:
                 above.clear()
-            if comment := self._read_comment():
+            if marker := self._take(DOWN_MARKER):
+                self._skip_down_section(marker)
+                above.clear()
+            elif comment := self._read_comment():
                 above.append(comment)
             elif self.text.startswith(self.delimiter, self.position):
                 self.position += len(self.delimiter)
@@ -94,6 +105,17 @@ class _Splitter:
         if match := pattern.match(self.text, self.position):
             self.position = match.end()
         return match
+
+    def _skip_down_section(self, marker: re.Match[str]) -> None:
+        before = self.text[self.text.rfind("\n", 0, marker.start()) + 1 : marker.start()]
+        if before.strip() or marker["prose"].strip():
+            raise SyntaxProblem(
+                'this comment may or may not start a "down" section, which is never run: '
+                "leave the marker alone on its line, or reword the comment",
+                marker.start(),
+            )
+        up = _UP_MARKER.search(self.text, self.position)
+        self.position = up.start() if up else len(self.text)
 
     def _read_comment(self) -> str:
         start = self.position
@@ -106,7 +128,7 @@ class _Splitter:
 
     def _read_comment_beside(self) -> str:
         self._take(_SPACE_IN_LINE)
-        comment = self._read_comment()
+        comment = "" if DOWN_MARKER.match(self.text, self.position) else self._read_comment()
         return comment and comment_text(comment)
 
     def _obey_client_command(self) -> bool:
@@ -142,6 +164,10 @@ class _Splitter:
             self.position = stop.end()
             match stop.lastgroup:
                 case "delimiter" if begin >= earliest_end and code_comment is None:
+                    return code_end
+                case "line_comment" if DOWN_MARKER.match(text, begin):
+                    # The last statement of a section needs no delimiter.
+                    self.position = begin
                     return code_end
                 case "line_comment":
                     continue
