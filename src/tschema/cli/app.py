@@ -8,6 +8,7 @@ import typer
 import tschema
 from tschema.cli.groups import with_groups_spelt_out
 from tschema.cli.options import Globals, Url
+from tschema.cli.repeats import StrictCommand, StrictGroup
 
 #: Name, then the module under `commands` and the function in it, in the order of the help.
 COMMANDS = {
@@ -36,6 +37,7 @@ def build_app(only: str | None = None) -> typer.Typer:
     """With the name of a command, the others are left out: Typer takes a while to build each."""
     app = typer.Typer(
         name="tschema",
+        cls=StrictGroup,
         no_args_is_help=True,
         rich_markup_mode=None,
         # Typer's tracebacks can show local variables, passwords among them.
@@ -47,7 +49,7 @@ def build_app(only: str | None = None) -> typer.Typer:
         if only in (None, name):
             module, _, function = path.partition(".")
             command = getattr(import_module(f"tschema.cli.commands.{module}"), function)
-            app.command(name)(with_groups_spelt_out(command))
+            app.command(name, cls=StrictCommand)(with_groups_spelt_out(command))
     return app
 
 

@@ -24,8 +24,8 @@ _USAGE_WORDINGS = {
     ),
     r"No such option: (\S+) \(Possible options: ([^,]+)\)": r"there is no option \1. Did you mean \2?",
     r"No such option: (\S+).*": r"there is no option \1",
-    r"Got unexpected extra argument\S* \(((?:sqlite:|\S+://).*)\)": (
-        r"\1 is one argument too many. The database goes after --url"
+    r"Got unexpected extra argument\S* \((?:.* )?((?:sqlite:|\S+://).*)\)": (
+        r"\1 is one argument too many. The database goes after --url, and there is only one"
     ),
     r"Got unexpected extra argument\S* \((.*)\)": r"too many arguments: \1",
 }

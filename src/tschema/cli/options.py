@@ -123,11 +123,19 @@ class Globals:
     password_command: str | None = None
 
 
+def given_url(context: typer.Context, url: str | None) -> str | None:
+    """The one on the command line, after the command or before it."""
+    before = context.ensure_object(Globals).url
+    if None not in (before, url) and before != url:
+        raise TschemaError("--url is given both before the command and after it, with different values: give only one")
+    return before if url is None else url
+
+
 def optional_target(context: typer.Context, url: str | None) -> "Target | None":
     from tschema.backends.url import parse_url
 
     given = context.ensure_object(Globals)
-    url = given.url if url is None else url
+    url = given_url(context, url)
     if url == "":
         raise TschemaError("--url is empty: if it comes from a variable, check that the variable is set")
     if url is None and given.target is None:

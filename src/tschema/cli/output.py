@@ -2,18 +2,19 @@
 
 import json
 import os
-import re
+import stat
 import sys
 from collections.abc import Sequence
 from typing import TextIO
 
 import typer
 
+from tschema.errors import TschemaError
+from tschema.model.logs import inert, steers_log
+
 EXIT_FAILED = 1
 EXIT_CHECK_FAILED = 2
 EXIT_UNKNOWN_COMMAND = 3
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def has_colour(stream: TextIO) -> bool:
@@ -21,17 +22,38 @@ def has_colour(stream: TextIO) -> bool:
 
 
 def printable(text: str) -> str:
-    """Text from a schema or a server must not steer the terminal."""
-    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+    """On one line. Text from a schema or a server must not steer the terminal, nor pass for a line of tschema's."""
+    from tschema.syntax.markup import plain_line
+
+    return plain_line(text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def show(text: str = "") -> None:
-    """Prints a result. Styles from `typer.style` are dropped unless stdout is a terminal."""
-    typer.echo(text, color=has_colour(sys.stdout))
+    """Prints a result for people. Styles from `typer.style` are dropped unless stdout is a terminal."""
+    typer.echo(inert(text), color=has_colour(sys.stdout))
+
+
+def show_verbatim(text: str) -> None:
+    """Prints a result for a program: as UTF-8 whatever the locale, and with nothing taken out."""
+    if sys.stdout.isatty() and (shown := printable_lines(text)) != text:
+        say_warning("control characters are shown as escapes here. To get SQL that can be run, send it to a file")
+        text = shown
+    typer.echo(text.encode(errors="backslashreplace"))
+
+
+def show_script(sql: str) -> None:
+    """Whole or not at all, since an escape in it would change what it does."""
+    if steers_log(sql) and not stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):
+        raise TschemaError("the script holds text that a CI system would obey in its log: send it to a file with >")
+    show_verbatim(sql)
 
 
 def show_json(document: object) -> None:
-    print(json.dumps(document, indent=2))
+    print(inert(json.dumps(document, indent=2)))
 
 
 def show_table(rows: Sequence[Sequence[str]], heading: bool = False) -> None:
@@ -44,7 +66,7 @@ def show_table(rows: Sequence[Sequence[str]], heading: bool = False) -> None:
 
 def say(text: str) -> None:
     """Prints a message that is not part of the result."""
-    typer.echo(text, err=True, color=has_colour(sys.stderr))
+    typer.echo(inert(text), err=True, color=has_colour(sys.stderr))
 
 
 def say_warning(text: str) -> None:
@@ -52,4 +74,4 @@ def say_warning(text: str) -> None:
 
 
 def say_error(text: str) -> None:
-    say(typer.style("error: ", fg="red", bold=True) + printable(text))
+    say(typer.style("error: ", fg="red", bold=True) + printable_lines(text))

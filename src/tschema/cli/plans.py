@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import typer
 
 from tschema.cli.options import TextOrJson
-from tschema.cli.output import printable, show, show_json
+from tschema.cli.output import printable, say_warning, show, show_json, show_verbatim
+from tschema.model.logs import steers_log
 
 if TYPE_CHECKING:
     from tschema.migration.results import MigrateResult
@@ -69,12 +70,26 @@ def _show_step(step: "Step", plan: "Plan") -> None:
     if step.remark:
         _comment(f"Changed, since {step.remark}.")
     if step.skip:
-        _comment(f"Skipped, since {step.skip}:\n{step.statement.sql}")
+        _comment(f"Skipped, since {step.skip}:")
+        _comment_out(step.statement.sql)
         return
     for sql in step.instead or (step.statement.sql,):
-        show(printable(sql) + ("" if sql.endswith("}") and sql.startswith(("PUT ", "POST ")) else ";"))
+        show_statement(sql + ("" if sql.endswith("}") and sql.startswith(("PUT ", "POST ")) else ";"))
+
+
+def show_statement(sql: str) -> None:
+    """Whole or as a comment, since an escape in it would change what it does."""
+    if steers_log(sql):
+        say_warning("a statement is shown as a comment, since a CI system would obey its text. --format json has it")
+        _comment_out(sql)
+    else:
+        show_verbatim(sql)
+
+
+def _comment_out(sql: str) -> None:
+    for line in sql.split("\n"):
+        _comment(line)
 
 
 def _comment(text: str, fg: str | None = None, bold: bool = False) -> None:
-    for line in printable(text).splitlines():
-        show(typer.style(f"-- {line}", fg=fg, bold=bold, dim=not (fg or bold)))
+    show(typer.style(f"-- {printable(text)}", fg=fg, bold=bold, dim=not (fg or bold)))

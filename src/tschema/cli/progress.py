@@ -38,7 +38,7 @@ class _Log:
             return
         prefix = {"info": "", "warning": "warning: "}.get(event.kind, f"{_place(event)} ")
         stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        print(f"{stamp} {prefix}{printable(event.message)}", file=sys.stderr, flush=True)
+        say(f"{stamp} {prefix}{printable(event.message)}")
 
     def close(self) -> None:
         pass

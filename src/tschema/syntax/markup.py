@@ -7,7 +7,7 @@ from tschema.model.statement import Location
 #: Control characters, line separators, and the marks that make text run in another direction.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 #: An underscore inside a word starts no emphasis, so the usual names stay readable as source.
-_MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|~&$#!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
+_MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|~&$#!]|(?<![^\W_])_|_(?![^\W_])|^[-+=:]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
 _BACKTICKS = re.compile("`+")
 
 

@@ -6,6 +6,7 @@ import typer
 
 from tschema.cli.options import ConfigFile, DialectName, Format, TextOrJson, local_path
 from tschema.cli.output import EXIT_CHECK_FAILED, printable, say_warning, show, show_json
+from tschema.cli.plans import show_statement
 
 if TYPE_CHECKING:
     from tschema.author.results import NewVersionResult, VerifiedSchema, VerifyResult
@@ -131,4 +132,4 @@ def _show_draft(result: "NewVersionResult") -> None:
             colour = "red" if statement.sql and statement.destructive else "yellow"
             show(typer.style(f"-- {printable(statement.comment)}", fg=colour))
         if statement.sql:
-            show(f"{printable(statement.sql)};")
+            show_statement(f"{statement.sql};")

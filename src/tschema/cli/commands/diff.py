@@ -14,10 +14,21 @@ from tschema.cli.options import (
     StoreName,
     Url,
     choice_option,
+    given_url,
     optional_target,
     source_of,
 )
-from tschema.cli.output import EXIT_CHECK_FAILED, EXIT_FAILED, has_colour, say_error, show, show_json
+from tschema.cli.output import (
+    EXIT_CHECK_FAILED,
+    EXIT_FAILED,
+    has_colour,
+    say_error,
+    say_warning,
+    show,
+    show_json,
+    show_script,
+    show_verbatim,
+)
 from tschema.cli.progress import show_warnings
 
 if TYPE_CHECKING:
@@ -70,6 +81,8 @@ def diff(
     """
     from tschema.api.diff import diff as run
 
+    if actual is not None and given_url(context, url):
+        say_warning("--url is not used when two sources are named")
     with show_warnings():
         result = run(
             expected and source_of(context, expected),
@@ -86,7 +99,8 @@ def diff(
     if output == DiffFormat.json:
         show_json(result.to_json())
     else:
-        show(_render(result, output, strict).removesuffix("\n"))
+        write = {DiffFormat.sql: show_script, DiffFormat.github: show_verbatim}.get(output, show)
+        write(_render(result, output, strict).removesuffix("\n"))
     for error in result.errors:
         say_error(error)
     if result.errors:

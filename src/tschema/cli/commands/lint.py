@@ -16,11 +16,21 @@ from tschema.cli.options import (
     StoreName,
     Url,
     choice_option,
+    given_url,
     optional_target,
     path_option,
     source_of,
 )
-from tschema.cli.output import EXIT_CHECK_FAILED, has_colour, say, say_warning, show, show_json, show_table
+from tschema.cli.output import (
+    EXIT_CHECK_FAILED,
+    has_colour,
+    say,
+    say_warning,
+    show,
+    show_json,
+    show_table,
+    show_verbatim,
+)
 from tschema.cli.progress import show_warnings
 
 if TYPE_CHECKING:
@@ -103,7 +113,7 @@ def lint(
     from tschema.api.lint import lint as run
 
     named = [*(sources or ()), *([schema_dir] if schema_dir is not None else ())]
-    if url and named and not pending:
+    if given_url(context, url) and named and not pending:
         say_warning("--url is not used when a source is named: give the URL as a source too, or add --pending")
     with show_warnings():
         result = run(
@@ -145,7 +155,7 @@ def _show(result: "LintResult", output: LintFormat, verbose: bool) -> None:
         case LintFormat.markdown:
             show(markdown.render(result))
         case LintFormat.github:
-            show(github.render(result))
+            show_verbatim(github.render(result))
         case _:
             show(text.render(result, has_colour(sys.stdout), _width(), verbose))
 

@@ -13,6 +13,7 @@ from tschema.cli.options import (
     Sources,
     Url,
     choice_option,
+    given_url,
     optional_target,
     path_option,
     source_of,
@@ -20,6 +21,7 @@ from tschema.cli.options import (
 from tschema.cli.output import printable, say, say_warning
 from tschema.cli.progress import show_warnings
 from tschema.errors import TschemaError
+from tschema.model.logs import inert
 
 
 class ReportFormat(StrEnum):
@@ -69,7 +71,7 @@ def report(
     from tschema.model.wording import count
     from tschema.reporting.wording import totals
 
-    if url and sources:
+    if given_url(context, url) and sources:
         say_warning("--url is not used when a source is named: give the URL as a source too")
     printed = not output or output == "-"
     with show_warnings():
@@ -88,7 +90,7 @@ def report(
     document = result.document
     if printed:
         # As bytes, so that they are the same whatever the locale.
-        sys.stdout.buffer.write(result.render(form.value if form else "html").encode())
+        sys.stdout.buffer.write(inert(result.render(form.value if form else "html")).encode())
         sys.stdout.buffer.flush()
     say(printable(f"Source  {document.source}"))
     if document.config_files:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tschema.cli.options import Format, Goal, TextOrJson, Url, target_of
-from tschema.cli.output import EXIT_CHECK_FAILED, printable, show, show_json, show_table
+from tschema.cli.output import EXIT_CHECK_FAILED, printable_lines, show, show_json, show_table
 from tschema.cli.progress import show_progress
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def _show_status(result: "Status", latest: str) -> None:
     }
     show_table([(name, value) for name, value in facts.items() if value])
     if result.detail:
-        show(f"\n{printable(result.detail)}")
+        show(f"\n{printable_lines(result.detail)}")
     elif result.state == "behind":
         show("\n`tschema migrate` applies what is pending. With --dry-run it shows what that would take.")
     if result.history:

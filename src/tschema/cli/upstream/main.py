@@ -79,6 +79,8 @@ def _run_command(call: Invocation, command: Command, make_target: MakeTarget) ->
     for flag in command.flags:
         if flag.required and call.flags.stated(flag.name) is None:
             raise UsageError(f"{command.name} needs --{flag.name} or the variable {flag.variable}")
+    for name in sorted(call.globals.overridden | call.flags.overridden):
+        say_warning(f"{name} is given more than once, and as in Temporal's tool only the last value counts")
     with show_warnings():
         target = make_target(call)
     if target.password and target.password not in str(target):
@@ -128,7 +130,7 @@ def _never_failing(call: Invocation, target: Target) -> int:
         try:
             return _invoke(call, target, *more)
         except TschemaError as error:
-            say_warning(f"{error}\nThis is no failure, because of --fail.")
+            say_warning(f"{error}. This is no failure, because of --fail.")
             if not (sets_up and isinstance(error, ServerError) and "_cluster" in str(error)):
                 break
     return 0

@@ -21,6 +21,8 @@ class Values:
         self.environment = environment
         self._given: dict[str, str] = {}
         self._spellings: dict[str, str] = {}
+        #: The flags whose value a later one has replaced.
+        self.overridden: set[str] = set()
 
     def __getitem__(self, name: str) -> str:
         """Empty for a boolean that is false, and for a flag that does not exist here."""
@@ -50,6 +52,8 @@ class Values:
         value = _value_of(flag, word, words)
         if flag.kind == "list" and flag.name in self._given:
             value = f"{self._given[flag.name]},{value}"
+        elif self._given.get(flag.name, value) != value:
+            self.overridden.add(dashed(spelling))
         self._given[flag.name] = value
         return flag
 

@@ -7,8 +7,9 @@ from tschema.backends import get_backend
 from tschema.drift.formats import wording
 from tschema.drift.outcome import DiffResult
 from tschema.model.difference import Repair
+from tschema.model.logs import inert, steers_log
 from tschema.syntax.dialects import DIALECTS
-from tschema.syntax.lexer import tokenize
+from tschema.syntax.lexer import Token, tokenize
 from tschema.syntax.markup import plain_line
 
 #: Where a server or its client takes a `--` comment to end.
@@ -22,14 +23,34 @@ def render(result: DiffResult, steps: Sequence[Repair], dialect: str) -> str:
     mark = "-- " if is_sql else "# "
     # Prose gets two marks, so that it stays a comment when one is taken off every line.
     prose = mark * 2 if has_disabled else mark
-    blocks = ["\n".join(prose + plain_line(line) for line in _preamble(result, has_disabled))]
+    blocks = ["\n".join(prose + inert(plain_line(line)) for line in _preamble(result, has_disabled))]
     for step in steps:
-        lines = [prose + plain_line(step.remark)] if step.remark else []
+        lines = [prose + inert(plain_line(step.remark))] if step.remark else []
         if step.sql:
-            sql = _with_delimiter(step.sql, dialect) if is_sql else step.sql
+            sql = _with_delimiter(_inert(step.sql, dialect), dialect) if is_sql else inert(step.sql)
             lines.append(_LINE_START.sub(mark, sql) if step.destructive else sql)
         blocks.append("\n".join(lines))
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _inert(sql: str, dialect: str) -> str:
+    """With escapes for what a CI system would obey. Only PostgreSQL has some that work everywhere, in any mode."""
+    if not (DIALECTS[dialect].psql and steers_log(sql)):
+        return sql
+    pieces, position = [], 0
+    for token in tokenize(sql, dialect):
+        if token.kind in ("string", "quoted") and steers_log(token.text):
+            pieces += [sql[position : token.start], _escaped(token)]
+            position = token.end
+    return "".join([*pieces, sql[position:]])
+
+
+def _escaped(token: Token) -> str:
+    if token.text[0] == '"':
+        return ' U&"' + re.sub(r'[\\"#\r\n]', lambda found: f"\\{ord(found[0]):04x}", token.value) + '"'
+    if token.text[0] in "'$":
+        return " E'" + re.sub(r"[\\'#\r\n]", lambda found: f"\\x{ord(found[0]):02x}", token.value) + "'"
+    return token.text
 
 
 def terminated(sql: str, dialect: str, delimiter: str = ";") -> str:
