@@ -9,9 +9,11 @@ from tschema.drift.findings import diff_of
 from tschema.drift.outcome import DiffResult
 from tschema.drift.sides import Reader
 from tschema.errors import TschemaError
+from tschema.model.records import Ledger
+from tschema.model.schema import Unchecked
 from tschema.sources.argument import Argument, classify
 from tschema.sources.directory import SchemaDirectory
-from tschema.sources.load import Named, user_config
+from tschema.sources.load import Named, Source, user_config
 
 __all__ = ["DiffResult", "diff"]
 
@@ -43,7 +45,21 @@ def diff(
     reader = Reader(user_config(config, beside), dialect, as_names(schemas), store)
     if wanted is None and found.target is None:
         raise TschemaError(f"{found.text} is not a database, so it records no version: name the expected schema too")
-    return diff_of(*reader.sides(wanted, found, directory), reader.namespaces, as_names(ignore), column_order)
+    sides = reader.sides(wanted, found, directory)
+    departures = _departures(sides, directory or (wanted and wanted.directory) or found.directory)
+    return diff_of(*sides, reader.namespaces, as_names(ignore), column_order, departures)
+
+
+def _departures(sides: Sequence[Source], directory: SchemaDirectory | None) -> list[Unchecked]:
+    """The versions of the directory that are not as the database had them applied."""
+    live = next((side.target for side in sides if isinstance(side.record, Ledger) and side.record.version), None)
+    if not (live and directory):
+        return []
+    from tschema.migration.applied import departures
+    from tschema.migration.site import Site
+
+    with Site(live) as site:
+        return departures(site, directory)
 
 
 def _actual_side(actual: Named | None, url: str | Target | None, expected: Argument | None) -> Argument:

@@ -19,9 +19,14 @@ from tschema.syntax.hints import pasting_hint
 
 
 def diff_of(
-    expected: Source, actual: Source, namespaces: Sequence[str], patterns: Sequence[str], column_order: bool
+    expected: Source,
+    actual: Source,
+    namespaces: Sequence[str],
+    patterns: Sequence[str],
+    column_order: bool,
+    versions: Sequence[Unchecked] = (),
 ) -> DiffResult:
-    """`patterns` are ignored as well as those of the configuration."""
+    """`patterns` are ignored as well as those of the configuration. `versions` are unchecked besides."""
     if expected.schema.dialect == actual.schema.dialect:
         undeclared = [name for name in namespaces if name not in namespaces_of(expected.schema)]
         require_namespaces(actual, undeclared)
@@ -33,6 +38,7 @@ def diff_of(
 
         comparison, expected, actual = compare_across(expected, actual)
     config = expected.config.for_schema(expected.schema)
+    comparison = replace(comparison, unchecked=(*comparison.unchecked, *versions))
     comparison, hidden = ignore(comparison, [*config.ignore, *patterns])
     comparison = replace(comparison, notes=(*_version_notes(comparison, expected, actual), *comparison.notes))
     return DiffResult(

@@ -7,6 +7,7 @@ from tschema.backends.target import Target
 from tschema.drift.ranking import Match, rank_versions
 from tschema.errors import TschemaError
 from tschema.migration import checks
+from tschema.migration.applied import stepped_over
 from tschema.migration.choice import Choice, inferred_choice, named_choice, require_version
 from tschema.migration.execution import Execution
 from tschema.migration.request import Request
@@ -42,7 +43,7 @@ def _examine(site: Site, named: Choice | None, request: Request) -> AdoptResult:
         raise TschemaError(f"{site.missing or f'{site.target} has no tables'}: `tschema migrate` installs the schema")
     if ledger.progress:
         raise TschemaError(f"version {ledger.progress.version} was interrupted: run that command again to finish it")
-    choice = named or inferred_choice(site)
+    choice = named or inferred_choice(site, request)
     checks.check_store(site, choice.store, str(choice))
     config = load_config(request.config, [choice.directory.path])
     matches = rank_versions(site.live, choice.directory, store=choice.store, config=config)
@@ -58,7 +59,7 @@ def _examine(site: Site, named: Choice | None, request: Request) -> AdoptResult:
         choice.store.name if choice.store else None,
         str(match.version),
         str(ledger.version) if ledger.version else None,
-        recorded=ledger.version != match.version,
+        recorded=ledger.version != match.version or bool(stepped_over(site, choice.directory)),
         dry_run=request.dry_run,
         evidence=tuple(_evidence(match, matches)),
     )

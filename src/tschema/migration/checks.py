@@ -6,11 +6,12 @@ from pathlib import Path
 
 from tschema.backends import BACKENDS, Backend
 from tschema.errors import FileError, TschemaError
-from tschema.migration.choice import Choice, store_at
+from tschema.migration import applied
+from tschema.migration.choice import Choice, is_partial_copy, store_at, store_in_files
+from tschema.migration.request import Request
 from tschema.migration.site import Site
 from tschema.model.events import warn
 from tschema.model.version import ZERO, Version
-from tschema.plan import checksums
 from tschema.sources.bundle import Store, stores_held
 from tschema.sources.files import read_text
 
@@ -60,6 +61,39 @@ def check_store(site: Site, store: Store | None, files: str, latest: Version | N
         )
 
 
+def check_owner(site: Site, choice: Choice) -> None:
+    """A database has one version. If that is Temporal's, it says nothing of anyone else's schema."""
+    recorded, directory = site.ledger.version or ZERO, choice.directory
+    held = stores_held(site.backend.name, site.ledger.tables)
+    if choice.store or not held or recorded == ZERO:
+        return
+    first = directory.versions[0]
+    carries_on = first > recorded and first.follows(recorded) and first.numbers[0] == recorded.numbers[0]
+    if carries_on or applied.was_applied(site, directory) or is_partial_copy(directory, site.backend):
+        return
+    with suppress(FileError):
+        files = (f for v in directory.versions if v <= recorded for f in directory.files(directory.manifest(v)))
+        if store_in_files(files, site.backend):
+            return
+    raise TschemaError(
+        f"{site.target} is at version {recorded} of Temporal's {held[0].name} store, and {choice} is another schema. "
+        f"Give that a {site.backend.container} of its own; or, if Temporal's was installed by mistake, drop this one "
+        f"first\n{_OVERRIDE}"
+    )
+
+
+def check_none_stepped_over(site: Site, choice: Choice) -> None:
+    if versions := applied.stepped_over(site, choice.directory):
+        raise TschemaError(f"{stepped_over_advice(site, versions)}\n{_OVERRIDE}, without running it")
+
+
+def stepped_over_advice(site: Site, versions: Sequence[Version]) -> str:
+    return (
+        f"version {', '.join(map(str, versions))} never ran on {site.target}: an upgrade stepped over it, and it is "
+        f"not run late. Renumber it above {site.ledger.version}; or run its statements by hand, then `tschema adopt`"
+    )
+
+
 def check_name(site: Site) -> None:
     """The version row is filed under the database's name, so a rename or a restore loses it."""
     ledger = site.ledger
@@ -87,18 +121,23 @@ def check_not_in_use(site: Site, store: Store, pending: Sequence[Version]) -> No
         )
 
 
-def warn_of_edits(site: Site, choice: Choice) -> None:
-    """Released versions do get edited, so this never blocks."""
-    edited = []
-    for text, checksum in site.ledger.checksums.items():
-        if (version := Version.parse(text)) in choice.directory.folders:
-            current = None
-            with suppress(FileError):
-                current = checksums.of_files(choice.directory.files(choice.directory.manifest(version)))
-            if current != checksum:
-                edited.append(version)
+def warn_of_edits(site: Site, choice: Choice) -> list[Version]:
+    """An edit may be only a comment, or a repair for new installs, so this never blocks."""
+    edited = [] if choice.bundled else applied.edited(site, choice.directory)
     if edited:
         warn(
-            f"the files of version {', '.join(map(str, sorted(edited)))} have changed since they were applied, and are "
-            "not run again. `tschema diff` shows whether that matters"
+            f"the files of version {', '.join(map(str, edited))} have changed since they were applied, and are not run "
+            "again: put the change in a new version. `tschema diff --strict` fails on this"
         )
+    return edited
+
+
+def warn_of_release(site: Site, choice: Choice, request: Request) -> list[str]:
+    from tschema.sources.releases import release_warnings
+
+    if not (request.release and choice.store):
+        return []
+    messages = release_warnings(choice.store, request.release, choice.directory, site.ledger.version)
+    for message in messages:
+        warn(message)
+    return messages

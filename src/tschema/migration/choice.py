@@ -8,11 +8,12 @@ from pathlib import Path
 
 from tschema.backends import BACKENDS, Backend
 from tschema.errors import FileError, TschemaError
+from tschema.migration.applied import has_files_of
 from tschema.migration.request import Request
 from tschema.migration.site import Site
 from tschema.model.version import ZERO, Version
 from tschema.sources.bundle import Store, all_stores, store_named, stores, stores_held
-from tschema.sources.directory import SchemaDirectory
+from tschema.sources.directory import SchemaDirectory, find_entry
 from tschema.sources.files import read_text
 
 _CREATED_TABLE = re.compile(r"(?i)\bCREATE\s+TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?[`\"]?(\w+)")
@@ -65,16 +66,19 @@ def bundled_store(name: str, backend: Backend) -> Store:
     return store
 
 
-def inferred_choice(site: Site) -> Choice:
+def inferred_choice(site: Site, request: Request) -> Choice:
     """The bundled store that the tables show; failing that, the one that the database's name does."""
     backend, ledger = site.backend, site.ledger
     candidates, held = stores(backend.name), stores_held(backend.name, ledger.tables)
+    named = [store for store in candidates if store.database == site.target.database]
     if held and (not backend.embedded or (ledger.version or ZERO) > ZERO):
         store, reason = held[0], "its tables show it"
+    elif named and not backend.embedded:
+        store, reason = named[0], f"the {backend.container} is called {site.target.database}"
     elif backend.embedded or len(candidates) == 1:
+        if not (held or request.store or (ledger.version or ZERO) > ZERO):
+            _check_guess(site, request, candidates[0])
         store, reason = candidates[0], f"a {backend.title} {backend.container} holds it"
-    elif named := [store for store in candidates if store.database == site.target.database]:
-        store, reason = named[0], f"the database is called {site.target.database}"
     elif ledger.tables and (ledger.version or ZERO) > ZERO:
         raise UnknownStore(f"the tables of {site.target} are not Temporal's. Pass its schema directory with -d")
     else:
@@ -84,6 +88,38 @@ def inferred_choice(site: Site) -> Choice:
             "For a schema of your own, pass -d DIR"
         )
     return Choice(store.directory, store, True, reason)
+
+
+def _check_guess(site: Site, request: Request, store: Store) -> None:
+    """An empty database gets the only store that there is, unless something shows that another schema is meant."""
+    insist = f"For Temporal's {store.name} store, pass --store {store.name}"
+    other = next((each for each in all_stores() if each.database == site.target.database), None)
+    if other and not site.backend.embedded:
+        raise UnknownStore(
+            f"{site.target} is named for the {other.name} store, which {site.backend.title} cannot hold. {insist}"
+        )
+    if not request.release and (own := _own_schema_nearby()):
+        raise UnknownStore(
+            f"no schema is named, and {own} holds one that is not Temporal's: for that, pass -d {own.parent}. {insist}"
+        )
+
+
+def _own_schema_nearby() -> Path | None:
+    folders = []
+    with suppress(OSError):
+        folders = [Path(), *sorted(Path().iterdir())]
+    for folder in folders:
+        with suppress(OSError, FileError):
+            if (path := find_entry(folder, "versioned")).is_dir():
+                directory = SchemaDirectory(path)
+                if not any(_store_of(directory, b) or is_partial_copy(directory, b) for b in BACKENDS.values()):
+                    return path
+    return None
+
+
+def is_partial_copy(directory: SchemaDirectory, backend: Backend) -> bool:
+    """Temporal's own directory for SQLite lacks the first version, so its tables do not give it away."""
+    return backend.has_statements and any(has_files_of(store, directory) for store in stores(backend.name))
 
 
 def goal_of(choice: Choice, request: Request, backend: Backend) -> Version | None:

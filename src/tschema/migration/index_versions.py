@@ -17,7 +17,7 @@ from tschema.sources.argument import template_of
 from tschema.sources.bundle import stores
 from tschema.sources.directory import SchemaDirectory
 from tschema.sources.files import read_text
-from tschema.sources.releases import version_for
+from tschema.sources.releases import release_warnings, version_for
 
 _CLUSTER_SETTINGS = "cluster_settings_v7.json"
 
@@ -61,6 +61,8 @@ class Templates:
             raise TschemaError(f"--release is for Temporal's schema, and {self.directory.path} is another: use -v")
         if release:
             wanted = version_for(self._bundled, release)
+            for message in release_warnings(self._bundled, release, self.directory, None):
+                warn(message)
         else:
             wanted = Version.parse(version) if version and version.lower() != "latest" else self.latest
         if wanted in self.installable:

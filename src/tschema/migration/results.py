@@ -6,7 +6,7 @@ from typing import Literal
 from tschema.model.records import HistoryEntry
 from tschema.plan.steps import Plan, Stage, Step
 
-State = Literal["not-set-up", "untracked", "behind", "current", "ahead", "interrupted"]
+State = Literal["not-set-up", "untracked", "behind", "current", "ahead", "interrupted", "running", "incomplete"]
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,17 @@ class Status:
     #: The newest version that the schema has, or the one that was asked about.
     latest: str | None
     pending: tuple[str, ...] = ()
-    #: The Temporal releases whose server starts on this version, oldest first.
+    #: The Temporal releases whose server works on this version, oldest first.
     releases: tuple[str, ...] = ()
     #: More about the state, such as where a run was interrupted, and what to do next.
     detail: str = ""
     server: str | None = None
     history: tuple[HistoryEntry, ...] | None = None
+    #: Versions below the recorded one that never ran, and those whose files have changed since they did.
+    stepped_over: tuple[str, ...] = ()
+    edited: tuple[str, ...] = ()
+    #: Who has the migration lock, while the state is `running`.
+    holder: str | None = None
 
     @property
     def ok(self) -> bool:
@@ -87,6 +92,9 @@ class Status:
             "releases": list(self.releases),
             "detail": self.detail,
             "server": self.server,
+            "stepped_over": list(self.stepped_over),
+            "edited": list(self.edited),
+            "holder": self.holder,
         }
         if self.history is not None:
             document["history"] = [

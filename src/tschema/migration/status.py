@@ -6,6 +6,7 @@ from tschema.backends import get_backend
 from tschema.backends.target import Target
 from tschema.errors import TschemaError
 from tschema.migration import checks
+from tschema.migration.applied import stepped_over
 from tschema.migration.choice import Choice, UnknownStore, goal_of, inferred_choice, named_choice, require_version
 from tschema.migration.request import Request
 from tschema.migration.results import Status
@@ -18,17 +19,30 @@ from tschema.sources.releases import releases_that_run_on
 def status(target: Target, request: Request, history: bool) -> Status:
     named = named_choice(get_backend(target.backend), request)
     with Site(target) as site:
+        holder = None if site.missing else _holder(site)
         try:
-            choice = named or inferred_choice(site)
+            choice = named or inferred_choice(site, request)
         except UnknownStore:
             if (site.ledger.version or ZERO) > ZERO:
                 raise
             choice = None
         found = _status(site, choice, request) if choice else _without_schema(site)
+        if holder and not found.ok:
+            place = f" It is in {progress.version}, {_place(progress)}." if (progress := site.ledger.progress) else ""
+            found = replace(found, state="running", holder=holder, detail=f"A run holds the migration lock.{place}")
         if site.missing:
             return replace(found, history=() if history else None)
         server = str(site.records.connection.server())
         return replace(found, server=server, history=tuple(site.records.history()) if history else None)
+
+
+def _holder(site: Site) -> str | None:
+    """A run that ends, or starts, between the reads of the record and of the lock must not pass for a dead one."""
+    holder = site.backend.lock_holder(site.records)
+    if site.ledger.progress and not holder:
+        site.refresh()
+        return site.backend.lock_holder(site.records)
+    return holder
 
 
 def _without_schema(site: Site) -> Status:
@@ -53,8 +67,9 @@ def _status(site: Site, choice: Choice, request: Request) -> Status:
     if goal > (recorded or ZERO):
         require_version(directory, goal)
     checks.check_store(site, choice.store, str(choice), directory.latest)
-    if not choice.bundled:
-        checks.warn_of_edits(site, choice)
+    checks.check_owner(site, choice)
+    remarks = checks.warn_of_release(site, choice, request)
+    passed = stepped_over(site, directory)
     found = _without_schema(site)
     pending = [str(version) for version in directory.versions if (recorded or ZERO) < version <= goal]
     known = choice.store and not (found.state == "untracked" and site.ledger.tables.isdisjoint(choice.store.shown_by))
@@ -63,13 +78,19 @@ def _status(site: Site, choice: Choice, request: Request) -> Status:
         store=choice.store.name if choice.store and known else None,
         latest=str(goal),
         pending=() if found.state == "untracked" else tuple(pending),
+        stepped_over=tuple(map(str, passed)),
+        edited=tuple(map(str, checks.warn_of_edits(site, choice))),
         releases=tuple(releases_that_run_on(choice.store, recorded)) if choice.store and recorded else (),
     )
     if recorded and found.state != "interrupted":
         found = replace(found, state="behind" if pending else "ahead" if recorded > goal else "current", detail="")
     if site.backend.embedded and choice.bundled and choice.store and known:
-        return _with_other_stores(site, choice, found)
-    return found
+        found = _with_other_stores(site, choice, found)
+    if passed:
+        remarks.insert(0, checks.stepped_over_advice(site, passed))
+        found = replace(found, state="interrupted" if site.ledger.progress else "incomplete", releases=())
+    sentences = (f"{remark[0].upper()}{remark[1:]}." for remark in remarks)
+    return replace(found, detail="\n".join(filter(None, (found.detail, *sentences))))
 
 
 def _with_other_stores(site: Site, choice: Choice, found: Status) -> Status:
@@ -91,8 +112,9 @@ def _with_other_stores(site: Site, choice: Choice, found: Status) -> Status:
 
 
 def _interruption(progress: Progress) -> str:
+    return f"A run of {progress.version} stopped {_place(progress)}. Running the same command again finishes it."
+
+
+def _place(progress: Progress) -> str:
     place = f"at statement {progress.done + 1}" if progress.done < progress.total else "after the last statement"
-    return (
-        f"A run of {progress.version} stopped, or is still working, {place} of {progress.total}. "
-        "Running the same command again finishes it."
-    )
+    return f"{place} of {progress.total}"

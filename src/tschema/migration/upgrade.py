@@ -78,7 +78,7 @@ class _Upgrade:
             raise checks.untracked(site) if ledger.tables else _not_set_up(site)
         if ledger.version is None and ledger.tables and (self._named or not self._backend.embedded):
             raise checks.untracked(site)
-        choice = self._named or inferred_choice(site)
+        choice = self._named or inferred_choice(site, request)
         if not request.skip_checks:
             self._check_match(site, choice)
         start, survey = ledger.version or ZERO, None
@@ -110,6 +110,8 @@ class _Upgrade:
             files = directory.files(directory.manifest(directory.versions[0])) if installs else []
             checks.check_dialect(directory.root, files, choice.store, self._backend)
         checks.check_store(site, choice.store, str(choice), directory.latest)
+        checks.check_owner(site, choice)
+        checks.check_none_stepped_over(site, choice)
 
     def _needs_consent(self) -> bool:
         asked = self._request.version is not None or self._request.release
@@ -128,8 +130,8 @@ class _Upgrade:
         inform(f"using {choice}")
         for message in choice.directory.warnings:
             warn(message)
-        if not choice.bundled:
-            checks.warn_of_edits(site, choice)
+        checks.warn_of_edits(site, choice)
+        checks.warn_of_release(site, choice, self._request)
         goal = goal_of(choice, self._request, self._backend) or choice.directory.latest
         if need.start > goal:
             warn(f"{self._target} is at version {need.start}, beyond {goal}, as after a rollback. It is left there")

@@ -23,7 +23,7 @@ def status(
     """Show a database's version, and what is pending. It only reads.
 
     It also names the Temporal releases that run on that version. Exits with 0 if the database is current or ahead, and
-    with 2 if it is not set up, untracked, behind or interrupted.
+    with 2 if it is not set up, untracked, behind, incomplete, running or interrupted.
 
     \b
     Example:
@@ -47,9 +47,12 @@ def _show_status(result: "Status", latest: str) -> None:
         "Server": result.server,
         "Store": result.store,
         "State": result.state,
+        "Lock holder": result.holder,
         "Version": result.version or "none",
         latest: result.latest,
         "Pending": ", ".join(result.pending),
+        "Never ran": ", ".join(result.stepped_over),
+        "Edited": ", ".join(result.edited),
         "Runs": _releases(result.releases),
     }
     show_table([(name, value) for name, value in facts.items() if value])
@@ -64,4 +67,6 @@ def _show_status(result: "Status", latest: str) -> None:
 
 
 def _releases(names: tuple[str, ...]) -> str:
-    return f"Temporal {' to '.join(dict.fromkeys((names[0], names[-1])))}" if names else ""
+    from tschema.sources.releases import spans_of
+
+    return f"Temporal {', '.join(spans_of(names))}" if names else ""

@@ -1,0 +1,27 @@
+"""`status` tells a run that is working from one that stopped."""
+
+import os
+
+import pytest
+
+import tschema
+from tests.apply.support import ADD_AGE, PEOPLE, write_versions
+from tschema.backends.session import Limits
+from tschema.backends.url import parse_url
+from tschema.migration.site import Site
+
+
+def test_it_is_running_while_the_lock_is_held(database, tmp_path, cli):
+    files = write_versions(tmp_path, {"1.0": [PEOPLE], "1.1": [ADD_AGE, "DROP TABLE absent"]})
+    with pytest.raises(tschema.TschemaError, match="absent"):
+        tschema.migrate(database.url, schema_dir=files, merge=False)
+    assert tschema.status(database.url, schema_dir=files).state in ("behind", "interrupted")
+
+    with Site(parse_url(database.url), writable=True) as site, site.locked(Limits()):
+        found = tschema.status(database.url, schema_dir=files)
+        shown = cli("status", "--url", database.url, "-d", files)
+        reached = tschema.status(database.url, schema_dir=files, version="1.0")
+
+    assert (found.state, shown.code, "Lock holder" in shown.out) == ("running", 2, True), shown
+    assert str(os.getpid()) in found.holder or database.backend in ("postgresql", "mysql")
+    assert reached.state == ("current" if database.backend in ("postgresql", "sqlite") else "running")
