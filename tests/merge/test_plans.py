@@ -35,8 +35,8 @@ def test_indexes_come_afterwards_and_undone_work_is_never_done(postgresql, tmp_p
     files = prepare(
         postgresql,
         tmp_path,
-        [ADD_A, INDEX, "ALTER TABLE t ADD gone serial", "CREATE INDEX by_gone ON t (gone)"],
-        ["ALTER TABLE other ADD x int", ADD_B, "ALTER TABLE t DROP gone"],
+        [ADD_A, INDEX, "ALTER TABLE t ADD gone int", "CREATE INDEX by_gone ON t (gone)"],
+        ["ALTER TABLE other ADD x int", ADD_B, "DROP INDEX by_gone", "ALTER TABLE t DROP gone"],
     )
 
     assert planned(postgresql, files) == [
@@ -56,6 +56,10 @@ def test_indexes_come_afterwards_and_undone_work_is_never_done(postgresql, tmp_p
         "ALTER TABLE t RENAME id TO key",
         "SET search_path = public",
         "CREATE TABLE copy AS SELECT pi()",
+        "CREATE TABLE copy AS VALUES (1)",
+        "CREATE SEQUENCE counter",
+        "ALTER TABLE other DROP id",
+        "SELECT 1",
     ],
 )
 def test_nothing_moves_past_a_barrier(barrier, postgresql, tmp_path):
@@ -107,7 +111,7 @@ def test_an_empty_table_is_not_worth_merging(postgresql, tmp_path):
 
 
 def test_the_forecast_and_the_choice_to_merge(postgresql, cli, tmp_path):
-    files = prepare(postgresql, tmp_path, [ADD_A, INDEX], [ADD_B, "ALTER TABLE t DROP a"])
+    files = prepare(postgresql, tmp_path, [ADD_A], [ADD_B, INDEX], ["ALTER TABLE t DROP a"])
     target = ("--url", postgresql.url, "-d", files)
 
     dry = cli("update-schema", *target, "--dry-run").out
@@ -120,7 +124,7 @@ def test_the_forecast_and_the_choice_to_merge(postgresql, cli, tmp_path):
     assert {hazard["table"] for hazard in first["hazards"]} == {"t"}
 
     real = cli("update-schema", *target, env={"TSCHEMA_MERGE": "true"}).err
-    assert real.index("1 rewrite;") < real.index("only tschema can finish it") < real.index("[1/1]")
+    assert real.index("1 rewrite, ") < real.index("only tschema can finish it") < real.index("[1/2]")
 
 
 def test_any_later_run_finishes_a_merged_plan_first(postgresql, tmp_path):

@@ -116,3 +116,15 @@ def index_uses(index: Index, column: str, dialect: str) -> bool:
     """Whether a column is a key of an index, or is included, or is read by one of its expressions."""
     expressions = (index.predicate, *(key.expression for key in index.keys))
     return column in index.columns + index.include or any(mentions(text, column, dialect) for text in expressions)
+
+
+def is_read_by_table(table: Table, column: str, dialect: str) -> bool:
+    """Whether another part of the table is worked out from the column, or refers to it."""
+    indexes = table.indexes.values()
+    expressions = (
+        *(check.expression for check in table.checks.values()),
+        *(text for other in table.columns.values() for text in (other.generated, other.default)),
+        *(text for index in indexes for text in (index.predicate, *(key.expression for key in index.keys))),
+    )
+    own_keys = (key.columns + key.parent_columns for key in table.foreign_keys.values() if key.parent == table.name)
+    return any(mentions(text, column, dialect) for text in expressions) or any(column in key for key in own_keys)

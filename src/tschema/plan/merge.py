@@ -1,47 +1,81 @@
 """Rewrites a plan across versions so that each table with rows is rebuilt once.
 
-A table's statements move later, to where the last of them stands, and only past statements that provably have nothing
-to do with it. The result is used only if a replay of it gives the same schema, with fewer rewrites.
+A table's statements move later, to where the last of them stands. They and all that they pass must be of listed forms
+that are known to commute. The result is used only if a replay of it gives the same schema, with fewer rewrites.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import groupby
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from tschema.backends import get_backend
 from tschema.drift.compare import compare
+from tschema.model.action import Action
 from tschema.model.cost import per_table
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
+from tschema.plan.nature import nature_of, outdates_model
 from tschema.plan.objects import excerpt, keys_of
-from tschema.plan.runs import Effect, Run, find_runs
+from tschema.plan.runs import Effect, Run, find_runs, is_bundled_block, movable_on
 from tschema.plan.steps import Stage, Step
 from tschema.sources.config import Block
 from tschema.sources.replay import Replay
+
+_SESSION_VERBS = ("set", "begin", "commit", "rollback", "other")
 
 
 def merge(stages: Sequence[Stage], start: Schema, tables: Collection[str], blocks: Mapping[str, Block]) -> list[Stage]:
     """`tables` are those whose rewrites are worth saving. Stages that gain nothing stay as they are."""
     merged: list[Stage] = []
     replay = Replay(start.dialect, start, blocks)
-    for can_merge, group in groupby(stages, _can_merge):
-        batch = list(group)
+    for batch, can_merge in _batches(stages, Replay(start.dialect, start, blocks)):
         merged += _merge_batch(batch, replay.schema, tables, blocks) if can_merge else batch
-        if batch[-1] is not stages[-1]:
-            replay.run(step.sent for stage in batch for step in stage.steps if not step.skip)
+        for stage in batch:
+            replay.run(step.sent for step in stage.steps if not step.skip).end_version()
     return merged
 
 
-def _can_merge(stage: Stage) -> bool:
+def _batches(stages: Sequence[Stage], replay: Replay) -> Iterator[tuple[list[Stage], bool]]:
+    """All the stages in groups, each with whether its versions may share a stage, and so a connection."""
+    batch: list[Stage] = []
+    has_data = False
+    for number, stage in enumerate(stages):
+        steps, natures = [], set()
+        for statement in (step.sent for step in stage.steps if not step.skip):
+            actions = replay.apply(statement)
+            if outdates_model(statement, actions, replay.schema):
+                yield from ((batch, True), (list(stages[number:]), False))
+                return
+            if not is_bundled_block(statement, actions, replay.schema.dialect):
+                steps.append(actions)
+                natures.add("data" if "declared" in actions[0].flags else nature_of(statement, actions, replay.schema))
+        replay.end_version()
+        if not _can_merge(stage, steps, replay.schema.dialect):
+            yield from ((batch, True), ([stage], False))
+            batch, has_data = [], False
+            continue
+        # A data statement can leave state on the connection for another to read, such as the last id.
+        if has_data and "data" in natures:
+            yield batch, True
+            batch = []
+        batch.append(stage)
+        has_data |= "data" in natures
+    yield batch, True
+
+
+def _can_merge(stage: Stage, steps: Sequence[Sequence[Action]], dialect: str) -> bool:
     """Settings and the file's own transactions belong to their version, and a begun stage keeps its record."""
-    verbs = {action.verb for step in stage.steps for action in step.actions}
+    verbs = {action.verb for actions in steps for action in actions}
     rebuilds_index = any(len(step.instead) > 1 for step in stage.steps)
-    return not (stage.begun or stage.merged or rebuilds_index or verbs & {"set", "begin", "commit", "rollback"})
+    # A version that would be one transaction must not be left with something gone.
+    needs_rollback = stage.atomic and get_backend(dialect).transactional_ddl and len(steps) > 1 and verbs != {"create"}
+    return not (stage.begun or stage.merged or rebuilds_index or needs_rollback) and verbs.isdisjoint(_SESSION_VERBS)
 
 
 def _merge_batch(
     stages: list[Stage], start: Schema, tables: Collection[str], blocks: Mapping[str, Block]
 ) -> list[Stage]:
+    if not stages:
+        return []
     places = [(n, step.sent) for n, stage in enumerate(stages) for step in stage.steps if not step.skip]
     effects, expected = _replay((statement for _, statement in places), start, blocks)
     runs = [run for run in find_runs(effects, start, tables) if len(run.positions) > 1]
@@ -59,11 +93,23 @@ def _merge_batch(
         runs = saving
     if not runs or saved.total() <= 0 or not _same(expected, actual, effects):
         return stages
-    touched = [places[position][0] for run in runs for position in run.positions]
-    first, last = min(touched), max(touched)
-    steps = tuple(Step(statement) for position, statement in plan if first <= places[position][0] <= last)
-    migrations = tuple(migration for stage in stages[first : last + 1] for migration in stage.migrations)
-    return [*stages[:first], Stage(migrations, steps, atomic=False, merged=True), *stages[last + 1 :]]
+    result = list(stages)
+    for first, last in reversed(_spans((places[run.positions[0]][0], places[run.positions[-1]][0]) for run in runs)):
+        steps = tuple(Step(statement) for position, statement in plan if first <= places[position][0] <= last)
+        migrations = tuple(migration for stage in stages[first : last + 1] for migration in stage.migrations)
+        result[first : last + 1] = [Stage(migrations, steps, atomic=False, merged=True)]
+    return result
+
+
+def _spans(runs: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The first and last stage of each group of runs that overlap. The versions between groups stay as they are."""
+    spans: list[tuple[int, int]] = []
+    for first, last in sorted(runs):
+        if spans and first <= spans[-1][1]:
+            spans[-1] = (spans[-1][0], max(last, spans[-1][1]))
+        else:
+            spans.append((first, last))
+    return spans
 
 
 def _combined(effects: Sequence[Effect], runs: Sequence[Run]) -> list[tuple[int, Statement]]:
@@ -84,7 +130,8 @@ def _replay(statements: Iterable[Statement], start: Schema, blocks: Mapping[str,
     for statement in statements:
         actions = ahead.apply(statement)
         costs = per_table(backend.costs(actions, behind.schema))
-        effects.append(Effect(statement, actions, Counter(c.table for c in costs if c.rewrites and c.table)))
+        rewritten = Counter(cost.table for cost in costs if cost.rewrites and cost.table)
+        effects.append(Effect(statement, actions, rewritten, movable_on(statement, actions, behind.schema)))
         behind.apply(statement)
     return effects, ahead
 

@@ -40,9 +40,8 @@ _CAST = r"""(?is)"?{0}"?(?:\s*::[\w\s(),\[\]]+)?|CAST\s*\(\s*"?{0}"?\s+AS\s[\w\s
 class Position:
     """Statements are counted from the start of the version."""
 
-    #: The record says that this many have run, and that this many were sent.
+    #: The record says that this many have run.
     done: int = 0
-    sent: int = 0
     #: This many may have run. It is `done` unless the record or the schema suggests more.
     reached: int = 0
     #: Of those between, the live schema holds the whole result of these.
@@ -108,8 +107,10 @@ class Trace:
         fitted = max(count for count in fit.prefixes if count <= limit or fit.prefixes[0] > limit)
         sent = 0 if edited else sent
         shown = {n for n in self._tied(fit.changers, range(done, fit.prefixes[0])) if n < sent or self._is_visible(n)}
+        # The server makes a table and its rows at once, so the table vouches for a statement that was sent.
+        shown |= {n for n in range(done, min(sent, total)) if self._has_filled_table(n)}
         reached = max(fitted, least)
-        return Position(done, sent, reached, frozenset(shown), self._doubtful(range(done, reached), fitted, shown))
+        return Position(done, reached, frozenset(shown), self._doubtful(range(done, reached), fitted, shown))
 
     def may_have_changed(self, key: Key) -> bool:
         """Whether something that the model could not follow names the object."""
@@ -124,6 +125,9 @@ class Trace:
             return False
         gone = any(found.change != "changed" and max(by) < self._done for found, by in fit.amiss)
         return gone or len(self._best_fit(0, limit).amiss) < len(fit.amiss)
+
+    def _has_filled_table(self, number: int) -> bool:
+        return any("from_query" in a.options and holds(self._live, key_of(a)) for a in self.actions[number])
 
     def _is_visible(self, number: int) -> bool:
         """Whether the schema would show all that it does. Otherwise a hand may have made the part that shows."""

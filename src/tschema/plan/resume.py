@@ -157,7 +157,7 @@ class _Judge:
             return step
         step = replace(step, actions=tuple(self._replay.apply(step.statement)))
         if self._foreseeable:
-            step = self._by_schema(step, intended, begun=number < position.reached, sent=number < position.sent)
+            step = self._by_schema(step, intended, begun=number < position.reached)
         if not step.skip:
             self._note(step)
         return self._with_rebuild(step)
@@ -188,14 +188,14 @@ class _Judge:
             return replace(step, skip="its rows are there")
         return step if present is False and not erasable else _settled(step, self._situation.in_doubt)
 
-    def _by_schema(self, step: Step, intended: list[Action], begun: bool, sent: bool) -> Step:
+    def _by_schema(self, step: Step, intended: list[Action], begun: bool) -> Step:
         """Leaves out what the server would refuse because its result is there."""
         spelled = [action for action in step.actions if "implied" not in action.flags]
         done = [action for action in spelled if self._is_done(action, intended, step.statement, begun)]
         if not done:
             return step
         self._check_not_ahead(done)
-        if "from_query" in done[0].options and not sent:  # Only the table shows, not its rows.
+        if "from_query" in done[0].options:  # Only the table shows, not its rows.
             return step if begun or "no_effect" in done[0].flags else _settled(step, self._situation.in_doubt)
         reason = ", ".join(_describe(action) for action in done[:3]) + (", and more" if len(done) > 3 else "")
         left = list(dict.fromkeys(action.clause for action in spelled if action not in done))

@@ -1,7 +1,6 @@
-"""Finds the statements on each table that can be brought together, and the barriers between them."""
+"""Finds the statements on each table that can be brought together: listed forms, with only listed forms between."""
 
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -10,12 +9,12 @@ from tschema.backends.merging import Merging
 from tschema.model.action import Action
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
-from tschema.model.table import Column
+from tschema.model.table import Index
 from tschema.plan.combine import Combination
+from tschema.sources.blocks import block_key, bundled_blocks
 from tschema.syntax.lexer import has_word
 
-_TABLE_PARTS = ("table", "column", "index", "check", "foreign_key")
-_NOT_A_WORD = re.compile(r"[^\w$]+")
+_UNUSUAL = ("refused", "declared", "cascade")
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,8 @@ class Effect:
     statement: Statement
     actions: Sequence[Action]
     rewritten: Counter[str]
+    #: The one table that it changes, if it is of a form that can move.
+    table: str | None
 
 
 @dataclass
@@ -33,79 +34,61 @@ class Run:
     positions: list[int] = field(default_factory=list)
 
 
+def movable_on(statement: Statement, actions: Sequence[Action], schema: Schema) -> str | None:
+    """The table of a statement whose every clause can move. `schema` is before it."""
+    spelled = [action for action in actions if "implied" not in action.flags]
+    implied = {(action.verb, action.kind) for action in actions if "implied" in action.flags}
+    drops_column = any((action.verb, action.kind) == ("drop", "column") for action in spelled)
+    # A version comment may open in one clause and close in another.
+    can_part = len({action.clause for action in spelled}) == len(spelled) and "/*!" not in statement.sql
+    if not can_part or implied - ({("drop", "index")} if drops_column else set()):
+        return None
+    if len({action.table for action in actions}) != 1 or not all(a.flags.isdisjoint(_UNUSUAL) for a in actions):
+        return None
+    merging = _merging(schema)
+    return actions[0].table if all(merging.is_movable(action, schema) for action in spelled) else None
+
+
 def find_runs(effects: Sequence[Effect], start: Schema, tables: Collection[str]) -> list[Run]:
-    merging: Merging = get_backend(start.dialect).part("merging").make_merging()
-    parents = {name for table in start.tables.values() for name in table.options.get("inherits", "").split(", ")}
-    suitable = {name for name in tables if name in start.tables and merging.suits(start.tables[name])} - parents
     runs: list[Run] = []
     current: dict[str, Run] = {}
-    # For each word, by table, the run that ends at another table's statement that uses it.
-    watchers: defaultdict[str, dict[str, Run]] = defaultdict(dict)
     for position, effect in enumerate(effects):
-        table = _sole_table(effect)
-        if _is_barrier(effect):
-            current = {name: run for name, run in current.items() if name == table}
-        for word in _words_used(effect):
-            for other in [name for name in watchers[word] if name != table]:
-                if watchers[word].pop(other) is current.get(other):
-                    del current[other]
-        if table is None or table not in suitable:
+        table = effect.table
+        current = {name: run for name, run in current.items() if name == table or _lets_pass(effect, name, start)}
+        if table is None or table not in tables:
             continue
         if not (table in current and current[table].combination.add(effect.statement, effect.actions)):
             current.pop(table, None)
-            run = Run(Combination(merging, start.dialect, _reference(table, start)))
+            run = Run(Combination(_merging(start), _reference(table, start)))
             if not run.combination.add(effect.statement, effect.actions):
                 continue
             runs.append(current.setdefault(table, run))
         current[table].positions.append(position)
-        for word in _words_defined(table, effect):
-            watchers[word][table] = current[table]
     return runs
 
 
-def _sole_table(effect: Effect) -> str | None:
-    """The one table that a plain, understood statement changes."""
-    tables = {
-        action.table for action in effect.actions if not (action.kind == "sequence" and "implied" in action.flags)
-    }
-    unusual = any(not action.flags.isdisjoint(("refused", "declared")) for action in effect.actions)
-    # A version comment may open in one clause and close in another.
-    return tables.pop() if len(tables) == 1 and not unusual and "/*!" not in effect.statement.sql else None
+def is_bundled_block(statement: Statement, actions: Sequence[Action], dialect: str) -> bool:
+    """One of Temporal's, which are known to read no row. A user's declaration tells only a block's effect."""
+    return "declared" in actions[0].flags and block_key(statement.sql, dialect) in bundled_blocks()
 
 
-def _is_barrier(effect: Effect) -> bool:
-    """Whether it may depend on a table that it does not name."""
-    for action in effect.actions:
-        creates = action.verb == "create" and "or_replace" not in action.flags
-        reshapes = action.verb in ("alter", "drop") and action.kind in _TABLE_PARTS and "cascade" not in action.flags
-        if not (creates or reshapes or action.verb == "other") or "refused" in action.flags:
-            return True
-        # Its query may reach the table through a function or a view.
-        if creates and action.kind in ("table", "view") and has_word(effect.statement.sql, "select"):
-            return True
-    return False
+def _lets_pass(effect: Effect, table: str, schema: Schema) -> bool:
+    """Whether earlier changes to another table may run after it: it only adds, and cannot depend on them."""
+    first, sql = effect.actions[0], effect.statement.sql
+    if effect.table:
+        return all(action.verb == "create" for action in effect.actions)
+    if first.verb != "create" or not first.flags.isdisjoint(_UNUSUAL):
+        return is_bundled_block(effect.statement, effect.actions, schema.dialect)
+    if isinstance(index := first.after, Index) and first.clause is None:
+        return first.table != table and not index.predicate and len(index.columns) == len(index.keys)
+    name = table.rpartition(".")[2]
+    is_named = has_word(sql, name) or not name.replace("_", "").isalnum()
+    return first.kind == "table" and first.clause is None and "from_query" not in first.options and not is_named
 
 
-def _words_defined(table: str, effect: Effect) -> set[str]:
-    """The words by which another statement could depend on this one."""
-    indexes = (action.name or table for action in effect.actions if action.kind == "index")
-    names = [name.rpartition(".")[2] for name in (table, *indexes)]
-    numbered = [a.after for a in effect.actions if isinstance(a.after, Column) and a.after.identity]
-    # The server names a column's sequence, and two tables may draw from one.
-    if numbered or has_word(effect.statement.sql, "nextval"):
-        names += ["nextval", "sequence", "sequences", *(f"{names[0]}_{column.name}_seq" for column in numbered)]
-    return {max(_words(name), key=len) for name in names}
-
-
-def _words_used(effect: Effect) -> set[str]:
-    """Strings and comments count too. The empty word stands for any name that has no letter."""
-    declared = all("declared" in action.flags for action in effect.actions)
-    texts = [action.table or "" for action in effect.actions] + ([] if declared else [effect.statement.sql])
-    return {"", *_words(" ".join(texts))}
-
-
-def _words(text: str) -> list[str]:
-    return _NOT_A_WORD.split(text.lower())
+def _merging(schema: Schema) -> Merging:
+    merging: Merging = get_backend(schema.dialect).part("merging").make_merging()
+    return merging
 
 
 def _reference(table: str, schema: Schema) -> str:

@@ -1,5 +1,6 @@
 """Whether a default can give each row another value. PostgreSQL then rewrites a table to add the column."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 from tschema.model.schema import Schema
@@ -29,16 +30,19 @@ _SYNTAX = frozenset(
 
 def volatile_call(expression: str, schema: Schema) -> str | None:
     """The first function in it that is volatile. One that is not known counts, since that is the default."""
-    tokens = list(tokenize(expression, "postgresql"))
-    for position, (token, following) in enumerate(pairwise(tokens)):
-        if following.text != "(" or token.kind not in ("word", "quoted"):
-            continue
-        if position and tokens[position - 1].key in ("::", "AS"):
-            continue
-        name = token.value.lower() if token.kind == "word" else token.value
-        own = [f for f in schema.functions.values() if f.plain_name == name]
-        if any(function.volatility in (None, "volatile") for function in own):
-            return name
-        if not own and name not in STEADY_FUNCTIONS and name not in _SYNTAX:
+    for name in calls_in(expression):
+        own = [function for function in schema.functions.values() if function.plain_name == name]
+        if any(function.volatility in (None, "volatile") for function in own) or not (own or name in STEADY_FUNCTIONS):
             return name
     return None
+
+
+def calls_in(expression: str) -> Iterator[str]:
+    """The names of the functions that it calls, without their schemas."""
+    tokens = list(tokenize(expression, "postgresql"))
+    for position, (token, following) in enumerate(pairwise(tokens)):
+        is_type = position > 0 and tokens[position - 1].key in ("::", "AS")
+        if following.text == "(" and token.kind in ("word", "quoted") and not is_type:
+            name = token.value.lower() if token.kind == "word" else token.value
+            if name not in _SYNTAX:
+                yield name
