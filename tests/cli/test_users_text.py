@@ -75,3 +75,13 @@ def test_a_script_that_has_no_safe_spelling_goes_only_to_a_file(new_database, cl
 
     assert (piped.code, piped.out, "send it to a file" in piped.err) == (1, "", True), piped
     assert f"DEFAULT '{ORDER}'".encode() in (tmp_path / "repair.sql").read_bytes()
+
+
+def test_a_name_beyond_the_locale_is_escaped_in_prose_and_whole_in_sql(cli, sqlite, tmp_path):
+    files = write_versions(tmp_path / "表", {"1.0": ['CREATE TABLE "表" (a int)']})
+
+    result = cli("migrate", "--url", sqlite.url, "-d", files, "--dry-run", env={"PYTHONIOENCODING": "latin-1"})
+
+    assert (result.code, "\\u8868/versioned" in result.out, 'CREATE TABLE "表"' in result.out) == (0, True, True), (
+        result
+    )

@@ -75,6 +75,20 @@ def test_an_edit_fails_a_strict_diff_until_it_is_accepted(sqlite, tmp_path, cli)
     assert (status.code, status.json["edited"]) == (0, ["1.0"])
     assert cli("diff", "--strict", files, sqlite.url).code == 2
     assert cli("diff", *place).code == cli("diff", "--strict", *place, "--ignore", "version:1.0").code == 0
+    (tmp_path / "tschema.yaml").write_text("ignore: [version:1.0]")
+    assert cli("diff", "--strict", *place).code == 0
+
+
+def test_files_given_to_a_version_that_had_none_are_an_edit(sqlite, tmp_path):
+    files = write_versions(tmp_path, {"1.0": [PEOPLE], "1.1": []})
+    manifest = '{"CurrVersion": "1.1", "MinCompatibleVersion": "1.0", "AllowNoCqlFiles": true}'
+    (files / "v1.1/manifest.json").write_text(manifest)
+    tschema.migrate(sqlite.url, schema_dir=files)
+    assert tschema.status(sqlite.url, schema_dir=files).edited == ()
+
+    write_versions(tmp_path, {"1.1": [FIRST_PERSON]})
+
+    assert tschema.status(sqlite.url, schema_dir=files).edited == ("1.1",)
 
 
 def test_temporals_own_edits_are_exempt_and_no_others(postgresql, tmp_path):

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import re
 import signal
@@ -65,6 +66,9 @@ def guarded(action: Callable[[], int], program: str, command: str | None = None)
     atexit.register(gc.freeze)
     # A schema may nest 1,000 levels deep, and a parser takes a dozen calls for each.
     sys.setrecursionlimit(20_000)
+    # A name need not fit the locale's encoding, which is the rule for a pipe on Windows.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return action()
     except TschemaError as error:

@@ -91,7 +91,9 @@ class Execution:
             Runner(self._session, self._lock, ticker, stage, record, self.version if keep_progress else None).run()
 
     def _recorder(self, stage: Stage, with_checksums: bool) -> Callable[[], None]:
-        sums = {m.version: checksums.of_files(m.files) for m in stage.migrations if with_checksums and m.files}
+        # A plan that was read back from the database has no files. Any other version without some is empty.
+        known = [m for m in stage.migrations if m.files or not (stage.merged and stage.begun)]
+        sums = {m.version: checksums.of_files(m.files) for m in known if with_checksums}
 
         def record() -> None:
             if stage.migrations:

@@ -198,8 +198,9 @@ def _patterns(node: Node) -> tuple[str, ...]:
         if item.kind == "mapping":
             raise item.error("write a pattern as KIND:NAME, with no space after the colon")
         kind, colon, _ = item.text().lower().partition(":")
-        if colon and kind not in get_args(Kind):
-            raise item.error(f"unknown kind of object {kind[:60]!r}: {suggest(kind, get_args(Kind))}")
+        kinds = (*get_args(Kind), "version")
+        if colon and kind not in kinds:
+            raise item.error(f"unknown kind of object {kind[:60]!r}: {suggest(kind, kinds)}")
     return node.names()
 
 

@@ -5,6 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from tschema.errors import FileError
+from tschema.model.events import warn
 from tschema.model.version import Migration, Version
 from tschema.sources.files import looked_for, read_statements
 from tschema.sources.manifest import MANIFEST, Manifest, read_manifest
@@ -87,6 +88,9 @@ class SchemaDirectory:
         if not statements and files and not manifest.allow_no_files:
             problem = 'lists files that hold no statement: if that is meant, add "AllowNoCqlFiles": true'
             raise FileError(problem, str(manifest.path))
+        for file in files:
+            if statements and not file.stat().st_size:
+                warn(f"{file} is empty, though its manifest lists it: if that is meant, put a comment in it")
         if not files and not manifest.allow_no_files and not manifest.lists_files:
             problem = 'has no SchemaUpdateCqlFiles: list the files to run, or add "AllowNoCqlFiles": true'
             raise FileError(problem, str(manifest.path))

@@ -30,7 +30,7 @@ _DOWN = rf"{_SECTION}(?i:down)\b"
 DOWN_MARKER = re.compile(rf"{_DOWN}(?:[ \t]+(?i:notransaction|transaction:\w+))*(?P<prose>[^\n]*)")
 _UP_MARKER = re.compile(rf"^[ \t]*{_SECTION}(?i:up)\b", re.MULTILINE)
 # Comments that end in a blank line describe nothing. A dump has some before every statement.
-_DUMP_HEADING = re.compile(rf"(?:\s*+(?!{_DOWN})--[^\n]*+)+\n[ \t]*\n")
+_DUMP_HEADING = re.compile(rf"(?:\s*+(?!{_DOWN})--[^\r\n]*+\r?(?=\n))+\n[ \t]*\n")
 _REST_OF_LINE = re.compile(r"[^\n]*")
 _CODE_COMMENT = re.compile(CODE_COMMENT)
 _DELIMITER_LINE = re.compile(r"delimiter(?=\s|\Z)[ \t]*(\S*)[^\n]*", re.IGNORECASE)
@@ -122,8 +122,8 @@ class _Splitter:
         if self.text.startswith("/*", start):
             if not (self.rules.mysql_client and _CODE_COMMENT.match(self.text, start)):
                 self.position = end_of_comment(self.text, start, self.rules)
-        else:
-            self._take(self.line_comment)
+        elif comment := self._take(self.line_comment):
+            _check_line_comment(comment)
         return self.text[start : self.position]
 
     def _read_comment_beside(self) -> str:
@@ -170,6 +170,7 @@ class _Splitter:
                     self.position = begin
                     return code_end
                 case "line_comment":
+                    _check_line_comment(stop)
                     continue
                 case "block_comment":
                     self.position = end_of_comment(text, begin, self.rules)
@@ -195,6 +196,15 @@ class _Splitter:
         rows = self.text[self.position + 1 : end.start()]
         self.position = end.end()
         return rows
+
+
+def _check_line_comment(comment: re.Match[str]) -> None:
+    """Servers differ on whether a lone carriage return ends a comment, and an editor shows it as a new line."""
+    if "\r" in comment[0].rstrip():
+        raise SyntaxProblem(
+            "a lone carriage return may or may not end this comment: save the file with one kind of line ending",
+            comment.start(),
+        )
 
 
 def _psql_command(command: re.Match[str]) -> SyntaxProblem:
