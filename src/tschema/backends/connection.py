@@ -1,7 +1,9 @@
 """An open connection, as every backend's `connect` gives it."""
 
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -40,6 +42,20 @@ class Connection(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def abort(self) -> None:  # noqa: B027
+        """Makes whichever thread is waiting for the server give up. The connection is of no use afterwards."""
+
+    @contextmanager
+    def deadline(self, seconds: float) -> Iterator[None]:
+        """On a network that has gone silent, an answer would be awaited for many minutes."""
+        timer = threading.Timer(seconds, self.abort)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def __enter__(self) -> Self:
         return self

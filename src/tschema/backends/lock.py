@@ -5,14 +5,18 @@ import socket
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Self
 
-from tschema.backends.session import Session
+from tschema.backends.connection import Connection
+from tschema.backends.session import GRACE_SECONDS, Session
 from tschema.errors import ServerError, TschemaError
 from tschema.model.events import inform, warn
 
 WITHOUT_LOCK = "If nothing else can start a run meanwhile, --no-lock goes on without the lock"
+
+HANDOVER_SECONDS = 10
 
 _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 1.0
@@ -45,6 +49,10 @@ class Lock(ABC):
 
     def acquired(self) -> None:  # noqa: B027
         """Anything more to wait for, now that no other run can start."""
+
+    def hand_over(self, successor: Connection) -> bool:
+        """Moves a lock that lives on the working connection to another one. False if it has stayed where it was."""
+        return True
 
     def wait_until(self, done: Callable[[], bool], waiting_for: Callable[[], str]) -> None:
         limit = self.session.limits.wait_timeout
@@ -83,8 +91,36 @@ class Lock(ABC):
 
     def __exit__(self, *exception: object) -> None:
         # Where the server cannot be told, the lock ends with the connection or expires.
-        with suppress(ServerError):
+        with suppress(ServerError), self.session.connection.deadline(GRACE_SECONDS):
             self.release()
+
+
+class ConnectionLock(Lock):
+    """It lives on the working connection, so a statement that outlives its killed client still holds it."""
+
+    @abstractmethod
+    def queue(self, successor: Connection) -> bool:
+        """Waits for the lock on the server, for at most HANDOVER_SECONDS."""
+
+    @abstractmethod
+    def has_queue(self, successor: Connection) -> bool:
+        """Whether the working connection sees that wait."""
+
+    def hand_over(self, successor: Connection) -> bool:
+        """The server gives a released lock straight to whoever waits for it, so it is never free in between."""
+        threads = ThreadPoolExecutor(1)
+        granted = threads.submit(self.queue, successor)
+        threads.shutdown(wait=False)
+        deadline, pause = time.monotonic() + HANDOVER_SECONDS / 2, 0.001
+        while not self.has_queue(successor):
+            # As when a proxy has taken the new connection to another server.
+            if wait([granted], pause).done or time.monotonic() > deadline:
+                return False
+            pause *= 1.5
+        self.release()
+        if not granted.result():
+            raise TschemaError("the migration lock was lost while it moved to a new connection")
+        return True
 
 
 class NoLock(Lock):

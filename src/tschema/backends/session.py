@@ -3,15 +3,21 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from tschema.backends.records import Records
-from tschema.errors import ServerError
+from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
 from tschema.syntax.lexer import opening_words
+
+if TYPE_CHECKING:
+    from tschema.backends.lock import Lock
+
+#: How long a run that is ending waits for the server to confirm anything.
+GRACE_SECONDS = 5
 
 Handling = Literal[
     # It can commit together with the record of it.
@@ -48,6 +54,14 @@ class Limits:
     no_lock: bool = False
 
 
+class CannotResetError(TschemaError):
+    def __init__(self, reason: object) -> None:
+        super().__init__(
+            "the last version may have left settings or objects on its connection, and no new connection can take "
+            f"over: {reason}\nAllow this user a second connection, or run the command once for each such version"
+        )
+
+
 class Session(ABC):
     dialect: ClassVar[str]
     #: Patterns for a statement's opening words. The first that matches decides.
@@ -56,11 +70,15 @@ class Session(ABC):
     #: The server's error codes for each kind of failure.
     failures: ClassVar[Mapping[Failure, Collection[str]]] = {}
     begin: ClassVar[str] = "BEGIN"
+    #: A pattern for the statements that would release the migration lock.
+    unlocking: ClassVar[str] = ""
 
     def __init__(self, records: Records, limits: Limits) -> None:
         self.records = records
         self.connection = records.connection
         self.limits = limits
+        #: The statement after the one that is being sent `follows_closely`.
+        self.is_followed_closely = False
 
     def handling(self, sql: str) -> Handling:
         words = opening_words(sql, self.dialect)
@@ -70,6 +88,10 @@ class Session(ABC):
     def needs_company(self, sql: str) -> bool:
         """Whether a run that stopped between this statement and its neighbours could not be carried on."""
         return self.handling(sql) == "scoped"
+
+    def follows_closely(self, sql: str) -> bool:
+        """Whether it asks about the statement just before it, so that nothing may be sent in between."""
+        return False
 
     def failure(self, error: ServerError) -> Failure:
         return next((failure for failure, codes in self.failures.items() if error.code in codes), "other")
@@ -82,21 +104,50 @@ class Session(ABC):
     @abstractmethod
     def in_transaction(self) -> bool: ...
 
+    def attended(self) -> AbstractContextManager[None]:
+        """Meanwhile, the server frees this session's locks if its client falls silent."""
+        return nullcontext()
+
+    def short_waits(self) -> AbstractContextManager[None]:
+        """For work that is tried again. A wait for a lock may then end early, which `was_cut_short` tells."""
+        return nullcontext()
+
+    def was_cut_short(self, error: ServerError) -> float:
+        """How many seconds the statement had waited, if it was only a part of the lock timeout. Otherwise 0."""
+        return 0
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        self.connection.query(self.begin)
+        """After a signal it is left to `stop`, which does not wait for ever."""
         try:
+            self._begin()
             yield
-            self.connection.query("COMMIT")
-        except BaseException:
+            self._commit()
+        except Exception:
             self.roll_back()
             raise
 
+    def _begin(self) -> None:
+        self.connection.query(self.begin)
+
+    def _commit(self) -> None:
+        self.connection.query("COMMIT")
+
     def roll_back(self) -> None:
-        """Ends whatever a failure left open. If the connection is gone, the server has done that."""
+        """Ends whatever a failure left open. If the connection is gone, the server has done that, or will."""
         with suppress(ServerError):
-            if self.in_transaction:
-                self.connection.query("ROLLBACK")
+            self._roll_back()
+
+    def _roll_back(self) -> None:
+        if self.in_transaction:
+            self.connection.query("ROLLBACK")
+
+    def stop(self) -> bool:
+        """After a signal. Whether the server has confirmed that nothing is running or left open."""
+        with suppress(ServerError), self.connection.deadline(GRACE_SECONDS):
+            self._roll_back()
+            return True
+        return False
 
     def together(self) -> AbstractContextManager[None]:
         """The enclosed bookkeeping writes all happen, or none does."""
@@ -110,8 +161,11 @@ class Session(ABC):
     def drop_tables(self, functions: Collection[str]) -> None:
         """Empties the database of tables and views, and of these functions."""
 
-    def forget_settings(self) -> None:  # noqa: B027
-        """Undoes a version's settings, so that one run through several versions ends as several runs would."""
+    def reset(self, lock: "Lock") -> None:  # noqa: B027
+        """Returns to the state of a new connection without letting go of the lock, or raises CannotResetError."""
+
+    def prepare_record(self, lock: "Lock") -> None:  # noqa: B027
+        """A version's statements have all run. Keeps what they have set from touching its record."""
 
     def check_rights(self, statements: Sequence[Statement], tables: Collection[str]) -> None:  # noqa: B027
         """Raises if these statements, which change these existing tables, are bound to be refused. Writes nothing."""

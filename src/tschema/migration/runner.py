@@ -11,7 +11,7 @@ from itertools import takewhile
 from tschema.backends import get_backend
 from tschema.backends.lock import Lock
 from tschema.backends.secrets import hide_secrets_of
-from tschema.backends.session import Handling, Session
+from tschema.backends.session import CannotResetError, Handling, Session
 from tschema.errors import FileError, ServerError, TschemaError
 from tschema.migration.retrying import retrying
 from tschema.migration.ticker import Ticker
@@ -25,6 +25,7 @@ from tschema.syntax.lexer import SyntaxProblem, opening_words, tokenize
 _FIT_FOR_ONE_TRANSACTION = ("transactional", "setting", "scoped")
 _SUMMARY_LENGTH = 100
 _BEFORE_A_PASSWORD = re.compile(r"(?i)\bIDENT\w+ BY$|^\w+ (?:USER|ROLE) .* PASSWORD$")
+_MAY_UNLOCK = re.compile(r"(?i)discard|lock_all|all_locks")
 _SETTINGS = ("setting", "bare_setting")
 _ENDINGS: dict[Handling, tuple[Handling, ...]] = {"begin": ("commit", "rollback"), "hold": ("release",)}
 
@@ -44,11 +45,20 @@ def check_transactions(session: Session, statements: Sequence[Statement]) -> Non
     """A BEGIN that nothing ends would take the version's record with it when the connection closes."""
     opened = None
     for statement in statements:
+        _check_keeps_lock(session, statement)
         if statement.sql[:5].upper() in ("BEGIN", "START") or opened:
             handling = session.handling(statement.sql)
             opened = statement if handling == "begin" else None if handling in _ENDINGS["begin"] else opened
     if opened:
         raise FileError("this transaction is never committed: end it with COMMIT", opened.file, opened.line)
+
+
+def _check_keeps_lock(session: Session, statement: Statement) -> None:
+    if session.limits.no_lock or not (session.unlocking and _MAY_UNLOCK.search(statement.sql)):
+        return
+    if re.match(session.unlocking, opening_words(statement.sql, session.dialect)):
+        problem = "this would release the migration lock. Take it out: each version starts afresh in any case"
+        raise FileError(problem, statement.file, statement.line)
 
 
 class Runner:
@@ -72,19 +82,22 @@ class Runner:
         self._marked = (0, 0)
         #: The statement that is being sent, or was when something went wrong.
         self._current: tuple[int, Statement] | None = None
+        self._announced: set[tuple[int, str]] = set()
+        self._said: set[str] = set()
         self._atomic = False
         #: The first of several statements that are sharing a transaction, in a stage that is not one.
         self._shared_from: int | None = None
 
     def run(self) -> None:
         try:
+            self._session.reset(self._lock)
             if not (self._wants_one_transaction() and self._run_atomically()):
                 self._run_stepwise()
-            if any(handling in _SETTINGS for handling in self._handlings):
-                self._session.forget_settings()
         except KeyboardInterrupt:
-            self._session.roll_back()
-            raise TschemaError(f"stopped by a signal, in {self._title}\n{self._state_left(certain=False)}") from None
+            state = self._state_left(certain=False) if self._session.stop() else self._state_unknown()
+            raise TschemaError(f"stopped by a signal, in {self._title}\n{state}") from None
+        except CannotResetError as error:
+            raise TschemaError(f"{self._title} was not started: {error}") from None
         except ServerError as error:
             self._session.roll_back()
             raise self._explained(error) from None
@@ -114,7 +127,8 @@ class Runner:
             with self._session.transaction():
                 for number in range(len(self._stage.steps)):
                     self._send(number)
-                self._finish()
+                self._check_outcome()
+                self._record()
 
         self._atomic = True
         try:
@@ -124,6 +138,7 @@ class Runner:
                 raise
             inform(f"{self._title} cannot be one transaction, so it starts again, a statement at a time")
             self._atomic = False
+            self._announced.clear()
         return self._atomic
 
     def _run_stepwise(self) -> None:
@@ -132,8 +147,9 @@ class Runner:
                 self._retrying(partial(self._run_group, group))
             else:
                 self._run_group(group)
+        self._check_outcome()
         with self._session.together():
-            self._finish()
+            self._record()
 
     def _groups(self) -> Iterator[range]:
         """Single statements, except where the file itself holds several together, or they depend on each other."""
@@ -229,18 +245,21 @@ class Runner:
         step, total = self._stage.steps[number], len(self._stage.steps)
         place, dialect = f"{self._stage.name} [{number + 1}/{total}]", self._session.dialect
         if step.skip and self._handlings[number] not in _SETTINGS:
-            inform(f"{place} skipped, since {step.skip}: {_summary(step.statement.sql, dialect)}")
+            self._say(inform, f"{place} skipped, since {step.skip}: {_summary(step.statement.sql, dialect)}")
             return
         if number in self._needed and self._session.needs_company(step.statement.sql):
             summary = _summary(step.statement.sql, dialect)
             warn(f"{place} sets its variable anew, from the rows as they are now: {summary}")
         if step.remark:
-            inform(f"{place} {step.remark}")
+            self._say(inform, f"{place} {step.remark}")
         for sql in step.instead or (step.statement.sql,):
             self._lock.check()
             self._current = (number, replace(step.statement, sql=sql))
-            emit(event := Event("statement", _summary(sql, dialect), self._stage.name, number + 1, total))
-            self._ticker.start(event)
+            # A transaction that waits for a lock starts again many times.
+            if (number, sql) not in self._announced:
+                self._announced.add((number, sql))
+                emit(event := Event("statement", _summary(sql, dialect), self._stage.name, number + 1, total))
+                self._ticker.start(event)
             try:
                 with self._relaying(self._current[1]):
                     self._session.run(self._current[1])
@@ -264,13 +283,18 @@ class Runner:
         finally:
             for say, messages in ((warn, connection.warnings), (inform, connection.notes)):
                 for message, count in Counter(messages).items():
-                    say(f"{statement.location}: {hide(message)}" + (f" ({count:,} times)" if count > 1 else ""))
+                    self._say(say, f"{statement.location}: {hide(message)}" + f" ({count:,} times)" * (count > 1))
 
-    def _finish(self) -> None:
+    def _say(self, say: Callable[[str], None], message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            say(message)
+
+    def _check_outcome(self) -> None:
         self._ticker.stop()
         self._lock.check()
         self._session.check_outcome(self._stage.statements)
-        self._record()
+        self._session.prepare_record(self._lock)
 
     def _mark(self, done: int, in_doubt: int = 0) -> None:
         if self._base is not None:
@@ -312,7 +336,7 @@ class Runner:
         if certain:
             lines.append(self._session.advice(error, self._current[1].sql if self._current else ""))
         failed = self._stage.steps[self._current[0]].statement if self._current else None
-        message = "\n".join(filter(None, [*lines, self._state_left(certain)]))
+        message = "\n".join(filter(None, [*lines, self._state_left(certain) if certain else self._state_unknown()]))
         whole = certain and not self._ran_in_part()
         untouched = whole and failed is not None and failed is self._stage.steps[0].statement
         return StageFailed(message, failed, whole and failure == "clash", untouched)
@@ -322,6 +346,12 @@ class Runner:
             self._mark(number)
             if number == 0 and self._base is not None:
                 self._session.records.clear_progress()
+
+    def _state_unknown(self) -> str:
+        return (
+            "The server did not answer, so tschema does not know what was left: a statement may have taken effect, "
+            "or may still be running. When the server can be reached, run the same command again, and it finds out."
+        )
 
     def _state_left(self, certain: bool) -> str:
         version = f"The recorded version is still {self._base}" if self._base else "No version is recorded"

@@ -1,7 +1,8 @@
 """A database as a command finds it: connected if it exists, and with what it has recorded."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from tschema.backends import get_backend
@@ -37,6 +38,8 @@ class Site:
         self._connection: Connection | None = None
         self._records: Records | None = None
         self._live: Schema | None = None
+        #: Keeps what a version has set from changing what is read after it.
+        self._reset: Callable[[], None] | None = None
         self._open()
 
     def require(self) -> None:
@@ -58,6 +61,8 @@ class Site:
         return self._live
 
     def refresh(self) -> None:
+        if self._reset:
+            self._reset()
         self.ledger, self._live = self.records.read(), None
 
     def create(self, replication: str | None) -> None:
@@ -74,10 +79,14 @@ class Site:
         if server.lookalike:
             warn(f"{server.flavour} is not {self.backend.title}, and tschema is untested on it: DDL may act otherwise")
         session = self.backend.session(self.records, limits)
-        with NoLock(session) if limits.no_lock else self.backend.lock(session) as lock:
+        with session.attended(), NoLock(session) if limits.no_lock else self.backend.lock(session) as lock:
             self.is_locked = True
             self.refresh()
-            yield session, lock
+            self._reset = partial(session.reset, lock)
+            try:
+                yield session, lock
+            finally:
+                self._reset = None
 
     def __enter__(self) -> Self:
         return self

@@ -3,11 +3,11 @@
 import contextvars
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Self
 
-from tschema.backends.session import Session, Watcher
+from tschema.backends.session import Session
 from tschema.errors import TschemaError
 from tschema.model.events import Event, emit
 
@@ -21,7 +21,6 @@ class Ticker:
         self._session = session
         self._running: tuple[Event, float] | None = None
         self._closed = threading.Event()
-        self._watcher: Watcher | None = None
 
     def start(self, statement: Event) -> None:
         self._running = (statement, time.monotonic())
@@ -52,12 +51,11 @@ class Ticker:
                 message = ": ".join(filter(None, (f"running for {elapsed:.0f} s", self._progress())))
                 if self._running is running:
                     emit(replace(running[0], kind="progress", message=message))
-        if self._watcher:
-            self._watcher.close()
 
     def _progress(self) -> str:
         """A role may be allowed only one connection, and that must not spoil the run."""
         with suppress(TschemaError):
-            self._watcher = self._watcher or self._session.watch()
-            return self._watcher.progress() if self._watcher else ""
+            if watcher := self._session.watch():
+                with closing(watcher):
+                    return watcher.progress()
         return ""

@@ -10,6 +10,7 @@ from typing import ClassVar
 from tschema.backends.cassandra.agreement import wait_for_agreement
 from tschema.backends.cassandra.connect import AMAZON, UNCERTAIN, CassandraConnection, quote
 from tschema.backends.cassandra.records import CassandraRecords
+from tschema.backends.lock import Lock
 from tschema.backends.session import Failure, Handling, Session
 from tschema.errors import ServerError
 from tschema.model.statement import Statement
@@ -53,7 +54,7 @@ class CassandraSession(Session):
         # Amazon Keyspaces has no logged batches.
         return self.records.batch(logged=not self.on_amazon)
 
-    def forget_settings(self) -> None:
+    def reset(self, lock: Lock) -> None:
         self.connection.query(f"USE {quote(self.connection.keyspace)}")
 
     def drop_tables(self, functions: Collection[str]) -> None:

@@ -3,8 +3,8 @@
 import math
 import re
 import socket
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,6 +15,7 @@ from mysql.connector.errors import ConnectionTimeoutError, ReadTimeoutError
 
 from tschema.backends import BACKENDS
 from tschema.backends.connection import Connection, Row, Server
+from tschema.backends.heartbeat import Turns
 from tschema.backends.mysql.login import Driver
 from tschema.backends.options import DEFAULT_CONNECT_SECONDS, flag, seconds
 from tschema.backends.secrets import HIDDEN, PASSWORD_OPTIONS, password_for, redact
@@ -41,6 +42,7 @@ _NEAR_A_LITERAL = re.compile(r"""^([^']*'[^'"]*)['"].*('[^']*)$""", re.DOTALL)
 class MysqlConnection(Connection):
     def __init__(self, target: Target) -> None:
         super().__init__(target)
+        self.turns = Turns()
         tls, variables = tls_for(target), _variables(target)
         if tls and target.options.get("socket"):
             raise TschemaError("a Unix socket has no TLS: give either socket or the TLS options")
@@ -65,31 +67,57 @@ class MysqlConnection(Connection):
         return Server(other or "MySQL", version.partition("-")[0], lookalike=other is not None)
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        try:
+        with self._exchange():
             # `driver.cursor()` would ping first, which doubles the round trips and hides why a connection was lost.
             cursor = MySQLCursorBuffered(self.driver)
             cursor.execute(_bound(sql, parameters))
             return [tuple(row) for row in cursor.fetchall()] if cursor.description else []
-        except DriverError as error:
-            raise server_error(error) from None
 
-    def execute(self, sql: str) -> int:
-        """Sends the text untouched, which a cursor does not. It discards the results, and counts the warnings."""
-        try:
+    def execute(self, sql: str, with_warnings: bool = True) -> None:
+        """Sends the text untouched, which a cursor does not, and discards however many results it has."""
+        with self._exchange():
             status: Any = {}
             for result in self.driver.cmd_query_iter(sql):
                 status = self.driver.get_rows(raw=True)[1] if "columns" in result else result
-            return int(status.get("warning_count", 0))
-        except DriverError as error:
-            raise server_error(error) from None
+            if (count := status.get("warning_count")) and with_warnings:
+                self._read_warnings(count)
+            elif count:
+                self.warnings.append(f"{count:,} warnings, unread because that would change ROW_COUNT()")
 
-    def read_warnings(self, count: int) -> None:
-        try:
-            # As bytes, since a version may have asked for results in another character set.
-            self.driver.cmd_query("SHOW WARNINGS")
-            rows: list[Any] = self.driver.get_rows(raw=True)[0]
-        except DriverError as error:
-            raise server_error(error) from None
+    def beat(self, quietly: bool) -> None:
+        """A proxy may answer the quiet kind itself, but the other changes ROW_COUNT()."""
+        with self._exchange():
+            if quietly:
+                self.driver.cmd_statistics()
+            else:
+                self.driver.cmd_query("DO 0")
+
+    def trade_places(self, other: "MysqlConnection") -> None:
+        """From now on, each stands for the other's session on the server."""
+        with self.turns.take():
+            self.driver, other.driver = other.driver, self.driver
+
+    def abort(self) -> None:
+        with suppress(OSError, TypeError):
+            # Below TLS, whose own shutdown must not run beside a read.
+            socket.socket.shutdown(self.driver.socket, socket.SHUT_RDWR)
+
+    @contextmanager
+    def _exchange(self) -> Iterator[None]:
+        with self.turns.take():
+            try:
+                yield
+            except DriverError as error:
+                raise server_error(error) from None
+            except KeyboardInterrupt:
+                # The answer that is still to come would be taken for the next statement's.
+                self.abort()
+                raise
+
+    def _read_warnings(self, count: int) -> None:
+        # As bytes, since a version may have asked for results in another character set.
+        self.driver.cmd_query("SHOW WARNINGS")
+        rows: list[Any] = self.driver.get_rows(raw=True)[0]
         for row in rows:
             level, code, text = (bytes(value).decode(errors="replace") for value in row)
             (self.notes if level == "Note" else self.warnings).append(redact(f"{text} ({level.lower()} {code})"))
@@ -97,7 +125,7 @@ class MysqlConnection(Connection):
             self.warnings.append(f"{count - len(rows):,} more warnings, which the server has not kept")
 
     def close(self) -> None:
-        with suppress(DriverError):
+        with suppress(DriverError), self.turns.seize(self.abort):
             self.driver.close()
 
 

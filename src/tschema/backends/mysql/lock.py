@@ -1,13 +1,19 @@
-"""A named lock on the working connection, so a statement that outlives its killed client still holds it."""
+"""A named lock for each database."""
 
 import hashlib
 from contextlib import suppress
 
-from tschema.backends.lock import Lock
+from tschema.backends.connection import Connection
+from tschema.backends.lock import HANDOVER_SECONDS, ConnectionLock
 from tschema.backends.mysql.activity import describe
 from tschema.backends.records import Records
 from tschema.backends.session import Session
 from tschema.errors import ServerError
+
+# Look-alikes have other words for that state.
+_WAITING = """
+    SELECT 1 FROM information_schema.processlist
+    WHERE info LIKE %s AND (state = 'User lock' OR time > 1) LIMIT 1"""
 
 
 def _name(records: Records) -> str:
@@ -23,7 +29,7 @@ def holder_of(records: Records) -> str | None:
     return None
 
 
-class MysqlLock(Lock):
+class MysqlLock(ConnectionLock):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._connection = session.connection
@@ -34,6 +40,12 @@ class MysqlLock(Lock):
 
     def holder(self) -> str | None:
         return holder_of(self.session.records)
+
+    def queue(self, successor: Connection) -> bool:
+        return successor.query("SELECT GET_LOCK(%s, %s)", [self._name, HANDOVER_SECONDS]) == [(1,)]
+
+    def has_queue(self, successor: Connection) -> bool:
+        return bool(self._connection.query(_WAITING, [f"SELECT GET_LOCK(_{self._name}_, {HANDOVER_SECONDS})"]))
 
     def release(self) -> None:
         self._connection.query("SELECT RELEASE_LOCK(%s)", [self._name])

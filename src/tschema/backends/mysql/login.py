@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from mysql.connector.authentication import MySQLAuthenticator
 from mysql.connector.connection import MySQLConnection
-from mysql.connector.constants import ClientFlag
+from mysql.connector.constants import ClientFlag, ServerFlag
 from mysql.connector.errors import InterfaceError, get_exception
 from mysql.connector.network import MySQLSocket
 from mysql.connector.protocol import MySQLProtocol
@@ -25,12 +25,17 @@ class Driver(MySQLConnection):
 
     def __init__(self, tls: Tls | None, cleartext_password: bool) -> None:
         super().__init__()
+        self.commits_by_itself = True
         self._tls = tls
         self._authenticator = _Authenticator(tls, cleartext_password)
 
     @property
     def socket(self) -> socket:
         return cast("socket", self._socket and self._socket.sock)
+
+    def _handle_server_status(self, flags: int) -> None:
+        super()._handle_server_status(flags)
+        self.commits_by_itself = bool(flags & ServerFlag.STATUS_AUTOCOMMIT)
 
     def _do_handshake(self) -> None:
         super()._do_handshake()

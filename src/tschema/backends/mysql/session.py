@@ -2,23 +2,31 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
-from contextlib import suppress
-from typing import ClassVar
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import ClassVar, Literal
 
+from tschema.backends.connection import Row
+from tschema.backends.heartbeat import SILENCE_SECONDS
+from tschema.backends.lock import Lock
 from tschema.backends.mysql.connect import MysqlConnection, connect, quote
 from tschema.backends.records import Records
-from tschema.backends.session import Failure, Handling, Limits, Session, Watcher
+from tschema.backends.session import GRACE_SECONDS, CannotResetError, Failure, Handling, Limits, Session, Watcher
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
-from tschema.syntax.lexer import has_word
+from tschema.syntax.lexer import has_word, opening_words
 
-#: What dumps and migrations commonly set.
-_SETTINGS = (
-    "autocommit", "foreign_key_checks", "unique_checks", "sql_mode", "time_zone", "lock_wait_timeout",
-    "character_set_client", "character_set_results", "collation_connection", "default_storage_engine",
-)  # fmt: skip
+#: The statements that leave nothing on the connection, and those that leave only the last id unless a program runs.
+_PLAIN_DDL = re.compile(r"(?:CREATE|ALTER|DROP) (?:TABLE|(?:UNIQUE |FULLTEXT |SPATIAL )?INDEX) |RENAME TABLE ")
+_PLAIN_DML = re.compile(r"(?:INSERT|UPDATE|DELETE|REPLACE|BEGIN|START|COMMIT|ROLLBACK) ")
+_MAY_SET_ANYTHING = re.compile(r"(?i):=|\bget_lock\b")
+_PROGRAMS = """
+    SELECT 1 FROM information_schema.triggers WHERE trigger_schema = DATABASE()
+    UNION SELECT 1 FROM information_schema.routines WHERE routine_schema = DATABASE() AND routine_type = 'FUNCTION'"""
 _PLAIN_SELECT = re.compile(r"(?is)SELECT\b(?!.*(?:\bINTO\s*@|:=)).*")
+_OF_THE_LAST_STATEMENT = re.compile(r"(?i)\b(?:row_count|found_rows)\s*\(|@@(?:session\.)?warning_count\b")
+_SERVER = "SELECT @@hostname, @@port, @@server_id"
+_NO_SUCH_CONNECTION = "1094"
 _LONGEST_WAIT = 31_536_000
 _OTHER_ENGINES = """
     SELECT 1 FROM information_schema.tables
@@ -29,6 +37,7 @@ class MysqlSession(Session):
     connection: MysqlConnection
     dialect = "mysql"
     handlings: ClassVar[dict[Handling, str]] = {
+        "bare_setting": r"SET (?:(?:SESSION )?TRANSACTION |.*\b(?:AUTOCOMMIT|SQL_LOG_BIN|BINLOG_FORMAT) :?= )",
         # A user variable that a SELECT fills, and a prepared statement, belong to the connection too.
         "setting": r"SET (?!PASSWORD |DEFAULT ROLE )|USE |SELECT |PREPARE |(?:DEALLOCATE|DROP) PREPARE ",
         "scoped": r"(?:CREATE|DROP) TEMPORARY TABLE ",
@@ -45,21 +54,43 @@ class MysqlSession(Session):
         "clash": ("1050", "1051", "1054", "1060", "1061", "1068", "1091", "1146", "1304", "1359", "1826", "3822"),
         "uncertain": ("-1", "1053", "1927", "2006", "2013", "2055", "4031"),
     }
+    unlocking = r"(?:SELECT|DO|SET) .*\bRELEASE_ALL_LOCKS \("
 
     def __init__(self, records: Records, limits: Limits) -> None:
         super().__init__(records, limits)
+        self._attended = False
+        self._all_innodb: bool | None = None
+        self._set_up()
+
+    def _set_up(self) -> None:
+        #: What the statements since the last reset may have left on the connection.
+        self._left: set[Literal["the last id", "anything"]] = set()
         # A proxy greets its clients with numbers of its own, which on the server are other connections'.
         ((self._id,),) = self.connection.query("SELECT CONNECTION_ID()")
-        self._saved: dict[str, object] = {}
-        self._all_innodb: bool | None = None
+        self._server: list[Row] = []
         # Not every look-alike has these variables.
         with suppress(ServerError):
-            wait = min(math.ceil(limits.lock_timeout) or _LONGEST_WAIT, _LONGEST_WAIT)
+            self._server = self.connection.query(_SERVER)
+        with suppress(ServerError):
+            wait = min(math.ceil(self.limits.lock_timeout) or _LONGEST_WAIT, _LONGEST_WAIT)
             self.connection.query(f"SET SESSION lock_wait_timeout = {wait}, innodb_lock_wait_timeout = {wait}")
+        self._limit_silence()
+
+    def _limit_silence(self) -> None:
+        if self._attended:
+            with suppress(ServerError):
+                self.connection.query("SET SESSION wait_timeout = %s, net_write_timeout = %s", [SILENCE_SECONDS] * 2)
+
+    @contextmanager
+    def attended(self) -> Iterator[None]:
+        self._attended = True
+        self._limit_silence()
+        with self.connection.turns.heartbeat(lambda: self.connection.beat(quietly=self.is_followed_closely)):
+            yield
 
     @property
     def in_transaction(self) -> bool:
-        return bool(self.connection.driver.in_transaction)
+        return self.connection.driver.in_transaction or not self.connection.driver.commits_by_itself
 
     def handling(self, sql: str) -> Handling:
         handling = super().handling(sql)
@@ -74,36 +105,81 @@ class MysqlSession(Session):
 
     def needs_company(self, sql: str) -> bool:
         reads_rows = self.handling(sql) == "setting" and has_word(sql, "select")
-        return reads_rows or has_word(sql, "last_insert_id") or super().needs_company(sql)
+        return reads_rows or has_word(sql, "last_insert_id") or self.follows_closely(sql) or super().needs_company(sql)
+
+    def follows_closely(self, sql: str) -> bool:
+        return _OF_THE_LAST_STATEMENT.search(sql) is not None
 
     def run(self, statement: Statement) -> None:
-        handling = super().handling(statement.sql)
-        if handling == "setting" and not self._saved:
-            (values,) = self.connection.query("SELECT " + ", ".join(f"@@SESSION.{name}" for name in _SETTINGS))
-            self._saved = dict(zip(_SETTINGS, values, strict=True))
-        elif handling == "alone":
+        sql, handling = statement.sql, super().handling(statement.sql)
+        words = opening_words(sql, self.dialect)
+        if not _PLAIN_DDL.match(words) or has_word(sql, "select"):
+            is_plain = _PLAIN_DML.match(words) and not _MAY_SET_ANYTHING.search(sql)
+            self._left.add("the last id" if is_plain else "anything")
+        if handling == "alone":
             self._all_innodb = None
+        self.connection.execute(sql, with_warnings=not self.is_followed_closely)
+        if handling != "transactional" and (has_word(sql, "wait_timeout") or has_word(sql, "net_write_timeout")):
+            self._limit_silence()
+
+    def _commit(self) -> None:
+        # Whatever completion_type says.
+        self.connection.query("COMMIT AND NO CHAIN NO RELEASE" if "anything" in self._left else "COMMIT")
+
+    def _roll_back(self) -> None:
+        self.connection.query("ROLLBACK AND NO CHAIN NO RELEASE" if "anything" in self._left else "ROLLBACK")
+        self.connection.query("UNLOCK TABLES")
+
+    def stop(self) -> bool:
+        """The server carries on with a statement whose client has gone, so another connection ends it."""
+        if super().stop():
+            return True
         try:
-            if count := self.connection.execute(statement.sql):
-                self.connection.read_warnings(count)
-        except KeyboardInterrupt:
-            # The server would carry on, and the connection is in the middle of an exchange: end both.
-            with suppress(TschemaError), connect(self.connection.target) as other:
+            with connect(self.connection.target) as other, other.deadline(GRACE_SECONDS):
+                # Behind a balancer this may be another server, where the number is someone else's.
+                if other.query(_SERVER) != self._server:
+                    return False
                 other.query(f"KILL {self._id}")
-            self.connection.driver.shutdown()
+        except TschemaError as error:
+            return isinstance(error, ServerError) and error.code == _NO_SUCH_CONNECTION
+        return True
+
+    def reset(self, lock: Lock) -> None:
+        """No command resets all of a session and keeps its lock, so a new connection takes over."""
+        if not self._left:
+            return
+        try:
+            self._reconnect(lock)
+        except CannotResetError:
+            if "anything" in self._left or self.connection.query(_PROGRAMS):
+                raise
+            self.connection.query("DO LAST_INSERT_ID(0)")
+            self._left.clear()
+
+    def prepare_record(self, lock: Lock) -> None:
+        if "anything" in self._left:
+            self._commit()
+            self.connection.query("SET NAMES utf8mb4, sql_select_limit = DEFAULT")
+            # The version is complete, so it is recorded in any case. The next one does not start.
+            with suppress(CannotResetError):
+                self._reconnect(lock)
+
+    def _reconnect(self, lock: Lock) -> None:
+        try:
+            other = connect(self.connection.target)
+        except TschemaError as error:
+            raise CannotResetError(error) from None
+        try:
+            if not lock.hand_over(other):
+                raise CannotResetError("it cannot wait for the migration lock on the same server")
+        except BaseException:
+            other.close()
             raise
-
-    def roll_back(self) -> None:
-        with suppress(ServerError):
-            self.connection.query("ROLLBACK")
-            self.connection.query("UNLOCK TABLES")
-
-    def forget_settings(self) -> None:
-        if saved := self._saved:
-            self._saved = {}
-            assignments = ", ".join(f"{name} = %s" for name in saved)
-            self.connection.query(f"SET SESSION {assignments}", list(saved.values()))
-            self.connection.query(f"USE {quote(self.connection.target.database)}")
+        self.connection.trade_places(other)
+        with other, suppress(ServerError):
+            # The server ends a session some time after its client has left.
+            other.query("DO RELEASE_ALL_LOCKS()")
+        self._set_up()
 
     def drop_tables(self, functions: Collection[str]) -> None:
         relations = self.connection.query("SHOW FULL TABLES")

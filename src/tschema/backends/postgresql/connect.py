@@ -1,7 +1,9 @@
 """Connecting to PostgreSQL, and creating and dropping its databases."""
 
 import re
-from collections.abc import Sequence
+import socket
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +13,7 @@ from psycopg.pq import TransactionStatus
 
 from tschema.backends import BACKENDS
 from tschema.backends.connection import Connection, Row, Server
+from tschema.backends.heartbeat import Turns
 from tschema.backends.postgresql import pooler
 from tschema.backends.postgresql.parameters import parameters_for, private_key, settings_for
 from tschema.backends.secrets import HIDDEN, redact
@@ -33,6 +36,7 @@ _NEEDS_NO_TRANSACTION = ("25001", "2D000")
 class PostgresqlConnection(Connection):
     def __init__(self, target: Target, *, with_settings: bool = True) -> None:
         super().__init__(target)
+        self.turns = Turns()
         self.driver = _open(target)
         self.driver.add_notice_handler(self._hear)
         #: The target's settings that a pooler has kept from the server.
@@ -45,7 +49,8 @@ class PostgresqlConnection(Connection):
 
     @property
     def in_transaction(self) -> bool:
-        return self.driver.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR)
+        with self.turns.peek():
+            return self.driver.info.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR)
 
     def server(self) -> Server:
         ((banner,),) = self.query("SELECT pg_catalog.version()")
@@ -57,28 +62,67 @@ class PostgresqlConnection(Connection):
         if not self._lost or self.in_transaction:
             return self._send(sql, parameters)
         try:
-            return self._send(sql, parameters, pooler.local_statements(self._lost))
+            return self._send(sql, parameters, self.local_settings())
         except ServerError as error:
             if error.code not in _NEEDS_NO_TRANSACTION:
                 raise
         return self._send(pooler.without_settings(self, sql, self._lost), parameters)
 
+    def own_settings(self) -> list[Row]:
+        """What has been SET on the server's side of the connection, as a pooler does for each client."""
+        return self._send("SELECT name, setting FROM pg_catalog.pg_settings WHERE source = 'session'", ())
+
+    def local_settings(self) -> list[str]:
+        """The statements that give a transaction the target's settings."""
+        return pooler.local_statements(self._lost)
+
+    def beat(self) -> None:
+        """An empty query takes no snapshot, and is allowed in a transaction that has failed."""
+        self._send("", ())
+
+    def copy(self, sql: str, data: str) -> None:
+        with self._exchange(), self.driver.cursor().copy(sql) as copy:
+            copy.write(data)
+
+    def trade_places(self, other: "PostgresqlConnection") -> None:
+        """From now on, each stands for the other's session on the server."""
+        with self.turns.take():
+            self.driver, other.driver = other.driver, self.driver
+            self.driver.add_notice_handler(self._hear)
+
+    def abort(self) -> None:
+        with suppress(OSError, psycopg.Error), socket.socket(fileno=socket.dup(self.driver.fileno())) as duplicate:
+            duplicate.shutdown(socket.SHUT_RDWR)
+
     def close(self) -> None:
-        self.driver.close()
+        with self.turns.seize(self.abort):
+            self.driver.close()
+
+    @contextmanager
+    def _exchange(self) -> Iterator[None]:
+        with self.turns.take():
+            try:
+                yield
+            except psycopg.Error as error:
+                raise server_error(error) from None
+            except UnicodeEncodeError as error:
+                raise ServerError(f"client_encoding, now {error.encoding}, lacks a character of it", "22P05") from None
 
     def _hear(self, notice: Diagnostic) -> None:
         (self.warnings if notice.severity_nonlocalized == "WARNING" else self.notes).append(_text(notice))
 
     def _send(self, sql: str, parameters: Sequence[object], first: Sequence[str] = ()) -> list[Row]:
         """Statements that are sent together share a transaction, which a BEGIN among them keeps open."""
-        try:
+        with self._exchange():
             text = psycopg.ClientCursor(self.driver).mogrify(sql, parameters) if parameters else sql
             cursor = self.driver.execute("; ".join([*first, text]))
             for _ in first:
                 cursor.nextset()
-            return cursor.fetchall() if cursor.description is not None else []
-        except psycopg.Error as error:
-            raise server_error(error) from None
+            rows = cursor.fetchall() if cursor.description is not None else []
+            # Once a version has set client_encoding to SQL_ASCII, the driver leaves text as bytes.
+            if self.driver.info.encoding == "ascii":
+                return [tuple(v.decode(errors="replace") if isinstance(v, bytes) else v for v in row) for row in rows]
+            return rows
 
     def _lost_settings(self) -> dict[str, str]:
         settings = settings_for(self.target)

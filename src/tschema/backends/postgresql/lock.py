@@ -4,11 +4,13 @@ import hashlib
 import threading
 from contextlib import suppress
 
-from tschema.backends.lock import Lock, this_run
+from tschema.backends.connection import Connection
+from tschema.backends.lock import HANDOVER_SECONDS, ConnectionLock, Lock, this_run
 from tschema.backends.postgresql.activity import DESCRIPTION
 from tschema.backends.postgresql.connect import PostgresqlConnection, connect
 from tschema.backends.postgresql.records import PostgresqlRecords
 from tschema.backends.postgresql.session import PostgresqlSession
+from tschema.backends.session import GRACE_SECONDS
 from tschema.errors import ServerError, TschemaError
 from tschema.model.events import warn
 
@@ -21,6 +23,10 @@ _LEFTOVERS = f"""
     SELECT {DESCRIPTION} FROM pg_catalog.pg_stat_activity a
     WHERE a.datname = pg_catalog.current_database() AND a.state <> 'idle' AND a.backend_type = 'client backend'
         AND pg_catalog.starts_with(a.application_name, %s) AND a.xact_start < pg_catalog.to_timestamp(%s)"""
+
+_WAITING = """
+    SELECT 1 FROM pg_catalog.pg_locks
+    WHERE locktype = 'advisory' AND NOT granted AND classid = %s AND objid = %s AND pid = %s"""
 
 # "tsch". Later releases must take the same lock, so neither half of the key may ever change.
 _CLASS = 0x74736368
@@ -38,9 +44,7 @@ def holder_of(records: PostgresqlRecords) -> str | None:
     return None
 
 
-class DirectLock(Lock):
-    """It lives on the working connection, so a statement that outlives its killed client still holds it."""
-
+class DirectLock(ConnectionLock):
     session: PostgresqlSession
 
     def __init__(self, session: PostgresqlSession) -> None:
@@ -68,6 +72,15 @@ class DirectLock(Lock):
 
         self.wait_until(lambda: not leftover(), lambda: f"a statement of an earlier run ({leftover()})")
         self.session.name_application((prefix + this_run()).encode("ascii", "replace").decode()[:63])
+
+    def queue(self, successor: Connection) -> bool:
+        limits = f"SET LOCAL lock_timeout = '{HANDOVER_SECONDS}s'; SET LOCAL statement_timeout = 0"
+        successor.query(f"{limits}; SELECT pg_catalog.pg_advisory_lock({self.key})")
+        return True
+
+    def has_queue(self, successor: Connection) -> bool:
+        assert isinstance(successor, PostgresqlConnection)
+        return bool(self.session.connection.query(_WAITING, [_CLASS, self._object, successor.driver.info.backend_pid]))
 
     def release(self) -> None:
         self.session.roll_back()
@@ -119,7 +132,7 @@ class PooledLock(DirectLock):
     def release(self) -> None:
         if guard := self._guard:
             self._guard = None
-            with guard:
+            with guard, guard.deadline(GRACE_SECONDS):
                 guard.query("ROLLBACK")
 
 

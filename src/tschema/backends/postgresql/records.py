@@ -68,7 +68,7 @@ class PostgresqlRecords(SqlRecords):
             return super().history()
 
     def keep_role(self) -> None:
-        """Called before a statement that takes another role, which may have no right to the records."""
+        """Called before a statement that may take another role, which may have no right to the records."""
         if self.own_identity is None:
             (self.own_identity,) = self.connection.query(_IDENTITY)
             self._owns_records = self.connection.query(_MAY_WRITE, [self.qualified("schema_version")]) != [(False,)]

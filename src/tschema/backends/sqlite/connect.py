@@ -34,14 +34,22 @@ class SqliteConnection(Connection):
         writable = writable and target.options.get("mode") != "ro"
         options = {name: value for name, value in target.options.items() if name in _URI_OPTIONS}
         # A reader must be able to roll back what a killed writer left, so `mode=ro` will not do; `query_only` does.
-        uri = f"{self.path.absolute().as_uri()}?{urlencode(options | {'mode': 'rw'})}"
+        self._uri = f"{self.path.absolute().as_uri()}?{urlencode(options | {'mode': 'rw'})}"
+        self._writable = writable
+        self._open()
+
+    def reopen(self) -> None:
+        self.close()
+        self._open()
+
+    def _open(self) -> None:
         try:
-            self.driver = sqlite3.connect(uri, uri=True, isolation_level=None, timeout=_BUSY_SECONDS)
+            self.driver = sqlite3.connect(self._uri, uri=True, isolation_level=None, timeout=_BUSY_SECONDS)
         except sqlite3.Error as error:
-            raise ServerError(f"cannot open {target.database}: {error}") from None
+            raise ServerError(f"cannot open {self.target.database}: {error}") from None
         # SQLite stores a definition's bytes as they came, in whatever encoding.
         self.driver.text_factory = lambda text: text.decode(errors="replace")
-        if writable:
+        if self._writable:
             self._apply_pragmas()
         else:
             self.query("PRAGMA query_only = ON")

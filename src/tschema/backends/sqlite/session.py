@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from tschema.backends import BACKENDS
+from tschema.backends.lock import Lock
 from tschema.backends.records import Records
 from tschema.backends.session import Failure, Handling, Limits, Session
 from tschema.backends.sqlite.connect import SqliteConnection
@@ -16,8 +17,13 @@ from tschema.model.statement import Statement
 
 quote = BACKENDS["sqlite"].quote
 
-#: The pragmas that change what later statements do.
-_SETTINGS = ("foreign_keys", "legacy_alter_table", "recursive_triggers", "ignore_check_constraints", "writable_schema")
+#: The pragmas that last as long as the connection. The first kind is ignored or refused inside a transaction.
+_BARE_SETTINGS = "FOREIGN_KEYS|JOURNAL_MODE|SYNCHRONOUS|TEMP_STORE|AUTO_VACUUM|PAGE_SIZE"
+_SETTINGS = (
+    "ANALYSIS_LIMIT|AUTOMATIC_INDEX|BUSY_TIMEOUT|CACHE_SIZE|CASE_SENSITIVE_LIKE|CELL_SIZE_CHECK|FULL_COLUMN_NAMES"
+    "|IGNORE_CHECK_CONSTRAINTS|LEGACY_ALTER_TABLE|LOCKING_MODE|MAX_PAGE_COUNT|QUERY_ONLY|RECURSIVE_TRIGGERS"
+    "|REVERSE_UNORDERED_SELECTS|SECURE_DELETE|SHORT_COLUMN_NAMES|TRUSTED_SCHEMA|WRITABLE_SCHEMA"
+)
 _INSTRUCTIONS_BETWEEN_SIGNALS = 100_000
 _LONGEST_WAIT = 2**31 - 1
 
@@ -26,9 +32,9 @@ class SqliteSession(Session):
     connection: SqliteConnection
     dialect = "sqlite"
     handlings: ClassVar[dict[Handling, str]] = {
-        "bare_setting": r"PRAGMA (?:\S+ \. )?(?:FOREIGN_KEYS|JOURNAL_MODE|SYNCHRONOUS|TEMP_STORE) |(?:AT|DE)TACH ",
+        "bare_setting": rf"PRAGMA (?:\S+ \. )?(?:{_BARE_SETTINGS}) |(?:AT|DE)TACH ",
         "scoped": r"SAVEPOINT |PRAGMA DEFER_FOREIGN_KEYS |CREATE (?:TEMP |TEMPORARY |TABLE TEMP \. )",
-        "setting": rf"PRAGMA (?:{'|'.join(_SETTINGS).upper()}) ",
+        "setting": rf"PRAGMA (?:\S+ \. )?(?:{_SETTINGS}) ",
         "begin": r"BEGIN ",
         "commit": r"(?:COMMIT|END) ",
         "rollback": r"ROLLBACK (?!(?:TRANSACTION )?TO )",
@@ -44,8 +50,10 @@ class SqliteSession(Session):
 
     def __init__(self, records: Records, limits: Limits) -> None:
         super().__init__(records, limits)
-        self._saved = {name: self.connection.query(f"PRAGMA {name}")[0][0] for name in _SETTINGS}
-        wait = min(round(limits.lock_timeout * 1000) or _LONGEST_WAIT, _LONGEST_WAIT)
+        self._set_up()
+
+    def _set_up(self) -> None:
+        wait = min(round(self.limits.lock_timeout * 1000) or _LONGEST_WAIT, _LONGEST_WAIT)
         self.connection.query(f"PRAGMA busy_timeout = {wait}")
         # Python handles a signal only while Python code runs. The exception then aborts the statement.
         self.connection.driver.set_progress_handler(lambda: None, _INSTRUCTIONS_BETWEEN_SIGNALS)
@@ -62,9 +70,12 @@ class SqliteSession(Session):
                 raise KeyboardInterrupt from None
             raise
 
-    def forget_settings(self) -> None:
-        for name, value in self._saved.items():
-            self.connection.query(f"PRAGMA {name} = {value}")
+    def reset(self, lock: Lock) -> None:
+        self.connection.reopen()
+        self._set_up()
+
+    def prepare_record(self, lock: Lock) -> None:
+        self.connection.query("PRAGMA query_only = OFF")
 
     def drop_tables(self, functions: Collection[str]) -> None:
         # A virtual table takes its own tables with it, so those go first.
