@@ -122,6 +122,9 @@ class _Author:
         due, self.waiting = self.waiting, []
         for text in due:
             self._write(text)
+        if self.fails and self.chance.random() < 0.3:
+            # So that the failure comes while the connection holds something.
+            self._write(self._draft("wild", having="-- meanwhile"))
         # What is skipped by mistake mostly stands alone in its version, or first.
         for _ in range(self.chance.randint(0 if self.statements else 1, 1 if self.statements else 3)):
             self._write_any()
@@ -175,8 +178,8 @@ class _Author:
         self.statements.append(statement)
         return True
 
-    def _draft(self, kind):
-        weights = self.forms[kind]
+    def _draft(self, kind, having=""):
+        weights = {form: weight for form, weight in self.forms[kind].items() if having in form}
         return self.chance.choices(list(weights), list(weights.values()))[0].format(**self._fields())
 
     def _fields(self):
