@@ -127,13 +127,12 @@ def test_the_forecast_and_the_choice_to_merge(postgresql, cli, tmp_path):
     assert real.index("1 rewrite, ") < real.index("only tschema can finish it") < real.index("[1/2]")
 
 
-def test_any_later_run_finishes_a_merged_plan_first(postgresql, tmp_path):
-    files = prepare(postgresql, tmp_path / "new", [ADD_A, INDEX], [ADD_B])
-    older = write_versions(tmp_path / "old", {"1.0": FIRST})
+def test_a_stepwise_run_finishes_a_merged_plan_that_was_begun(postgresql, tmp_path):
+    files = prepare(postgresql, tmp_path, [ADD_A, INDEX], [ADD_B])
     cut_at(postgresql, "after", "CREATE INDEX", lambda: tschema.migrate(postgresql.url, schema_dir=files))
     assert (recorded(postgresql), tschema.status(postgresql.url, schema_dir=files).state) == ("1.0", "interrupted")
 
-    tschema.update_schema(postgresql.url, schema_dir=older)
+    tschema.update_schema(postgresql.url, schema_dir=files)
 
     assert [row[1:3] for row in history(postgresql)[2:]] == [("1.1", "step 1.1"), ("1.2", "step 1.2")]
     assert not tschema.diff(url=postgresql.url, schema_dir=files).differences

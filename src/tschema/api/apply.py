@@ -21,6 +21,7 @@ def migrate(
     release: str | None = None,
     dry_run: bool = False,
     merge: bool = True,
+    abandon: bool = False,
     replication: str | None = None,
     in_doubt: Literal["skip", "retry"] | None = None,
     skip_checks: bool = False,
@@ -28,10 +29,14 @@ def migrate(
     limits: Limits | None = None,
     on_event: Listener | None = None,
 ) -> MigrateResult:
-    """Creates the database if it is absent, sets it up, and applies each pending version. It is safe to repeat."""
+    """Creates the database if it is absent, sets it up, and applies each pending version. It is safe to repeat.
+
+    With `abandon` it applies nothing, and gives up an unfinished upgrade that has changed nothing.
+    """
     request = Request(
         schema_dir=schema_dir, store=store, version=version, release=release, dry_run=dry_run, merge=merge,
         replication=replication, in_doubt=in_doubt, skip_checks=skip_checks, config=config, limits=limits or Limits(),
+        abandon=abandon,
     )  # fmt: skip
     with listening(on_event):
         return _upgrade(as_target(url), request, sets_up=True)
@@ -66,6 +71,8 @@ def _upgrade(target: Target, request: Request, *, sets_up: bool) -> MigrateResul
     if is_index(target, request.store or request.schema_name):
         from tschema.migration import index
 
+        if request.abandon:
+            raise TschemaError("an index keeps no record of an unfinished upgrade, so there is nothing to abandon")
         run = index.migrate if sets_up else index.update_schema
         return run(
             target,

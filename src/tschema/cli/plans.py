@@ -22,6 +22,19 @@ def show_result(result: "MigrateResult", output: TextOrJson) -> None:
         show(printable(_outcome(result)))
 
 
+def show_abandoned(result: "MigrateResult", output: TextOrJson) -> None:
+    if output == TextOrJson.json:
+        show_json(result.to_json())
+    elif result.abandoned:
+        verb = "Would give up" if result.dry_run else "Gave up"
+        stays = f"stays at version {result.to_version}" if result.to_version else "has no version"
+        show(
+            printable(f"{verb} the upgrade to {result.abandoned}, which has changed nothing. {result.target} {stays}.")
+        )
+    else:
+        show(printable(f"{result.target} has no unfinished upgrade."))
+
+
 def _outcome(result: "MigrateResult") -> str:
     subject = result.target + (f" ({result.store})" if result.store else "")
     if result.to_version is None:

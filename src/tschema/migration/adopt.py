@@ -42,7 +42,10 @@ def _examine(site: Site, named: Choice | None, request: Request) -> AdoptResult:
     if not ledger.tables:
         raise TschemaError(f"{site.missing or f'{site.target} has no tables'}: `tschema migrate` installs the schema")
     if ledger.progress:
-        raise TschemaError(f"version {ledger.progress.version} was interrupted: run that command again to finish it")
+        raise TschemaError(
+            f"version {ledger.progress.version} was interrupted: run that command again to finish it, "
+            "or `tschema migrate --abandon` to give it up"
+        )
     choice = named or inferred_choice(site, request)
     checks.check_store(site, choice.store, str(choice))
     config = load_config(request.config, [choice.directory.path])

@@ -4,16 +4,20 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from tschema.errors import FileError
+from tschema.drift.compare import compare
+from tschema.drift.formats.wording import sentence
+from tschema.drift.outcome import drift_of
+from tschema.errors import FileError, TschemaError
 from tschema.migration.forecast import forecast
 from tschema.migration.request import Request
 from tschema.migration.site import Site
 from tschema.model.schema import Schema
 from tschema.model.version import Version
 from tschema.plan.forecast import rewrites
-from tschema.plan.merge import merge
+from tschema.plan.merge import merge, merge_whole
+from tschema.plan.nature import is_inert
 from tschema.plan.resume import Situation, resume
-from tschema.plan.steps import Plan, Stage, Step
+from tschema.plan.steps import Plan, Stage
 from tschema.plan.stored import source_checksum, stored_stage
 from tschema.sources.config import Block, Config, load_config
 from tschema.sources.directory import SchemaDirectory
@@ -23,20 +27,10 @@ from tschema.sources.replay import Replay
 def analysed_plan(
     site: Site, start: Version, stages: Sequence[Stage], directory: SchemaDirectory | None, request: Request
 ) -> Plan:
-    config = load_config(request.config, [directory.path] if directory else [])
-    baseline, borrowed = _baseline(site.live, start, stages[0], directory, config.blocks)
-    if stages[0].merged and directory:
-        stages = [_refreshed(site, stages[0], directory, baseline, config.blocks), *stages[1:]]
-    situation = Situation(
-        live=site.live,
-        baseline=baseline,
-        borrowed=borrowed,
-        progress=site.ledger.progress,
-        find_rows=site.records.find_rows,
-        blocks=config.blocks,
-        in_doubt=request.in_doubt,
-        skip_checks=request.skip_checks,
-    )
+    config = _config(directory, request)
+    situation = _situation(site, start, stages[0], directory, request)
+    if stages[0].merged:
+        stages = [_refreshed(site, stages[0], situation.baseline, config.blocks), *stages[1:]]
     decided, schema = resume(stages, situation)
     decided[0] = replace(decided[0], begun=decided[0].begun or site.ledger.progress is not None)
     plan = forecast(site, decided, schema, config)
@@ -57,33 +51,81 @@ def _merged_if_better(site: Site, plan: Plan, schema: Schema, config: Config, wa
     return replace(better, summary=(*better.summary, notice))
 
 
-def _refreshed(
-    site: Site, stage: Stage, directory: SchemaDirectory, baseline: Schema, blocks: Mapping[str, Block]
-) -> Stage:
-    """A stored plan is finished as it is, unless its files were mended since: a fault in them may have stopped it."""
-    stored, versions = stored_stage(site.ledger), [migration.version for migration in stage.migrations]
-    if stored is None or not all(version in directory.folders for version in versions):
-        return stage
-    migrations = tuple(directory.load(version, site.backend.name) for version in versions)
-    if source_checksum(migrations) == stored[1]:
-        return replace(stage, migrations=migrations)
-    if {statement.file for statement in stage.statements}.isdisjoint(file for m in migrations for file in m.files):
-        return stage
-    whole = Stage(migrations, tuple(Step(statement) for m in migrations for statement in m.statements))
-    (again,) = merge([whole], baseline, baseline.tables, blocks)
-    return replace(again, begun=True) if again.merged else stage
+def changes_by(site: Site, start: Version, stage: Stage, directory: SchemaDirectory, request: Request) -> list[str]:
+    """The statements of a stage that was begun which have taken effect, or may have."""
+    progress = site.ledger.progress
+    assert progress
+    answer = request.in_doubt if request.abandon and request.in_doubt else "skip"
+    situation = replace(_situation(site, start, stage, directory, request), in_doubt=answer, skip_checks=True)
+    (decided,), _ = resume([stage], situation)
+    expected, changes = Replay(site.backend.name, situation.baseline, situation.blocks), []
+    for number, step in enumerate(decided.steps[: progress.done + progress.in_doubt + 1]):
+        statement = step.statement
+        is_sent = number < progress.done + progress.in_doubt
+        # Unless something of it is plainly still to do, a statement that was sent may have run unseen.
+        is_open = answer == "retry" or any(action.before != action.after or action.rows for action in step.actions)
+        if is_inert(statement, expected.apply(statement), expected.schema):
+            continue
+        if len(step.instead) > 1:
+            changes.append(f"{statement.location}: {statement.opening}, which left an invalid index")
+        elif is_sent and (step.skip or step.instead or not is_open):
+            changes.append(f"{statement.location}: {statement.opening}")
+    return changes
 
 
-def _baseline(
-    live: Schema, start: Version, first: Stage, directory: SchemaDirectory | None, blocks: Mapping[str, Block]
-) -> tuple[Schema, frozenset[str]]:
-    """What the files give at the starting version. A history need not be whole, so live tables fill its gaps."""
+def drift_from_files(site: Site, start: Version, directory: SchemaDirectory, request: Request) -> list[str]:
+    expected = _replayed(site.live, start, directory, _config(directory, request).blocks).result()
+    comparison = compare(expected, site.live)
+    return [sentence(drift_of(difference, comparison)) for difference in comparison.differences]
+
+
+def _config(directory: SchemaDirectory | None, request: Request) -> Config:
+    return load_config(request.config, [directory.path] if directory else [])
+
+
+def _situation(
+    site: Site, start: Version, first: Stage, directory: SchemaDirectory | None, request: Request
+) -> Situation:
+    blocks = _config(directory, request).blocks
+    baseline, borrowed = _baseline(site.live, first, _replayed(site.live, start, directory, blocks))
+    return Situation(
+        live=site.live,
+        baseline=baseline,
+        borrowed=borrowed,
+        progress=site.ledger.progress,
+        find_rows=site.records.find_rows,
+        blocks=blocks,
+        in_doubt=request.in_doubt,
+        skip_checks=request.skip_checks,
+    )
+
+
+def _refreshed(site: Site, stage: Stage, baseline: Schema, blocks: Mapping[str, Block]) -> Stage:
+    """A stored plan is finished as it is only if it was made from the very statements that this run was given."""
+    stored = stored_stage(site.ledger)
+    if stored is None or source_checksum(stage.migrations) == stored[1]:
+        return stage
+    if again := merge_whole(stage.migrations, baseline, blocks):
+        return replace(again, begun=True)
+    raise TschemaError(
+        f"the merged upgrade to {stage.name} was begun from other files, and these cannot take it over, since they "
+        "hold settings, transactions, blocks or row changes in several versions. Nothing was changed. "
+        "Finish it with the files as they were, mending only the statement that failed"
+    )
+
+
+def _replayed(live: Schema, start: Version, directory: SchemaDirectory | None, blocks: Mapping[str, Block]) -> Replay:
     empty = Schema(live.dialect, default_namespace=live.default_namespace, options=live.options)
     replay = Replay(live.dialect, empty, blocks)
     for version in directory.versions if directory else ():
         if directory and version <= start:
             with suppress(FileError):
                 replay.run(directory.load(version, live.dialect).statements).end_version()
+    return replay
+
+
+def _baseline(live: Schema, first: Stage, replay: Replay) -> tuple[Schema, frozenset[str]]:
+    """What the files give at the starting version. A history need not be whole, so live tables fill its gaps."""
     baseline = replay.result()
     # A table that the first version makes before it does anything else with it was not there at the start.
     is_new: dict[str | None, bool] = {}

@@ -12,7 +12,7 @@ from tschema.migration.runner import Runner, StageFailed, check_transactions
 from tschema.migration.site import Site
 from tschema.migration.ticker import Ticker
 from tschema.model.events import inform
-from tschema.model.records import VERSION_TABLES, Progress
+from tschema.model.records import VERSION_TABLES, Ledger, Progress
 from tschema.model.version import Migration, Version
 from tschema.plan import checksums
 from tschema.plan.steps import Stage
@@ -36,11 +36,8 @@ class Execution:
         for stage in stages:
             check_transactions(self._session, stage.statements)
             self._session.settings_needed(stage.statements, stage.skipped)
-        steps = [step for stage in stages for step in stage.steps if not step.skip]
-        actions = (action for step in steps for action in step.actions if "implied" not in action.flags)
-        changed = {action.table for action in actions if action.verb in ("create", "alter", "rename", "drop")}
-        if steps and not skip_checks:
-            self._session.check_rights([step.statement for step in steps], self._ledger.tables & changed)
+        if not skip_checks:
+            check_rights(self._session, self._ledger, stages)
 
     def create_tables(self, with_state: bool = True) -> None:
         self._session.create_bookkeeping([*VERSION_TABLES, *([STATE_TABLE] if with_state else [])])
@@ -68,17 +65,16 @@ class Execution:
 
     @contextmanager
     def _stored(self, stage: Stage) -> Iterator[None]:
-        """If not even its first statement can run, the plan is withdrawn, and any tool may carry on."""
+        """If it fails before it has changed anything, the plan is withdrawn, and any tool may carry on."""
         with self._session.together():
-            if any(migration.statements for migration in stage.migrations):
-                self._records.save_state(MERGED_PLAN, to_stored(stage, self.version))
+            self._records.save_state(MERGED_PLAN, to_stored(stage, self.version))
             if not stage.begun:
                 nothing = checksums.of_prefixes([])[0]
                 self._records.save_progress(Progress(stage.name, self.version, 0, len(stage.steps), nothing))
         try:
             yield
         except StageFailed as failure:
-            if failure.untouched:
+            if failure.untouched and not stage.begun:
                 with suppress(TschemaError), self._session.together():
                     self._records.clear_state(MERGED_PLAN)
                     self._records.clear_progress()
@@ -114,6 +110,14 @@ class Execution:
             self._records.record(old, new, migration.min_compatible, migration.description, migration.manifest_md5)
             old = new
         self._records.clear_progress()
+
+
+def check_rights(session: Session, ledger: Ledger, stages: Sequence[Stage]) -> None:
+    steps = [step for stage in stages for step in stage.steps if not step.skip]
+    actions = (action for step in steps for action in step.actions if "implied" not in action.flags)
+    changed = {action.table for action in actions if action.verb in ("create", "alter", "rename", "drop")}
+    if steps:
+        session.check_rights([step.statement for step in steps], ledger.tables & changed)
 
 
 def _about(stage: Stage) -> str:

@@ -22,6 +22,8 @@ class MigrateResult:
     to_version: str | None
     dry_run: bool = False
     plan: Plan = field(default_factory=Plan, repr=False)
+    #: The version of an unfinished upgrade that was given up.
+    abandoned: str | None = None
 
     @property
     def versions(self) -> list[str]:
@@ -35,6 +37,7 @@ class MigrateResult:
             "dry_run": self.dry_run,
             "from": self.from_version,
             "to": self.to_version,
+            "abandoned": self.abandoned,
             "versions": [entry for stage in self.plan.stages for entry in self._stage_json(stage)],
         }
 

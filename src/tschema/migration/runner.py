@@ -78,6 +78,7 @@ class Runner:
         self._handlings = [session.handling(step.statement.sql) for step in stage.steps]
         self._needed = session.settings_needed(stage.statements, stage.skipped)
         self._checksums: list[str] = []
+        self._answered = stage.answered
         #: What the database has been told: how many statements are done, and how many after those are in doubt.
         self._marked = (0, 0)
         #: The statement that is being sent, or was when something went wrong.
@@ -300,7 +301,10 @@ class Runner:
         if self._base is not None:
             self._checksums = self._checksums or checksums.of_prefixes(self._stage.statements)
             total, checksum = len(self._stage.steps), self._checksums[done]
-            self._session.records.save_progress(Progress(self._stage.name, self._base, done, total, checksum, in_doubt))
+            progress = Progress(self._stage.name, self._base, done, total, checksum, in_doubt)
+            if done < self._answered:
+                progress = replace(progress, done=self._answered, checksum="")  # It fits no file, so all is in doubt.
+            self._session.records.save_progress(progress)
         self._marked = (done, in_doubt)
 
     def _retrying(self, attempt: Callable[[], None]) -> None:
@@ -338,13 +342,15 @@ class Runner:
         failed = self._stage.steps[self._current[0]].statement if self._current else None
         message = "\n".join(filter(None, [*lines, self._state_left(certain) if certain else self._state_unknown()]))
         whole = certain and not self._ran_in_part()
-        untouched = whole and failed is not None and failed is self._stage.steps[0].statement
+        untouched = (
+            whole and self._current is not None and all(s.is_idle for s in self._stage.steps[: self._current[0]])
+        )
         return StageFailed(message, failed, whole and failure == "clash", untouched)
 
     def _clear_doubt(self, number: int) -> None:
         with self._session.together():
             self._mark(number)
-            if number == 0 and self._base is not None:
+            if number == 0 and self._base is not None and not self._answered:
                 self._session.records.clear_progress()
 
     def _state_unknown(self) -> str:

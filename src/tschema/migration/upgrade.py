@@ -1,5 +1,6 @@
 """`migrate` and `update-schema`: decide what a database needs, then do it under the lock."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 from tschema.backends import get_backend
 from tschema.backends.target import Target
 from tschema.errors import ServerError, TschemaError
-from tschema.migration import checks
+from tschema.migration import checks, unfinished
 from tschema.migration.choice import Choice, goal_of, inferred_choice, named_choice, require_version
 from tschema.migration.request import Request
 from tschema.migration.results import MigrateResult
@@ -15,6 +16,7 @@ from tschema.migration.site import Site
 from tschema.model.events import inform, warn
 from tschema.model.statement import Statement
 from tschema.model.version import ZERO, Version
+from tschema.plan import checksums
 from tschema.plan.steps import Plan, Stage
 from tschema.plan.stored import stored_stage
 
@@ -33,14 +35,19 @@ class _Need:
     stages: tuple[Stage, ...]
     #: For a file that holds all the stores: what the others need.
     survey: "Survey | None" = None
+    #: An upgrade was begun that these stages do not carry on.
+    strays: bool = False
+    #: The version of one that has been given up.
+    abandoned: str | None = None
 
     @property
     def nothing(self) -> bool:
-        return not (self.stages or self.unrecorded or (self.survey and self.survey.stages))
+        return not (self.stages or self.unrecorded or self.strays or (self.survey and self.survey.stages))
 
 
 def migrate(target: Target, request: Request) -> MigrateResult:
-    return _Upgrade(target, request, sets_up=True).run()
+    upgrade = _Upgrade(target, request, sets_up=True)
+    return upgrade.abandon() if request.abandon else upgrade.run()
 
 
 def update_schema(target: Target, request: Request) -> MigrateResult:
@@ -66,10 +73,41 @@ class _Upgrade:
             if need.nothing:
                 return self._result(site, need, Plan())
             if request.dry_run:
-                return self._result(site, need, self._plan(site, need))
+                need = self._settled(site, need, None)
+                plan = self._plan(site, need)
+                _warn_of_refusal(site, plan, request)
+                return self._result(site, need, plan)
             site.create(request.replication)
             with site.locked(request.limits) as (session, lock):
                 return self._apply(site, session, lock)
+
+    def abandon(self) -> MigrateResult:
+        """The lock comes first, since an upgrade that is still running looks unfinished too."""
+        request, abandoned = self._request, None
+        with Site(self._target, writable=not request.dry_run) as site:
+            site.require()
+            waits = site.ledger.progress and not request.dry_run
+            with site.locked(request.limits) if waits else nullcontext((None, None)) as (session, _):
+                if progress := site.ledger.progress:
+                    choice, abandoned = self._named or inferred_choice(site, request), progress.version
+                    if not unfinished.require_unchanged(site, choice, request, "it cannot be abandoned"):
+                        raise TschemaError(f"name the files that hold version {abandoned}, as it was begun, with -d")
+                    unfinished.give_up(site, session)
+            version = str(site.ledger.version) if site.ledger.version else None
+            return MigrateResult(str(site.target), None, version, version, request.dry_run, abandoned=abandoned)
+
+    def _settled(self, site: Site, need: _Need, session: "Session | None") -> _Need:
+        """An unfinished upgrade that has changed nothing binds no later run."""
+        progress, choice = site.ledger.progress, need.choice
+        if progress and need.strays:
+            if not unfinished.require_unchanged(site, choice, self._request, "this run stops short of an upgrade"):
+                warn(f"version {progress.version} was interrupted, and this command does not reach it")
+                return replace(need, strays=False)
+        elif not (progress and need.stages[0].merged and unfinished.has_changed_nothing(site, choice, self._request)):
+            return need
+        inform(f"the upgrade to {progress.version} was begun but has changed nothing, so its record is dropped")
+        unfinished.give_up(site, session)
+        return replace(self._assess(site), abandoned=progress.version if need.strays else None)
 
     def _assess(self, site: Site) -> _Need:
         request, ledger = self._request, site.ledger
@@ -90,17 +128,21 @@ class _Upgrade:
         pending = self._pending(choice, start)
         if survey and start == ZERO and not pending:
             survey = None
-        return _Need(choice, start, ledger.version is None, self._stages(site, choice, pending), survey)
+        stages = self._stages(site, choice, pending)
+        return _Need(choice, start, ledger.version is None, stages, survey, strays=not _carries_on(site, stages))
 
     def _stages(self, site: Site, choice: Choice, pending: list[Version]) -> tuple[Stage, ...]:
-        """A merged plan that was begun comes first, whatever this run was asked for: no version lies within it."""
-        stages = [stored[0]] if (stored := stored_stage(site.ledger)) else []
-        pending = [version for version in pending if not stages or version > stages[0].migrations[-1].version]
+        """A merged plan that was begun stands for its versions, if this run is to reach the last of them."""
+        stages = [Stage.of(choice.directory.load(version, self._backend.name)) for version in pending]
+        if (stored := stored_stage(site.ledger)) and (last := stored[0].migrations[-1].version) in pending:
+            count = pending.index(last) + 1
+            stages[:count] = [replace(stored[0], migrations=tuple(stage.migrations[0] for stage in stages[:count]))]
+            pending = pending[count:]
         if choice.store and choice.bundled and pending and site.ledger.tables and self._needs_consent():
             # Until the lock is held, another run may drop a table at any moment. The check is made again then.
             with nullcontext() if site.is_locked or self._request.dry_run else suppress(ServerError):
                 checks.check_not_in_use(site, choice.store, pending)
-        return (*stages, *(Stage.of(choice.directory.load(version, self._backend.name)) for version in pending))
+        return tuple(stages)
 
     def _check_match(self, site: Site, choice: Choice) -> None:
         directory = choice.directory
@@ -135,8 +177,6 @@ class _Upgrade:
         goal = goal_of(choice, self._request, self._backend) or choice.directory.latest
         if need.start > goal:
             warn(f"{self._target} is at version {need.start}, beyond {goal}, as after a rollback. It is left there")
-        if need.nothing and (progress := site.ledger.progress):
-            warn(f"version {progress.version} was interrupted, and this command does not reach it")
 
     def _plan(self, site: Site, need: _Need, insist: bool = False) -> Plan:
         from tschema.migration.planning import make_plan
@@ -171,7 +211,7 @@ class _Upgrade:
         from tschema.migration.retrying import retrying
 
         def look() -> tuple[_Need, Plan]:
-            need = self._assess(site)
+            need = self._settled(site, self._assess(site), session)
             return need, self._plan(site, need, insist)
 
         tables = " ".join(site.ledger.tables)
@@ -199,7 +239,29 @@ class _Upgrade:
         store = need.choice.store.name if need.choice.store else None
         start = None if need.unrecorded and need.start == ZERO else str(need.start)
         end = need.stages[-1].name if need.stages else str(need.start)
-        return MigrateResult(str(site.target), store, start, end, self._request.dry_run, plan)
+        return MigrateResult(str(site.target), store, start, end, self._request.dry_run, plan, need.abandoned)
+
+
+def _carries_on(site: Site, stages: Sequence[Stage]) -> bool:
+    """Whether the record of progress, if there is one, is about the first of these stages."""
+    progress = site.ledger.progress
+    if progress is None or not stages:
+        return progress is None
+    if stored_stage(site.ledger):
+        return stages[0].merged
+    # A version may have been given another number since.
+    same_start = progress.done > 0 and checksums.of_prefixes(stages[0].statements[: progress.done])[-1]
+    return stages[0].name == progress.version or same_start == progress.checksum
+
+
+def _warn_of_refusal(site: Site, plan: Plan, request: Request) -> None:
+    from tschema.migration.execution import check_rights
+
+    if plan.stages and not (site.missing or request.skip_checks):
+        try:
+            check_rights(site.backend.session(site.records, request.limits), site.ledger, plan.stages)
+        except TschemaError as error:
+            warn(f"the run would be refused: {error}")
 
 
 def _not_set_up(site: Site) -> TschemaError:

@@ -6,6 +6,7 @@ that are known to commute. The result is used only if a replay of it gives the s
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from tschema.backends import get_backend
 from tschema.drift.compare import compare
@@ -13,6 +14,7 @@ from tschema.model.action import Action
 from tschema.model.cost import per_table
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
+from tschema.model.version import Migration
 from tschema.plan.nature import nature_of, outdates_model
 from tschema.plan.objects import excerpt, keys_of
 from tschema.plan.runs import Effect, Run, find_runs, is_bundled_block, movable_on
@@ -32,6 +34,14 @@ def merge(stages: Sequence[Stage], start: Schema, tables: Collection[str], block
         for stage in batch:
             replay.run(step.sent for step in stage.steps if not step.skip).end_version()
     return merged
+
+
+def merge_whole(migrations: tuple[Migration, ...], start: Schema, blocks: Mapping[str, Block]) -> Stage | None:
+    """One stage for all these versions, whether or not that saves a rewrite. None if they cannot share one."""
+    stages = [replace(Stage.of(migration), atomic=False) for migration in migrations]
+    whole = Stage(migrations, tuple(step for stage in stages for step in stage.steps), atomic=False, merged=True)
+    batches = [can_merge for batch, can_merge in _batches(stages, Replay(start.dialect, start, blocks)) if batch]
+    return _merge_batch([whole], start, start.tables, blocks)[0] if batches == [True] else None
 
 
 def _batches(stages: Sequence[Stage], replay: Replay) -> Iterator[tuple[list[Stage], bool]]:
@@ -95,7 +105,8 @@ def _merge_batch(
         return stages
     result = list(stages)
     for first, last in reversed(_spans((places[run.positions[0]][0], places[run.positions[-1]][0]) for run in runs)):
-        steps = tuple(Step(statement) for position, statement in plan if first <= places[position][0] <= last)
+        within = (effect for (at, _), effect in zip(plan, outcome, strict=True) if first <= places[at][0] <= last)
+        steps = tuple(Step(effect.statement, actions=tuple(effect.actions)) for effect in within)
         migrations = tuple(migration for stage in stages[first : last + 1] for migration in stage.migrations)
         result[first : last + 1] = [Stage(migrations, steps, atomic=False, merged=True)]
     return result

@@ -19,6 +19,7 @@ _REPEATABLE = re.compile(
     r"|PRAGMA|SELECT|DO\s+SLEEP|ALTER\s+DEFAULT\s+PRIVILEGES)\b|ALTER\b[^,]*\b(?:OWNER\s+TO|(?:EN|DIS)ABLE\s+KEYS)\b)",
     re.IGNORECASE,
 )
+_LASTING = re.compile("GRANT|REVOKE|COMMENT|ALTER", re.IGNORECASE)
 _CALL = re.compile(r"([\w$]+)[`\"]?\s*\(")
 _WRITES_OUTSIDE_TABLES = re.compile(r"setval|nextval|lo_\w+|lowrite|pg_(?!sleep|get_)\w+")
 _CHANGES_SCHEMA = re.compile(
@@ -42,6 +43,12 @@ def nature_of(statement: Statement, actions: Sequence[Action], schema: Schema) -
         return "data"
     evaluates = "set" in verbs or statement.sql[:6].upper() == "SELECT"
     return "data" if evaluates and _calls_for_effect(statement.sql, schema) else "repeatable"
+
+
+def is_inert(statement: Statement, actions: Sequence[Action], schema: Schema) -> bool:
+    """Whether it leaves nothing behind that would have to be undone."""
+    lasts = any(map(changes_schema, actions)) or (_LASTING.match(statement.sql) and actions[0].verb == "other")
+    return not lasts and nature_of(statement, actions, schema) == "repeatable"
 
 
 def outdates_model(statement: Statement, actions: Sequence[Action], schema: Schema) -> bool:

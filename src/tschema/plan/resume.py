@@ -18,7 +18,7 @@ from tschema.plan.nature import Nature, nature_of, outdates_model
 from tschema.plan.objects import Key, changes_schema, definition_differences, holds, key_of, keys_of, new_key
 from tschema.plan.position import Position, Trace
 from tschema.plan.rows import RowFinder, key_of_insert, rows_present
-from tschema.plan.steps import Stage, Step
+from tschema.plan.steps import ANSWERED, Stage, Step
 from tschema.sources.config import Block
 from tschema.sources.replay import Replay
 
@@ -26,7 +26,6 @@ InDoubt = Literal["skip", "retry"]
 
 _MOST_LISTED = 20
 _RECORDED = "the record shows that it ran"
-_SAID_TO_HAVE_RUN = "--in-doubt says that it ran"
 
 
 @dataclass(frozen=True)
@@ -83,12 +82,12 @@ def is_trusted(progress: Progress | None, stage: Stage) -> bool:
 
 
 def _settled(step: Step, in_doubt: InDoubt | None) -> Step:
-    return step if in_doubt == "retry" else replace(step, skip=_SAID_TO_HAVE_RUN)
+    return step if in_doubt == "retry" else replace(step, skip=ANSWERED)
 
 
 def _check_settled(stages: Sequence[Stage], in_doubt: InDoubt | None) -> None:
     """One answer covers every statement in doubt, so the question names them all."""
-    doubtful = [step.statement for stage in stages for step in stage.steps if step.skip == _SAID_TO_HAVE_RUN]
+    doubtful = [step.statement for stage in stages for step in stage.steps if step.skip == ANSWERED]
     if not doubtful or in_doubt:
         return
     lines = [f"{doubtful[0].location}: this version seems begun, and nothing shows whether this statement ran:"]

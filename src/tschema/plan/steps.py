@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from tschema.model.cost import Cost
     from tschema.model.table import Size
 
+ANSWERED = "--in-doubt says that it ran"
+
 
 @dataclass(frozen=True, slots=True)
 class Hazard:
@@ -35,6 +37,12 @@ class Step:
     actions: "tuple[Action, ...]" = ()
     costs: "tuple[Cost, ...]" = ()
     hazards: tuple[Hazard, ...] = ()
+
+    @property
+    def is_idle(self) -> bool:
+        """It is a block that is declared to have nothing to do here."""
+        idle = (action.verb == "other" or "no_effect" in action.flags for action in self.actions)
+        return bool(self.actions) and "repeatable" in self.actions[0].flags and all(idle)
 
     @property
     def sent(self) -> Statement:
@@ -68,6 +76,11 @@ class Stage:
     @property
     def statements(self) -> list[Statement]:
         return [step.statement for step in self.steps]
+
+    @property
+    def answered(self) -> int:
+        """Up to here only the user's answer says that a step ran, so a record of fewer steps would lose that."""
+        return max((n + 1 for n, step in enumerate(self.steps) if self.begun and step.skip == ANSWERED), default=0)
 
     @property
     def skipped(self) -> set[int]:

@@ -1,4 +1,4 @@
-"""A merged stage as it is kept in the database, so that any later run can finish it, whatever files that has."""
+"""A merged stage as it is kept in the database, so that a later run knows what it has run, whatever files that has."""
 
 from typing import Any
 
@@ -25,9 +25,10 @@ def source_checksum(migrations: tuple[Migration, ...]) -> str:
 
 
 def stored_stage(ledger: Ledger) -> tuple[Stage, str] | None:
-    """The stage, and the checksum of the statements that it was made from. It is void once the version has moved."""
+    """The stage, and the checksum of the statements that it was made from. It is void without its progress."""
     stored: Any = ledger.state.get(MERGED_PLAN)
-    if not stored or stored["base"] != str(ledger.version):
+    progress = ledger.progress
+    if not (stored and progress) or (stored["base"], stored["versions"][-1][0]) != (progress.base, progress.version):
         return None
     migrations = tuple(
         Migration(Version.parse(v), least, text, md5, (), ()) for v, least, text, md5 in stored["versions"]

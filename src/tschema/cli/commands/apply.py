@@ -6,7 +6,7 @@ import typer
 
 from tschema.cli.options import ConfigFile, Format, Goal, SchemaDir, StoreName, TextOrJson, Url, path_option, target_of
 from tschema.cli.output import printable, show, show_json
-from tschema.cli.plans import show_result
+from tschema.cli.plans import show_abandoned, show_result
 from tschema.cli.progress import show_progress
 from tschema.cli.run_options import DryRun, Merge, NoLock, RunOptions, SchemaName, WaitTimeout, seconds
 
@@ -17,6 +17,9 @@ def migrate(
     url: Url = None,
     goal: Goal,
     merge: Merge = True,
+    abandon: Annotated[
+        bool, typer.Option("--abandon", help="Give up an unfinished upgrade that has changed nothing. Apply nothing.")
+    ] = False,
     replication: Annotated[
         str | None,
         typer.Option(
@@ -43,9 +46,9 @@ def migrate(
 
     with show_progress():
         result = apply.migrate(
-            target_of(context, url), merge=merge, replication=replication, config=config, **goal, **run
+            target_of(context, url), merge=merge, abandon=abandon, replication=replication, config=config, **goal, **run
         )
-    show_result(result, output)
+    (show_abandoned if abandon else show_result)(result, output)
 
 
 def update_schema(
