@@ -58,7 +58,7 @@ def test_what_can_be_set_as_it_was_needs_no_help(mysql, tmp_path):
 
     upgrade()
 
-    (warning,) = [line for line in upgrade.log.splitlines() if "sets its variable anew" in line]
+    (warning,) = [line for line in upgrade.log.splitlines() if "runs again" in line]
     assert FROM_ROWS in warning
     assert cents(upgrade) == [154]
 

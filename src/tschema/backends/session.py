@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
+from tschema.backends.carrying import Carried, Use, carry_on
 from tschema.backends.records import Records
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
@@ -72,6 +73,8 @@ class Session(ABC):
     begin: ClassVar[str] = "BEGIN"
     #: A pattern for the statements that would release the migration lock.
     unlocking: ClassVar[str] = ""
+    #: A statement with this word must not come before the first record of progress, which adds a row.
+    after_first_record: ClassVar[str] = ""
 
     def __init__(self, records: Records, limits: Limits) -> None:
         self.records = records
@@ -99,6 +102,11 @@ class Session(ABC):
     def run(self, statement: Statement) -> None:
         """Sends a statement exactly as it is written."""
         self.connection.query(statement.sql)
+
+    @property
+    def pooled(self) -> bool:
+        """Whether each transaction may get another connection to the server."""
+        return False
 
     @property
     @abstractmethod
@@ -170,12 +178,18 @@ class Session(ABC):
     def check_rights(self, statements: Sequence[Statement], tables: Collection[str]) -> None:  # noqa: B027
         """Raises if these statements, which change these existing tables, are bound to be refused. Writes nothing."""
 
-    def settings_needed(self, statements: Sequence[Statement], done: set[int]) -> set[int]:
-        """Of the statements that have run, by number, the settings whose values the others read.
+    def uses(self, statements: Sequence[Statement]) -> Sequence[Sequence[Use]]:
+        """What each statement does with what the connection holds."""
+        settings = (self.handling(statement.sql) == "setting" for statement in statements)
+        return [[Use(is_pure=is_setting, is_setting=is_setting)] for is_setting in settings]
 
-        Raises if the others read a value that ended with the earlier connection, and that no setting gives again.
-        """
-        return set()
+    def carry_on(self, statements: Sequence[Statement], done: set[int]) -> Carried:
+        """Raises LostError if those that have not run need something that ended with the earlier connection."""
+        return carry_on(statements, self.uses(statements), done) if 0 < len(done) < len(statements) else Carried()
+
+    def settings_needed(self, statements: Sequence[Statement], done: set[int]) -> set[int]:
+        """Of the statements that have run, by number, those that must run again. It raises as `carry_on` does."""
+        return self.carry_on(statements, done).needed
 
     def check_outcome(self, statements: Sequence[Statement]) -> None:  # noqa: B027
         """Raises if the statements all succeeded and yet left something broken."""

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
+from itertools import count, takewhile
 
 from tschema.backends import get_backend
+from tschema.backends.carrying import LostError, check_self_contained
 from tschema.backends.lock import Lock
 from tschema.backends.secrets import hide_secrets_of
 from tschema.backends.session import CannotResetError, Handling, Session
@@ -20,13 +21,12 @@ from tschema.model.records import Progress
 from tschema.model.statement import Statement
 from tschema.plan import checksums
 from tschema.plan.steps import Stage, Step
-from tschema.syntax.lexer import SyntaxProblem, opening_words, tokenize
+from tschema.syntax.lexer import SyntaxProblem, has_word, opening_words, tokenize
 
 _FIT_FOR_ONE_TRANSACTION = ("transactional", "setting", "scoped")
 _SUMMARY_LENGTH = 100
 _BEFORE_A_PASSWORD = re.compile(r"(?i)\bIDENT\w+ BY$|^\w+ (?:USER|ROLE) .* PASSWORD$")
 _MAY_UNLOCK = re.compile(r"(?i)discard|lock_all|all_locks")
-_SETTINGS = ("setting", "bare_setting")
 _ENDINGS: dict[Handling, tuple[Handling, ...]] = {"begin": ("commit", "rollback"), "hold": ("release",)}
 
 
@@ -76,7 +76,7 @@ class Runner:
         self._base = base
         self._transactional = get_backend(session.dialect).transactional_ddl
         self._handlings = [session.handling(step.statement.sql) for step in stage.steps]
-        self._needed = session.settings_needed(stage.statements, stage.skipped)
+        self._carried = session.carry_on(stage.statements, stage.skipped)
         self._checksums: list[str] = []
         self._answered = stage.answered
         #: What the database has been told: how many statements are done, and how many after those are in doubt.
@@ -143,7 +143,11 @@ class Runner:
         return self._atomic
 
     def _run_stepwise(self) -> None:
-        for group in self._groups():
+        groups, word = list(self._groups()), self._session.after_first_record
+        self._check_pooled(groups)
+        if word and not self._stage.skipped and any(has_word(step.statement.sql, word) for step in self._stage.steps):
+            self._mark(0)
+        for group in groups if self._session.pooled else self._groups():
             if len(group) == 1 or self._transactional:
                 self._retrying(partial(self._run_group, group))
             else:
@@ -151,6 +155,13 @@ class Runner:
         self._check_outcome()
         with self._session.together():
             self._record()
+
+    def _check_pooled(self, groups: Sequence[range]) -> None:
+        if self._session.pooled and len(groups) > 1:
+            statements, carried = self._stage.statements, self._carried
+            unsent = (self._stage.skipped - carried.repeated) | carried.moot
+            uses = [() if number in unsent else some for number, some in enumerate(self._session.uses(statements))]
+            check_self_contained(statements, uses, groups)
 
     def _groups(self) -> Iterator[range]:
         """Single statements, except where the file itself holds several together, or they depend on each other."""
@@ -164,8 +175,14 @@ class Runner:
                 alone_until = start + len(fit)
                 if any(self._session.needs_company(step.statement.sql) for step in fit):
                     end = alone_until - 1
+            while self._follows_closely(end + 1):
+                end += 1
             yield range(start, end + 1)
             start = end + 1
+
+    def _follows_closely(self, number: int) -> bool:
+        steps = self._stage.steps[number - 1 : number + 1]
+        return len(steps) == 2 and self._session.follows_closely(steps[1].statement.sql) and not steps[0].skip
 
     def _is_fit(self, step: Step) -> bool:
         return len(step.instead) <= 1 and self._session.handling(step.statement.sql) in _FIT_FOR_ONE_TRANSACTION
@@ -177,13 +194,26 @@ class Runner:
                 self._send(number)
             self._session.run(Statement("UNLOCK TABLES"))
         elif not (self._shares_a_transaction(group) and self._run_together(group)):
-            for number in group:
-                self._run_one(number)
+            number = group.start
+            while number < group.stop:
+                end = next(following for following in count(number + 1) if not self._follows_closely(following))
+                if end == number + 1:
+                    self._run_one(number)
+                else:
+                    self._run_without_a_break(range(number, end))
+                number = end
+
+    def _run_without_a_break(self, group: range) -> None:
+        self._mark(group.start, len(group))
+        for number in group:
+            self._send(number)
+        self._mark(group.stop)
 
     def _shares_a_transaction(self, group: range) -> bool:
         first = self._handlings[group.start]
         wanted = len(group) > 1 or (first == "scoped" and not self._stage.steps[group.start].skip)
-        return wanted and first not in _ENDINGS and not self._session.in_transaction
+        fit = all(self._is_fit(self._stage.steps[number]) for number in group)
+        return wanted and fit and not self._session.in_transaction
 
     def _run_together(self, group: range) -> bool:
         """False if the server turns out to refuse one of the statements inside a transaction."""
@@ -197,6 +227,7 @@ class Runner:
             if self._session.failure(error) != "needs_autocommit":
                 raise
             self._shared_from = None
+            self._check_pooled([range(number, number + 1) for number in group])
             return False
         self._shared_from = None
         return True
@@ -214,7 +245,9 @@ class Runner:
             self._end_transaction(number, handling)
         elif self._session.in_transaction:
             self._send(number)
-            self._mark(number + 1)
+            # Elsewhere only the file's COMMIT can commit, and the record is written just before it.
+            if not self._transactional:
+                self._mark(number + 1)
         else:
             if self._marked[1]:
                 self._mark(number)
@@ -245,12 +278,16 @@ class Runner:
     def _send(self, number: int) -> None:
         step, total = self._stage.steps[number], len(self._stage.steps)
         place, dialect = f"{self._stage.name} [{number + 1}/{total}]", self._session.dialect
-        if step.skip and self._handlings[number] not in _SETTINGS:
-            self._say(inform, f"{place} skipped, since {step.skip}: {_summary(step.statement.sql, dialect)}")
+        carried, skip = self._carried, step.skip
+        if number in carried.moot:
+            skip = "what it drops ended with an earlier run"
+        if skip and number not in carried.repeated:
+            self._say(inform, f"{place} skipped, since {skip}: {_summary(step.statement.sql, dialect)}")
             return
-        if number in self._needed and self._session.needs_company(step.statement.sql):
+        if number in carried.anew:
             summary = _summary(step.statement.sql, dialect)
-            warn(f"{place} sets its variable anew, from the rows as they are now: {summary}")
+            self._say(warn, f"{place} runs again, on the rows as they are now: {summary}")
+        self._session.is_followed_closely = self._follows_closely(number + 1)
         if step.remark:
             self._say(inform, f"{place} {step.remark}")
         for sql in step.instead or (step.statement.sql,):
@@ -266,7 +303,7 @@ class Runner:
                     self._session.run(self._current[1])
             except ServerError:
                 # A setting is repeated for the sake of what follows, but what it reads may be gone by now.
-                if not step.skip or number in self._needed or self._session.in_transaction:
+                if not step.skip or number in carried.needed or self._session.in_transaction:
                     raise
         self._current = None
 
@@ -283,8 +320,8 @@ class Runner:
             raise ServerError(hide(str(error)), error.code) from None
         finally:
             for say, messages in ((warn, connection.warnings), (inform, connection.notes)):
-                for message, count in Counter(messages).items():
-                    self._say(say, f"{statement.location}: {hide(message)}" + f" ({count:,} times)" * (count > 1))
+                for message, times in Counter(messages).items():
+                    self._say(say, f"{statement.location}: {hide(message)}" + f" ({times:,} times)" * (times > 1))
 
     def _say(self, say: Callable[[str], None], message: str) -> None:
         if message not in self._said:
@@ -372,7 +409,20 @@ class Runner:
             ran = f"Its statements {self._shared_from + 1} to {number + 1} shared a transaction, which was rolled back"
         if self._base is None:
             return f"{ran}, and no record of them is kept. To start again, add --overwrite."
+        if lost := self._lost(number):
+            return f"{ran}. {version}.\n{lost}"
         return f"{ran}. {version}: {again}, and it carries on from there."
+
+    def _lost(self, number: int) -> str:
+        """Why the next run will not be able to carry on, if it will not."""
+        with suppress(TschemaError):
+            progress = self._session.records.read().progress
+            number = progress.done if progress else 0
+        try:
+            self._session.carry_on(self._stage.statements, self._stage.skipped | set(range(number)))
+        except LostError as error:
+            return error.forecast
+        return ""
 
 
 def _summary(sql: str, dialect: str) -> str:

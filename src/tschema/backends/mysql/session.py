@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import ClassVar, Literal
 
+from tschema.backends.carrying import Use
 from tschema.backends.connection import Row
 from tschema.backends.heartbeat import SILENCE_SECONDS
 from tschema.backends.lock import Lock
@@ -54,6 +55,8 @@ class MysqlSession(Session):
         "clash": ("1050", "1051", "1054", "1060", "1061", "1068", "1091", "1146", "1304", "1359", "1826", "3822"),
         "uncertain": ("-1", "1053", "1927", "2006", "2013", "2055", "4031"),
     }
+    # A replica would not have the row that is later deleted.
+    after_first_record = "sql_log_bin"
     unlocking = r"(?:SELECT|DO|SET) .*\bRELEASE_ALL_LOCKS \("
 
     def __init__(self, records: Records, limits: Limits) -> None:
@@ -198,13 +201,10 @@ class MysqlSession(Session):
 
         check_rights(self.connection, statements)
 
-    def settings_needed(self, statements: Sequence[Statement], done: set[int]) -> set[int]:
-        if not done:
-            return set()
-        from tschema.backends.mysql.resuming import settings_needed
+    def uses(self, statements: Sequence[Statement]) -> Sequence[Sequence[Use]]:
+        from tschema.backends.mysql.resuming import MysqlUses
 
-        settings = {number for number in done if self.handling(statements[number].sql) == "setting"}
-        return settings_needed(statements, done, settings)
+        return MysqlUses(self.connection).read(statements)
 
     def advice(self, error: ServerError, sql: str) -> str:
         from tschema.backends.mysql.activity import blockers

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import ClassVar, Literal
 
+from tschema.backends.carrying import Use
 from tschema.backends.heartbeat import SILENCE_SECONDS
 from tschema.backends.lock import Lock
 from tschema.backends.postgresql.connect import PostgresqlConnection, connect, quote
@@ -23,6 +24,7 @@ _LOCK_NOT_AVAILABLE = "55P03"
 _SILENCE_LIMITS = ("idle_in_transaction_session_timeout", "tcp_user_timeout")
 _REFUSES_TO_WAIT = re.compile(r"(?i)\b(?:nowait|lock_timeout|lock_not_available|55P03)\b")
 _RESETS_LOCK_TIMEOUT = re.compile(r"RESET (?:ALL|LOCK_TIMEOUT) |SET (?:\w+ )?LOCK_TIMEOUT (?:=|TO) DEFAULT ")
+_READS_A_SEQUENCE = re.compile(r"(?i)\b(?:currval|lastval)\s*\(")
 _PLAIN_DDL = re.compile(r"(?:CREATE|ALTER|DROP) (?:TABLE|(?:UNIQUE )?INDEX) |COMMENT ")
 _BEYOND_PLAIN_DDL = re.compile(r"(?i)\b(?:select|execute|set_config)\b")
 _BEYOND_RESET = re.compile(
@@ -63,7 +65,7 @@ class PostgresqlSession(Session):
         "scoped": (
             r"SET (?:LOCAL|CONSTRAINTS|TRANSACTION) |LOCK |SAVEPOINT |DECLARE |PREPARE (?!TRANSACTION )"
             r"|CREATE (?:OR REPLACE |GLOBAL |LOCAL )?(?:TEMP |TEMPORARY |\w+ PG_TEMP \. )"
-            r"|SELECT .*\bINTO TEMP(?:ORARY)? "
+            r"|SELECT .*\bINTO TEMP(?:ORARY)? |SELECT (?:PG_CATALOG \. )?SET_CONFIG \( \S+ , \S+ , TRUE "
         ),
         "setting": r"SET |RESET |SELECT (?:PG_CATALOG \. )?SET_CONFIG \( ",
         "begin": r"BEGIN |START TRANSACTION ",
@@ -134,6 +136,9 @@ class PostgresqlSession(Session):
 
     def was_cut_short(self, error: ServerError) -> float:
         return self._short_wait if self._is_split and error.code == _LOCK_NOT_AVAILABLE else 0
+
+    def needs_company(self, sql: str) -> bool:
+        return _READS_A_SEQUENCE.search(sql) is not None or super().needs_company(sql)
 
     def run(self, statement: Statement) -> None:
         sql, handling = statement.sql, self.handling(statement.sql)
@@ -307,6 +312,11 @@ class PostgresqlSession(Session):
                 f"an earlier build left the index {broken[0]} invalid. Run this, then the same command again:\n"
                 + "\n".join(f"DROP INDEX CONCURRENTLY {name};" for name in broken)
             )
+
+    def uses(self, statements: Sequence[Statement]) -> Sequence[Sequence[Use]]:
+        from tschema.backends.postgresql.resuming import PostgresqlUses
+
+        return PostgresqlUses(self.connection).read(statements)
 
     def advice(self, error: ServerError, sql: str) -> str:
         from tschema.backends.postgresql.activity import blockers

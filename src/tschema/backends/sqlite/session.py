@@ -1,13 +1,15 @@
 """Running statements on a SQLite file."""
 
+import re
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import ClassVar
 
 from tschema.backends import BACKENDS
+from tschema.backends.carrying import Use
 from tschema.backends.lock import Lock
 from tschema.backends.records import Records
 from tschema.backends.session import Failure, Handling, Limits, Session
@@ -24,6 +26,7 @@ _SETTINGS = (
     "|IGNORE_CHECK_CONSTRAINTS|LEGACY_ALTER_TABLE|LOCKING_MODE|MAX_PAGE_COUNT|QUERY_ONLY|RECURSIVE_TRIGGERS"
     "|REVERSE_UNORDERED_SELECTS|SECURE_DELETE|SHORT_COLUMN_NAMES|TRUSTED_SCHEMA|WRITABLE_SCHEMA"
 )
+_READS_A_COUNT = re.compile(r"(?i)\b(?:last_insert_rowid|changes)\s*\(")
 _INSTRUCTIONS_BETWEEN_SIGNALS = 100_000
 _LONGEST_WAIT = 2**31 - 1
 
@@ -47,6 +50,7 @@ class SqliteSession(Session):
     }
     # A deferred transaction that finds a writer in its way fails at once, without waiting.
     begin = "BEGIN IMMEDIATE"
+    after_first_record = "last_insert_rowid"
 
     def __init__(self, records: Records, limits: Limits) -> None:
         super().__init__(records, limits)
@@ -61,6 +65,9 @@ class SqliteSession(Session):
     @property
     def in_transaction(self) -> bool:
         return self.connection.driver.in_transaction
+
+    def needs_company(self, sql: str) -> bool:
+        return _READS_A_COUNT.search(sql) is not None or super().needs_company(sql)
 
     def run(self, statement: Statement) -> None:
         try:
@@ -87,6 +94,11 @@ class SqliteSession(Session):
             self.connection.query("PRAGMA defer_foreign_keys = ON")
             for kind, name in relations:
                 self.connection.query(f"DROP {kind} IF EXISTS {quote(name)}")
+
+    def uses(self, statements: Sequence[Statement]) -> Sequence[Sequence[Use]]:
+        from tschema.backends.sqlite.resuming import SqliteUses
+
+        return SqliteUses(self.connection).read(statements)
 
     def advice(self, error: ServerError, sql: str) -> str:
         if self.failure(error) == "lock_timeout":
