@@ -118,7 +118,7 @@ def test_the_remedy_for_a_temporary_table_works(mysql, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("backend", "statements", "expected")  ,
+    ("backend", "statements", "expected"),
     [
         ("mysql", ["BEGIN", "UPDATE p SET n = 0", "INSERT INTO c VALUES (ROW_COUNT())", "COMMIT"], 1),
         ("mysql", ["ALTER TABLE p MODIFY n bigint", "INSERT INTO c VALUES (ROW_COUNT())"], 1),

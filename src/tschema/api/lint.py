@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from tschema.api.common import FilePath, as_names, as_target
@@ -10,10 +11,13 @@ from tschema.errors import TschemaError
 from tschema.linter import baseline as baselines
 from tschema.linter import scope as scopes
 from tschema.linter.finding import Finding, LintResult
+from tschema.linter.merged import SHARED_WORK, as_merged
 from tschema.linter.run import lint_scope
 from tschema.linter.scope import Scope
 from tschema.linter.selection import Selection
+from tschema.model.events import listening
 from tschema.model.version import Version
+from tschema.plan.steps import Stage
 from tschema.sources.argument import Argument, choose_dialect, classify
 from tschema.sources.config import SEVERITIES, Config, Severity
 from tschema.sources.load import Named, read, require_namespaces, user_config
@@ -67,7 +71,24 @@ def lint(
     if write_baseline is not None:
         baselines.write_baseline(os.fspath(write_baseline), result.findings)
         result = lint_scope(scope, select, ignore, baselines.keys_of(result.findings), schemas)
+    if any(finding.rule in SHARED_WORK for finding in result.findings):
+        result = as_merged(result, _planned(scope, config))
     return replace(result, fail_on=fail_on)
+
+
+def _planned(scope: Scope, config: FilePath | None) -> Sequence[Stage]:
+    """What a dry run of `migrate` gives. Where that stops, the findings stay as the files have them."""
+    if not (scope.upgrade and scope.source.target):
+        return ()
+    from tschema.migration.request import Request
+    from tschema.migration.upgrade import migrate
+
+    directory, last = scope.upgrade
+    settings = None if config is None else os.fspath(config)
+    request = Request(directory.path, version=str(last), dry_run=True, merge=True, skip_checks=True, config=settings)
+    with suppress(TschemaError), listening(lambda _: None):
+        return migrate(scope.source.target, request).plan.stages
+    return ()
 
 
 def _scope(

@@ -71,13 +71,15 @@ def _heading(stage: "Stage") -> str:
 
 
 def _show_step(step: "Step", plan: "Plan") -> None:
-    from tschema.plan.forecast import describe
+    from tschema.plan.forecast import describe, describe_holds
 
     show()
     _comment(str(step.statement.location))
     for cost in step.costs:
         if text := describe(cost, plan.sizes):
             _comment(text, fg="yellow")
+    for text in describe_holds(step):
+        _comment(text, fg="yellow")
     for hazard in step.hazards:
         _comment(f"Hazard: {hazard.rule}" + (f", on {hazard.table}" if hazard.table else ""), fg="yellow")
     if step.remark:

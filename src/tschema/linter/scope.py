@@ -35,6 +35,8 @@ class Scope:
     source: Source
     #: None for a schema as it stands. With none to judge, nothing about the design is new.
     changes: Changes | None = None
+    #: For pending versions: their directory, and the last of them.
+    upgrade: tuple[SchemaDirectory, Version] | None = None
 
 
 def since(argument: Argument, version: Version, dialect: str, config: Config) -> Scope:
@@ -71,7 +73,8 @@ def pending(live: Source, argument: Argument | None, store: str | None) -> Scope
         # The live schema holds part of the next version, whose statements would then seem to clash with it.
         start = Builder(dialect, live.config.blocks).add_versions(directory, record.version).result()
     label = f"{argument.text} ({_span(later, 'pending')})"
-    return Scope(replace(live, labels=(*live.labels, label)), _versions(directory, later, start, live.config))
+    changes = _versions(directory, later, start, live.config)
+    return Scope(replace(live, labels=(*live.labels, label)), changes, (directory, later[-1]) if later else None)
 
 
 def migration_files(files: Sequence[Argument], base: Source | None, dialect: str, config: Config) -> Scope:

@@ -10,6 +10,7 @@ from tschema.migration.site import Site
 from tschema.model.schema import Schema
 from tschema.model.table import Size
 from tschema.plan.forecast import summarize
+from tschema.plan.holding import with_holds
 from tschema.plan.nature import nature_of
 from tschema.plan.steps import Hazard, Plan, Stage, Step
 from tschema.sources.config import Config
@@ -31,6 +32,7 @@ def forecast(site: Site, stages: Sequence[Stage], start: Schema, config: Config)
     stages = [replace(stage, steps=tuple(map(priced, stage.steps))) for stage in stages]
     sizes = _sizes(site, stages, start)
     stages = [replace(s, atomic=s.atomic and (site.backend.embedded or _is_brief(s, sizes, start))) for s in stages]
+    stages = stages if site.backend.embedded else [with_holds(stage, start) for stage in stages]
     return Plan(tuple(stages), sizes, tuple(summarize(stages, sizes)))
 
 
@@ -59,13 +61,15 @@ def _has_rows(site: Site, table: str) -> bool:
 
 def _is_brief(stage: Stage, sizes: Mapping[str, Size], schema: Schema) -> bool:
     """A transaction keeps every lock to its end, so a slow statement in one would block for the others too."""
-    holds_locks = False
+    held: set[str] = set()
     for step in stage.steps:
         if nature_of(step.statement, step.actions, schema) == "data":
-            rows = (sizes.get(action.table or "", Size()).rows or 0 for action in step.actions if not action.rows)
-            if holds_locks and max(rows, default=0) > _FEW_ROWS:
+            # A block is taken to work on the tables that the statements before it have changed.
+            is_block = any(action.verb == "opaque" for action in step.actions)
+            tables = held if is_block else {action.table or "" for action in step.actions if not action.rows}
+            if held and any((sizes.get(table, Size()).rows or 0) > _FEW_ROWS for table in tables):
                 return False
         elif any(cost.slow and cost.table in sizes for cost in step.costs):
             return False
-        holds_locks |= any(cost.blocks and cost.table in sizes for cost in step.costs)
+        held |= {cost.table for cost in step.costs if cost.blocks and cost.table and cost.table in sizes}
     return True

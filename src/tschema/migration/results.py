@@ -52,9 +52,10 @@ class MigrateResult:
 
     def _step_json(self, step: Step) -> list[dict[str, object]]:
         hazards = [{"rule": hazard.rule, "table": hazard.table} for hazard in step.hazards]
+        holds = [{"table": table, "blocks": blocks} for table, blocks in step.holds.items()]
         place = {"file": step.statement.file, "line": step.statement.line}
         return [
-            {"sql": sql, **place, "hazards": hazards, "skipped": step.skip}
+            {"sql": sql, **place, "hazards": hazards, "holds": holds, "skipped": step.skip}
             for sql in step.instead or (step.statement.sql,)
         ]
 

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import get_args
 
-from tschema.model.cost import Cost
+from tschema.model.cost import Blocks, Cost
 from tschema.model.table import Size
 from tschema.model.wording import byte_size, count
-from tschema.plan.steps import Stage
+from tschema.plan.steps import Stage, Step
 
 
 def rewrites(stages: Sequence[Stage]) -> Counter[str]:
@@ -25,11 +26,20 @@ def describe(cost: Cost, sizes: Mapping[str, Size]) -> str:
     return ", ".join(parts) + (f": {cost.reason}." if cost.reason else ".")
 
 
+def describe_holds(step: Step) -> list[str]:
+    return [
+        f"While it runs, {blocks} of {table} wait: its transaction has locked that table."
+        for table, blocks in step.holds.items()
+    ]
+
+
 def summarize(stages: Sequence[Stage], sizes: Mapping[str, Size]) -> list[str]:
     """A sentence for each table that has rows and that the plan rewrites, blocks for long, or takes data from."""
-    by_table: dict[str, list[Cost]] = {table: [] for table in sizes}
+    holds = Counter(held for stage in stages for step in stage.steps for held in step.holds.items())
+    by_table: dict[str, list[Cost]] = {table: [] for table in (*sizes, *(table for table, _ in holds))}
     for cost in _costs(stages):
-        by_table.get(cost.table or "", []).append(cost)
+        if cost.table and cost.table in sizes:
+            by_table[cost.table].append(cost)
     lines = []
     for table, costs in by_table.items():
         counts = {
@@ -38,7 +48,9 @@ def summarize(stages: Sequence[Stage], sizes: Mapping[str, Size]) -> list[str]:
             "destructive statement": sum(cost.destroys for cost in costs),
         }
         parts = [count(number, name) for name, number in counts.items() if number]
-        blocked = sorted({cost.blocks for cost in costs if cost.slow and cost.blocks})
+        held = {blocks: holds[table, blocks] for blocks in get_args(Blocks) if holds[table, blocks]}
+        parts += [f"locked during {count(sum(held.values()), 'statement')} that may be slow"] if held else []
+        blocked = sorted({*held, *(cost.blocks for cost in costs if cost.slow and cost.blocks)})
         if parts:
             lines.append(f"{_sized(table, sizes)}: {', '.join(parts)}" + (f"; {blocked[0]} wait." if blocked else "."))
     return lines

@@ -147,6 +147,7 @@ class _Judge:
                 step = self._by_rows(step, actions, erasable=number < last_eraser)
             steps.append(self._follow(step, actions, number, position))
         self._replay.end_version()
+        self._on_a_trail = False  # A tool that had gone on to the next version would have recorded this one.
         return replace(stage, steps=tuple(steps))
 
     def _follow(self, step: Step, intended: list[Action], number: int, position: Position) -> Step:
@@ -181,7 +182,7 @@ class _Judge:
         if action.verb == "opaque" and action.table and action.table not in self._live.tables and not erasable:
             return step  # It makes a table from a query, and the table is not there.
         # The rows that are there now say nothing once an earlier step is to delete or change them.
-        if not self._rows_changed and (key := key_of_insert(step.statement, intended, self._live)):
+        if not self._rows_changed and (key := key_of_insert(step.statement, intended, self._replay.schema)):
             present = rows_present(action, key, self._live.dialect, self._situation.find_rows)
         if present:
             return replace(step, skip="its rows are there")

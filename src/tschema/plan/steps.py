@@ -9,7 +9,7 @@ from tschema.model.version import Migration
 
 if TYPE_CHECKING:
     from tschema.model.action import Action
-    from tschema.model.cost import Cost
+    from tschema.model.cost import Blocks, Cost
     from tschema.model.table import Size
 
 ANSWERED = "--in-doubt says that it ran"
@@ -37,6 +37,8 @@ class Step:
     actions: "tuple[Action, ...]" = ()
     costs: "tuple[Cost, ...]" = ()
     hazards: tuple[Hazard, ...] = ()
+    #: If it may take long: the tables that its transaction keeps locked meanwhile, and who waits for each.
+    holds: "Mapping[str, Blocks]" = field(default_factory=dict, hash=False)
 
     @property
     def is_idle(self) -> bool:

@@ -1,0 +1,66 @@
+"""The locks that a transaction keeps while a later statement of it runs, which may be for long."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tschema.backends import get_backend
+from tschema.model.cost import Blocks
+from tschema.model.schema import Schema
+from tschema.plan.nature import nature_of
+from tschema.plan.steps import Stage, Step
+
+_ALL: Blocks = "reads and writes"
+#: What makes the runner put a whole version into one transaction.
+_SCOPED = re.compile(r"(?i)^(?:LOCK\b|SET\s+(?:LOCAL|CONSTRAINTS)\b|CREATE\s+(?:\w+\s+)?TEMP)|\b(?:curr|last)val\b")
+_LOCKING = re.compile(r"""(?i)\b(?:ALTER\s+TABLE|TRUNCATE|LOCK)\s+(?:TABLE\s+|IF\s+EXISTS\s+|ONLY\s+)*([\w$".]+)""")
+_LETS_READ = re.compile(r"(?i)\b(?:IN\s+(?!ACCESS\s+EXCLUSIVE).*MODE|READ)\b")
+_LETS_WRITE = re.compile(r"(?i)\bIN\s+(?:ACCESS\s+SHARE|ROW\s|SHARE\s+UPDATE)")
+
+
+def with_holds(stage: Stage, start: Schema) -> Stage:
+    """Gives each step that is not known to be brief the tables that are locked meanwhile, besides its own costs."""
+    transactional = get_backend(start.dialect).transactional_ddl
+    running = [step for step in stage.steps if not step.skip]
+    whole = transactional and (stage.atomic or any(_SCOPED.search(step.statement.sql) for step in running))
+    held: dict[str, Blocks] = {}
+    steps, is_open = [], False
+    for step in stage.steps:
+        verbs, opening = {action.verb for action in step.actions}, step.statement.sql[:6].upper()
+        is_open = is_open or "begin" in verbs or (opening.startswith("LOCK") and not transactional)
+        for table, blocks in _named_locks(step, start, transactional):
+            _hold(held, table, blocks)
+        steps.append(replace(step, holds=dict(held)) if held and _is_open_ended(step, start) else step)
+        for cost in step.costs:
+            if cost.blocks and cost.table in start.tables:
+                _hold(held, cost.table, cost.blocks)
+        is_open &= verbs.isdisjoint(("commit", "rollback")) and opening != "UNLOCK"
+        if not (whole or is_open) or "commit" in verbs:
+            held.clear()
+    return replace(stage, steps=tuple(steps))
+
+
+def _hold(held: dict[str, Blocks], table: str, blocks: Blocks) -> None:
+    held[table] = _ALL if held.get(table) == _ALL else blocks
+
+
+def _is_open_ended(step: Step, schema: Schema) -> bool:
+    if step.skip or all(action.rows for action in step.actions):
+        return False
+    queries = step.statement.sql[:6].upper() == "SELECT" or any("from_query" in a.options for a in step.actions)
+    is_data = nature_of(step.statement, step.actions, schema) == "data"
+    return queries or is_data or any(cost.slow for cost in step.costs)
+
+
+def _named_locks(step: Step, schema: Schema, transactional: bool) -> Iterator[tuple[str, Blocks]]:
+    """Those of a LOCK, and of the statements in a block, which have no costs."""
+    sql, names, blocks = step.statement.sql, [], _ALL
+    if not step.skip and sql[:4].upper() == "LOCK" and not _LETS_WRITE.search(sql):
+        names = re.findall(r"""[\w$"`.]+""", sql)
+        blocks = "writes" if _LETS_READ.search(sql) and "WRITE" not in sql.upper().split() else _ALL
+    elif transactional and any(action.verb == "opaque" for action in step.actions):
+        names = _LOCKING.findall(sql)
+    for written in names:
+        name = re.sub('["`]', "", written).removeprefix(f"{schema.default_namespace}.")
+        if table := next((each for each in (name, name.lower()) if each in schema.tables), None):
+            yield table, blocks
