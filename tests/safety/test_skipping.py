@@ -7,6 +7,7 @@ from tests.apply.support import write_versions
 from tests.safety.cutting import cut_at
 from tests.safety.test_evidence import GATE, PASS_GATE, cents
 from tests.safety.test_resume import ACCOUNTS, SCALE, SQL_BACKENDS, Upgrade
+from tschema.sources.blocks import block_key
 
 ADD_NOTE = "ALTER TABLE accounts ADD note text"
 ROLE = "CREATE TABLE role (id int PRIMARY KEY, name varchar(20), level int DEFAULT 1)"
@@ -221,3 +222,12 @@ def test_a_kill_beside_a_change_that_shows_needs_no_answer(cut, moment, mysql, t
     upgrade()
 
     assert cents(upgrade) == [50_000]
+
+
+def test_the_declared_effect_of_a_block_does_not_vouch_for_the_rest_of_it(postgresql, tmp_path):
+    block = f"DO $$ BEGIN {ADD_NOTE}; {SCALE}; END $$"
+    (tmp_path / "tschema.yaml").write_text(f"blocks:\n  {block_key(block, 'postgresql')}:\n    effect: {ADD_NOTE}\n")
+    upgrade = Upgrade(postgresql, tmp_path, ACCOUNTS, [block])
+    postgresql.execute(ADD_NOTE)
+
+    asks_about(upgrade, 1)

@@ -57,7 +57,7 @@ def _batches(stages: Sequence[Stage], replay: Replay) -> Iterator[tuple[list[Sta
                 return
             if not is_bundled_block(statement, actions, replay.schema.dialect):
                 steps.append(actions)
-                natures.add("data" if "declared" in actions[0].flags else nature_of(statement, actions, replay.schema))
+                natures.add(nature_of(statement, actions, replay.schema))
         replay.end_version()
         if not _can_merge(stage, steps, replay.schema.dialect):
             yield from ((batch, True), ([stage], False))

@@ -31,7 +31,8 @@ def nature_of(statement: Statement, actions: Sequence[Action], schema: Schema) -
     """`schema` has the functions that the statement may call."""
     if any("repeatable" in action.flags for action in actions):
         return "repeatable"
-    if any(action.verb in (*_ROW_VERBS, "opaque") for action in actions):
+    # A block's declaration tells what it does to the schema, and may be silent on rows.
+    if any(action.verb in (*_ROW_VERBS, "opaque") or "declared" in action.flags for action in actions):
         return "data"
     renames = [action for action in actions if action.verb == "rename"]
     if len(renames) > 1 and set(map(key_of, renames)) == set(map(new_key, renames)):

@@ -131,12 +131,14 @@ class Trace:
 
     def _is_visible(self, number: int) -> bool:
         """Whether the schema would show all that it does. Otherwise a hand may have made the part that shows."""
-        spelled = (action for action in self.actions[number] if "implied" not in action.flags)
+        statement, actions = self._statements[number], self.actions[number]
+        if nature_of(statement, actions, self._live) != "schema" or has_word(statement.sql, "restart"):
+            return False
         return not any(
             action.verb in ("other", "maintain") or action.before == action.after is not None or _computes_rows(action)
-            for action in spelled
-            if "no_effect" not in action.flags
-        ) and not has_word(self._statements[number].sql, "restart")
+            for action in actions
+            if action.flags.isdisjoint(("implied", "no_effect"))
+        )
 
     def _doubtful(self, window: range, fitted: int, shown: set[int]) -> frozenset[int]:
         """The changes to the schema that leave no trace and would hurt if repeated, with those that belong to them."""

@@ -194,7 +194,8 @@ class _Judge:
         done = [action for action in spelled if self._is_done(action, intended, step.statement, begun)]
         if not done:
             return step
-        self._check_not_ahead(done)
+        if not begun:
+            self._check_not_ahead(done)
         if "from_query" in done[0].options:  # Only the table shows, not its rows.
             return step if begun or "no_effect" in done[0].flags else _settled(step, self._situation.in_doubt)
         reason = ", ".join(_describe(action) for action in done[:3]) + (", and more" if len(done) > 3 else "")
@@ -212,7 +213,7 @@ class _Judge:
         return replace(step, instead=(rest,), remark=f"only part of it is left to do: {reason}", actions=tuple(actions))
 
     def _is_done(self, action: Action, intended: list[Action], statement: Statement, begun: bool) -> bool:
-        if not changes_schema(replace(action, flags=frozenset())) or "repeatable" in action.flags:
+        if not changes_schema(replace(action, flags=frozenset())) or "declared" in action.flags:
             return False
         key = key_of(action)
         if self._is_changed(key):
