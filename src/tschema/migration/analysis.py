@@ -103,10 +103,13 @@ def _situation(
 def _refreshed(site: Site, stage: Stage, baseline: Schema, blocks: Mapping[str, Block]) -> Stage:
     """A stored plan is finished as it is only if it was made from the very statements that this run was given."""
     stored = stored_stage(site.ledger)
-    if stored is None or source_checksum(stage.migrations) == stored[1]:
+    is_same = stored is not None and source_checksum(stage.migrations) == stored.sources
+    if stored is None or (is_same and stored.is_sound):
         return stage
     if again := merge_whole(stage.migrations, baseline, blocks):
         return replace(again, begun=True)
+    if is_same:
+        return replace(stage, steps=tuple(Step(statement) for m in stage.migrations for statement in m.statements))
     raise TschemaError(
         f"the merged upgrade to {stage.name} was begun from other files, and these cannot take it over, since they "
         "hold settings, transactions, blocks or row changes in several versions. Nothing was changed. "

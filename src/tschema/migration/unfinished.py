@@ -69,7 +69,7 @@ def _begun_stage(site: Site, choice: Choice) -> Stage | None:
     from tschema.plan.resume import is_trusted
 
     if stored := stored_stage(site.ledger):
-        return stored[0]
+        return stored.stage
     progress = _progress(site)
     version = Version.try_parse(progress.version)
     if version is None or version not in choice.directory.folders:

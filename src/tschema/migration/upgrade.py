@@ -134,9 +134,9 @@ class _Upgrade:
     def _stages(self, site: Site, choice: Choice, pending: list[Version]) -> tuple[Stage, ...]:
         """A merged plan that was begun stands for its versions, if this run is to reach the last of them."""
         stages = [Stage.of(choice.directory.load(version, self._backend.name)) for version in pending]
-        if (stored := stored_stage(site.ledger)) and (last := stored[0].migrations[-1].version) in pending:
+        if (stored := stored_stage(site.ledger)) and (last := stored.stage.migrations[-1].version) in pending:
             count = pending.index(last) + 1
-            stages[:count] = [replace(stored[0], migrations=tuple(stage.migrations[0] for stage in stages[:count]))]
+            stages[:count] = [replace(stored.stage, migrations=tuple(stage.migrations[0] for stage in stages[:count]))]
             pending = pending[count:]
         if choice.store and choice.bundled and pending and site.ledger.tables and self._needs_consent():
             # Until the lock is held, another run may drop a table at any moment. The check is made again then.

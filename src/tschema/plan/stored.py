@@ -1,6 +1,6 @@
 """A merged stage as it is kept in the database, so that a later run knows what it has run, whatever files that has."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from tschema.model.records import Ledger
 from tschema.model.statement import Statement
@@ -11,9 +11,18 @@ from tschema.plan.steps import Stage, Step
 MERGED_PLAN = "merged plan"
 
 
+class Stored(NamedTuple):
+    stage: Stage
+    #: The checksum of the statements that it was made from.
+    sources: str
+    #: False if 0.1.0 made it and a combined statement is still to run: not all of those give their versions' rows.
+    is_sound: bool
+
+
 def to_stored(stage: Stage, base: str) -> dict[str, object]:
     return {
         "base": base,
+        "listed forms": True,
         "sources": source_checksum(stage.migrations),
         "versions": [[str(m.version), m.min_compatible, m.description, m.manifest_md5] for m in stage.migrations],
         "statements": [[s.sql, s.file, s.line, s.data] for s in stage.statements],
@@ -24,8 +33,8 @@ def source_checksum(migrations: tuple[Migration, ...]) -> str:
     return checksums.of_prefixes(statement for migration in migrations for statement in migration.statements)[-1]
 
 
-def stored_stage(ledger: Ledger) -> tuple[Stage, str] | None:
-    """The stage, and the checksum of the statements that it was made from. It is void without its progress."""
+def stored_stage(ledger: Ledger) -> Stored | None:
+    """A plan is void without its record of progress."""
     stored: Any = ledger.state.get(MERGED_PLAN)
     progress = ledger.progress
     if not (stored and progress) or (stored["base"], stored["versions"][-1][0]) != (progress.base, progress.version):
@@ -34,4 +43,6 @@ def stored_stage(ledger: Ledger) -> tuple[Stage, str] | None:
         Migration(Version.parse(v), least, text, md5, (), ()) for v, least, text, md5 in stored["versions"]
     )
     steps = tuple(Step(Statement(sql, file, line, data=data)) for sql, file, line, data in stored["statements"])
-    return Stage(migrations, steps, atomic=False, merged=True, begun=True), stored["sources"]
+    left = (step.statement.sql for step in steps[progress.done :])
+    is_sound = "listed forms" in stored or not any(sql.startswith("ALTER TABLE") for sql in left)
+    return Stored(Stage(migrations, steps, atomic=False, merged=True, begun=True), stored["sources"], is_sound)
