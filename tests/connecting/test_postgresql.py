@@ -5,9 +5,10 @@ from urllib.parse import quote
 import pytest
 from psycopg.sql import quote as literal
 
-from tests.connecting.certificates import CLIENT
+from tests.connecting.certificates import CLIENT, HOST
 from tests.connecting.contract import PASSWORD, USER, Contract, Secure, refusal
 from tests.servers.postgresql import PostgreSQL
+from tests.servers.process import free_port
 from tschema.api.databases import validate_health
 
 HBA = f"""
@@ -130,3 +131,23 @@ def test_how_the_server_writes_times_changes_nothing(postgresql, cli, settings):
         result = cli(*command, "--url", postgresql.url)
         assert result.code == 0, result
         assert "timezone" not in result.err
+
+
+def test_the_port_may_come_from_a_variable_or_a_service_file(secure, cli, tmp_path):
+    host, port, closed = secure.server.host, secure.server.port, free_port()
+    (services := tmp_path / "services").write_text(f"[app]\nhost={host}\nport={port}\n")
+    for address, variables in (
+        (f"{host}/app", {"PGPORT": port}),
+        (f"{host}/app?service=app", {"PGPORT": closed}),
+        ("/app?service=app", {"PGHOST": "127.0.0.2", "PGPORT": closed}),
+        (f"/app?host={host},{host}", {"PGSERVICE": "app", "PGPORT": closed}),
+    ):
+        result = cli("ping", "--url", f"postgresql://postgres@{address}", env={"PGSERVICEFILE": services, **variables})
+        assert result.code == 0, result
+
+
+@pytest.mark.parametrize("by_name", [False, True])
+def test_each_host_is_tried_on_its_own_port(secure, certificates, by_name):
+    query = f"tls_ca_file={certificates.ca}&tls_server_name={HOST}" if by_name else ""
+    hosts = f"{secure.server.host}:{free_port()},{secure.server.address}"
+    assert validate_health(f"postgresql://postgres@{hosts}/app?{query}").server

@@ -14,6 +14,12 @@ from tschema.model.events import listening
 PLAIN, VERIFIED, UNVERIFIED = {"tls": "false"}, {"tls": "true"}, {"tls": "true", "tls_verify": "false"}
 
 
+@pytest.fixture(autouse=True)
+def no_address_in_variables(monkeypatch):
+    for name in ("PGHOST", "PGHOSTADDR", "PGPORT", "PGSERVICE", "MYSQL_TCP_PORT"):
+        monkeypatch.delenv(name, raising=False)
+
+
 @pytest.mark.parametrize(
     ("url", "address"),
     [
@@ -32,6 +38,56 @@ PLAIN, VERIFIED, UNVERIFIED = {"tls": "false"}, {"tls": "true"}, {"tls": "true",
 def test_the_address(url, address):
     target = parse_url(url)
     assert (target.backend, target.user, target.password, target.hosts, target.port, target.database) == address
+
+
+@pytest.mark.parametrize(
+    ("url", "variables", "address"),
+    [
+        ("postgresql://h/d", {"PGPORT": "6543"}, "h:6543"),
+        ("postgresql://h/d", {"PGPORT": ""}, "h:5432"),
+        ("postgresql://h:5432/d", {"PGPORT": "unread"}, "h:5432"),
+        ("postgresql:///d?host=/run/pg", {"PGPORT": "6543"}, "/run/pg:6543"),
+        ("postgresql:///d?host=a,b", {"PGPORT": "6543,6544"}, "a:6543,b:6544"),
+        ("postgresql:///d", {"PGHOST": "h", "PGPORT": "6543"}, "h:6543"),
+        ("postgresql://h/d?service=app", {"PGPORT": "6543"}, "h:7000"),
+        ("postgresql://h:1/d?service=app", {}, "h:1"),
+        ("postgresql:///d?host=a,b", {"PGSERVICE": "app", "PGPORT": "6543"}, "a:7000,b:7000"),
+        ("postgresql:///d?service=app", {"PGHOST": "h"}, "served:7000"),
+        ("postgresql://a:6543,b:6544/d", {}, "a:6543,b:6544"),
+        ("postgresql://a:6543,b/d", {"PGPORT": "1"}, "a:6543,b:5432"),
+        ("postgresql://[::1],b:6543/d", {}, "[::1]:5432,b:6543"),
+        ("postgresql://a,b/d", {"PGPORT": "6543"}, "a:5432,b:5432"),
+        ("postgresql://a,b/d?port=6543", {}, "a:6543,b:6543"),
+        ("postgresql://a,b/d?port=,6543", {}, "a:5432,b:6543"),
+        ("postgresql://h:6543/d?host=a,b", {}, "a:6543,b:6543"),
+        ("postgresql:///d?host=a:1,b:2", {}, "a:1,b:2"),
+        ("mysql://h/d", {"MYSQL_TCP_PORT": "3307", "PGPORT": "1"}, "h:3307"),
+        ("mysql://h:3306/d", {"MYSQL_TCP_PORT": "3307"}, "h:3306"),
+        ("cassandra://a:9142,b/k", {"MYSQL_TCP_PORT": "3307"}, "a,b:9142"),
+    ],
+)
+def test_ports_are_read_as_by_the_servers_own_client(url, variables, address, monkeypatch, tmp_path):
+    (services := tmp_path / "services").write_text("[app]\nhost=served\nport=7000\n")
+    for name, value in {"PGSERVICEFILE": str(services), **variables}.items():
+        monkeypatch.setenv(name, value)
+    assert parse_url(url).address == address
+
+
+@pytest.mark.parametrize(
+    ("url", "message"),
+    [
+        ("postgresql://h/d", "the port in PGPORT or the service file must be"),
+        ("mysql://h/d", "MYSQL_TCP_PORT must be"),
+        ("postgresql://a,b,c/d?port=1,2", "2 ports do not match the hosts"),
+        ("cassandra://a:9042,b:9142/k", "different ports"),
+        ("https://a:9200,b:9201/i", "different ports"),
+    ],
+)
+def test_ports_that_cannot_be_used_are_refused(url, message, monkeypatch):
+    monkeypatch.setenv("PGPORT", "tcp://db:5432")
+    monkeypatch.setenv("MYSQL_TCP_PORT", "tcp://db:3306")
+    with pytest.raises(TschemaError, match=message):
+        parse_url(url)
 
 
 @pytest.mark.parametrize(

@@ -10,16 +10,24 @@ class Target:
     #: The database, keyspace or index; for SQLite, the path as typed.
     database: str
     hosts: tuple[str, ...] = ()
-    port: int | None = None
+    #: One for each host, or one for all. Only PostgreSQL's may differ.
+    ports: tuple[int, ...] = ()
     user: str | None = None
     password: str | None = field(default=None, repr=False)
     #: The URL's query: settings that the backend's `connect` understands.
     options: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
+    def port(self) -> int | None:
+        """The first host's."""
+        return next(iter(self.ports), None)
+
+    @property
     def address(self) -> str:
-        hosts = ",".join(f"[{host}]" if ":" in host else host for host in self.hosts)
-        return f"{hosts}:{self.port}" if self.port else hosts
+        hosts = [f"[{host}]" if ":" in host else host for host in self.hosts]
+        if len(self.ports) == len(hosts):
+            return ",".join(f"{host}:{port}" for host, port in zip(hosts, self.ports, strict=True))
+        return ",".join(hosts) + (f":{self.port}" if self.port else "")
 
     def __str__(self) -> str:
         """Names it in messages. It holds no secret."""

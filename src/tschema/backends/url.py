@@ -1,6 +1,8 @@
 """Reads a database URL. No message made here repeats any part of one, since any part might be a password."""
 
+import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -8,6 +10,9 @@ from tschema.backends import BACKENDS
 from tschema.backends.spellings import respell
 from tschema.backends.target import Target
 from tschema.errors import TschemaError
+
+#: None for a host that states no port.
+_Ports = list[int | None]
 
 _SCHEMES = {
     "postgresql": "postgresql",
@@ -18,6 +23,7 @@ _SCHEMES = {
     "http": "elasticsearch",
     "https": "elasticsearch",
 }
+_WEB_PORTS = {"http": 80, "https": 443}
 _SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 _SQLITE_HEADER = b"SQLite format 3\0"
 _SMALLEST_PAGE = 512
@@ -78,37 +84,74 @@ def parse_url(url: str) -> Target:
     options = respell(backend, _options(parts["query"] or ""))
     # As in libpq, any part of the address may be an option instead.
     named = {name: options.pop(name, "") for name in ("host", "port", "dbname", "user", "password")}
-    hosts, port = split_hosts(parts["hosts"])
-    hosts = split_hosts(named["host"])[0] or tuple(map(unquote, hosts))
-    port = _port(named["port"]) if named["port"] else port
+    hosts, ports = _entries(parts["hosts"])
+    named_hosts, named_ports = _entries(named["host"])
+    hosts = named_hosts or tuple(map(unquote, hosts))
+    ports = _ports(named["port"]) or (named_ports if any(named_ports) else ports)
     if scheme == "https":
         options.setdefault("tls", "true")
-    if backend == "elasticsearch" and port is None:
-        port = 443 if scheme == "https" else 80
-    return Target(
+    target = Target(
         backend,
         named["dbname"] or unquote((parts["path"] or "").strip("/")),
         hosts,
-        port or (BACKENDS[backend].default_port if hosts else None),
-        named["user"] or unquote(user) or None,
-        named["password"] or unquote(password) or None,
-        options,
+        user=named["user"] or unquote(user) or None,
+        password=named["password"] or unquote(password) or None,
+        options=options,
     )
+    if backend == "postgresql":
+        return _as_libpq_reads(target, ports)
+    port = _shared_port(ports) or _usual_port(scheme, target)
+    return replace(target, ports=(port,) if port else ())
 
 
 def split_hosts(text: str) -> tuple[tuple[str, ...], int | None]:
-    """The hosts in a list with commas, and their port if they state one."""
-    hosts, ports = [], set()
+    """The hosts in a list with commas, and the port that they share if any states one."""
+    hosts, ports = _entries(text)
+    return hosts, _shared_port(ports)
+
+
+def _entries(text: str) -> tuple[tuple[str, ...], _Ports]:
+    hosts, ports = [], []
     for entry in filter(None, map(str.strip, text.split(","))):
         # An IPv6 address that is not in brackets has no port.
         match = re.fullmatch(r"(\[.*\]|[^:]*):([0-9]+)", entry)
         if host := (match[1] if match else entry).strip("[]"):
             hosts.append(_checked_host(host))
-        if match:
-            ports.add(_port(match[2]))
-    if len(ports) > 1:
-        raise TschemaError("the hosts have different ports; they must all use the same one")
-    return tuple(hosts), next(iter(ports), None)
+        ports.append(_port(match[2]) if match else None)
+    return tuple(hosts), ports
+
+
+def _as_libpq_reads(target: Target, ports: _Ports) -> Target:
+    """What the URL leaves out comes from a service file or a variable. In a list, a missing port is always 5432."""
+    backend = BACKENDS["postgresql"]
+    defaults = backend.part("parameters").default_address(target.options.get("service"))
+    hosts = target.hosts or (tuple(defaults["host"].split(",")) if "host" in defaults else ())
+    options = dict(target.options)
+    if "hostaddr" in defaults:
+        options.setdefault("hostaddr", defaults["hostaddr"])
+    count = len(hosts) or len(options.get("hostaddr", "").split(","))
+    if ports in ([], [None]) and (hosts or options.get("hostaddr")):
+        ports = _ports(defaults.get("port", ""), "the port in PGPORT or the service file") or [None]
+    if len(ports) == 1:
+        ports = ports * count
+    if len(ports) not in (0, count):
+        raise TschemaError(f"the {len(ports)} ports do not match the hosts: give one port, or one for each host")
+    return replace(
+        target, hosts=hosts, ports=tuple(port or backend.default_port or 0 for port in ports), options=options
+    )
+
+
+def _shared_port(ports: _Ports) -> int | None:
+    stated = set(filter(None, ports))
+    if len(stated) > 1:
+        raise TschemaError("the hosts have different ports, which only a PostgreSQL URL allows: name those of one port")
+    return next(iter(stated), None)
+
+
+def _usual_port(scheme: str, target: Target) -> int | None:
+    if target.backend == "mysql" and (text := os.environ.get("MYSQL_TCP_PORT")):
+        return _port(text, "MYSQL_TCP_PORT")
+    return _WEB_PORTS.get(scheme) or (BACKENDS[target.backend].default_port if target.hosts else None)
 
 
 def _checked_host(host: str) -> str:
@@ -118,9 +161,13 @@ def _checked_host(host: str) -> str:
     return host
 
 
-def _port(text: str) -> int:
+def _ports(text: str, origin: str = "the port") -> _Ports:
+    return [_port(entry.strip(), origin) if entry else None for entry in text.split(",")] if text else []
+
+
+def _port(text: str, origin: str = "the port") -> int:
     if not (re.fullmatch("[0-9]{1,5}", text) and 0 < int(text) < 65536):
-        raise TschemaError("the port must be between 1 and 65535")
+        raise TschemaError(f"{origin} must be between 1 and 65535")
     return int(text)
 
 

@@ -5,10 +5,12 @@ import re
 import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import psycopg
+from psycopg.conninfo import make_conninfo
 
 from tschema.backends.options import DEFAULT_CONNECT_SECONDS
 from tschema.backends.secrets import PASSWORD_OPTIONS, keep_secret, password_for
@@ -24,7 +26,7 @@ def parameters_for(target: Target) -> dict[str, Any]:
     tls = tls_for(target)
     parameters: dict[str, Any] = {
         "host": ",".join(target.hosts) or None,
-        "port": target.port,
+        "port": ",".join(map(str, target.ports)) or None,
         "user": target.user or None,
         "password": password_for(target) or None,
         "client_encoding": "UTF8",
@@ -41,6 +43,23 @@ def parameters_for(target: Target) -> dict[str, Any]:
     escaped = (re.sub(r"[\s\\]", r"\\\g<0>", f"{name}={value}") for name, value in _named_settings(target).items())
     parameters["options"] = " ".join([_command_line(target), *(f"-c {text}" for text in escaped)]).strip()
     return parameters | _system_authorities(parameters)
+
+
+def default_address(service: str | None) -> dict[str, str]:
+    """The host, hostaddr and port that libpq would take from a service file or, failing that, from variables.
+
+    psycopg chooses an address before libpq is asked, and from the variables alone.
+    """
+    # libpq fills in its defaults before it checks the mode, so a wrong one has it stop short of connecting.
+    try:
+        unopened = psycopg.pq.PGconn.connect_start(make_conninfo(service=service or None, sslmode="none").encode())
+    except UnicodeError:
+        raise TschemaError("the service's name is not valid UTF-8 text") from None
+    try:
+        values = {option.keyword.decode(): option.val for option in unopened.info}
+    finally:
+        unopened.finish()
+    return {name: os.fsdecode(value) for name in ("host", "hostaddr", "port") if (value := values[name])}
 
 
 @contextmanager
@@ -91,15 +110,19 @@ def _tls_parameters(target: Target, tls: Tls) -> dict[str, str | None]:
     if tls.server_name:
         # libpq connects to `hostaddr` and checks the certificate against `host`.
         addresses = _addresses(target)
-        parameters |= {"host": ",".join(tls.server_name for _ in addresses), "hostaddr": ",".join(addresses)}
+        parameters |= {
+            "host": ",".join(tls.server_name for _ in addresses),
+            "hostaddr": ",".join(address for address, _ in addresses),
+            "port": ",".join(str(port) for _, port in addresses),
+        }
     return parameters
 
 
-def _addresses(target: Target) -> list[str]:
+def _addresses(target: Target) -> list[tuple[str, int]]:
     addresses, reason = [], "tls_server_name needs a host as well"
-    for host in target.hosts:
+    for host, port in zip(target.hosts, cycle(target.ports)):
         try:
-            addresses += [str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+            addresses += [(str(entry[4][0]), port) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
         except (OSError, UnicodeError) as error:
             reason = str(error)
     if not addresses:

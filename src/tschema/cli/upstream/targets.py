@@ -43,7 +43,7 @@ def sql_target(call: Invocation) -> Target:
     hosts, port = _hosts(given, "MYSQL_SEEDS")
     port = port or _port(given, int(given["port"] or _mysql_port(given.environment)))
     options = attributes if "tls" in attributes else _overlaid(tls, attributes)
-    return Target(backend, database, hosts, port, given["user"] or None, given["password"] or None, options)
+    return Target(backend, database, hosts, (port,), given["user"] or None, given["password"] or None, options)
 
 
 def cassandra_target(call: Invocation) -> Target:
@@ -68,7 +68,7 @@ def cassandra_target(call: Invocation) -> Target:
     options = _stated(options) | _overlaid(_tls(given), _query(given, "connect-options", "cassandra"))
     hosts, port = _hosts(given, "CASSANDRA_SEEDS")
     port = port or _port(given, int(given["port"]) or int(given.flags["port"].default))
-    return Target("cassandra", keyspace, hosts, port, given["user"] or None, given["password"] or None, options)
+    return Target("cassandra", keyspace, hosts, (port,), given["user"] or None, given["password"] or None, options)
 
 
 def elasticsearch_target(call: Invocation) -> Target:
