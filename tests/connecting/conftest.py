@@ -6,8 +6,8 @@ from tests.connecting.certificates import Certificates
 
 pytest.register_assert_rewrite("tests.connecting.contract")
 
-# Starting two more Cassandra nodes takes too long for every run.
-collect_ignore = [] if os.environ.get("TSCHEMA_TEST_ALL") == "1" else ["test_cluster.py"]
+# Starting several more Cassandra nodes takes too long for every run.
+collect_ignore = [] if os.environ.get("TSCHEMA_TEST_ALL") == "1" else ["test_cluster.py", "test_datacenters.py"]
 
 
 @pytest.fixture(scope="session")

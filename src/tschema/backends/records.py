@@ -103,7 +103,7 @@ class Records(ABC):
         """Oldest first."""
         if "schema_update_history" not in self.tables():
             return []
-        rows = self.connection.query(
+        rows = self.select(
             "SELECT update_time, old_version, new_version, description, manifest_md5 "
             f"FROM {self.qualified('schema_update_history')}"
         )

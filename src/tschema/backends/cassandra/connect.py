@@ -6,9 +6,11 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, TypeVar
+from uuid import UUID
 
-from cassandra import DriverException, OperationTimedOut
+from cassandra import ConsistencyLevel, DriverException, OperationTimedOut
 from cassandra.cluster import NoHostAvailable
 from cassandra.connection import ConnectionException
 from cassandra.policies import RetryPolicy
@@ -63,6 +65,10 @@ class CassandraConnection(Connection):
         except _DRIVER_ERRORS as error:
             self.close()
             raise _connect_error(target, self.cluster, error) from None
+        # With its own clock, a run could write a record that is older than the one that another machine left.
+        self.driver.use_client_timestamp = False
+        #: Nodes that were found to be down, by id, each with the schema version that it stopped at.
+        self.silent_nodes: set[tuple[UUID, UUID]] = set()
         #: As the cluster stores it.
         self.keyspace = ""
         if target.database:
@@ -77,16 +83,30 @@ class CassandraConnection(Connection):
             return Server("ScyllaDB", version, lookalike=True)
         return Server("Cassandra", version)
 
-    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
-        result = self.request(sql, parameters)
+    @cached_property
+    def on_amazon(self) -> bool:
+        return self.server().flavour == AMAZON
+
+    def query(self, sql: str, parameters: Sequence[object] = (), *, everywhere: bool = False) -> list[Row]:
+        result = self.request(sql, parameters, everywhere=everywhere)
         try:
             return list(result)
         except _DRIVER_ERRORS as error:
             raise _server_error(error) from None
 
-    def request(self, sql: str, parameters: Sequence[object] = (), *, repeatable: bool = True) -> Any:
-        """The driver's own result. If its node fails, only a `repeatable` statement is sent to another."""
+    def request(
+        self, sql: str, parameters: Sequence[object] = (), *, repeatable: bool = True, everywhere: bool = False
+    ) -> Any:
+        """The driver's own result. If its node fails, only a `repeatable` statement is sent to another.
+
+        With `everywhere` it needs a majority of the replicas of all datacenters, so any two such requests meet.
+        """
         statement = SimpleStatement(sql, retry_policy=None if repeatable else _SendOnce())
+        # Amazon Keyspaces has no level that reaches beyond a region.
+        if everywhere and not self.on_amazon:
+            statement.serial_consistency_level = ConsistencyLevel.SERIAL
+            if self.cluster.profile_manager.default.consistency_level != ConsistencyLevel.ALL:
+                statement.consistency_level = ConsistencyLevel.QUORUM
         try:
             result = self.driver.execute(statement, tuple(parameters) or None)
         except _DRIVER_ERRORS as error:

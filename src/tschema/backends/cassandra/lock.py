@@ -4,12 +4,13 @@ import math
 import threading
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 
 from tschema.backends.cassandra.connect import UNCERTAIN, once_loaded
 from tschema.backends.cassandra.records import CassandraRecords
 from tschema.backends.cassandra.session import LOCK_TABLE, CassandraSession
-from tschema.backends.lock import Lock, this_run
+from tschema.backends.lock import WITHOUT_LOCK, Lock, this_run
 from tschema.backends.options import seconds
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
@@ -19,6 +20,7 @@ LOCK_FORMAT = 1
 _DEFAULT_SECONDS = 30
 _SILENT_SECONDS = 90
 _RENEWALS_PER_LIFE = 6
+_RELEASE_SECONDS = 3
 _ROW = "name = 'migration'"
 # Later releases must arrive at the same table id.
 _ID_NAMESPACE = uuid.UUID("6f0d3c1e-5b7a-4f43-9c58-7473636865ad")
@@ -46,7 +48,7 @@ class CassandraLock(Lock):
         self._valid_until = 0.0
         self._stop = threading.Event()
         self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
-        self._create_table()
+        self._prepare_table()
         self._answered = time.monotonic()
 
     def try_acquire(self) -> bool:
@@ -56,15 +58,12 @@ class CassandraLock(Lock):
             f"IF NOT EXISTS USING TTL {self._life}"
         )
         try:
-            result = once_loaded(lambda: self._connection.request(sql, [self._me]))
+            result = once_loaded(lambda: self._connection.request(sql, [self._me], everywhere=True))
         except ServerError as error:
             # Contention ends in a timeout, and the next try shows who won.
             if error.code == UNCERTAIN and time.monotonic() - self._answered < _SILENT_SECONDS:
                 return False
-            raise TschemaError(
-                f"cannot take the migration lock: {error}\nIt needs a quorum of the keyspace's replicas to be up, "
-                "and the right to modify its tables. Nothing was changed"
-            ) from None
+            raise _refusal(error) from None
         self._answered = time.monotonic()
         row = dict(zip(result.column_names, result.one(), strict=True))
         self._holder = self._me if row["[applied]"] else row.get("holder")
@@ -78,6 +77,7 @@ class CassandraLock(Lock):
 
     def acquired(self) -> None:
         self._renewer.start()
+        self.session.records.share()
         self.session.settle()
 
     def check(self) -> None:
@@ -88,8 +88,19 @@ class CassandraLock(Lock):
         self._stop.set()
         if self._renewer.is_alive():
             self._renewer.join()
-        if self._holder == self._me:
-            self._connection.query(f"DELETE FROM {self._table} WHERE {_ROW} IF holder = %s", [self._me])
+        if self._holder != self._me:
+            return
+        sql = f"DELETE FROM {self._table} WHERE {_ROW} IF holder = %s"
+        # It contends with the runs that wait, and can time out as they do.
+        deadline = time.monotonic() + _RELEASE_SECONDS
+        while True:
+            try:
+                self._connection.query(sql, [self._me], everywhere=True)
+                return
+            except ServerError as error:
+                if error.code != UNCERTAIN or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
 
     def _renew(self) -> bool:
         sent = time.monotonic()
@@ -98,6 +109,7 @@ class CassandraLock(Lock):
             f"UPDATE {self._table} USING TTL {self._life} SET format = {LOCK_FORMAT}, holder = %s "
             f"WHERE {_ROW} IF holder = %s",
             [self._me, self._me],
+            everywhere=True,
         )
         self._valid_until = sent + self._life if applied else 0
         return bool(applied)
@@ -108,19 +120,39 @@ class CassandraLock(Lock):
                 if not self._renew():
                     return
 
-    def _create_table(self) -> None:
-        """Runs race to create it. On two nodes that would give two tables of one name, unless both ask for one id."""
+    def _prepare_table(self) -> None:
         if LOCK_TABLE not in self.session.records.tables():
             sql = f"CREATE TABLE IF NOT EXISTS {self._table} (name text PRIMARY KEY, format int, holder text)"
+            # Runs race to create it. On two nodes that would give two tables of one name, unless both ask for one id.
             if not self._connection.server().lookalike:
                 sql += f" WITH ID = {uuid.uuid5(_ID_NAMESPACE, self._connection.keyspace)}"
-            self.session.settle()
-            try:
-                self.session.run(Statement(sql))
-            except ServerError:
-                if LOCK_TABLE not in self.session.records.tables():
-                    raise
+            self._change(sql, lambda: LOCK_TABLE in self.session.records.tables())
+        # Amazon Keyspaces refuses USING TTL until TTL is switched on for the table, which a default does.
+        if self._connection.on_amazon and not self._has_default_life():
+            sql = f"ALTER TABLE {self._table} WITH default_time_to_live = {_DEFAULT_SECONDS}"
+            self._change(sql, self._has_default_life)
         self.session.settle()
+
+    def _change(self, sql: str, is_done: Callable[[], bool]) -> None:
+        """Another run may be making the same change."""
+        self.session.settle()
+        try:
+            self.session.run(Statement(sql))
+        except ServerError as error:
+            if not is_done():
+                raise _refusal(error) from None
+
+    def _has_default_life(self) -> bool:
+        sql = "SELECT default_time_to_live FROM system_schema.tables WHERE keyspace_name = %s AND table_name = %s"
+        return any(life for (life,) in self._connection.query(sql, [self._connection.keyspace, LOCK_TABLE]))
+
+
+def _refusal(error: ServerError) -> TschemaError:
+    return TschemaError(
+        f"cannot take the migration lock: {error}\n"
+        "It needs a quorum of the keyspace's replicas, over all datacenters, to be up, and the right to create and "
+        f"modify its tables.\nNothing was changed. {WITHOUT_LOCK}"
+    )
 
 
 make_lock = CassandraLock

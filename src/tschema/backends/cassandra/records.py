@@ -15,6 +15,13 @@ class CassandraRecords(Records):
     filtering = " ALLOW FILTERING"
 
     _batch: list[tuple[str, Sequence[object]]] | None = None
+    _shared = False
+    _has_other_datacenters = False
+
+    def share(self) -> None:
+        """From now on, what is read and written is the same to the lock's holders in every datacenter."""
+        self._shared = True
+        self._has_other_datacenters = len(self.connection.nodes_by_datacenter()) > 1
 
     def tables(self) -> set[str]:
         rows = self.connection.query(
@@ -50,12 +57,15 @@ class CassandraRecords(Records):
         return bool(self.select(f"SELECT * FROM {self.qualified(table)} LIMIT 1"))
 
     def select(self, sql: str) -> list[Row]:
-        return once_loaded(lambda: self.connection.query(sql))
+        return once_loaded(lambda: self.connection.query(sql, everywhere=self._shared))
 
     def write(self, sql: str, parameters: Sequence[object] = ()) -> None:
         if self._batch is None:
             # Each of these writes can be repeated.
-            once_loaded(lambda: self.connection.query(sql, parameters))
+            once_loaded(lambda: self.connection.query(sql, parameters, everywhere=self._shared))
+            if self._has_other_datacenters:
+                # A majority of all replicas need not hold a majority of the local ones, which the application reads.
+                once_loaded(lambda: self.connection.query(sql, parameters))
         else:
             self._batch.append((sql, parameters))
 

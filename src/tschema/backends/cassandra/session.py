@@ -4,13 +4,13 @@ import re
 import time
 from collections.abc import Collection
 from contextlib import AbstractContextManager
-from functools import cached_property
 from typing import ClassVar
 
 from tschema.backends.cassandra.agreement import wait_for_agreement
-from tschema.backends.cassandra.connect import AMAZON, UNCERTAIN, CassandraConnection, quote
+from tschema.backends.cassandra.connect import UNCERTAIN, CassandraConnection, quote
 from tschema.backends.cassandra.records import CassandraRecords
 from tschema.backends.lock import Lock
+from tschema.backends.secrets import redact
 from tschema.backends.session import Failure, Handling, Session
 from tschema.errors import ServerError
 from tschema.model.statement import Statement
@@ -18,6 +18,7 @@ from tschema.model.statement import Statement
 LOCK_TABLE = "tschema_lock"
 
 _SCHEMA_CHANGE = re.compile(r"(?:CREATE|ALTER|DROP)\b", re.IGNORECASE)
+_PASSWORD = re.compile(r"\b(?:CREATE|ALTER)\s+(?:ROLE|USER)\b|PASSWORD\W*?['\"$]", re.IGNORECASE)
 _AMAZON_SECONDS = 600
 
 
@@ -36,23 +37,23 @@ class CassandraSession(Session):
     def in_transaction(self) -> bool:
         return False
 
-    @cached_property
-    def on_amazon(self) -> bool:
-        return self.connection.server().flavour == AMAZON
-
     def run(self, statement: Statement) -> None:
-        self.connection.request(statement.sql, repeatable=False)
+        try:
+            result = self.connection.request(statement.sql, repeatable=False)
+        except ServerError as error:
+            raise _without_password(error, statement.sql) from None
+        self.connection.warnings += map(redact, result.response_future.warnings or ())
         if _SCHEMA_CHANGE.match(statement.sql):
             self.settle()
 
     def settle(self) -> None:
         wait_for_agreement(self.connection)
-        if self.on_amazon:
+        if self.connection.on_amazon:
             self._wait_until_active()
 
     def together(self) -> AbstractContextManager[None]:
         # Amazon Keyspaces has no logged batches.
-        return self.records.batch(logged=not self.on_amazon)
+        return self.records.batch(logged=not self.connection.on_amazon)
 
     def reset(self, lock: Lock) -> None:
         self.connection.query(f"USE {quote(self.connection.keyspace)}")
@@ -91,6 +92,15 @@ class CassandraSession(Session):
             if time.monotonic() > deadline:
                 raise ServerError(f"the table {waiting[0]} is still not active after {_AMAZON_SECONDS} s", UNCERTAIN)
             time.sleep(1)
+
+
+def _without_password(error: ServerError, sql: str) -> ServerError:
+    """A syntax error quotes the text around it, cut at any point."""
+    if error.code != "SyntaxException" or not _PASSWORD.search(sql):
+        return error
+    place = re.match(r"line \d+:\d+ ", str(error))
+    reason = "syntax error. The server's words are left out, since they may quote a password"
+    return ServerError(f"{place[0] if place else ''}{reason}", error.code)
 
 
 make_session = CassandraSession
