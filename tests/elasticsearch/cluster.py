@@ -25,4 +25,7 @@ def _reset(server):
     for entry in server.request("GET", "/_index_template")["index_templates"]:
         if entry["name"].startswith("temporal"):
             server.request("DELETE", f"/_index_template/{entry['name']}")
+    for entry in server.request("GET", "/_component_template")["component_templates"]:
+        if entry["name"].startswith("temporal"):
+            server.request("DELETE", f"/_component_template/{entry['name']}")
     server.request("PUT", "/_cluster/settings", {"persistent": {"action.auto_create_index": None}})

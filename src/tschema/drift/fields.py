@@ -1,7 +1,7 @@
 """A search index keeps no record of its version, and its users add fields of their own. Its fields tell both."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from tschema.backends import get_backend
@@ -11,8 +11,14 @@ from tschema.sources.build import Builder
 from tschema.sources.directory import SchemaDirectory
 
 
-def fields_by_version(directory: SchemaDirectory, dialect: str) -> dict[Version, set[str]]:
-    return {v: _fields(Builder(dialect).add_version(directory, v).result()) for v in directory.versions}
+def fields_by_version(
+    directory: SchemaDirectory, dialect: str, whole: Mapping[Version, Schema] | None = None
+) -> dict[Version, set[str]]:
+    """`whole` has the versions of which the file holds only a part."""
+    return {
+        version: _fields((whole or {}).get(version) or Builder(dialect).add_version(directory, version).result())
+        for version in directory.versions
+    }
 
 
 def version_of(actual: Schema, versions: dict[Version, set[str]]) -> Version | None:

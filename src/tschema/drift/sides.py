@@ -12,11 +12,13 @@ from tschema.drift.fields import fields_by_version, is_laid_out_as, version_of
 from tschema.drift.shapes import own_fields, stores_in
 from tschema.errors import TschemaError
 from tschema.model.events import warn
+from tschema.model.schema import Schema
 from tschema.model.version import Version
-from tschema.sources.argument import STDIN, Argument, choose_dialect, guess_dialect
+from tschema.sources.argument import STDIN, Argument, choose_dialect, guess_dialect, template_of
 from tschema.sources.bundle import Store, store_named, stores
 from tschema.sources.config import Config
 from tschema.sources.directory import SchemaDirectory
+from tschema.sources.files import read_text
 from tschema.sources.load import Source, read, require_namespaces
 from tschema.sources.namespaces import namespaces_of
 from tschema.syntax.lexer import has_word
@@ -93,13 +95,14 @@ class Reader:
         dialect = live.target.backend
         actual = self.read([live], dialect)
         has_record = get_backend(dialect).has_statements
-        version = _recorded_version(actual) if has_record else _shown_version(actual, directory)
+        version, whole = (_recorded_version(actual), None) if has_record else _shown_version(actual, directory)
         if directory:
             _require_version(directory, version, str(directory.path), _DEPLOYED)
             arguments = [Argument(str(directory.path), directory=directory, version=version)]
         else:
             arguments = self._recorded_stores(actual, version)
         expected = self.read(arguments, dialect, actual)
+        expected = replace(expected, schema=whole) if whole else expected
         if directory and (full := self._baseline(directory, expected, actual)):
             return full, actual
         name = f"{arguments[0].text}@{arguments[0].version}"
@@ -217,17 +220,22 @@ def _recorded_version(actual: Source) -> Version:
     )
 
 
-def _shown_version(actual: Source, directory: SchemaDirectory | None) -> Version:
-    """An index has no record, so its fields tell."""
+def _shown_version(actual: Source, directory: SchemaDirectory | None) -> tuple[Version, Schema | None]:
+    """An index has no record, so its fields tell. The version's schema comes too, if the server holds part of it."""
     dialect = actual.schema.dialect
-    versions = fields_by_version(directory, dialect) if directory else own_fields(stores(dialect)[0])
-    version = version_of(actual.schema, versions)
-    if version is None or not is_laid_out_as(actual.schema, versions):
+    reached, whole = None, {}
+    if directory:
+        paths = {version: template_of(directory.folders[version]) for version in directory.versions}
+        files = {version: (read_text(path), str(path)) for version, path in paths.items()}
+        reached, whole = get_backend(dialect).part("versions").reached_by(actual.target, files)
+    versions = fields_by_version(directory, dialect, whole) if directory else own_fields(stores(dialect)[0])
+    version = max(filter(None, (version_of(actual.schema, versions), reached)), default=None)
+    if version is None or not (reached or is_laid_out_as(actual.schema, versions)):
         raise TschemaError(
             f"the fields of {actual.target} match no version of {directory.path if directory else 'the bundle'}, "
             "so there is no schema to expect. Name its template, as in `tschema diff template.json --url URL`"
         )
-    return version
+    return version, whole.get(version)
 
 
 def _require_version(directory: SchemaDirectory, version: Version, name: str, advice: str) -> None:

@@ -1,27 +1,33 @@
 """Sets up and upgrades a search index. There is no lock and no record: each call can be repeated, or raced, safely."""
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 from tschema.backends.elasticsearch.connect import ElasticsearchConnection, RequestRefused, missing_index
-from tschema.backends.elasticsearch.inspect import has_documents, read_indices
+from tschema.backends.elasticsearch.inspect import has_documents, idle_primaries, read_indices
+from tschema.backends.elasticsearch.parse import Definition
 from tschema.backends.elasticsearch.templates import stored_template
 from tschema.backends.target import Target
 from tschema.errors import DatabaseMissingError, TschemaError
 from tschema.migration import index_plan
-from tschema.migration.index_plan import Change
+from tschema.migration.index_plan import Change, Planner, refusal
 from tschema.migration.index_versions import Templates
 from tschema.migration.results import MigrateResult, State, Status
 from tschema.model.events import inform, warn
 from tschema.model.statement import Statement
-from tschema.model.table import Table
 from tschema.model.version import Migration, Version
 from tschema.model.wording import listed
 from tschema.plan.steps import Plan, Stage, Step
 from tschema.sources.releases import releases_that_run_on
 
 Directory = str | os.PathLike[str] | None
+
+#: How many seconds a primary shard may stay in each state.
+_PATIENCE = {"UNASSIGNED": 3.0, "INITIALIZING": 30.0}
 
 
 def migrate(
@@ -73,22 +79,23 @@ def create_index(target: Target) -> bool:
     if not created:
         inform(f"the index {run.connection.index} exists already")
     for index in indices:
-        if problem := index_plan.why_not_upgradable(run.templates, run.goal, index):
+        if problem := run.planner.why_not_upgradable(index):
             if created:
                 raise TschemaError(f"another template has spoilt the new index: {problem}")
             warn(problem)
-        elif run.templates.version_of(index) is None:
+        elif run.planner.version_of(index) is None:
             warn(f"{index.name} lacks the template's fields: run update-schema on it before it is used")
+    run.require_shards()
     return created
 
 
 def drop_index(target: Target) -> None:
     connection = ElasticsearchConnection(target, writable=True)
-    schema = read_indices(connection)
-    if schema is None:
+    names = [index.name for index in read_indices(connection) or ()]
+    if not names:
         raise missing_index(connection)
-    if connection.index not in schema.tables:
-        raise TschemaError(f"{connection.index} stands for {listed(schema.tables)}: name the index itself to drop it")
+    if connection.index not in names:
+        raise TschemaError(f"{connection.index} stands for {listed(names)}: name the index itself to drop it")
     connection.request("DELETE", connection.index_path)
     inform(f"dropped the index {connection.index}")
 
@@ -98,10 +105,14 @@ def status(
 ) -> Status:
     run = _Run(target, schema_dir, version, release, dry_run=True)
     templates, goal, indices = run.templates, run.goal, run.indices()
-    found = templates.oldest_of(indices or ())
+    found = run.history.oldest_of(indices or (), goal)
     state: State = "not-set-up" if indices is None else "untracked"
     if found:
         state = "behind" if found < goal else "ahead" if found > goal else "current"
+    details = [_detail(state, run.planner, indices or []), templates.left_out_by(release)]
+    if indices and (idle := idle_primaries(run.connection)):
+        details.insert(0, _unavailable(run.connection, idle))
+        state = "unavailable" if state in ("current", "ahead") else state
     server = None
     # Asking for the server's version needs a cluster privilege, which a role that only reads the index lacks.
     with suppress(RequestRefused):
@@ -114,22 +125,36 @@ def status(
         str(goal),
         tuple(map(str, templates.between(found, goal))),
         tuple(releases_that_run_on(templates.store, found)) if templates.store and found else (),
-        _detail(state, templates, goal, indices or []),
+        " ".join(f"{detail}." for detail in details if detail),
         server,
     )
 
 
-def _detail(state: State, templates: Templates, goal: Version, indices: Sequence[Table]) -> str:
+def _detail(state: State, planner: Planner, indices: Sequence[Definition]) -> str:
     if state == "not-set-up":
-        return "The index does not exist. `tschema migrate` creates it."
-    problems = (index_plan.why_not_upgradable(templates, goal, index) for index in indices)
-    if problem := next(filter(None, problems), None):
-        return f"{problem}."
+        return "The index does not exist. `tschema migrate` creates it"
+    if problem := next(filter(None, map(planner.why_not_upgradable, indices)), None):
+        return problem
     if state == "untracked":
-        return "The mapping does not have all the fields of any version. `tschema migrate` adds them."
+        return "The mapping does not have all that any version gives it. `tschema migrate` adds the rest"
     if len(indices) > 1:
-        return ", ".join(f"{index.name} is at version {templates.version_of(index)}" for index in indices) + "."
+        return ", ".join(f"{index.name} is at version {planner.version_of(index)}" for index in indices)
     return ""
+
+
+def _unavailable(connection: ElasticsearchConnection, idle: Sequence[str]) -> str:
+    if "CLOSED" in idle:
+        return f"{connection.index} is closed: open it with POST {connection.index_path}/_open"
+    if "UNASSIGNED" not in idle:
+        return f"{connection.index} is red, as a primary shard is still starting: try again later"
+    return (
+        f"{connection.index} is red, as a primary shard is not allocated. "
+        "GET /_cluster/allocation/explain says why: mend that, and run this again"
+    )
+
+
+def _pass_on(change: Change, warning: str) -> None:
+    warn(f"{change.source.file}: {change.call.method} {change.call.path}: the server warns: {warning}")
 
 
 class _Run:
@@ -146,65 +171,87 @@ class _Run:
         self.store = self.templates.store.name if self.templates.store else None
         self.dry_run = dry_run
         self.connection = ElasticsearchConnection(target, writable=not dry_run)
+        self.history = self.templates.on(self.connection)
+        self.planner = Planner(self.connection, self.templates, self.history, self.goal)
+        if left_out := self.templates.left_out_by(release):
+            warn(left_out)
 
-    def indices(self) -> list[Table] | None:
-        """Those that the target's name stands for; None if there is no such name."""
-        schema = read_indices(self.connection)
-        return list(schema.tables.values()) if schema else None
+    def indices(self) -> list[Definition] | None:
+        return read_indices(self.connection)
 
     def put_template(self, first: Sequence[Change] = ()) -> MigrateResult:
-        plan = index_plan.plan_template(self.connection, self.templates, self.goal)
-        index_plan.templates_shaping(self.connection, plan.template, plan.template.patterns[0].replace("*", ""))
+        plan = self.planner.template()
+        self.planner.templates_shaping(plan.template, plan.template.patterns[0].replace("*", ""))
         changes = [*first, *plan.changes]
         self._send(changes)
         return self._result(plan.before, plan.after, changes)
 
     def create(self) -> MigrateResult:
-        name, plan = self.connection.index, index_plan.plan_template(self.connection, self.templates, self.goal)
-        shaping = index_plan.templates_shaping(self.connection, plan.template, name)
+        name, plan = self.connection.index, self.planner.template()
+        shaping = self.planner.templates_shaping(plan.template, name)
         if not (plan.template.matches(name) or any(self.templates.resembles(each.table) for each in shaping)):
             raise TschemaError(
                 f"the index {name} does not exist, and the template is only for {listed(plan.template.patterns)}. "
                 "Use such a name, or make this index with create-index first"
             )
-        changes = [*plan.changes, index_plan.plan_creation(self.templates, self.goal, name, shaping)]
+        if name != name.lower():
+            raise refusal(f"an index's name must be lowercase, and {name} is not")
+        if plan.after > self.goal and plan.template in shaping:
+            raise refusal(
+                f"a new index would get version {plan.after} from the template {plan.template.name}, which is beyond "
+                f"{self.goal}. Pass -v {plan.after}, or delete that template if no other index needs it"
+            )
+        changes = [*plan.changes, self.planner.creation(shaping)]
         self._send(changes)
         return self._result(None, self._read_back(), changes)
 
     def create_as_templated(self) -> bool:
         """At the version of the server's template; at the latest, if that has to be supplied."""
-        name, own, goal = self.connection.index, self.templates[self.goal], self.goal
+        name, own, planner = self.connection.index, self.templates[self.goal], self.planner
         first: Sequence[Change] = ()
         try:
             if stored := stored_template(self.connection, own):
-                own, goal = stored, self.templates.version_of(stored.table) or goal
+                own, planner = stored, replace(planner, goal=planner.version_of(stored) or self.goal)
             elif own.matches(name):
-                first = index_plan.plan_template(self.connection, self.templates, goal).changes
-            shaping = index_plan.templates_shaping(self.connection, own, name)
+                first = planner.template().changes
+            creation = planner.creation(planner.templates_shaping(own, name))
             self._send(first)
         except RequestRefused as error:
             if error.code != "403":
                 raise
-            warn(f"this user may not manage templates, so {name} is given the mapping of version {goal} directly")
-            return self._send([index_plan.plan_creation(self.templates, goal, name, None)])
+            warn(
+                f"this user may not manage templates, so {name} is given the mapping of version {planner.goal} directly"
+            )
+            return self._send([planner.creation(None)])
         if not own.matches(name):
             warn(f"the template is only for {listed(own.patterns)}, so {name} is given its mapping directly")
-        return self._send([index_plan.plan_creation(self.templates, goal, name, shaping)])
+        return self._send([creation])
 
-    def upgrade(self, indices: Sequence[Table], named: bool) -> MigrateResult:
+    def upgrade(self, indices: Sequence[Definition], named: bool) -> MigrateResult:
         """`named` says that the user chose the version, and it is not merely the newest that tschema has."""
-        before = self.templates.oldest_of(indices)
+        before = self.history.oldest_of(indices, self.goal)
+        upgrades = [change for index in indices for change in self.planner.upgrade(index)]
+        # The version may be what lets the shards be allocated.
+        if not any(key.startswith("index.routing.") for change in upgrades for key in change.call.body or ()):
+            self.require_shards()
         if before and before > self.goal:
             warn(f"{self.connection.index} is at version {before}, beyond {self.goal}, and is left as it is")
             return self._result(before, before, [])
-        upgrades = [each for index in indices for each in index_plan.plan_upgrade(self.templates, self.goal, index)]
         if upgrades and not named and self._in_use():
             raise self._unnamed_version(before)
-        plan = index_plan.plan_template(self.connection, self.templates, self.goal)
-        index_plan.templates_shaping(self.connection, plan.template, self.connection.index)
+        plan = self.planner.template()
+        self.planner.templates_shaping(plan.template, self.connection.index)
         changes = [*plan.changes, *upgrades]
         self._send(changes)
         return self._result(before, self._read_back() if upgrades else self.goal, changes)
+
+    def require_shards(self) -> None:
+        """Another run may have only just created the index, so its shards are given time to start."""
+        started = time.monotonic()
+        while idle := idle_primaries(self.connection):
+            if time.monotonic() - started >= min(_PATIENCE.get(state, 0) for state in idle):
+                raise TschemaError(_unavailable(self.connection, idle))
+            time.sleep(0.2)
 
     def _in_use(self) -> bool:
         try:
@@ -226,8 +273,9 @@ class _Run:
         """False if the index that was to be created had been, by another run."""
         sent = True
         for change in () if self.dry_run else changes:
+            call = change.call
             try:
-                self.connection.request(change.call.method, change.call.path, change.call.body)
+                self.connection.request(call.method, call.path, call.body, partial(_pass_on, change))
             except RequestRefused as error:
                 if error.kind != "resource_already_exists_exception":
                     raise
@@ -239,11 +287,12 @@ class _Run:
     def _read_back(self) -> Version:
         if self.dry_run:
             return self.goal
+        self.require_shards()
         indices = self.indices() or []
-        version = self.templates.oldest_of(indices)
+        version = self.history.oldest_of(indices, self.goal)
         if version and version >= self.goal:
             return version
-        problems = (index_plan.why_not_upgradable(self.templates, self.goal, index) for index in indices)
+        problems = map(self.planner.why_not_upgradable, indices)
         advice = next(filter(None, problems), "`tschema diff` shows what it lacks")
         raise TschemaError(f"{self.connection.index} did not reach version {self.goal}: {advice}")
 

@@ -1,19 +1,19 @@
 """Works out the calls that set up or upgrade a template and an index. Nothing here writes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tschema.backends.elasticsearch import ddl, settings, upgrade
+from tschema.backends.elasticsearch import compose, ddl, settings, upgrade
 from tschema.backends.elasticsearch import templates as server_templates
 from tschema.backends.elasticsearch.connect import ElasticsearchConnection
 from tschema.backends.elasticsearch.ddl import Call
 from tschema.backends.elasticsearch.documents import Json
 from tschema.backends.elasticsearch.parse import Definition
+from tschema.backends.elasticsearch.versions import History
 from tschema.errors import TschemaError
 from tschema.migration.index_versions import Templates
 from tschema.model.events import inform, warn
 from tschema.model.statement import Location
-from tschema.model.table import Table
 from tschema.model.version import Version
 from tschema.model.wording import listed
 
@@ -49,92 +49,157 @@ def plan_cluster_settings(connection: ElasticsearchConnection, templates: Templa
     return [Change(Call("PUT", "/_cluster/settings", body), done, source)] if changes else []
 
 
-def plan_template(connection: ElasticsearchConnection, templates: Templates, goal: Version) -> TemplatePlan:
-    """The template is never downgraded, and keeps whatever was changed in it locally."""
-    wanted, source = templates[goal], templates.place(goal)
-    stored = server_templates.stored_template(connection, wanted)
-    if stored is None:
-        done = f"created the template {wanted.name} at version {goal}"
-        return TemplatePlan(None, goal, wanted, (Change(server_templates.put_template(wanted), done, source),))
-    version = templates.version_of(stored.table)
-    if version and version > goal:
-        inform(f"the template {wanted.name} is at version {version}, beyond {goal}, and is left as it is")
-        return TemplatePlan(version, version, stored)
-    if server_templates.same_template(wanted, stored):
-        return TemplatePlan(version, goal, stored)
-    merged = server_templates.with_local_changes(wanted, stored, templates.history)
-    if server_templates.same_template(merged, stored):
-        return TemplatePlan(version, goal, stored)
-    kept = [
-        name for name in merged.settings | wanted.settings if merged.settings.get(name) != wanted.settings.get(name)
-    ]
-    kept += [name for name in merged.table.columns if name not in wanted.table.columns]
-    keeping = f", keeping its own {listed(kept)}" if kept else ""
-    done = f"updated the template {wanted.name} to version {goal}{keeping}"
-    return TemplatePlan(version, goal, merged, (Change(server_templates.put_template(merged), done, source),))
+@dataclass(frozen=True)
+class Planner:
+    connection: ElasticsearchConnection
+    templates: Templates
+    history: History
+    goal: Version
 
+    def version_of(self, found: Definition) -> Version | None:
+        return self.history.version_of(self.history.composed(found), self.goal)
 
-def templates_shaping(connection: ElasticsearchConnection, own: Definition, index: str) -> list[Definition]:
-    """The templates that a new index of this name gets, once `own` is on the server."""
-    found = server_templates.templates_for(connection, index)
-    others = [each for each in found if (each.name, each.form) != (own.name, own.form)]
-    if not own.matches(index):
-        return others
-    if others and others[0].form == "composable" and not server_templates.outranks(own, others[0]):
-        warn(
-            f"the composable template {others[0].name} matches {index}, and overrides the template {own.name}: "
-            "an index that tschema does not create gets nothing from the latter"
+    def template(self) -> TemplatePlan:
+        """The template is never downgraded, and keeps whatever was changed in it locally."""
+        goal, wanted = self.goal, self.templates[self.goal]
+        if problem := self._missing_components():
+            raise refusal(problem)
+        stored = server_templates.stored_template(self.connection, wanted)
+        if stored is None:
+            return self._put(None, wanted, f"created the template {wanted.name} at version {goal}")
+        if server_templates.same_template(wanted, stored):
+            return TemplatePlan(goal, goal, stored)
+        # Versions that give an index the same may still differ as templates.
+        same = (each for each in self.templates.files if server_templates.same_template(self.templates[each], stored))
+        version = next(same, None) or self.version_of(stored)
+        if version and version > goal:
+            inform(f"the template {wanted.name} is at version {version}, beyond {goal}, and is left as it is")
+            return TemplatePlan(version, version, stored)
+        merged = server_templates.with_local_changes(wanted, stored, self.templates.every)
+        if server_templates.same_template(merged, stored):
+            return TemplatePlan(version, goal, stored)
+        names = merged.settings | wanted.settings
+        kept = [name for name in names if merged.settings.get(name) != wanted.settings.get(name)]
+        kept += [name for name in merged.table.columns if name not in wanted.table.columns]
+        keeping = f", keeping its own {listed(kept)}" if kept else ""
+        return self._put(version, merged, f"updated the template {wanted.name} to version {goal}{keeping}")
+
+    def _put(self, before: Version | None, template: Definition, done: str) -> TemplatePlan:
+        source = self.templates.place(self.goal)
+        if template.form == "composable":
+            self._refuse_equal_priority(template)
+        if not self.templates.store and (reason := server_templates.why_refused(self.connection, template)):
+            raise refusal(f"the server refuses the template of {source.file}: {reason}")
+        change = Change(server_templates.put_template(template), done, source)
+        return TemplatePlan(before, self.goal, template, (change,))
+
+    def _refuse_equal_priority(self, own: Definition) -> None:
+        ranks = {
+            each.name: server_templates.rank(each)
+            for each in server_templates.composable_templates(self.connection)
+            if each.name != own.name and server_templates.overlap(own, each, self.connection.index)
+        }
+        priority = server_templates.rank(own)
+        if rivals := [name for name, rank in ranks.items() if rank == priority]:
+            raise refusal(
+                f"the template {own.name} has priority {priority}, as does {listed(rivals)}, which is for some of the "
+                f"same names, and the server does not allow that. Give it priority {max(ranks.values()) + 1} "
+                f"in {self.templates.files[self.goal]}"
+            )
+
+    def _missing_components(self) -> str | None:
+        if missing := self.history.missing_components(self.goal):
+            return (
+                f"version {self.goal} is composed of {listed(missing)}, which the server does not have: "
+                f"create it with PUT /_component_template/{missing[0]}"
+            )
+        return None
+
+    def templates_shaping(self, own: Definition, index: str) -> list[Definition]:
+        """The templates that a new index of this name gets, once `own` is on the server."""
+        shaping = server_templates.templates_for(self.connection, own, index)
+        if own.matches(index) and own not in shaping:
+            warn(
+                f"the composable template {shaping[0].name} matches {index}, and overrides the template {own.name}: "
+                "an index that tschema does not create gets nothing from the latter"
+            )
+        return shaping
+
+    def creation(self, shaping: Sequence[Definition] | None) -> Change:
+        """The request supplies what the server's templates would not. `shaping` is None if they cannot be read."""
+        name, source = self.connection.index, self.templates.place(self.goal)
+        layers = [self.history.composed(each) for each in shaping or ()]
+        is_stream = any("data_stream" in each.body for each in layers)
+        for body in [{}] if is_stream else self._requests(layers, tuning=shaping is not None):
+            index = compose.new_index(name, layers, body)
+            gap = self.history.gap(index, self.goal)
+            if gap.is_empty:
+                path = "/_data_stream" * is_stream + ddl.index_path(name)
+                done = f"created the {'data stream' if is_stream else 'index'} {name}"
+                return Change(Call("PUT", path, None if is_stream else body), done, source)
+            # Where templates that are merged disagree on a type, one of them is wrong.
+            if len(layers) > 1 and upgrade.conflicts(self.history[self.goal].table, index.table):
+                break
+        differing = [*(each.name for each in gap.fields), *gap.root, *gap.settings]
+        reasons = [reason for each in gap.obstacles.values() for reason in each] or [
+            f"{listed(differing)} would differ"
+        ]
+        raise refusal(
+            f"under the templates on the server ({listed(each.name for each in layers)}), {name} would not be at "
+            f"version {self.goal}: {'; '.join(reasons)}. Change those templates, or use another name"
         )
-        return others
-    return [own] if own.form == "composable" else [*others, own]
+
+    def _requests(self, layers: Sequence[Definition], tuning: bool) -> Iterator[Json]:
+        """From the least to the most. A setting that is sent beats a template's, and so the operator's choice."""
+        wanted = self.history[self.goal]
+        aliases = {name.replace("{index}", self.connection.index): each for name, each in wanted.aliases.items()}
+        whole = ddl.index_body(wanted.table) | ({"aliases": aliases} if aliases else {})
+        if any(each.name == wanted.name or self.templates.resembles(each.table) for each in layers):
+            yield {}
+            yield {"mappings": whole["mappings"]}
+        chosen = {f"index.{name}" for each in layers for name in each.settings if not settings.is_essential(name)}
+        stated = ddl.index_body(wanted.table, tuning)["settings"]
+        yield whole | {"settings": {name: value for name, value in stated.items() if name not in chosen}}
+        yield whole
+
+    def upgrade(self, found: Definition) -> list[Change]:
+        """All pending versions go in one call for the mapping, which the server applies whole or not at all."""
+        if problem := self.why_not_upgradable(found):
+            raise refusal(problem)
+        gap, wanted = self.history.gap(found, self.goal), self.history[self.goal]
+        if gap.is_empty:
+            return []
+        unset = {name: value for name, value in wanted.settings.items() if name not in found.settings}
+        if sort := [name for name in unset if name.startswith("sort.")]:
+            warn(f"{found.name} does not have the template's {listed(sort)}, which only a new index can be given")
+        if not self.templates.store and self.version_of(found) is None:
+            gap.settings |= {name: value for name, value in unset.items() if not settings.is_static(name)}
+        added = [name for name in wanted.table.columns if name not in found.table.columns]
+        mapped = f"added {listed(added)} to {found.name}" if added else f"updated the mapping of {found.name}"
+        return [
+            Change(
+                call,
+                mapped if call.path.endswith("/_mapping") else f"updated the settings of {found.name}",
+                self.templates.place(self.goal),
+            )
+            for call in gap.calls
+        ]
+
+    def why_not_upgradable(self, found: Definition) -> str | None:
+        wanted, version = self.templates[self.goal], self.version_of(found)
+        if version and version >= self.goal:
+            return None
+        if problem := self._missing_components():
+            return problem
+        if found.table.columns and not (version or self.templates.resembles(found.table) or wanted.matches(found.name)):
+            return (
+                f"{found.name} has another schema's fields, and no name like {listed(wanted.patterns)}: check the URL"
+            )
+        if reasons := self.history.gap(found, self.goal).refusal:
+            subject = f"{found.name}, which is at version {version}," if version else found.name
+            return f"{subject} cannot reach version {self.goal} in place: {reasons}"
+        return None
 
 
-def plan_creation(templates: Templates, goal: Version, index: str, shaping: Sequence[Definition] | None) -> Change:
-    """The request supplies what the server's templates would not. `shaping` is None if they cannot be read."""
-    wanted = templates[goal].table
-    body: Json = {}
-    if not any(templates.resembles(each.table) for each in shaping or ()):
-        # A setting that is sent would beat a template's, and so the operator's choice.
-        unseen = shaping is None or any(each.body.get("composed_of") for each in shaping)
-        body = ddl.index_body(wanted, tuning=not unseen)
-        for name in (name for each in shaping or () for name in each.settings if not settings.is_essential(name)):
-            body["settings"].pop(f"index.{name}", None)
-    elif not any((version := templates.version_of(each.table)) and version >= goal for each in shaping or ()):
-        body = {"mappings": ddl.index_body(wanted)["mappings"]}
-    return Change(Call("PUT", ddl.index_path(index), body), f"created the index {index}", templates.place(goal))
-
-
-def plan_upgrade(templates: Templates, goal: Version, found: Table) -> list[Change]:
-    """All pending versions go in one call, which the server applies whole or not at all."""
-    version, wanted = templates.version_of(found), templates[goal].table
-    if version and version >= goal:
-        return []
-    if problem := why_not_upgradable(templates, goal, found):
-        raise TschemaError(f"{problem}. Nothing was changed")
-    if unmet := upgrade.unmet_settings(wanted, found):
-        warn(f"{found.name} does not have the template's {listed(unmet)}, which only a new index can be given")
-    calls = upgrade.upgrade_calls(templates[version].table if version else None, wanted, found)
-    added = [name for name in wanted.columns if name not in found.columns]
-    mapped = f"added {listed(added)} to {found.name}" if added else f"updated the mapping of {found.name}"
-    return [
-        Change(
-            call,
-            mapped if call.path.endswith("/_mapping") else f"updated the settings of {found.name}",
-            templates.place(goal),
-        )
-        for call in calls
-    ]
-
-
-def why_not_upgradable(templates: Templates, goal: Version, found: Table) -> str | None:
-    wanted = templates[goal]
-    if found.columns and not templates.resembles(found) and not wanted.matches(found.name):
-        return f"{found.name} has another schema's fields, and no name like {listed(wanted.patterns)}: check the URL"
-    if wrong := upgrade.conflicts(wanted.table, found):
-        version = templates.version_of(found)
-        subject = f"{found.name}, which is at version {version}," if version else found.name
-        return (
-            f"{subject} cannot reach version {goal} in place, as a field's type is fixed: {'; '.join(wrong)}. "
-            f"Reindex it: {ddl.REINDEX}"
-        )
-    return None
+def refusal(problem: str) -> TschemaError:
+    return TschemaError(f"{problem}. Nothing was changed")

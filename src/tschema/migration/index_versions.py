@@ -1,18 +1,19 @@
-"""A directory of index templates, one for each version. An index records no version: its mapping shows it."""
+"""A directory of index templates, one for each version."""
 
 import os
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
+from tschema.backends.elasticsearch.connect import ElasticsearchConnection
 from tschema.backends.elasticsearch.documents import Json, read_json
 from tschema.backends.elasticsearch.parse import Definition, read_definitions
-from tschema.backends.elasticsearch.upgrade import conflicts, upgrade_calls
+from tschema.backends.elasticsearch.versions import History
 from tschema.errors import FileError, TschemaError
 from tschema.model.events import warn
 from tschema.model.statement import Location
 from tschema.model.table import Table
 from tschema.model.version import ZERO, Version
+from tschema.model.wording import listed
 from tschema.sources.argument import template_of
 from tschema.sources.bundle import stores
 from tschema.sources.directory import SchemaDirectory
@@ -42,7 +43,7 @@ class Templates:
         return self._templates[version]
 
     @property
-    def history(self) -> list[Definition]:
+    def every(self) -> list[Definition]:
         return [self[version] for version in self.files]
 
     @cached_property
@@ -73,30 +74,19 @@ class Templates:
         source = "the bundled schema" if self.directory is self._bundled.directory else self.directory.path
         raise TschemaError(f"{source} has no version {wanted}: {span}")
 
-    def version_of(self, found: Table) -> Version | None:
-        """The newest version whose fields it has, each with the right type."""
-        # Back to the last version that added a field, which the index has certainly reached.
-        candidates: list[Version] = []
-        for version in reversed(self.files):
-            wanted = self[version].table
-            if not wanted.columns.keys() <= found.columns.keys() or conflicts(wanted, found):
-                continue
-            if candidates and self[candidates[-1]].table.columns.keys() - wanted.columns.keys():
-                break
-            candidates.append(version)
-        if not candidates:
-            return None
-        # The later ones show only in the parameters and settings that they change.
-        reached = candidates.pop()
-        for version in reversed(candidates):
-            if not upgrade_calls(self[reached].table, self[version].table, found):
-                reached = version
-        return reached
+    def left_out_by(self, release: str | None) -> str:
+        """Says which of the directory's versions are newer than any release that is known, if one is named."""
+        newer = self.between(version_for(self._bundled, "latest"), self.latest) if release else []
+        if not newer:
+            return ""
+        return (
+            f"--release leaves out version {listed(map(str, newer))} of {self.directory.path}, which no Temporal "
+            f"release known to this tschema needs. To go that far, pass -v {self.latest} instead"
+        )
 
-    def oldest_of(self, indices: Iterable[Table]) -> Version | None:
-        """An alias is only as far as the last of its indices."""
-        versions = [self.version_of(index) for index in indices]
-        return None if None in versions else min(filter(None, versions), default=None)
+    def on(self, connection: ElasticsearchConnection) -> History:
+        dead_ends = [version for version in self.files if version not in self.installable]
+        return History(connection, list(self.files), self.__getitem__, dead_ends)
 
     def resembles(self, found: Table) -> bool:
         """Whether it has most of the fields of any one version."""

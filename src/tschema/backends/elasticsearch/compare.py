@@ -36,6 +36,16 @@ def fixed_at_creation(attribute: str, kind: Kind) -> bool:
     return name not in _UPDATABLE_AT_ROOT if mappings.is_root_option(name) else settings.is_static(name)
 
 
+def can_update(field_type: str, parameter: str, value: str | None) -> bool:
+    """Whether a field of an open index can be given this value. None is the default."""
+    if parameter == "norms":
+        return value == ("false" if field_type == "text" else None) and field_type in ("text", "keyword")
+    if parameter == "dynamic":
+        # An object's parameters are merged, so one that is left out keeps its value.
+        return value is not None
+    return parameter in _UPDATABLE_PARAMETERS and (parameter != "path" or field_type == "alias")
+
+
 def make_comparer(expected: Schema, actual: Schema) -> Comparer:
     expected, actual = expected.copy(), actual.copy()
     if len(expected.tables) == 1:
@@ -45,7 +55,7 @@ def make_comparer(expected: Schema, actual: Schema) -> Comparer:
     for name in expected.tables.keys() & actual.tables.keys():
         for ours, theirs in ((expected, actual), (actual, expected)):
             _leave_out_unstated(ours.tables[name].options, theirs.tables[name].options, COMPOSED in theirs.options)
-            _undo_server_choices(ours.tables[name], theirs.tables[name], ours.live and not theirs.live)
+            undo_server_choices(ours.tables[name], theirs.tables[name], ours.live and not theirs.live)
     comparer = ElasticsearchComparer(expected, actual)
     if MAPPING_ONLY in expected.options | actual.options:
         comparer.not_compared += ("settings",)
@@ -64,7 +74,7 @@ def _leave_out_unstated(ours: dict[str, str], theirs: dict[str, str], theirs_is_
         theirs.pop("number_of_replicas", None)
 
 
-def _undo_server_choices(ours: Table, theirs: Table, completed: bool) -> None:
+def undo_server_choices(ours: Table, theirs: Table, completed: bool) -> None:
     """Gives our fields their parameters where ours only leave out a default, or were `completed` by a server."""
     for name in ours.columns.keys() & theirs.columns.keys():
         field, stated = ours.columns[name], theirs.columns[name].options

@@ -8,14 +8,14 @@ from typing import cast
 from tschema.backends.connection import Connection
 from tschema.backends.elasticsearch.connect import ElasticsearchConnection, RequestRefused, missing_index, other_service
 from tschema.backends.elasticsearch.documents import Origin
-from tschema.backends.elasticsearch.parse import definitions_in
+from tschema.backends.elasticsearch.parse import Definition, definitions_in
 from tschema.errors import TschemaError
 from tschema.model.schema import Schema
 from tschema.model.table import Size
 
 
-def read_indices(connection: ElasticsearchConnection) -> Schema | None:
-    """A table for each index that the target's name stands for; None if there is no such name."""
+def read_indices(connection: ElasticsearchConnection) -> list[Definition] | None:
+    """Each index that the target's name stands for; None if there is no such name."""
     answer = connection.find(connection.index_path)
     if answer is None:
         return None
@@ -25,15 +25,17 @@ def read_indices(connection: ElasticsearchConnection) -> Schema | None:
         raise other_service(connection)
     # One at a time, since an index may be called `settings` or `template`.
     origin = Origin(str(connection.target))
-    tables = {name: replace(definitions_in(answer[name], origin)[0].table, name=name) for name in sorted(answer)}
-    return Schema("elasticsearch", tables, default_namespace=connection.index, live=True)
+    found = {name: definitions_in(answer[name], origin)[0] for name in sorted(answer)}
+    return [replace(each, name=name, table=replace(each.table, name=name)) for name, each in found.items()]
 
 
 def inspect(connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
     client = cast(ElasticsearchConnection, connection)
-    schema = read_indices(client)
-    if schema is None:
+    indices = read_indices(client)
+    if indices is None:
         raise missing_index(client)
+    tables = {index.name: index.table for index in indices}
+    schema = Schema("elasticsearch", tables, default_namespace=client.index, live=True)
     # Asking for the version needs a cluster privilege, which a role that only reads the index lacks.
     with suppress(RequestRefused):
         schema.options["server_version"] = client.server().version
@@ -48,6 +50,21 @@ def sizes(connection: Connection) -> dict[str, Size]:
         name: Size(own.get("docs", {}).get("count"), own.get("store", {}).get("size_in_bytes"))
         for name, own in primaries.items()
     }
+
+
+def idle_primaries(connection: ElasticsearchConnection) -> list[str]:
+    """The state of each primary shard that is not active. Unlike the cluster's health, this needs only index rights."""
+    try:
+        shards = connection.request("GET", f"{connection.index_path}/_search_shards").get("shards", ())
+    except RequestRefused as error:
+        if error.kind == "index_closed_exception":
+            return ["CLOSED"]
+        # Serverless offerings have no shards to show, and a role may lack the right.
+        if error.code not in ("400", "403", "404", "405", "410"):
+            raise
+        return []
+    states = (next((copy["state"] for copy in copies if copy["primary"]), "UNASSIGNED") for copies in shards)
+    return [state for state in states if state not in ("STARTED", "RELOCATING")]
 
 
 def has_documents(connection: ElasticsearchConnection) -> bool:

@@ -50,6 +50,9 @@ _COMPLETED = frozenset({
     ("knn_vector", "method"),
 })  # fmt: skip
 _NUMERIC_TYPES = frozenset({"byte", "short", "integer", "long", "half_float", "float", "double", "scaled_float"})
+_ALSO_SHOWN_AS_GIVEN = frozenset({
+    "dims", "dimension", "dynamic", "path", "scaling_factor", "search_analyzer", "search_quote_analyzer",
+})  # fmt: skip
 _NOT_PARAMETERS = ("type", "properties", "fields")
 
 
@@ -91,6 +94,12 @@ def may_complete(field_type: str, name: str, stated: str | None, shown: str | No
 def may_be_default(field_type: str, name: str, text: str, settings: Mapping[str, str]) -> bool:
     """Whether leaving it out means the same, on some server or under these settings."""
     return text in _VARYING_DEFAULTS.get((field_type, name), ()) or text == settings.get(f"mapping.{name}")
+
+
+def is_shown_as_given(name: str) -> bool:
+    """Whether it is known how servers show this parameter. They may rewrite or supply any other."""
+    tables = (_DEFAULTS, *_DEFAULTS_BY_TYPE.values(), _ALSO_SHOWN_AS_GIVEN)
+    return any(name in table for table in tables)
 
 
 def _is_part(part: object, whole: object) -> bool:

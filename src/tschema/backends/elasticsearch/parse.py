@@ -43,6 +43,20 @@ class Definition:
     def aliases(self) -> Json:
         return _holder(self.body).get("aliases") or {}
 
+    def aliases_of(self, index: str) -> dict[str, Json]:
+        """Which documents each alias shows, in the server's spelling. A rollover changes the rest."""
+
+        def facts(alias: Json) -> Json:
+            routings = {key: alias.get(key, alias.get("routing")) for key in ("index_routing", "search_routing")}
+            stated = {key: str(routing) for key, routing in routings.items() if routing is not None}
+            return stated | ({"filter": alias["filter"]} if alias.get("filter") else {})
+
+        return {name.replace("{index}", index): facts(alias or {}) for name, alias in self.aliases.items()}
+
+    @property
+    def components(self) -> list[str]:
+        return self.body.get("composed_of") or []
+
     def matches(self, index: str) -> bool:
         # Only `*` is special to the server.
         return any(fnmatchcase(index, re.sub(r"[\[?]", r"[\g<0>]", pattern)) for pattern in self.patterns)
@@ -107,8 +121,13 @@ def _definition(name: str, body: Json, origin: Origin, path: KeyPath) -> Definit
     patterns = [patterns] if isinstance(patterns, str) else patterns
     if not (isinstance(patterns, list) and all(isinstance(pattern, str) for pattern in patterns)):
         raise origin.error(f"{PATTERNS} must be a list of names, such as logs-*", (*path, PATTERNS))
+    components = body.get("composed_of") or []
+    if not (isinstance(components, list) and all(isinstance(component, str) for component in components)):
+        raise origin.error("composed_of must be a list of names", (*path, "composed_of"))
     inner_path = (*path, "template") if composable else path
     inner = origin.object_at(body.get("template"), inner_path) if composable else body
+    for alias, stated in origin.object_at(inner.get("aliases") or None, (*inner_path, "aliases")).items():
+        origin.object_at(stated, (*inner_path, "aliases", alias))
     mapping, mapping_path = _mapping_in(inner, origin, inner_path)
     flat = settings.read_settings(inner.get("settings"), origin, (*inner_path, "settings"))
     stem = patterns[0].replace("*", "").strip("._-") if patterns else ""

@@ -18,15 +18,32 @@ _ESSENTIAL = (
     "sort", "analysis", "similarity", "default_pipeline", "final_pipeline", "knn", "mode", "routing_path",
     "mapping.coerce", "mapping.ignore_malformed", "mapping.ignore_above", "mapping.source",
 )  # fmt: skip
-#: These cannot be changed on an open index.
-_STATIC = (
-    "number_of_shards", "number_of_routing_shards", "routing_partition_size", "codec", "soft_deletes.enabled", "store",
-    *(name for name in _ESSENTIAL if not name.endswith("_pipeline")),
+#: These are known to be changeable on an open index.
+_DYNAMIC = (
+    "number_of_replicas", "auto_expand_replicas", "refresh_interval", "search.idle.after", "search.slowlog",
+    "indexing.slowlog", "max_result_window", "max_inner_result_window", "max_rescore_window",
+    "max_docvalue_fields_search", "max_script_fields", "max_ngram_diff", "max_shingle_diff", "max_refresh_listeners",
+    "max_terms_count", "max_regex_length", "max_slices_per_scroll", "analyze.max_token_count",
+    "highlight.max_analyzed_offset", "query.default_field", "routing.allocation", "routing.rebalance.enable",
+    "unassigned.node_left.delayed_timeout", "allocation.max_retries", "priority", "gc_deletes", "hidden",
+    "default_pipeline", "final_pipeline", "search.default_pipeline", "blocks.write", "write.wait_for_active_shards",
+    "requests.cache.enable", "merge.policy", "merge.scheduler", "translog.durability", "translog.sync_interval",
+    "translog.flush_threshold_size", "soft_deletes.retention_lease.period", "mapping.total_fields",
+    "mapping.depth.limit", "mapping.nested_fields.limit", "mapping.nested_objects.limit",
+    "mapping.field_name_length.limit", "lifecycle", "plugins.index_state_management",
+    "opendistro.index_state_management", "knn.algo_param.ef_search",
 )  # fmt: skip
+#: These cannot be changed even on a closed index.
+_FINAL = (
+    "number_of_shards", "number_of_routing_shards", "routing_partition_size", "soft_deletes.enabled", "sort", "mode",
+    "routing_path", "mapping.source", "knn",
+)  # fmt: skip
+_DEFAULTS = SHOWN_DEFAULTS | {"codec": "default", "routing_partition_size": "1", "soft_deletes.enabled": "true"}
 
 
 def _among(name: str, groups: tuple[str, ...]) -> bool:
-    return not name.startswith("knn.") and any(name == group or name.startswith(f"{group}.") for group in groups)
+    # `knn` is a setting itself, and those below it are of another kind.
+    return any(name == group or (group != "knn" and name.startswith(f"{group}.")) for group in groups)
 
 
 def is_essential(name: str) -> bool:
@@ -34,7 +51,22 @@ def is_essential(name: str) -> bool:
 
 
 def is_static(name: str) -> bool:
-    return _among(name, _STATIC)
+    return not _among(name, _DYNAMIC)
+
+
+def is_final(name: str) -> bool:
+    return _among(name, _FINAL)
+
+
+def value_in(settings: Mapping[str, str], name: str) -> str | None:
+    return settings.get(name, _DEFAULTS.get(name))
+
+
+def shows(live: Mapping[str, str], name: str) -> bool:
+    """Whether an index with these settings shows what it was given for this one."""
+    if name == "number_of_replicas":
+        return live.get("auto_expand_replicas", "false") == "false"
+    return name in live or name != "number_of_routing_shards"
 
 
 def read_settings(settings: object, origin: Origin, path: KeyPath) -> dict[str, str]:

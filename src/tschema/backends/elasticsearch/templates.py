@@ -5,7 +5,7 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from tschema.backends.elasticsearch import mappings, settings
-from tschema.backends.elasticsearch.connect import ElasticsearchConnection, RequestRefused
+from tschema.backends.elasticsearch.connect import SIMULATE, ElasticsearchConnection, RequestRefused
 from tschema.backends.elasticsearch.ddl import Call
 from tschema.backends.elasticsearch.documents import Json, Origin
 from tschema.backends.elasticsearch.parse import PATTERNS, Definition, definitions_in
@@ -22,23 +22,59 @@ def stored_template(connection: ElasticsearchConnection, wanted: Definition) -> 
     return replace(found[0], form=wanted.form) if found else None
 
 
-def templates_for(connection: ElasticsearchConnection, index: str) -> list[Definition]:
-    """Those that a new index of this name gets: the composable one of highest priority, or else all legacy ones."""
+def composable_templates(connection: ElasticsearchConnection) -> list[Definition]:
     try:
-        composable = [each for each in _read(connection, _PATHS["composable"]) if each.matches(index)]
+        return [replace(each, form="composable") for each in _read(connection, _PATHS["composable"])]
     except RequestRefused as error:
         # Before Elasticsearch 7.8 there are none, and the path is taken for an index's.
         if error.code not in ("400", "405"):
             raise
-        composable = []
-    if composable:
-        return [replace(max(composable, key=lambda each: each.body.get("priority") or 0), form="composable")]
-    return [each for each in _read(connection, _PATHS["legacy"]) if each.matches(index)]
+        return []
 
 
-def outranks(one: Definition, composable: Definition) -> bool:
-    """Whether the server would choose `one` over a composable template that matches the same index."""
-    return one.form == "composable" and (one.body.get("priority") or 0) > (composable.body.get("priority") or 0)
+def templates_for(connection: ElasticsearchConnection, own: Definition, index: str) -> list[Definition]:
+    """Those that a new index of this name gets once `own` is stored, in rising order.
+
+    That is the composable one of highest priority, or else all legacy ones.
+    """
+
+    def matching(form: str, stored: list[Definition]) -> list[Definition]:
+        if own.form == form:
+            stored = [*(each for each in stored if each.name != own.name), own]
+        return sorted((each for each in stored if each.matches(index)), key=rank)
+
+    composable = matching("composable", composable_templates(connection))
+    return composable[-1:] or matching("legacy", _read(connection, _PATHS["legacy"]))
+
+
+def rank(template: Definition) -> int:
+    text = str(template.body.get(_RANKS[template.form]))
+    return int(text) if text.removeprefix("-").isdecimal() else 0
+
+
+def overlap(one: Definition, other: Definition, index: str) -> bool:
+    """Whether some name is known to match both. Servers differ on patterns that cross in any other way."""
+    names = (index, *(pattern.replace("*", "") for pattern in (*one.patterns, *other.patterns)))
+    return any(name and one.matches(name) and other.matches(name) for name in names)
+
+
+def why_refused(connection: ElasticsearchConnection, template: Definition) -> str | None:
+    """Has the server check a template without storing it. One that cannot do that checks it when it is put."""
+    name, body = template.name, put_template(template).body
+    if template.form == "legacy":
+        # Only a composable one can be simulated. The rest keeps it clear of the server's own.
+        name = "tschema-simulated"
+        inner = {"settings": settings.request_body(template.settings), "mappings": template.mapping}
+        body = {PATTERNS: [name], "priority": 2**31 - 2, "template": inner | {"aliases": template.aliases}}
+    try:
+        connection.request("POST", SIMULATE + quote(name, safe=""), body)
+    except RequestRefused as error:
+        # A server that does not know the call gives no kind of error, or takes the path for an index's or a type's.
+        if error.code == "400" and error.kind.endswith("_exception") and "_index_template]" not in str(error):
+            return str(error).partition(": ")[2]
+        if error.code not in ("400", "403", "404", "405", "410", "501"):
+            raise
+    return None
 
 
 def put_template(template: Definition) -> Call:
@@ -58,8 +94,8 @@ def with_local_changes(wanted: Definition, stored: Definition, history: Sequence
     own_keys = {key for version in history for key in version.mapping}
     mapping = {key: value for key, value in stored.mapping.items() if key not in own_keys} | wanted.mapping
     inner = {"settings": settings.request_body(dict(sorted(flat.items()))), "mappings": _merged(mapping, added)}
-    if aliases := stored.aliases | wanted.aliases:
-        inner["aliases"] = aliases
+    own_aliases = {name for version in history for name in version.aliases}
+    inner["aliases"] = {name: each for name, each in stored.aliases.items() if name not in own_aliases} | wanted.aliases
     local = {
         key: value
         for key, value in stored.body.items()
@@ -68,6 +104,9 @@ def with_local_changes(wanted: Definition, stored: Definition, history: Sequence
     }
     patterns = [pattern for pattern in stored.patterns if all(pattern not in each.patterns for each in history)]
     body = wanted.body | local | {PATTERNS: [*wanted.patterns, *patterns]}
+    if "composed_of" in local:
+        used = {name for version in history for name in version.components}
+        body["composed_of"] = [*wanted.components, *(name for name in stored.components if name not in used)]
     if wanted.form == "composable":
         inner = {"template": stored.body.get("template", {}) | wanted.body.get("template", {}) | inner}
     return replace(definitions_in(body | inner, Origin(wanted.name))[0], name=wanted.name)
@@ -77,7 +116,8 @@ def same_template(one: Definition, other: Definition) -> bool:
     def facts(template: Definition) -> tuple[object, ...]:
         body = template.body
         plain = [body.get(key) or None for key in (_RANKS[one.form], "version", "composed_of", "_meta")]
-        return template.table.columns, template.table.options, set(template.aliases), "data_stream" in body, plain
+        aliases = template.aliases_of("{index}")
+        return template.table.columns, template.table.options, aliases, "data_stream" in body, plain
 
     return facts(one) == facts(other)
 
