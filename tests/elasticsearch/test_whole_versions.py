@@ -8,6 +8,7 @@ import pytest
 
 from tests.elasticsearch.indices import (
     LATEST,
+    TEMPLATE,
     VERSIONED,
     add_document,
     bundled,
@@ -15,6 +16,7 @@ from tests.elasticsearch.indices import (
     fields,
     live,
     server,
+    stored_template,
     target,
 )
 from tschema import TschemaError, diff
@@ -169,9 +171,8 @@ REFUSED = {
     "_routing.required is fixed": (v(), v(root={"_routing": {"required": True}}, n=LONG)),
     "dynamic_date_formats is fixed": (v(root={"dynamic_date_formats": ["yyyy"]}), v()),
     "analyzer.folded.*_close.*_open": (v(), v(FOLDED, t=TEXT | {"analyzer": "folded"})),
-    "folded.tokenizer is standard, not keyword": (
-        v({"analysis.analyzer.folded.tokenizer": "standard"}),
-        v({"analysis.analyzer.folded.tokenizer": "keyword"}),
+    "default.type is standard, not simple": tuple(
+        v({"analysis.analyzer.default.type": kind}) for kind in ("standard", "simple")
     ),
     "number_of_shards is 1, not 2.*Reindex": (v(), v({"number_of_shards": 2}, n=LONG)),
     "sort.field is the default": (v(), v({"sort.field": "id"})),
@@ -341,7 +342,19 @@ def test_no_run_goes_past_its_named_version(project):
         assert project.status(version=str(number)) == ("current", str(number))
     assert "n" in fields(live(project.index))
     project.index.request("DELETE", f"/{project.index.name}")
-    project.is_refused("would get version 3 from the template", version="1")
+    templates = project.everything()[:2]
+    assert project.migrate(version="1").to_version == "1"
+    assert (list(fields(live(project.index))), project.everything()[:2]) == (["id"], templates)
+
+
+def test_a_new_index_for_an_older_release_has_that_version_and_the_template_s_local_settings(index):
+    template = bundled(LATEST)
+    template["settings"]["index"]["number_of_shards"] = 2
+    index.request("PUT", TEMPLATE, template)
+    before = stored_template(index)
+    assert migrate(target(index), version="3").to_version == "3"
+    assert (fields(live(index)), live(index)["settings"]["index.number_of_shards"]) == (fields(bundled(3)), "2")
+    assert (stored_template(index), index.request("GET", "/_index_template")["index_templates"]) == (before, [])
 
 
 def test_the_server_s_warnings_are_shown(project, warnings):
@@ -360,5 +373,5 @@ def test_a_release_does_not_hide_a_newer_version(index, tmp_path, cli):
     (tmp_path / f"s/v{LATEST + 1}/index_template_v7.json").write_text(json.dumps(newer))
     for command in ("migrate", "status"):
         result = cli(command, "--url", index.url, "-d", tmp_path / "s", "--release", "latest")
-        assert (result.code, f"leaves out version {LATEST + 1}" in result.err) == (0, True), result
+        assert (result.code, bool(re.search(f"version {LATEST + 1} .* left out", result.err))) == (0, True), result
     assert "Newer" not in fields(live(index))

@@ -109,7 +109,7 @@ def status(
     state: State = "not-set-up" if indices is None else "untracked"
     if found:
         state = "behind" if found < goal else "ahead" if found > goal else "current"
-    details = [_detail(state, run.planner, indices or []), templates.left_out_by(release)]
+    details = [_detail(state, run.planner, indices or [])]
     if indices and (idle := idle_primaries(run.connection)):
         details.insert(0, _unavailable(run.connection, idle))
         state = "unavailable" if state in ("current", "ahead") else state
@@ -173,8 +173,6 @@ class _Run:
         self.connection = ElasticsearchConnection(target, writable=not dry_run)
         self.history = self.templates.on(self.connection)
         self.planner = Planner(self.connection, self.templates, self.history, self.goal)
-        if left_out := self.templates.left_out_by(release):
-            warn(left_out)
 
     def indices(self) -> list[Definition] | None:
         return read_indices(self.connection)
@@ -196,14 +194,17 @@ class _Run:
             )
         if name != name.lower():
             raise refusal(f"an index's name must be lowercase, and {name} is not")
+        cleanup: list[Change] = []
+        first = plan.changes
         if plan.after > self.goal and plan.template in shaping:
-            raise refusal(
-                f"a new index would get version {plan.after} from the template {plan.template.name}, which is beyond "
-                f"{self.goal}. Pass -v {plan.after}, or delete that template if no other index needs it"
-            )
-        changes = [*plan.changes, self.planner.creation(shaping)]
-        self._send(changes)
-        return self._result(None, self._read_back(), changes)
+            stand_in, put, delete = self.planner.stand_in(plan, shaping)
+            shaping, first, cleanup = [stand_in], (put,), [delete]
+        changes = [*first, self.planner.creation(shaping)]
+        try:
+            self._send(changes)
+        finally:
+            self._send(cleanup)
+        return self._result(None, self._read_back(), [*changes, *cleanup])
 
     def create_as_templated(self) -> bool:
         """At the version of the server's template; at the latest, if that has to be supplied."""
@@ -270,14 +271,14 @@ class _Run:
         )
 
     def _send(self, changes: Sequence[Change]) -> bool:
-        """False if the index that was to be created had been, by another run."""
+        """False if another run had already created the index, or deleted the stand-in for its template."""
         sent = True
         for change in () if self.dry_run else changes:
             call = change.call
             try:
                 self.connection.request(call.method, call.path, call.body, partial(_pass_on, change))
             except RequestRefused as error:
-                if error.kind != "resource_already_exists_exception":
+                if error.kind not in ("resource_already_exists_exception", "index_template_missing_exception"):
                     raise
                 sent = False
             else:

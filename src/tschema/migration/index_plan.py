@@ -88,7 +88,7 @@ class Planner:
         source = self.templates.place(self.goal)
         if template.form == "composable":
             self._refuse_equal_priority(template)
-        if not self.templates.store and (reason := server_templates.why_refused(self.connection, template)):
+        if not self.templates.is_bundled and (reason := server_templates.why_refused(self.connection, template)):
             raise refusal(f"the server refuses the template of {source.file}: {reason}")
         change = Change(server_templates.put_template(template), done, source)
         return TemplatePlan(before, self.goal, template, (change,))
@@ -124,6 +124,24 @@ class Planner:
                 "an index that tschema does not create gets nothing from the latter"
             )
         return shaping
+
+    def stand_in(self, plan: TemplatePlan, shaping: Sequence[Definition]) -> tuple[Definition, Change, Change]:
+        """A template that keeps a later version from one new index, and the calls that put and delete it."""
+        index, stored, source = self.connection.index, plan.template, self.templates.place(self.goal)
+        if "data_stream" in stored.body:
+            raise refusal(
+                f"a new data stream would get version {plan.after} from the template {stored.name}, which is beyond "
+                f"{self.goal}: pass -v {plan.after}"
+            )
+        earlier = server_templates.with_local_changes(self.templates[self.goal], stored, self.templates.every)
+        layers = [self.history.composed(earlier if each == stored else each) for each in shaping]
+        template = server_templates.only_for(index, compose.merged_body(layers, whole_fields=False))
+        put = server_templates.put_template(template)
+        return (
+            template,
+            Change(put, f"created the template {template.name}, to give {index} version {self.goal}", source),
+            Change(Call("DELETE", put.path), f"deleted the template {template.name}", source),
+        )
 
     def creation(self, shaping: Sequence[Definition] | None) -> Change:
         """The request supplies what the server's templates would not. `shaping` is None if they cannot be read."""

@@ -13,7 +13,6 @@ from tschema.model.events import warn
 from tschema.model.statement import Location
 from tschema.model.table import Table
 from tschema.model.version import ZERO, Version
-from tschema.model.wording import listed
 from tschema.sources.argument import template_of
 from tschema.sources.bundle import stores
 from tschema.sources.directory import SchemaDirectory
@@ -33,8 +32,9 @@ class Templates:
             warn(warning)
         self.files = {version: template_of(self.directory.folders[version]) for version in self.directory.versions}
         self._templates: dict[Version, Definition] = {}
+        self.is_bundled = schema_dir is None
         self.latest = self.directory.latest
-        is_temporal = schema_dir is None or Templates(backend).resembles(self[self.latest].table)
+        is_temporal = self.is_bundled or Templates(backend).resembles(self[self.latest].table)
         self.store = self._bundled if is_temporal else None
 
     def __getitem__(self, version: Version) -> Definition:
@@ -71,18 +71,8 @@ class Templates:
         span = f"choose from {self.installable[0]} to {self.latest}" if self.installable else "add a later one"
         if wanted in self.files:
             raise TschemaError(f"version {wanted} cannot be installed, since only reindexing leads on from it: {span}")
-        source = "the bundled schema" if self.directory is self._bundled.directory else self.directory.path
+        source = "the bundled schema" if self.is_bundled else self.directory.path
         raise TschemaError(f"{source} has no version {wanted}: {span}")
-
-    def left_out_by(self, release: str | None) -> str:
-        """Says which of the directory's versions are newer than any release that is known, if one is named."""
-        newer = self.between(version_for(self._bundled, "latest"), self.latest) if release else []
-        if not newer:
-            return ""
-        return (
-            f"--release leaves out version {listed(map(str, newer))} of {self.directory.path}, which no Temporal "
-            f"release known to this tschema needs. To go that far, pass -v {self.latest} instead"
-        )
 
     def on(self, connection: ElasticsearchConnection) -> History:
         dead_ends = [version for version in self.files if version not in self.installable]

@@ -6,7 +6,9 @@ from typing import Literal
 from tschema.model.records import HistoryEntry
 from tschema.plan.steps import Plan, Stage, Step
 
-State = Literal["not-set-up", "untracked", "behind", "current", "ahead", "interrupted", "running", "incomplete"]
+State = Literal[
+    "not-set-up", "untracked", "behind", "current", "ahead", "interrupted", "running", "incomplete", "unavailable"
+]
 
 
 @dataclass(frozen=True)

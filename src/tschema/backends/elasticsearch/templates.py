@@ -58,16 +58,21 @@ def overlap(one: Definition, other: Definition, index: str) -> bool:
     return any(name and one.matches(name) and other.matches(name) for name in names)
 
 
+def only_for(index: str, inner: Json) -> Definition:
+    """A template for this one name, which outranks the server's own."""
+    name = f"tschema-{index}"
+    body = {PATTERNS: [index], "priority": 2**31 - 2, "template": inner}
+    return replace(definitions_in(body, Origin(name))[0], name=name)
+
+
 def why_refused(connection: ElasticsearchConnection, template: Definition) -> str | None:
     """Has the server check a template without storing it. One that cannot do that checks it when it is put."""
-    name, body = template.name, put_template(template).body
     if template.form == "legacy":
-        # Only a composable one can be simulated. The rest keeps it clear of the server's own.
-        name = "tschema-simulated"
+        # Only a composable one can be simulated.
         inner = {"settings": settings.request_body(template.settings), "mappings": template.mapping}
-        body = {PATTERNS: [name], "priority": 2**31 - 2, "template": inner | {"aliases": template.aliases}}
+        template = only_for("simulated-index", inner | {"aliases": template.aliases})
     try:
-        connection.request("POST", SIMULATE + quote(name, safe=""), body)
+        connection.request("POST", SIMULATE + quote(template.name, safe=""), put_template(template).body)
     except RequestRefused as error:
         # A server that does not know the call gives no kind of error, or takes the path for an index's or a type's.
         if error.code == "400" and error.kind.endswith("_exception") and "_index_template]" not in str(error):

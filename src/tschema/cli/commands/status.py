@@ -23,7 +23,7 @@ def status(
     """Show a database's version, and what is pending. It only reads.
 
     It also names the Temporal releases that run on that version. Exits with 0 if the database is current or ahead, and
-    with 2 if it is not set up, untracked, behind, incomplete, running or interrupted.
+    with 2 if it is not set up, untracked, behind, incomplete, running, interrupted or unavailable.
 
     \b
     Example:
