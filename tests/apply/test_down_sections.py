@@ -11,13 +11,14 @@ MARKERS = [
     ("-- +migrate Up", "-- +migrate Down notransaction"),
     ("-- migrate:up", "-- migrate:down transaction:false"),
     ("--MIGRATE:UP", "  --\tMigrate:Down  "),
+    ("--\xa0+goose\xa0Up", "--\xa0+goose\xa0Down"),
 ]
 
 
 def test_only_the_up_section_is_applied(database, tmp_path):
     versions = {
         f"1.{number}": f"{up}\nCREATE TABLE t{number} (id int PRIMARY KEY);\n\n{down}\n\nDROP TABLE t{number};\n"
-        for number, (up, down) in enumerate(MARKERS[::2])
+        for number, (up, down) in enumerate(MARKERS[:3:2])
     }
     files = write_versions(tmp_path, versions)
 

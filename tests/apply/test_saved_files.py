@@ -35,3 +35,13 @@ def test_an_empty_file_among_others_is_warned_of(sqlite, tmp_path):
     tschema.migrate(sqlite.url, schema_dir=tmp_path, on_event=events.append)
 
     assert [event.kind for event in events if "rows.sql is empty" in event.message] == ["warning"]
+
+
+@pytest.mark.parametrize(
+    ("text", "named"), [("CREATE\xa0TABLE t (a int)", True), ('DROP TABLE /*\xa0*/ "a\xa0b"', False)]
+)
+def test_a_pasted_space_is_named_when_the_server_refuses_it(text, named, sqlite, tmp_path):
+    with pytest.raises(tschema.TschemaError) as raised:
+        tschema.migrate(sqlite.url, schema_dir=write_versions(tmp_path, {"1.0": [text]}))
+
+    assert ("U+00A0 (no-break space)" in str(raised.value)) == named

@@ -98,3 +98,21 @@ def test_a_file_of_no_known_shape_is_left_alone(sqlite):
         tschema.migrate(sqlite.url)
 
     assert (recorded(sqlite), "precious" in columns(sqlite)["executions_visibility"]) == (None, True)
+
+
+def test_what_a_user_hung_on_a_rebuilt_table_is_kept(sqlite):
+    build(sqlite, "0.4", "0.1@1.24.1")
+    add_rows(sqlite)
+    sqlite.execute(
+        "CREATE TABLE notes (namespace_id, run_id, FOREIGN KEY (namespace_id, run_id) "
+        "REFERENCES executions_visibility (namespace_id, run_id) ON DELETE CASCADE)",
+        "INSERT INTO notes SELECT namespace_id, run_id FROM executions_visibility",
+        "CREATE TRIGGER theirs AFTER DELETE ON Executions_Visibility BEGIN DELETE FROM notes; END",
+    )
+
+    with pytest.raises(tschema.TschemaError, match="would change the rows of notes"):
+        tschema.migrate(f"{sqlite.url}?foreign_keys=on")
+    tschema.migrate(sqlite.url)
+
+    assert sqlite.query("SELECT run_id FROM notes") == [("run-1",)]
+    assert sqlite.query("SELECT 1 FROM sqlite_master WHERE name = 'theirs'")

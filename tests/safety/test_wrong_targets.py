@@ -111,6 +111,29 @@ def test_adopt_does_not_guess_whether_a_data_version_ran(sqlite, tmp_path):
     assert tschema.adopt(sqlite.url, schema_dir=files, version="1.1").version == recorded(sqlite) == "1.1"
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        "GRANT SELECT ON people TO PUBLIC",
+        "ALTER TABLE people ALTER id TYPE int USING id * 100",
+        "ALTER TABLE people DROP name; ALTER TABLE people ADD name text",
+    ],
+)
+def test_nor_whether_another_that_leaves_the_shape_alone_did(step, postgresql, tmp_path):
+    files = write_versions(tmp_path, {"1.0": [PEOPLE], "1.1": [step]})
+    postgresql.execute(PEOPLE)
+
+    with pytest.raises(tschema.TschemaError, match=r"1\.0 to 1\.1 all have this schema.*-v"):
+        tschema.adopt(postgresql.url, schema_dir=files)
+
+
+def test_a_table_that_came_and_went_is_no_obstacle(sqlite, tmp_path):
+    files = write_versions(tmp_path, {"1.0": [PEOPLE], "1.1": [PETS], "1.2": ["DROP TABLE pets"]})
+    sqlite.execute(PEOPLE)
+
+    assert tschema.adopt(sqlite.url, schema_dir=files).version == "1.2"
+
+
 def test_a_version_that_cannot_be_read_is_not_taken_for_none(role, postgresql):
     POSTGRESQL.migrate(postgresql, "1.1")
     postgresql.execute(f"CREATE ROLE {role} LOGIN PASSWORD '{role}-key'")

@@ -75,7 +75,7 @@ def _fits(match: Match) -> bool:
 
 
 def _among_equals(site: Site, choice: Choice, fitting: list[Match], config: Config) -> Match:
-    """Several versions can have one shape. It matters which is recorded only if one of them changes rows."""
+    """Several versions can have one shape. It matters which is recorded if the steps between leave anything else."""
     claims = [site.ledger.version, *map(Version.try_parse, site.ledger.other_versions.values())]
     for claim in claims:
         if claimed := next((match for match in fitting if match.version == claim), None):
@@ -85,7 +85,11 @@ def _among_equals(site: Site, choice: Choice, fitting: list[Match], config: Conf
     statements = [s for version in between for s in choice.directory.load(version, site.backend.name).statements]
     replay = Replay(site.backend.name, oldest.schema, config.blocks)
     for statement in statements:
-        if nature_of(statement, replay.apply(statement), replay.schema) == "data":
+        actions = replay.apply(statement)
+        # A grant, a conversion, or a column dropped and added again leaves the shape as it was. A table that came and
+        # went leaves nothing at all.
+        is_transient = bool(actions) and all(a.table and a.table not in oldest.schema.tables for a in actions)
+        if nature_of(statement, actions, replay.schema) == "data" or not is_transient:
             raise TschemaError(
                 f"versions {oldest.version} to {newest.version} all have this schema, and it does not show whether "
                 f"{statement.location} has run. Nothing was changed. Look at the data, then name the version with -v"

@@ -21,6 +21,7 @@ from tschema.model.records import Progress
 from tschema.model.statement import Statement
 from tschema.plan import checksums
 from tschema.plan.steps import Stage, Step
+from tschema.syntax.hints import statement_hint
 from tschema.syntax.lexer import SyntaxProblem, has_word, opening_words, tokenize
 
 _FIT_FOR_ONE_TRANSACTION = ("transactional", "setting", "scoped")
@@ -369,6 +370,7 @@ class Runner:
             number, statement = self._current
             summary = _summary(statement.sql, self._session.dialect)
             lines = [f"{self._title} failed at {statement.location}: {error}", f"  {summary}"]
+            lines.append(statement_hint(statement.sql, self._session.dialect))
             if self._ran_in_part():
                 lines.append("Part of it may have been committed. The next run asks, through --in-doubt, what to do.")
             elif certain and self._marked == (number, 1):

@@ -3,6 +3,10 @@
 import json
 import re
 import unicodedata
+from contextlib import suppress
+from itertools import chain
+
+from tschema.syntax.lexer import SyntaxProblem, tokenize
 
 #: Spaces, invisible marks and quotes that look like ASCII's, or like nothing.
 _LOOKALIKE = re.compile("[\xa0\xad\u2000-\u200f\u2018\u2019\u201c\u201d\u202f\u2060\u3000\ufeff]")
@@ -13,9 +17,26 @@ def pasting_hint(line: str) -> str:
     if line.lstrip().startswith("```"):
         return "; ``` is Markdown's code fence: take it out"
     if found := _LOOKALIKE.search(line):
-        character = f"U+{ord(found[0]):04X} ({unicodedata.name(found[0]).lower()})"
-        return f"; column {found.start() + 1} holds {character}, which is right only inside text"
+        return f"; column {found.start() + 1} holds {_named(found[0])}, which is right only inside text"
     return ""
+
+
+def statement_hint(sql: str, dialect: str) -> str:
+    """A sentence for a statement that a server refused. Empty if nothing outside its quotes looks pasted."""
+    if not _LOOKALIKE.search(sql):
+        return ""
+    position = 0
+    texts = (token for token in tokenize(sql, dialect, comments=True) if token.kind in ("string", "quoted", "comment"))
+    with suppress(SyntaxProblem):
+        for start, end in chain(((token.start, token.end) for token in texts), [(len(sql), len(sql))]):
+            if found := _LOOKALIKE.search(sql, position, start):
+                return f"It holds {_named(found[0])}, which is right only inside text."
+            position = end
+    return ""
+
+
+def _named(character: str) -> str:
+    return f"U+{ord(character):04X} ({unicodedata.name(character).lower()})"
 
 
 def json_problem(error: json.JSONDecodeError) -> str:

@@ -25,7 +25,7 @@ from tschema.syntax.lexer import (
 _SPACE = re.compile(r"\s*")
 _SPACE_IN_LINE = re.compile(r"[ \t]*")
 # goose, sql-migrate and dbmate keep the statements that undo a migration in its file, after a comment.
-_SECTION = r"--[ \t]*(?i:\+goose[ \t]+|\+migrate[ \t]+|migrate:)"
+_SECTION = r"--[^\S\n]*(?i:\+goose[^\S\n]+|\+migrate[^\S\n]+|migrate:)"
 _DOWN = rf"{_SECTION}(?i:down)\b"
 DOWN_MARKER = re.compile(rf"{_DOWN}(?:[ \t]+(?i:notransaction|transaction:\w+))*(?P<prose>[^\n]*)")
 _UP_MARKER = re.compile(rf"^[ \t]*{_SECTION}(?i:up)\b", re.MULTILINE)
