@@ -103,3 +103,16 @@ def test_a_release_whose_table_is_gone_is_not_said_to_run(sqlite, cli):
 
     assert "Temporal 1.24.3 uses nexus_incoming_services, which version 0.11 no longer has" in warnings
     assert "to 1.23.1, 1.25.0 to 1.31.2\n" in cli("status", "--url", sqlite.url).out
+
+
+def test_a_store_that_contradicts_the_files_is_refused(sqlite):
+    for files in ({"schema_dir": SQLITE.directory}, {"schema_name": SQLITE.path}):
+        with pytest.raises(tschema.TschemaError, match="names the visibility store, but the files are the temporal"):
+            tschema.update_schema(sqlite.url, store="visibility", **files)
+
+
+def test_status_names_a_folder_that_is_passed_over(sqlite, tmp_path, cli):
+    files = write_versions(tmp_path, {"1.0": [PEOPLE], "1.1": [PETS]})
+    (files / "v1.1").rename(files / "1.1")
+
+    assert "1.1 is passed over" in cli("status", "--url", sqlite.url, "-d", files).err

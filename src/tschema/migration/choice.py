@@ -47,13 +47,19 @@ def named_choice(backend: Backend, request: Request) -> Choice | None:
     asked = store_named(backend.name, request.store) if request.store else None
     if request.schema_dir is not None:
         directory = SchemaDirectory(request.schema_dir)
-        return Choice(directory, _store_of(directory, backend) or asked, False, "named by --schema-dir")
+        return Choice(directory, _agreed(_store_of(directory, backend), asked), False, "named by --schema-dir")
     if request.schema_name:
         store = bundled_store(request.schema_name, backend)
-        return Choice(store.directory, store, True, "named by --schema-name")
+        return Choice(store.directory, _agreed(store, asked), True, "named by --schema-name")
     if asked and not backend.embedded:
         return Choice(asked.directory, asked, True, "named by --store")
     return None
+
+
+def _agreed(found: Store | None, asked: Store | None) -> Store | None:
+    if found and asked and found != asked:
+        raise TschemaError(f"--store names the {asked.name} store, but the files are the {found.name} store's")
+    return found or asked
 
 
 def bundled_store(name: str, backend: Backend) -> Store:

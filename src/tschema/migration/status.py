@@ -11,6 +11,7 @@ from tschema.migration.choice import Choice, UnknownStore, goal_of, inferred_cho
 from tschema.migration.request import Request
 from tschema.migration.results import Status
 from tschema.migration.site import Site
+from tschema.model.events import warn
 from tschema.model.records import Progress
 from tschema.model.version import ZERO
 from tschema.sources.releases import releases_that_run_on
@@ -68,6 +69,8 @@ def _status(site: Site, choice: Choice, request: Request) -> Status:
         require_version(directory, goal)
     checks.check_store(site, choice.store, str(choice), directory.latest)
     checks.check_owner(site, choice)
+    for message in directory.warnings:
+        warn(message)
     remarks = checks.warn_of_release(site, choice, request)
     passed = stepped_over(site, directory)
     found = _without_schema(site)
