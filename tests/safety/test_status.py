@@ -25,3 +25,13 @@ def test_it_is_running_while_the_lock_is_held(database, tmp_path, cli):
     assert (found.state, shown.code, "Lock holder" in shown.out) == ("running", 2, True), shown
     assert str(os.getpid()) in found.holder or database.backend in ("postgresql", "mysql")
     assert reached.state == ("current" if database.backend in ("postgresql", "sqlite") else "running")
+
+
+def test_it_is_running_while_a_write_keeps_readers_out_of_a_file(sqlite, tmp_path):
+    files = write_versions(tmp_path, {"1.0": [PEOPLE]})
+
+    with Site(parse_url(sqlite.url), writable=True) as site, site.locked(Limits()):
+        site.records.connection.query("BEGIN EXCLUSIVE")
+        found = tschema.status(sqlite.url, schema_dir=files)
+
+    assert (found.state, str(os.getpid()) in found.holder) == ("running", True)

@@ -18,7 +18,13 @@ from tschema.sources.releases import releases_that_run_on
 
 
 def status(target: Target, request: Request, history: bool) -> Status:
-    named = named_choice(get_backend(target.backend), request)
+    backend = get_backend(target.backend)
+    named = named_choice(backend, request)
+    if backend.embedded and (writer := backend.part("lock").blocking_holder(target)):
+        detail = "A run holds the migration lock, and the file cannot be read until its transaction ends."
+        return Status(
+            str(target), "running", None, None, None, detail=detail, holder=writer, history=() if history else None
+        )
     with Site(target) as site:
         holder = None if site.missing else _holder(site)
         try:

@@ -7,8 +7,11 @@ from pathlib import Path
 
 from tschema.backends.lock import WITHOUT_LOCK, Lock, this_run
 from tschema.backends.records import Records
+from tschema.backends.sqlite.connect import connect
+from tschema.backends.sqlite.records import make_records
 from tschema.backends.sqlite.session import SqliteSession
-from tschema.errors import TschemaError
+from tschema.backends.target import Target
+from tschema.errors import DatabaseMissingError, ServerError, TschemaError
 
 
 def _path(records: Records) -> Path:
@@ -24,6 +27,19 @@ def holder_of(records: Records) -> str | None:
             with suppress(OSError):
                 return file.read() or "another run"
             return "another run"
+    return None
+
+
+def blocking_holder(target: Target) -> str | None:
+    """The run that has the lock, if it keeps readers out too, as one does while it writes a large version."""
+    with suppress(DatabaseMissingError), connect(target) as connection:
+        records = make_records(connection)
+        if holder := holder_of(records):
+            connection.query("PRAGMA busy_timeout = 1000")
+            try:
+                records.tables()
+            except ServerError as error:
+                return holder if error.code == "SQLITE_BUSY" else None
     return None
 
 

@@ -48,7 +48,7 @@ def _show_status(result: "Status", latest: str) -> None:
         "Store": result.store,
         "State": result.state,
         "Lock holder": result.holder,
-        "Version": result.version or "none",
+        "Version": result.version or (None if result.holder else "none"),
         latest: result.latest,
         "Pending": ", ".join(result.pending),
         "Never ran": ", ".join(result.stepped_over),
