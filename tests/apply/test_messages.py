@@ -74,3 +74,14 @@ def test_mysql_keeps_a_silent_connection_alive(mysql):
     with connect(mysql.url) as connection:
         assert connection.driver.socket.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
         assert connection.driver.socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE) == 60
+
+
+def test_a_deferred_trigger_is_heard_too(postgresql, tmp_path):
+    statements = [
+        "CREATE TABLE t (id int)",
+        "CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE WARNING 'late'; RETURN NULL; END $$",
+        "CREATE CONSTRAINT TRIGGER f AFTER INSERT ON t INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION f()",
+        "INSERT INTO t VALUES (1)",
+    ]
+
+    assert warnings_of(postgresql, tmp_path, {"1.0": statements}) == ["v1.0/up.sql:4: late"]

@@ -233,3 +233,40 @@ def test_a_proxys_own_number_is_not_taken_for_the_connections(mysql, tmp_path, m
             migrate(mysql.url, tmp_path, TABLES, ["DO SLEEP(600)"])
 
         assert fetch(bystander, "SELECT 1") == [(1,)]
+
+
+def test_a_database_of_any_name_keeps_its_record_under_another_character_set(new_database, tmp_path):
+    database = new_database("mysql", name=f"tschema_\u96ea_{uuid.uuid4().hex[:8]}")
+
+    migrate(
+        database.url, tmp_path, ["SET NAMES latin1", *TABLES, "INSERT INTO seen VALUES (1, @@character_set_client)"]
+    )
+
+    assert (recorded(database), database.query("SELECT value FROM seen")) == ("1.0", [("latin1",)])
+
+
+ROW = "INSERT INTO n DEFAULT VALUES"
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        [ROW, f"DO $$ BEGIN {ROW}; COMMIT; END $$"],
+        [f"CREATE PROCEDURE p() LANGUAGE plpgsql AS $$ BEGIN {ROW}; COMMIT; END $$", ROW, "CALL p()"],
+        [ROW, "ALTER TYPE mood ADD VALUE 'glad'", "SELECT 'glad'::mood", ROW],
+        [ROW, "ALTER TABLE n ADD more int", ROW],
+    ],
+)
+def test_a_version_that_cannot_be_one_transaction_uses_up_no_ids(statements, postgresql, tmp_path):
+    table = "CREATE TABLE n (id serial PRIMARY KEY, parent int DEFAULT 1 REFERENCES n INITIALLY DEFERRED)"
+
+    migrate(postgresql.url, tmp_path, [table, "CREATE TYPE mood AS ENUM ('sad')"], statements)
+
+    assert postgresql.query("SELECT id FROM n ORDER BY id") == [(1,), (2,)]
+
+
+def test_a_procedure_that_would_leave_a_setting_in_a_pool_is_refused(postgresql, pgbouncer, tmp_path):
+    procedure = "CREATE PROCEDURE p() LANGUAGE plpgsql AS $$ BEGIN SET timezone = 'Asia/Tokyo'; COMMIT; END $$"
+
+    with pytest.raises(tschema.TschemaError, match="connect to the server directly"):
+        migrate(pgbouncer(postgresql), tmp_path, [procedure], ["CALL p()"])

@@ -139,6 +139,10 @@ def test_a_refused_lock_names_the_way_round(postgresql, cli, tmp_path):
     assert cli(*command, env={"TSCHEMA_NO_LOCK": "1"}).code == 0
     assert recorded(postgresql) == "1.1"
 
+    postgresql.execute("DROP TABLE schema_version")
+    assert "--no-lock" in cli("adopt", *command[1:]).err
+    assert (cli("adopt", *command[1:], "--no-lock").code, recorded(postgresql)) == (0, "1.1")
+
 
 def test_mysql_names_it_too(mysql, monkeypatch, tmp_path):
     query = MysqlConnection.query

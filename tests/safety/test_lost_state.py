@@ -5,7 +5,9 @@ import pytest
 
 import tschema
 from tests.apply.support import recorded, sorted_rows, write_versions
+from tests.safety.cutting import Cutter
 from tests.safety.test_resume import Upgrade
+from tests.servers.database import fetch
 
 COUNTER = {"postgresql": "serial", "mysql": "int AUTO_INCREMENT", "sqlite": "integer"}
 #: It commits by itself, so what came before it stays.
@@ -143,3 +145,27 @@ def test_what_a_pooler_would_lose_is_refused_before_it_runs(first, last, postgre
         tschema.migrate(pgbouncer(postgresql), schema_dir=upgrade.files)
 
     assert (recorded(postgresql), postgresql.query("SELECT n FROM p")) == ("1.0", [(5,)])
+
+
+def test_a_function_in_a_set_runs_once_wherever_the_run_is_cut(mysql, tmp_path):
+    function = "CREATE FUNCTION f() RETURNS int DETERMINISTIC BEGIN INSERT INTO c VALUES (1); RETURN 1; END"
+    upgrade = Upgrade(mysql, tmp_path, [*tables("mysql"), function], ["SET @n = f()", "ALTER TABLE p ADD m int"])
+
+    Cutter(mysql).run_until_done(upgrade)
+
+    assert mysql.query("SELECT n FROM c") == [(1,)]
+
+
+def test_a_statement_that_counts_in_a_variable_is_not_tried_again_in_place(mysql, tmp_path):
+    upgrade = Upgrade(mysql, tmp_path, [*tables("mysql"), NEW], ["SET @i = 0", "UPDATE p SET n = (@i := @i + 1)"])
+    holder = mysql.connect()
+    for statement in ("BEGIN", "SELECT * FROM p WHERE id = 2 FOR UPDATE"):
+        fetch(holder, statement)
+
+    with pytest.raises(tschema.TschemaError, match="Lock wait timeout"):
+        upgrade(limits=tschema.Limits(lock_timeout=1))
+    assert "tries again" not in upgrade.log
+    fetch(holder, "ROLLBACK")
+    upgrade()
+
+    assert mysql.query("SELECT n FROM p ORDER BY id") == [(1,), (2,)]

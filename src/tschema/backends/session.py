@@ -96,6 +96,14 @@ class Session(ABC):
         """Whether it asks about the statement just before it, so that nothing may be sent in between."""
         return False
 
+    def refuses_transaction(self, statements: Sequence[Statement]) -> bool:
+        """Whether the server can be foreseen to refuse these in one transaction, although each is fit for one."""
+        return False
+
+    def may_try_again(self, sql: str) -> bool:
+        """Whether a rollback undoes all that this statement did before it failed."""
+        return True
+
     def failure(self, error: ServerError) -> Failure:
         return next((failure for failure, codes in self.failures.items() if error.code in codes), "other")
 

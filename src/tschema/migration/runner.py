@@ -85,6 +85,7 @@ class Runner:
         #: The statement that is being sent, or was when something went wrong.
         self._current: tuple[int, Statement] | None = None
         self._announced: set[tuple[int, str]] = set()
+        self._last: Statement | None = None
         self._said: set[str] = set()
         self._atomic = False
         #: The first of several statements that are sharing a transaction, in a stage that is not one.
@@ -95,6 +96,7 @@ class Runner:
             self._session.reset(self._lock)
             if not (self._wants_one_transaction() and self._run_atomically()):
                 self._run_stepwise()
+            self._relay_deferred()
         except KeyboardInterrupt:
             state = self._state_left(certain=False) if self._session.stop() else self._state_unknown()
             raise TschemaError(f"stopped by a signal, in {self._title}\n{state}") from None
@@ -120,7 +122,12 @@ class Runner:
         possible = all(handling in _FIT_FOR_ONE_TRANSACTION for handling in self._handlings)
         if not (self._transactional and possible) or any(len(step.instead) > 1 for step in steps):
             return False
-        return self._stage.atomic or "scoped" in self._handlings or sum(not step.skip for step in steps) <= 1
+        wanted = self._stage.atomic or "scoped" in self._handlings or sum(not step.skip for step in steps) <= 1
+        return wanted and not self._refuses_transaction(range(len(steps)))
+
+    def _refuses_transaction(self, group: range) -> bool:
+        steps = self._stage.steps[group.start : group.stop]
+        return self._session.refuses_transaction([step.statement for step in steps if not step.skip])
 
     def _run_atomically(self) -> bool:
         """False if the server turns out to refuse one of the statements inside a transaction."""
@@ -195,6 +202,8 @@ class Runner:
                 self._send(number)
             self._session.run(Statement("UNLOCK TABLES"))
         elif not (self._shares_a_transaction(group) and self._run_together(group)):
+            if self._handlings[group.start] != "begin":
+                self._check_pooled([range(number, number + 1) for number in group])
             number = group.start
             while number < group.stop:
                 end = next(following for following in count(number + 1) if not self._follows_closely(following))
@@ -211,13 +220,15 @@ class Runner:
         self._mark(group.stop)
 
     def _shares_a_transaction(self, group: range) -> bool:
-        first = self._handlings[group.start]
-        wanted = len(group) > 1 or (first == "scoped" and not self._stage.steps[group.start].skip)
+        first = self._stage.steps[group.start]
+        wanted = len(group) > 1 or (not first.skip and self._session.needs_company(first.statement.sql))
         fit = all(self._is_fit(self._stage.steps[number]) for number in group)
         return wanted and fit and not self._session.in_transaction
 
     def _run_together(self, group: range) -> bool:
         """False if the server turns out to refuse one of the statements inside a transaction."""
+        if self._refuses_transaction(group):
+            return False
         self._shared_from = group.start
         try:
             with self._session.transaction():
@@ -228,7 +239,6 @@ class Runner:
             if self._session.failure(error) != "needs_autocommit":
                 raise
             self._shared_from = None
-            self._check_pooled([range(number, number + 1) for number in group])
             return False
         self._shared_from = None
         return True
@@ -266,13 +276,7 @@ class Runner:
             self._mark(number + 1)
 
     def _run_with_its_record(self, number: int) -> None:
-        try:
-            with self._session.transaction():
-                self._send(number)
-                self._mark(number + 1)
-        except ServerError as error:
-            if self._session.failure(error) != "needs_autocommit":
-                raise
+        if not self._run_together(range(number, number + 1)):
             self._mark(number, 1)
             self._send(number)
 
@@ -313,8 +317,8 @@ class Runner:
         """Shows what the server says of a statement, without any secret that it quotes back."""
         connection = self._session.connection
         hide = partial(hide_secrets_of, statement.sql, self._session.dialect)
-        connection.warnings.clear()
-        connection.notes.clear()
+        self._relay_deferred()
+        self._last = statement
         try:
             yield
         except ServerError as error:
@@ -323,6 +327,16 @@ class Runner:
             for say, messages in ((warn, connection.warnings), (inform, connection.notes)):
                 for message, times in Counter(messages).items():
                     self._say(say, f"{statement.location}: {hide(message)}" + f" ({times:,} times)" * (times > 1))
+                messages.clear()
+
+    def _relay_deferred(self) -> None:
+        """A deferred trigger speaks at the COMMIT. Anything else between statements is about the bookkeeping."""
+        connection = self._session.connection
+        if self._last and self._transactional:
+            for message in connection.warnings:
+                self._say(warn, f"at the commit after {self._last.location}: {message}")
+        connection.warnings.clear()
+        connection.notes.clear()
 
     def _say(self, say: Callable[[str], None], message: str) -> None:
         if message not in self._said:
@@ -353,7 +367,8 @@ class Runner:
             return ""
         # A concurrent build has already waited long, and has left an invalid index for the next run to clear.
         is_concurrent = self._transactional and self._handlings[self._current[0]] == "alone"
-        return None if is_concurrent or self._ran_in_part() else self._current[1].sql
+        sql = self._current[1].sql
+        return None if is_concurrent or self._ran_in_part() or not self._session.may_try_again(sql) else sql
 
     def _ran_in_part(self) -> bool:
         """Outside a transaction, a procedure that fails keeps what it has committed by then."""
@@ -422,8 +437,8 @@ class Runner:
             number = progress.done if progress else 0
         try:
             self._session.carry_on(self._stage.statements, self._stage.skipped | set(range(number)))
-        except LostError as error:
-            return error.forecast
+        except TschemaError as error:
+            return error.forecast if isinstance(error, LostError) else ""
         return ""
 
 

@@ -1,5 +1,7 @@
 """Bookkeeping on MySQL."""
 
+from collections.abc import Sequence
+
 from tschema.backends.mysql.connect import quote
 from tschema.backends.records import SqlRecords
 
@@ -13,6 +15,16 @@ class MysqlRecords(SqlRecords):
 
     def qualified(self, table: str) -> str:
         return f"{quote(self.connection.target.database)}.{quote(table)}"
+
+    def write(self, sql: str, parameters: Sequence[object] = ()) -> None:
+        if sql.isascii():
+            return super().write(sql, parameters)
+        # The database's name must not be read in a character set that a version has chosen.
+        self.connection.query("SET @tschema_client = @@character_set_client, character_set_client = utf8mb4")
+        try:
+            return super().write(sql, parameters)
+        finally:
+            self.connection.query("SET character_set_client = @tschema_client")
 
     def own_name(self, names: list[str]) -> str:
         """The column's collation ignores case, for Temporal's server too."""

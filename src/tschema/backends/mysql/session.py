@@ -15,6 +15,7 @@ from tschema.backends.records import Records
 from tschema.backends.session import GRACE_SECONDS, CannotResetError, Failure, Handling, Limits, Session, Watcher
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
+from tschema.syntax.dialects import DIALECTS
 from tschema.syntax.lexer import has_word, opening_words
 
 #: The statements that leave nothing on the connection, and those that leave only the last id unless a program runs.
@@ -38,7 +39,7 @@ class MysqlSession(Session):
     connection: MysqlConnection
     dialect = "mysql"
     handlings: ClassVar[dict[Handling, str]] = {
-        "bare_setting": r"SET (?:(?:SESSION )?TRANSACTION |.*\b(?:AUTOCOMMIT|SQL_LOG_BIN|BINLOG_FORMAT) :?= )",
+        "bare_setting": r"SET (?:ROLE |(?:SESSION )?TRANSACTION |.*\b(?:AUTOCOMMIT|SQL_LOG_BIN|BINLOG_FORMAT) :?= )",
         # A user variable that a SELECT fills, and a prepared statement, belong to the connection too.
         "setting": r"SET (?!PASSWORD |DEFAULT ROLE )|USE |SELECT |PREPARE |(?:DEALLOCATE|DROP) PREPARE ",
         "scoped": r"(?:CREATE|DROP) TEMPORARY TABLE ",
@@ -107,11 +108,17 @@ class MysqlSession(Session):
         return "transactional" if self._all_innodb else "alone"
 
     def needs_company(self, sql: str) -> bool:
-        reads_rows = self.handling(sql) == "setting" and has_word(sql, "select")
+        # A query or a function in it may read rows, or even change them.
+        reads_rows = self.handling(sql) == "setting" and (has_word(sql, "select") or "(" in sql)
         return reads_rows or has_word(sql, "last_insert_id") or self.follows_closely(sql) or super().needs_company(sql)
 
     def follows_closely(self, sql: str) -> bool:
-        return _OF_THE_LAST_STATEMENT.search(sql) is not None
+        is_definition = re.match(DIALECTS[self.dialect].compound, opening_words(sql, self.dialect))
+        return not is_definition and _OF_THE_LAST_STATEMENT.search(sql) is not None
+
+    def may_try_again(self, sql: str) -> bool:
+        """A variable that counts rows would go on from where it had got to."""
+        return ":=" not in sql
 
     def run(self, statement: Statement) -> None:
         sql, handling = statement.sql, super().handling(statement.sql)

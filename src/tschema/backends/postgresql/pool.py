@@ -5,6 +5,7 @@ import re
 from psycopg import sql
 
 from tschema.backends.postgresql.connect import PostgresqlConnection, quote
+from tschema.backends.postgresql.transactions import with_programs
 from tschema.errors import ServerError
 
 #: Most of DISCARD ALL, which would also release the migration lock, and cannot run in a transaction.
@@ -61,7 +62,9 @@ class Pool:
     def check_outside_transaction(self, statement: str) -> None:
         if any(not _ONLY_TUNES.match(setting) for setting in self.settings):
             problem = "keep the file's settings"
-        elif re.match(r"(?i)(?:DO|CALL)\b", statement) and _SETS_STATE.search(statement):
+        elif re.match(r"(?i)(?:DO|CALL)\b", statement) and _SETS_STATE.search(
+            with_programs(self._connection, statement)
+        ):
             problem = "be cleared of what it sets"
         else:
             return

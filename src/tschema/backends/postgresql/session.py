@@ -14,6 +14,7 @@ from tschema.backends.postgresql.connect import PostgresqlConnection, connect, q
 from tschema.backends.postgresql.pool import RESET, Pool
 from tschema.backends.postgresql.records import PostgresqlRecords
 from tschema.backends.postgresql.rights import check_rights, takes_a_role
+from tschema.backends.postgresql.transactions import refuses_transaction
 from tschema.backends.session import GRACE_SECONDS, CannotResetError, Failure, Handling, Limits, Session, Watcher
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
@@ -28,7 +29,7 @@ _READS_A_SEQUENCE = re.compile(r"(?i)\b(?:currval|lastval)\s*\(")
 _PLAIN_DDL = re.compile(r"(?:CREATE|ALTER|DROP) (?:TABLE|(?:UNIQUE )?INDEX) |COMMENT ")
 _BEYOND_PLAIN_DDL = re.compile(r"(?i)\b(?:select|execute|set_config)\b")
 _BEYOND_RESET = re.compile(
-    r"(?i)^LOAD\b|\bALTER\s+(?:DATABASE|ROLE|USER)\b[^;]*\b(?:RE)?SET\b|\b(?:setseed|dblink_connect|seed)\b"
+    r"(?i)^LOAD\b|\bALTER\s+(?:DATABASE|ROLE|USER)\b[^;]*\b(?:RE)?SET\b|\b(?:setseed|dblink_connect|SET\s+seed)\b"
     r"|advisory_lock|(?:\bSET\s+(?:LOCAL\s+|SESSION\s+)?|\bset_config\s*\(\s*')\"?\w+\"?\."
 )
 
@@ -139,6 +140,9 @@ class PostgresqlSession(Session):
 
     def needs_company(self, sql: str) -> bool:
         return _READS_A_SEQUENCE.search(sql) is not None or super().needs_company(sql)
+
+    def refuses_transaction(self, statements: Sequence[Statement]) -> bool:
+        return refuses_transaction(self.connection, statements)
 
     def run(self, statement: Statement) -> None:
         sql, handling = statement.sql, self.handling(statement.sql)
