@@ -17,7 +17,7 @@ from tschema.plan.forecast import rewrites
 from tschema.plan.merge import merge, merge_whole
 from tschema.plan.nature import is_inert
 from tschema.plan.resume import Situation, resume
-from tschema.plan.steps import Plan, Stage
+from tschema.plan.steps import Plan, Stage, Step
 from tschema.plan.stored import source_checksum, stored_stage
 from tschema.sources.config import Block, Config, load_config
 from tschema.sources.directory import SchemaDirectory
