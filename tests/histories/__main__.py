@@ -45,18 +45,23 @@ def main():
 
 
 def check_all(seeds, database):
+    """Ctrl-C gives the totals so far."""
     counts, kinds = Counter(), Counter()
-    for seed in seeds:
-        outcome = check(seed, database)
-        counts.update(outcome.counts)
-        if outcome.differences:
-            run, difference = next(iter(outcome.differences.items()))
-            kinds[f"{run}, {difference.kind}"] += 1
-            print(f"seed {seed}, {run}: {textwrap.shorten(str(difference), 300)}", flush=True)
+    interrupted = False
+    try:
+        for seed in seeds:
+            outcome = check(seed, database)
+            counts.update(outcome.counts)
+            if outcome.differences:
+                run, difference = next(iter(outcome.differences.items()))
+                kinds[f"{run}, {difference.kind}"] += 1
+                print(f"seed {seed}, {run}: {textwrap.shorten(str(difference), 300)}", flush=True)
+    except KeyboardInterrupt:
+        interrupted = True
     print(f"{database.backend}: " + ", ".join(f"{counts[name]} {name}" for name in TALLY))
     for kind, number in kinds.most_common():
         print(f"  {number} {kind}")
-    return bool(kinds)
+    return interrupted or bool(kinds)
 
 
 if __name__ == "__main__":

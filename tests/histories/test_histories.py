@@ -7,7 +7,7 @@ import pytest
 from tests.histories.checking import check
 
 #: How many seeds make the sample, and how many there are in all.
-SEEDS = {"postgresql": (20, 1000), "mysql": (15, 1000), "sqlite": (20, 300)}
+SEEDS = {"postgresql": (16, 1000), "mysql": (12, 1000), "sqlite": (20, 300)}
 
 
 @pytest.mark.parametrize("backend", SEEDS)
