@@ -209,6 +209,13 @@ def test_another_service_s_answer_is_not_taken_for_a_missing_index(gateway, inde
         status(parse_url(gateway.url(index.name)))
 
 
+def test_a_dry_run_knows_that_elasticsearch_8_refuses_an_overridden_legacy_template(gateway, index):
+    index.request("PUT", "/_index_template/temporal_other", {"index_patterns": [index.name]})
+    gateway.check = lambda request: (200, {"version": {"number": "8.17.4"}}) if request.path == "/" else None
+    with pytest.raises(TschemaError, match=r"temporal_other .* no legacy template"):
+        migrate(parse_url(gateway.url(index.name)), dry_run=True)
+
+
 def test_a_change_that_is_not_acknowledged_is_a_failure(gateway, index):
     gateway.check = lambda request: (200, {"acknowledged": False}) if request.command == "PUT" else None
     with pytest.raises(TschemaError, match="not acknowledged"):

@@ -159,6 +159,10 @@ def test_an_upgraded_index_equals_a_new_one(project, versions):
 REFUSED = {
     "index of the field id is fixed at false.*_reindex": (v(id=KEYWORD | {"index": False}), v()),
     "doc_values of the field id": (v(), v(id=KEYWORD | {"doc_values": False}, n=LONG)),
+    "ignore_malformed of the field g": (
+        v(g={"type": "geo_point", "ignore_malformed": True}),
+        v(g={"type": "geo_point"}),
+    ),
     "null_value of the field id": (v(), v(id=KEYWORD | {"null_value": "none"})),
     "analyzer of the field t": (v(t=TEXT), v(t=TEXT | {"analyzer": "simple"})),
     "norms of the field t": (v(t=TEXT | {"norms": False}), v(t=TEXT)),
@@ -171,8 +175,8 @@ REFUSED = {
     "_routing.required is fixed": (v(), v(root={"_routing": {"required": True}}, n=LONG)),
     "dynamic_date_formats is fixed": (v(root={"dynamic_date_formats": ["yyyy"]}), v()),
     "analyzer.folded.*_close.*_open": (v(), v(FOLDED, t=TEXT | {"analyzer": "folded"})),
-    "default.type is standard, not simple": tuple(
-        v({"analysis.analyzer.default.type": kind}) for kind in ("standard", "simple")
+    "default.max_token_length is 5, not 9": tuple(
+        v({"analysis.analyzer.default": {"type": "standard", "max_token_length": length}}) for length in (5, 9)
     ),
     "number_of_shards is 1, not 2.*Reindex": (v(), v({"number_of_shards": 2}, n=LONG)),
     "sort.field is the default": (v(), v({"sort.field": "id"})),
@@ -200,6 +204,7 @@ def test_the_advice_for_a_new_analyzer_works(project):
     project.migrate(version="1")
     index.request("POST", f"/{index.name}/_close")
     index.request("PUT", f"/{index.name}/_settings", FOLDED)
+    project.is_refused("is closed")
     index.request("POST", f"/{index.name}/_open")
     assert project.migrate().versions == ["2"]
     assert (fields(live(index))["t"]["analyzer"], project.drift()) == ("folded", [])
@@ -249,6 +254,11 @@ def test_an_index_that_was_made_by_hand_and_cannot_take_the_first_version(projec
     create_like(project.index, made)
     project.is_refused(message)
     assert project.status() == ("untracked", None)
+
+
+def test_a_parameter_that_the_server_drops_does_not_fail_an_install(project):
+    project.add(v(t=TEXT | {"doc_values": True}, b={"type": "binary", "index": False}, n=LONG | {"boost": 2}))
+    assert (project.migrate().to_version, project.status()) == ("1", ("current", "1"))
 
 
 def test_an_empty_index_gets_the_first_version_s_settings_too(project):
@@ -358,11 +368,12 @@ def test_a_new_index_for_an_older_release_has_that_version_and_the_template_s_lo
 
 
 def test_the_server_s_warnings_are_shown(project, warnings):
-    other = {"index_patterns": [f"{project.index.name}_x*"], "priority": 3}
-    project.index.request("PUT", "/_index_template/temporal_other", other)
-    project.add(v())
+    other = {"index_patterns": [f"{project.index.name}_x*"]}
+    project.index.request("PUT", "/_template/temporal_other", other)
+    project.add(v(top={"priority": 3}))
     project.migrate()
-    assert any(re.search(r"v1/index_template.json: PUT /_template/.*warns: legacy template \[", w) for w in warnings)
+    pattern = r"v1/index_template.json: PUT /_index_template/.*warns: index template \[.*temporal_other"
+    assert any(re.search(pattern, warning) for warning in warnings), warnings
 
 
 def test_a_release_does_not_hide_a_newer_version(index, tmp_path, cli):

@@ -66,7 +66,7 @@ class Planner:
             raise refusal(problem)
         stored = server_templates.stored_template(self.connection, wanted)
         if stored is None:
-            return self._put(None, wanted, f"created the template {wanted.name} at version {goal}")
+            return self._put(None, None, wanted, f"created the template {wanted.name} at version {goal}")
         if server_templates.same_template(wanted, stored):
             return TemplatePlan(goal, goal, stored)
         # Versions that give an index the same may still differ as templates.
@@ -82,23 +82,33 @@ class Planner:
         kept = [name for name in names if merged.settings.get(name) != wanted.settings.get(name)]
         kept += [name for name in merged.table.columns if name not in wanted.table.columns]
         keeping = f", keeping its own {listed(kept)}" if kept else ""
-        return self._put(version, merged, f"updated the template {wanted.name} to version {goal}{keeping}")
+        return self._put(stored, version, merged, f"updated the template {wanted.name} to version {goal}{keeping}")
 
-    def _put(self, before: Version | None, template: Definition, done: str) -> TemplatePlan:
+    def _put(self, stored: Definition | None, before: Version | None, template: Definition, done: str) -> TemplatePlan:
         source = self.templates.place(self.goal)
         if template.form == "composable":
             self._refuse_equal_priority(template)
+        elif stored is None or set(stored.patterns) != set(template.patterns):
+            self._refuse_overridden(template)
         if not self.templates.is_bundled and (reason := server_templates.why_refused(self.connection, template)):
             raise refusal(f"the server refuses the template of {source.file}: {reason}")
         change = Change(server_templates.put_template(template), done, source)
         return TemplatePlan(before, self.goal, template, (change,))
 
+    def _overlapping(self, own: Definition) -> list[Definition]:
+        others = server_templates.composable_templates(self.connection)
+        return [each for each in others if server_templates.overlap(own, each, self.connection.index)]
+
+    def _refuse_overridden(self, own: Definition) -> None:
+        others = [each.name for each in self._overlapping(own)]
+        if others and "*" not in own.patterns and server_templates.refuses_overridden(self.connection):
+            raise refusal(
+                f"the composable template {listed(others)} is for some of the same names as {own.name}, and this "
+                "server takes no legacy template beside one. Narrow its patterns, or use a composable template"
+            )
+
     def _refuse_equal_priority(self, own: Definition) -> None:
-        ranks = {
-            each.name: server_templates.rank(each)
-            for each in server_templates.composable_templates(self.connection)
-            if each.name != own.name and server_templates.overlap(own, each, self.connection.index)
-        }
+        ranks = {each.name: server_templates.rank(each) for each in self._overlapping(own) if each.name != own.name}
         priority = server_templates.rank(own)
         if rivals := [name for name, rank in ranks.items() if rank == priority]:
             raise refusal(

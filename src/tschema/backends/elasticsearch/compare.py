@@ -40,9 +40,11 @@ def can_update(field_type: str, parameter: str, value: str | None) -> bool:
     """Whether a field of an open index can be given this value. None is the default."""
     if parameter == "norms":
         return value == ("false" if field_type == "text" else None) and field_type in ("text", "keyword")
-    if parameter == "dynamic":
-        # An object's parameters are merged, so one that is left out keeps its value.
+    if parameter == "dynamic" or (field_type.startswith("geo_") and parameter in ("ignore_malformed", "coerce")):
+        # These are merged, so one that is left out keeps its value.
         return value is not None
+    if parameter == "boost":
+        return field_type in ("text", "keyword")
     return parameter in _UPDATABLE_PARAMETERS and (parameter != "path" or field_type == "alias")
 
 

@@ -54,11 +54,13 @@ def sizes(connection: Connection) -> dict[str, Size]:
 
 def idle_primaries(connection: ElasticsearchConnection) -> list[str]:
     """The state of each primary shard that is not active. Unlike the cluster's health, this needs only index rights."""
+    path = connection.index_path
     try:
-        shards = connection.request("GET", f"{connection.index_path}/_search_shards").get("shards", ())
-    except RequestRefused as error:
-        if error.kind == "index_closed_exception":
+        marks = connection.request("GET", f"{path}/_settings/index.verified_before_close")
+        if any(index.get("settings") for index in marks.values()):
             return ["CLOSED"]
+        shards = connection.request("GET", f"{path}/_search_shards").get("shards", ())
+    except RequestRefused as error:
         # Serverless offerings have no shards to show, and a role may lack the right.
         if error.code not in ("400", "403", "404", "405", "410"):
             raise

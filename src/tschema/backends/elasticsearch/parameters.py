@@ -50,8 +50,11 @@ _COMPLETED = frozenset({
     ("knn_vector", "method"),
 })  # fmt: skip
 _NUMERIC_TYPES = frozenset({"byte", "short", "integer", "long", "half_float", "float", "double", "scaled_float"})
-_ALSO_SHOWN_AS_GIVEN = frozenset({
-    "dims", "dimension", "dynamic", "path", "scaling_factor", "search_analyzer", "search_quote_analyzer",
+_PLAIN_TYPES = _NUMERIC_TYPES | {"keyword", "date", "date_nanos", "ip", "boolean"}
+_SHOWN_AS_GIVEN = frozenset({
+    "coerce", "copy_to", "dimension", "dims", "dynamic", "eager_global_ordinals", "enabled", "fielddata",
+    "ignore_above", "ignore_malformed", "meta", "normalizer", "path", "scaling_factor", "search_analyzer",
+    "term_vector",
 })  # fmt: skip
 _NOT_PARAMETERS = ("type", "properties", "fields")
 
@@ -96,10 +99,13 @@ def may_be_default(field_type: str, name: str, text: str, settings: Mapping[str,
     return text in _VARYING_DEFAULTS.get((field_type, name), ()) or text == settings.get(f"mapping.{name}")
 
 
-def is_shown_as_given(name: str) -> bool:
-    """Whether it is known how servers show this parameter. They may rewrite or supply any other."""
-    tables = (_DEFAULTS, *_DEFAULTS_BY_TYPE.values(), _ALSO_SHOWN_AS_GIVEN)
-    return any(name in table for table in tables)
+def is_shown_as_given(field_type: str, name: str) -> bool:
+    """Whether servers are known to keep this parameter of such a field. They may rewrite, supply or drop any other."""
+    if name in ("index_options", "norms", "analyzer"):
+        return field_type in ("text", "keyword")
+    if name in ("index", "store", "doc_values"):
+        return field_type in _PLAIN_TYPES or (field_type == "text" and name != "doc_values")
+    return name in _SHOWN_AS_GIVEN or (name in ("null_value", "format") and field_type in ("keyword", "date"))
 
 
 def _is_part(part: object, whole: object) -> bool:

@@ -51,7 +51,8 @@ def is_essential(name: str) -> bool:
 
 
 def is_static(name: str) -> bool:
-    return not _among(name, _DYNAMIC)
+    # The choice of a merge policy is fixed, and its settings are not.
+    return name == "merge.policy" or not _among(name, _DYNAMIC)
 
 
 def is_final(name: str) -> bool:

@@ -58,6 +58,15 @@ def overlap(one: Definition, other: Definition, index: str) -> bool:
     return any(name and one.matches(name) and other.matches(name) for name in names)
 
 
+def refuses_overridden(connection: ElasticsearchConnection) -> bool:
+    """Elasticsearch 8 refuses a new legacy template that overlaps a composable one. Other servers only warn."""
+    try:
+        server = connection.server()
+    except RequestRefused:
+        return False
+    return not str(server).startswith(("OpenSearch", "Elasticsearch 7.", "Elasticsearch 6."))
+
+
 def only_for(index: str, inner: Json) -> Definition:
     """A template for this one name, which outranks the server's own."""
     name = f"tschema-{index}"

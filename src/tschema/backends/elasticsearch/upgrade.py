@@ -119,9 +119,11 @@ def _compare_parameters(gap: Gap, wanted: Column, found: Column, past: Past) -> 
 
 
 def _is_parameter_due(wanted: Column, name: str, have: str | None, past: Past) -> bool:
-    for column in (old.table.columns.get(wanted.name) for old in past.recent):
-        if column.options.get(name) != wanted.options.get(name) if column else parameters.is_shown_as_given(name):
-            return True
+    recent = [old.table.columns.get(wanted.name) for old in past.recent]
+    if any(column and column.options.get(name) != wanted.options.get(name) for column in recent):
+        return True
+    if None in recent and parameters.is_shown_as_given(wanted.type, name):
+        return True
     return any(
         (column := old.table.columns.get(wanted.name)) and column.options.get(name) == have for old in past.every()
     )
