@@ -6,6 +6,8 @@ import pytest
 
 import tschema
 from tests.apply.support import history, unfinished_business, write_versions
+from tschema.model.statement import Statement
+from tschema.plan.checksums import of_prefixes
 
 ADD_A = "ADD a int GENERATED ALWAYS AS (n + 1) STORED"
 ADD_B = "ADD b int GENERATED ALWAYS AS (n + 2) STORED"
@@ -127,3 +129,15 @@ def test_a_merge_in_format_1_is_abandoned_only_if_it_has_changed_nothing(done, c
     result = cli("migrate", "--url", postgresql.url, "-d", files, "--abandon")
 
     assert (result.code, bool(unfinished_business(postgresql))) == (code, bool(done))
+
+
+def test_versions_that_may_no_longer_share_a_stage_are_finished_as_written(postgresql, tmp_path):
+    versions = DOMAIN_VERSIONS | {"1.2": [*DOMAIN_VERSIONS["1.2"], "DO $$ BEGIN NULL; END $$"]}
+    sources = of_prefixes(Statement(sql) for sql in versions["1.1"] + versions["1.2"])[-1]
+    progress = {"version": "1.2", "base": "1.0", "done": 1, "total": 2, "checksum": CHECKSUMS[1], "in_doubt": 0}
+    state = {"merged plan": WRONG_PLAN | {"sources": sources}, "progress": progress}
+    files = leave(postgresql, tmp_path, versions, state, "ALTER TABLE other ADD x int")
+
+    assert tschema.migrate(postgresql.url, schema_dir=files, in_doubt="retry").versions == ["1.1", "1.2"]
+
+    assert postgresql.query("SELECT st FROM t") == [("new",)]

@@ -231,3 +231,14 @@ def test_the_declared_effect_of_a_block_does_not_vouch_for_the_rest_of_it(postgr
     postgresql.execute(ADD_NOTE)
 
     asks_about(upgrade, 1)
+
+
+@pytest.mark.parametrize("cut", ["CREATE TABLE times", "ALTER TABLE accounts"])
+def test_a_table_that_a_setting_shaped_is_taken_for_the_runs_own(cut, mysql, tmp_path):
+    table = "CREATE TABLE times (a timestamp, b timestamp DEFAULT '2020-01-01')"
+    upgrade = Upgrade(mysql, tmp_path, ACCOUNTS, ["SET explicit_defaults_for_timestamp = OFF", table, SCALE, ADD_NOTE])
+    cut_at(mysql, "after", cut, upgrade)
+
+    upgrade()
+
+    assert cents(upgrade) == [500]

@@ -107,8 +107,7 @@ class Trace:
         fitted = max(count for count in fit.prefixes if count <= limit or fit.prefixes[0] > limit)
         sent = 0 if edited else sent
         shown = {n for n in self._tied(fit.changers, range(done, fit.prefixes[0])) if n < sent or self._is_visible(n)}
-        # The server makes a table and its rows at once, so the table vouches for a statement that was sent.
-        shown |= {n for n in range(done, min(sent, total)) if self._has_filled_table(n)}
+        shown |= {n for n in range(done, min(sent, total)) if self._has_made_its_objects(n)}
         reached = max(fitted, least)
         return Position(done, reached, frozenset(shown), self._doubtful(range(done, reached), fitted, shown))
 
@@ -124,10 +123,18 @@ class Trace:
         if not (self._done and fit.amiss) or any(outdates_model(*each, self._live) for each in ran):
             return False
         gone = any(found.change != "changed" and max(by) < self._done for found, by in fit.amiss)
-        return gone or len(self._best_fit(0, limit).amiss) < len(fit.amiss)
+        return gone or not self._best_fit(0, limit).amiss
 
-    def _has_filled_table(self, number: int) -> bool:
-        return any("from_query" in a.options and holds(self._live, key_of(a)) for a in self.actions[number])
+    def _has_made_its_objects(self, number: int) -> bool:
+        """For a statement that was sent their names are enough: it may have filled them, or a setting shaped them."""
+        return all(
+            action.verb == "create"
+            and action.flags.isdisjoint(("or_replace", "declared"))
+            and (action.before is None or "from_query" in action.options)
+            and changes_schema(action)
+            and holds(self._live, key_of(action))
+            for action in self.actions[number]
+        )
 
     def _is_visible(self, number: int) -> bool:
         """Whether the schema would show all that it does. Otherwise a hand may have made the part that shows."""
