@@ -44,7 +44,7 @@ class Gap:
 
     @property
     def refusal(self) -> str:
-        return ". ".join(f"{'; '.join(reasons)}. {advice}" for advice, reasons in self.obstacles.items())
+        return ".\nAlso, ".join(f"{'; '.join(reasons)}. {advice}" for advice, reasons in self.obstacles.items())
 
     def obstruct(self, reason: str, advice: str = _REINDEX) -> None:
         self.obstacles.setdefault(advice, []).append(reason)
