@@ -1,8 +1,6 @@
-"""What each backend's `health` module reads from a live server. The linter decides what it means.
+"""The facts that a backend reads about a live server's health. The linter decides what they mean."""
 
-Each reader takes a connection and yields facts. Tables have the names that the model gives them.
-"""
-
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -67,3 +65,31 @@ class IndexState:
     initialising: bool
     #: The settings that stop writes.
     blocks: tuple[str, ...]
+
+
+class Health:
+    """A backend overrides the readers that its server has facts for. Tables are named as in the model."""
+
+    def tables_being_indexed(self) -> Iterable[str]:
+        return ()
+
+    def counters(self) -> Iterable[Counter | Unreadable]:
+        return ()
+
+    def stale_collations(self) -> Iterable[StaleCollation]:
+        return ()
+
+    def idle_indexes(self) -> Iterable[IdleIndex | Unreadable]:
+        return ()
+
+    def dangling_rows(self) -> Iterable[DanglingRows | Unreadable]:
+        return ()
+
+    def replication(self) -> Iterable[Replication | Unreadable]:
+        return ()
+
+    def disagreements(self) -> Iterable[dict[str, list[str]]]:
+        return ()
+
+    def index_states(self) -> Iterable[IndexState]:
+        return ()

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 
-from tschema.backends import get_backend
 from tschema.backends.connection import Connection, Row
 from tschema.errors import ServerError, TschemaError
 from tschema.model.records import VERSION_TABLES, HistoryEntry, Ledger, Progress, is_bookkeeping
 from tschema.model.version import Version
+from tschema.syntax.dialects import DIALECTS
 
 STATE_TABLE = "tschema_state"
 STATE_FORMAT = 1
@@ -115,7 +115,7 @@ class Records(ABC):
 
     def find_rows(self, table: str, row: Mapping[str, str]) -> list[Row] | None:
         """These columns of the rows that equal these SQL literals; None if the server cannot compare them."""
-        quote = get_backend(self.connection.target.backend).quote
+        quote = DIALECTS[self.connection.target.backend].quote
         tests = (quote(name) + (" IS NULL" if text.upper() == "NULL" else f" = {text}") for name, text in row.items())
         source = f"{self.qualified(table)} WHERE {' AND '.join(tests)}{self.filtering}"
         try:

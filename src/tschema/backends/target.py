@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+DEFAULT_PORTS = {"postgresql": 5432, "mysql": 3306, "cassandra": 9042, "elasticsearch": 9200}
+
 
 @dataclass(frozen=True)
 class Target:

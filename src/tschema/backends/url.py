@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
-from tschema.backends import BACKENDS
 from tschema.backends.spellings import respell
-from tschema.backends.target import Target
+from tschema.backends.target import DEFAULT_PORTS, Target
 from tschema.errors import TschemaError
 
 #: None for a host that states no port.
@@ -53,7 +52,9 @@ def is_sqlite_file(path: str) -> bool:
             return False
         # Closing a database that SQLite did not open would end this process's locks on it.
         if (size := Path(path).stat().st_size) and size % _SMALLEST_PAGE == 0:
-            return bool(BACKENDS["sqlite"].part("connect").is_database(Path(path)))
+            from tschema.backends.sqlite.connect import is_database
+
+            return is_database(Path(path))
         with Path(path).open("rb") as file:
             return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
     except (OSError, ValueError):
@@ -123,8 +124,9 @@ def _entries(text: str) -> tuple[tuple[str, ...], _Ports]:
 
 def _as_libpq_reads(target: Target, ports: _Ports) -> Target:
     """What the URL leaves out comes from a service file or a variable. In a list, a missing port is always 5432."""
-    backend = BACKENDS["postgresql"]
-    defaults = backend.part("parameters").default_address(target.options.get("service"))
+    from tschema.backends.postgresql.parameters import default_address
+
+    defaults = default_address(target.options.get("service"))
     hosts = target.hosts or (tuple(defaults["host"].split(",")) if "host" in defaults else ())
     options = dict(target.options)
     if "hostaddr" in defaults:
@@ -137,7 +139,7 @@ def _as_libpq_reads(target: Target, ports: _Ports) -> Target:
     if len(ports) not in (0, count):
         raise TschemaError(f"the {len(ports)} ports do not match the hosts: give one port, or one for each host")
     return replace(
-        target, hosts=hosts, ports=tuple(port or backend.default_port or 0 for port in ports), options=options
+        target, hosts=hosts, ports=tuple(port or DEFAULT_PORTS["postgresql"] for port in ports), options=options
     )
 
 
@@ -151,7 +153,7 @@ def _shared_port(ports: _Ports) -> int | None:
 def _usual_port(scheme: str, target: Target) -> int | None:
     if target.backend == "mysql" and (text := os.environ.get("MYSQL_TCP_PORT")):
         return _port(text, "MYSQL_TCP_PORT")
-    return _WEB_PORTS.get(scheme) or (BACKENDS[target.backend].default_port if target.hosts else None)
+    return _WEB_PORTS.get(scheme) or (DEFAULT_PORTS.get(target.backend) if target.hosts else None)
 
 
 def _checked_host(host: str) -> str:

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from tschema.backends import get_backend
 from tschema.model.schema import Schema
 from tschema.model.version import Version
 from tschema.sources.build import Builder
@@ -44,8 +43,9 @@ def is_laid_out_as(schema: Schema, versions: dict[Version, set[str]]) -> bool:
 
 def with_own_fields(expected: Schema, names: Iterable[str]) -> Schema:
     """Tells the backend that any other field is one of the user's."""
-    key = get_backend(expected.dialect).part("compare").OWN_FIELDS
-    return replace(expected, options=expected.options | {key: json.dumps(sorted(names))})
+    from tschema.backends.elasticsearch.compare import OWN_FIELDS
+
+    return replace(expected, options=expected.options | {OWN_FIELDS: json.dumps(sorted(names))})
 
 
 def _fields(schema: Schema) -> set[str]:

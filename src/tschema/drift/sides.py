@@ -223,11 +223,14 @@ def _recorded_version(actual: Source) -> Version:
 def _shown_version(actual: Source, directory: SchemaDirectory | None) -> tuple[Version, Schema | None]:
     """An index has no record, so its fields tell. The version's schema comes too, if the server holds part of it."""
     dialect = actual.schema.dialect
-    reached, whole = None, {}
-    if directory:
+    reached = None
+    whole: dict[Version, Schema] = {}
+    if directory and actual.target:
+        from tschema.backends.elasticsearch.versions import reached_by
+
         paths = {version: template_of(directory.folders[version]) for version in directory.versions}
         files = {version: (read_text(path), str(path)) for version, path in paths.items()}
-        reached, whole = get_backend(dialect).part("versions").reached_by(actual.target, files)
+        reached, whole = reached_by(actual.target, files)
     versions = fields_by_version(directory, dialect, whole) if directory else own_fields(stores(dialect)[0])
     version = max(filter(None, (version_of(actual.schema, versions), reached)), default=None)
     if version is None or not (reached or is_laid_out_as(actual.schema, versions)):

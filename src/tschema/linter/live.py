@@ -1,14 +1,16 @@
 """What a live rule reads: the schema, and facts that only the server has."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from tschema.backends import get_backend
 from tschema.backends.connection import Connection
-from tschema.backends.health import Unreadable
+from tschema.backends.health import Health, Unreadable
 from tschema.errors import ServerError
 from tschema.linter.subject import Subject
 from tschema.model.schema import Schema
+
+Fact = TypeVar("Fact")
 
 
 class Live:
@@ -18,14 +20,13 @@ class Live:
         self.planned = planned
         #: Why the rule that is running could not see everything.
         self.gaps: list[str] = []
-        self._connections = connections
-        self._health = get_backend(subject.dialect).part("health")
+        self._servers = [get_backend(subject.dialect).health(connection) for connection in connections]
 
-    def read(self, reader: str) -> Iterator[Any]:
-        """The facts from one reader of the backend's `health` module. What a server refuses is noted as a gap."""
-        for connection in self._connections:
+    def read(self, reader: Callable[[Health], Iterable[Fact | Unreadable]]) -> Iterator[Fact]:
+        """Yields one reader's facts from each server. What a server refuses is noted as a gap."""
+        for server in self._servers:
             try:
-                facts = list(getattr(self._health, reader)(connection))
+                facts = list(reader(server))
             except ServerError as error:
                 facts = [Unreadable(str(error))]
             self.gaps += [fact.reason for fact in facts if isinstance(fact, Unreadable)]

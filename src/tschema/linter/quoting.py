@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import cast
 
 from tschema.backends import get_backend
 from tschema.model.schema import Schema
@@ -15,8 +14,7 @@ class Quoting:
     @cached_property
     def name(self) -> Callable[[str], str]:
         """Puts a name in quotes: where the backend can tell, only if the server needs them."""
-        backend = get_backend(self._schema.dialect)
-        return cast(Callable[[str], str], getattr(backend.part("names"), "quote", backend.quote))
+        return get_backend(self._schema.dialect).quote_if_needed
 
     def names(self, names: Iterable[str]) -> str:
         return ", ".join(map(self.name, names))

@@ -34,7 +34,7 @@ def analysed_plan(
     decided, schema = resume(stages, situation)
     decided[0] = replace(decided[0], begun=decided[0].begun or site.ledger.progress is not None)
     plan = forecast(site, decided, schema, config)
-    if site.backend.merges and decided[0].migrations and rewrites(plan.stages).keys() & plan.sizes:
+    if decided[0].migrations and rewrites(plan.stages).keys() & plan.sizes and site.backend.merging():
         return _merged_if_better(site, plan, schema, config, request.merge)
     return plan
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tschema.backends import BACKENDS, Backend
+from tschema.backends import BACKENDS
+from tschema.backends.backend import Backend
 from tschema.errors import FileError, TschemaError
 from tschema.migration import applied
 from tschema.migration.choice import Choice, is_partial_copy, store_at, store_in_files

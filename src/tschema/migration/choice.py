@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tschema.backends import BACKENDS, Backend
+from tschema.backends import BACKENDS
+from tschema.backends.backend import Backend
 from tschema.errors import FileError, TschemaError
 from tschema.migration.applied import has_files_of
 from tschema.migration.request import Request

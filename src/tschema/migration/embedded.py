@@ -56,6 +56,7 @@ def _statements(store: Store) -> list[Statement]:
 
 
 def _reshaping(site: Site, store: Store) -> Stage | None:
+    from tschema.backends.sqlite.reshape import around_install
     from tschema.drift.compare import compare
     from tschema.sources.build import Builder
 
@@ -66,7 +67,7 @@ def _reshaping(site: Site, store: Store) -> Stage | None:
     if match.variant is None:
         return None  # It has drifted from the latest shape, which is for `diff` to report.
     _upgradable(site, store, match)
-    before, after = site.backend.part("reshape").around_install(site.records.connection, match.schema, wanted)
+    before, after = around_install(site.records.connection, match.schema, wanted)
     statements = [*(Statement(sql, "tschema") for sql in before), *_statements(store)]
     statements += [Statement(sql, "tschema") for sql in after]
     return Stage((), tuple(map(Step, statements)), title=f"the {store.name} store")

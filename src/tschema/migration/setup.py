@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from tschema.backends import Backend, get_backend
+from tschema.backends import get_backend
+from tschema.backends.backend import Backend
 from tschema.backends.target import Target
 from tschema.errors import TschemaError
 from tschema.migration import checks

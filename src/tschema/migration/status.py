@@ -20,7 +20,7 @@ from tschema.sources.releases import releases_that_run_on
 def status(target: Target, request: Request, history: bool) -> Status:
     backend = get_backend(target.backend)
     named = named_choice(backend, request)
-    if backend.embedded and (writer := backend.part("lock").blocking_holder(target)):
+    if writer := backend.blocking_holder(target):
         detail = "A run holds the migration lock, and the file cannot be read until its transaction ends."
         return Status(
             str(target), "running", None, None, None, detail=detail, holder=writer, history=() if history else None

@@ -140,7 +140,7 @@ def _replay(statements: Iterable[Statement], start: Schema, blocks: Mapping[str,
     effects = []
     for statement in statements:
         actions = ahead.apply(statement)
-        costs = per_table(backend.costs(actions, behind.schema))
+        costs = per_table(backend.costs(actions, behind.schema, {}))
         rewritten = Counter(cost.table for cost in costs if cost.rewrites and cost.table)
         effects.append(Effect(statement, actions, rewritten, movable_on(statement, actions, behind.schema)))
         behind.apply(statement)

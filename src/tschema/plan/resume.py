@@ -288,8 +288,8 @@ class _Judge:
         if not keys:
             return step
         self._invalid -= keys
-        ddl = get_backend(self._live.dialect).part("session")
-        drops = [ddl.drop_invalid_index(key.owner, key.name, self._live.namespaces) for key in sorted(keys)]
+        backend = get_backend(self._live.dialect)
+        drops = [backend.drop_invalid_index(key.owner, key.name, self._live.namespaces) for key in sorted(keys)]
         remark = f"an interrupted build left the {min(keys)} invalid, so it is built anew"
         return replace(step, instead=(*drops, *(step.instead or [step.statement.sql])), remark=remark)
 

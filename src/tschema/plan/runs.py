@@ -87,7 +87,8 @@ def _lets_pass(effect: Effect, table: str, schema: Schema) -> bool:
 
 
 def _merging(schema: Schema) -> Merging:
-    merging: Merging = get_backend(schema.dialect).part("merging").make_merging()
+    merging = get_backend(schema.dialect).merging()
+    assert merging
     return merging
 
 

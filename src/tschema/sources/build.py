@@ -38,7 +38,7 @@ class Builder:
     def add_text(self, text: str, file: str) -> "Builder":
         self.files.append(file)
         if not self._backend.has_statements:
-            return self.add_schema(self._backend.part("parse").read_document(text, file))
+            return self.add_schema(self._backend.read_document(text, file))
         self._replay = self._replay or Replay(self._backend.name, self._schema, self._blocks)
         self._replay.run(split(text, self._backend.name, file))
         return self

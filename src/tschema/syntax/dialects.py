@@ -35,6 +35,10 @@ class Dialect:
     mysql_client: bool = False
     #: Backslash commands and the rows after `COPY ... FROM stdin`, as in psql.
     psql: bool = False
+    quote_mark: str = '"'
+
+    def quote(self, name: str) -> str:
+        return self.quote_mark + name.replace(self.quote_mark, self.quote_mark * 2) + self.quote_mark
 
 
 DIALECTS = {
@@ -62,6 +66,7 @@ DIALECTS = {
         ),
         special="'\"`#-/",
         mysql_client=True,
+        quote_mark="`",
     ),
     "sqlite": Dialect(
         string=_STRING,

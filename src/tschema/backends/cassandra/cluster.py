@@ -10,10 +10,9 @@ from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile
 from cassandra.policies import AddressTranslator, DCAwareRoundRobinPolicy, WhiteListRoundRobinPolicy
 from cassandra.query import tuple_factory
 
-from tschema.backends import BACKENDS
 from tschema.backends.options import DEFAULT_CONNECT_SECONDS, flag, refuse_unknown, seconds
 from tschema.backends.secrets import PASSWORD_OPTIONS, password_for
-from tschema.backends.target import Target
+from tschema.backends.target import DEFAULT_PORTS, Target
 from tschema.backends.tls import TLS_OPTIONS, Tls, tls_for
 from tschema.errors import ServerError, TschemaError
 
@@ -45,7 +44,7 @@ def make_cluster(target: Target, timeout: float) -> Any:
     connect_seconds = seconds(target, "connect_timeout", DEFAULT_CONNECT_SECONDS)
     return Cluster(
         list(names),
-        port=target.port or BACKENDS["cassandra"].default_port,
+        port=target.port or DEFAULT_PORTS["cassandra"],
         auth_provider=_Logins(target, password) if target.user and password else None,
         ssl_context=tls.context() if tls else None,
         connection_class=_checking_names(tls, names) if tls else None,

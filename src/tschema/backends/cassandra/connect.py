@@ -17,7 +17,6 @@ from cassandra.policies import RetryPolicy
 from cassandra.protocol import ErrorMessage, IsBootstrappingErrorMessage
 from cassandra.query import SimpleStatement
 
-from tschema.backends import BACKENDS
 from tschema.backends.cassandra.cluster import make_cluster, stay_with
 from tschema.backends.connection import Connection, Row, Server
 from tschema.backends.options import seconds
@@ -25,10 +24,11 @@ from tschema.backends.secrets import redact
 from tschema.backends.target import Target
 from tschema.backends.tls import ASK_FOR_TLS, tls_advice
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
+from tschema.syntax.dialects import DIALECTS
 
 T = TypeVar("T")
 
-quote = BACKENDS["cassandra"].quote
+quote = DIALECTS["cassandra"].quote
 
 AMAZON = "Amazon Keyspaces"
 #: The code of an error after which the statement may or may not have taken effect.
@@ -166,20 +166,6 @@ def once_loaded(request: Callable[[], T]) -> T:
 
 def connect(target: Target, *, writable: bool = False) -> CassandraConnection:
     return CassandraConnection(target)
-
-
-def create_database(target: Target, replication: str | None = None, datacenter: str | None = None, **_: object) -> bool:
-    from tschema.backends.cassandra.keyspace import create_keyspace
-
-    with connect(replace(target, database="")) as connection:
-        return create_keyspace(connection, target.database, replication, datacenter)
-
-
-def drop_database(target: Target, **_: object) -> bool:
-    from tschema.backends.cassandra.keyspace import drop_keyspace
-
-    with connect(replace(target, database="")) as connection:
-        return drop_keyspace(connection, target.database)
 
 
 def check_server(target: Target) -> Server:

@@ -2,18 +2,23 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 from tschema.backends.cassandra.agreement import wait_for_agreement
 from tschema.backends.cassandra.connect import CassandraConnection, quote
 from tschema.backends.cassandra.names import string
+from tschema.backends.target import Target
 from tschema.errors import ServerError, TschemaError
 from tschema.model.events import warn
 
 
-def create_keyspace(
-    connection: CassandraConnection, name: str, replication: str | None, datacenter: str | None
-) -> bool:
+def create_keyspace(target: Target, replication: str | None, datacenter: str | None) -> bool:
     """`replication` is a factor, or one for each datacenter: `dc1:3,dc2:2`. False if the keyspace was there."""
+    with CassandraConnection(replace(target, database="")) as connection:
+        return _create(connection, target.database, replication, datacenter)
+
+
+def _create(connection: CassandraConnection, name: str, replication: str | None, datacenter: str | None) -> bool:
     nodes = connection.nodes_by_datacenter()
     wanted = _replication_map(replication or "1", datacenter)
     if existing := connection.find_keyspace(name):
@@ -42,12 +47,12 @@ def create_keyspace(
     return True
 
 
-def drop_keyspace(connection: CassandraConnection, name: str) -> bool:
+def drop_keyspace(target: Target) -> bool:
     """False if it was not there."""
-    existing = connection.find_keyspace(name)
-    if existing:
-        connection.query(f"DROP KEYSPACE IF EXISTS {quote(existing)}")
-        wait_for_agreement(connection)
+    with CassandraConnection(replace(target, database="")) as connection:
+        if existing := connection.find_keyspace(target.database):
+            connection.query(f"DROP KEYSPACE IF EXISTS {quote(existing)}")
+            wait_for_agreement(connection)
     return existing is not None
 
 

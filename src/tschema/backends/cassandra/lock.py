@@ -153,6 +153,3 @@ def _refusal(error: ServerError) -> TschemaError:
         "It needs a quorum of the keyspace's replicas, over all datacenters, to be up, and the right to create and "
         f"modify its tables.\nNothing was changed. {WITHOUT_LOCK}"
     )
-
-
-make_lock = CassandraLock

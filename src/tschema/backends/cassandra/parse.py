@@ -29,10 +29,6 @@ _WITHOUT_EFFECT = ("SELECT", "GRANT", "REVOKE", "LIST", "DESCRIBE", "DESC", "ADD
 _SHELL_COMMANDS = ("SOURCE", "COPY", "CONSISTENCY", "SERIAL", "TRACING", "PAGING", "EXPAND", "CAPTURE", "LOGIN", "SHOW")
 
 
-def make_parser(schema: Schema) -> Parser:
-    return CassandraParser(schema)
-
-
 class CassandraParser(Parser):
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)

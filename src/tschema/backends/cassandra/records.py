@@ -82,6 +82,3 @@ class CassandraRecords(Records):
             body = "; ".join(sql for sql, _ in writes)
             values = [value for _, parameters in writes for value in parameters]
             self.write(f"BEGIN {'' if logged else 'UNLOGGED '}BATCH {body}; APPLY BATCH", values)
-
-
-make_records = CassandraRecords

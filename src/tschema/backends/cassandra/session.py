@@ -101,6 +101,3 @@ def _without_password(error: ServerError, sql: str) -> ServerError:
     place = re.match(r"line \d+:\d+ ", str(error))
     reason = "syntax error. The server's words are left out, since they may quote a password"
     return ServerError(f"{place[0] if place else ''}{reason}", error.code)
-
-
-make_session = CassandraSession

@@ -13,13 +13,12 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any, NoReturn
 from urllib.parse import quote, unquote
 
-from tschema.backends import BACKENDS
 from tschema.backends.connection import Connection, Server
 from tschema.backends.elasticsearch.aws import AWS_OPTIONS, Signer
 from tschema.backends.elasticsearch.proxy import Proxy, proxy_for
 from tschema.backends.options import DEFAULT_CONNECT_SECONDS, refuse_unknown, seconds
 from tschema.backends.secrets import PASSWORD_OPTIONS, keep_secret, password_for, redact
-from tschema.backends.target import Target
+from tschema.backends.target import DEFAULT_PORTS, Target
 from tschema.backends.tls import TLS_OPTIONS, tls_for
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
 from tschema.model.events import inform
@@ -54,7 +53,7 @@ class ElasticsearchConnection(Connection):
         self._prefix = "".join(f"/{quote(part, safe='')}" for part in parts if part)
         self._writable = writable
         self._hosts = list(target.hosts) or ["127.0.0.1"]
-        self._port = target.port or BACKENDS["elasticsearch"].default_port or 0
+        self._port = target.port or DEFAULT_PORTS["elasticsearch"]
         self._connect_seconds = seconds(target, "connect_timeout", DEFAULT_CONNECT_SECONDS)
         self._request_seconds = seconds(target, "timeout", _DEFAULT_REQUEST_SECONDS)
         self._tls = tls_for(target)

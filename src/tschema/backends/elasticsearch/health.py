@@ -3,16 +3,22 @@
 from collections.abc import Iterator
 
 from tschema.backends.elasticsearch.connect import ElasticsearchConnection
-from tschema.backends.health import IndexState
+from tschema.backends.health import Health, IndexState
 
 _WRITE_BLOCKS = ("index.blocks.write", "index.blocks.read_only", "index.blocks.read_only_allow_delete")
 
 
-def index_states(connection: ElasticsearchConnection) -> Iterator[IndexState]:
-    path = connection.index_path
-    health = connection.request("GET", f"/_cluster/health{path}?level=indices").get("indices", {})
-    settings = connection.request("GET", f"{path}/_settings?flat_settings=true")
-    for name, state in sorted(health.items()):
-        own = settings.get(name, {}).get("settings", {})
-        blocks = tuple(block for block in _WRITE_BLOCKS if own.get(block) == "true")
-        yield IndexState(name, state["status"], state["unassigned_shards"], state["initializing_shards"] > 0, blocks)
+class ElasticsearchHealth(Health):
+    def __init__(self, connection: ElasticsearchConnection) -> None:
+        self._connection = connection
+
+    def index_states(self) -> Iterator[IndexState]:
+        path = self._connection.index_path
+        health = self._connection.request("GET", f"/_cluster/health{path}?level=indices").get("indices", {})
+        settings = self._connection.request("GET", f"{path}/_settings?flat_settings=true")
+        for name, state in sorted(health.items()):
+            own = settings.get(name, {}).get("settings", {})
+            blocks = tuple(block for block in _WRITE_BLOCKS if own.get(block) == "true")
+            yield IndexState(
+                name, state["status"], state["unassigned_shards"], state["initializing_shards"] > 0, blocks
+            )

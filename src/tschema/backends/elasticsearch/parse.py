@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import PurePath
-from typing import Literal, NoReturn
+from typing import Literal
 
 from tschema.backends.elasticsearch import mappings, settings
 from tschema.backends.elasticsearch.documents import Json, KeyPath, Origin, as_text, read_json
-from tschema.errors import FileError, TschemaError
+from tschema.errors import FileError
 from tschema.model.schema import Schema, Unchecked
 from tschema.model.table import Column, Table
 
@@ -60,10 +60,6 @@ class Definition:
     def matches(self, index: str) -> bool:
         # Only `*` is special to the server.
         return any(fnmatchcase(index, re.sub(r"[\[?]", r"[\g<0>]", pattern)) for pattern in self.patterns)
-
-
-def make_parser(schema: Schema) -> NoReturn:
-    raise TschemaError("Elasticsearch takes no statements: give it an index template or a mapping, as JSON")
 
 
 def read_document(text: str, file: str) -> Schema:

@@ -13,17 +13,17 @@ from mysql.connector import Error as DriverError
 from mysql.connector.cursor import MySQLCursorBuffered
 from mysql.connector.errors import ConnectionTimeoutError, ReadTimeoutError
 
-from tschema.backends import BACKENDS
 from tschema.backends.connection import Connection, Row, Server
 from tschema.backends.heartbeat import Turns
 from tschema.backends.mysql.login import Driver
 from tschema.backends.options import DEFAULT_CONNECT_SECONDS, flag, seconds
 from tschema.backends.secrets import HIDDEN, PASSWORD_OPTIONS, password_for, redact
-from tschema.backends.target import Target
+from tschema.backends.target import DEFAULT_PORTS, Target
 from tschema.backends.tls import ASK_FOR_TLS, TLS_OPTIONS, tls_advice, tls_for
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
+from tschema.syntax.dialects import DIALECTS
 
-quote = BACKENDS["mysql"].quote
+quote = DIALECTS["mysql"].quote
 
 _OPTIONS = (*TLS_OPTIONS, *PASSWORD_OPTIONS, "connect_timeout", "socket", "cleartext_password")
 _ISOLATION_LEVELS = ("READ UNCOMMITTED", "READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE")
@@ -133,7 +133,7 @@ def connect(target: Target, *, writable: bool = False) -> MysqlConnection:
     return MysqlConnection(target)
 
 
-def create_database(target: Target, default_database: str | None = None, **_: object) -> bool:
+def create_database(target: Target, default_database: str | None = None) -> bool:
     """False if it was there already, which a user needs no further right to find out."""
     try:
         connect(target).close()
@@ -214,7 +214,7 @@ def _parameters(target: Target) -> dict[str, Any]:
     path = target.options.get("socket") or None
     return {
         "host": target.hosts[0] if target.hosts else "localhost",
-        "port": target.port or BACKENDS["mysql"].default_port,
+        "port": target.port or DEFAULT_PORTS["mysql"],
         "unix_socket": path,
         "user": target.user or "",
         "password": password_for(target) or "",

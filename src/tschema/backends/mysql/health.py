@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from tschema.backends.connection import Connection
-from tschema.backends.health import Counter, IdleIndex, Unreadable
+from tschema.backends.health import Counter, Health, IdleIndex, Unreadable
 from tschema.errors import ServerError
 
 _BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
@@ -21,20 +21,25 @@ _IDLE_INDEXES = """
 _COUNTING = "SELECT enabled FROM performance_schema.setup_instruments WHERE name = 'wait/io/table/sql/handler'"
 
 
-def counters(connection: Connection) -> Iterator[Counter]:
-    # By default MySQL answers from a cache that can be a day old. MariaDB has neither the cache nor the variable.
-    with suppress(ServerError):
-        connection.query("SET SESSION information_schema_stats_expiry = 0")
-    following = {row[0]: row[1] for row in connection.query(_NEXT_VALUES)}
-    for table, column, type_, unsigned in connection.query(_COUNTER_COLUMNS):
-        if type_ in _BITS and (value := following.get(table)):
-            yield Counter(value - 1, 2 ** (_BITS[type_] - (not unsigned)) - 1, table, column)
+class MysqlHealth(Health):
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
 
+    def counters(self) -> Iterator[Counter]:
+        # By default MySQL answers from a cache that can be a day old. MariaDB has neither the cache nor the variable.
+        with suppress(ServerError):
+            self._connection.query("SET SESSION information_schema_stats_expiry = 0")
+        following = {row[0]: row[1] for row in self._connection.query(_NEXT_VALUES)}
+        for table, column, type_, unsigned in self._connection.query(_COUNTER_COLUMNS):
+            if type_ in _BITS and (value := following.get(table)):
+                yield Counter(value - 1, 2 ** (_BITS[type_] - (not unsigned)) - 1, table, column)
 
-def idle_indexes(connection: Connection) -> Iterator[IdleIndex | Unreadable]:
-    if connection.query("SELECT @@performance_schema") != [(1,)] or connection.query(_COUNTING) != [("YES",)]:
-        yield Unreadable("performance_schema is not counting table reads")
-        return
-    ((_, uptime),) = connection.query("SHOW GLOBAL STATUS LIKE 'Uptime'")
-    for table, name in connection.query(_IDLE_INDEXES):
-        yield IdleIndex(table, name, int(uptime) / 86400)
+    def idle_indexes(self) -> Iterator[IdleIndex | Unreadable]:
+        if self._connection.query("SELECT @@performance_schema") != [(1,)] or self._connection.query(_COUNTING) != [
+            ("YES",)
+        ]:
+            yield Unreadable("performance_schema is not counting table reads")
+            return
+        ((_, uptime),) = self._connection.query("SHOW GLOBAL STATUS LIKE 'Uptime'")
+        for table, name in self._connection.query(_IDLE_INDEXES):
+            yield IdleIndex(table, name, int(uptime) / 86400)

@@ -3,12 +3,12 @@
 import re
 from decimal import Decimal, InvalidOperation
 
-from tschema.backends import BACKENDS
 from tschema.syntax.clauses import kind_at
 from tschema.syntax.cursor import Cursor
+from tschema.syntax.dialects import DIALECTS
 from tschema.syntax.lexer import SyntaxProblem, Token
 
-quote = BACKENDS["mysql"].quote
+quote = DIALECTS["mysql"].quote
 
 Value = str | bytes | Decimal
 

@@ -49,6 +49,3 @@ class MysqlLock(ConnectionLock):
 
     def release(self) -> None:
         self._connection.query("SELECT RELEASE_LOCK(%s)", [self._name])
-
-
-make_lock = MysqlLock

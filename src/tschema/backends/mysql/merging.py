@@ -51,6 +51,3 @@ def _is_in_foreign_key(table: Table, column: str, schema: Schema) -> bool:
     """The server makes, drops and demands indexes for such a column by what the whole statement leaves."""
     as_parent = (key.parent_columns for _, key in references_to(schema, table.name))
     return any(column in columns for columns in (*(key.columns for key in table.foreign_keys.values()), *as_parent))
-
-
-make_merging = MysqlMerging

@@ -300,9 +300,6 @@ class MysqlParser(GrammarParser):
         return Action("drop", "database", name=name, flags=flags)
 
 
-make_parser = MysqlParser
-
-
 def _batch(statement: Statement) -> list[Statement]:
     """Under a DELIMITER of its own, the client sends several statements as one, and the server runs them in turn."""
     if ";" not in statement.sql:

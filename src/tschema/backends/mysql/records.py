@@ -33,6 +33,3 @@ class MysqlRecords(SqlRecords):
     def upsert(self, table: str, key: dict[str, object], values: dict[str, object]) -> None:
         assignments = ", ".join(f"{column} = VALUES({column})" for column in values)
         self.insert(table, key | values, f" ON DUPLICATE KEY UPDATE {assignments}")
-
-
-make_records = MysqlRecords

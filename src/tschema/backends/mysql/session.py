@@ -227,6 +227,3 @@ class MysqlSession(Session):
         from tschema.backends.mysql.activity import Activity
 
         return Activity(self.connection.target, self._id)
-
-
-make_session = MysqlSession

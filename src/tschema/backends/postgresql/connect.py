@@ -11,17 +11,17 @@ import psycopg
 from psycopg.errors import Diagnostic
 from psycopg.pq import TransactionStatus
 
-from tschema.backends import BACKENDS
 from tschema.backends.connection import Connection, Row, Server
 from tschema.backends.heartbeat import Turns
 from tschema.backends.postgresql import pooler
 from tschema.backends.postgresql.parameters import parameters_for, private_key, settings_for
 from tschema.backends.secrets import HIDDEN, redact
-from tschema.backends.target import Target
+from tschema.backends.target import DEFAULT_PORTS, Target
 from tschema.backends.tls import ASK_FOR_TLS, tls_advice
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
+from tschema.syntax.dialects import DIALECTS
 
-quote = BACKENDS["postgresql"].quote
+quote = DIALECTS["postgresql"].quote
 
 _LOOKALIKES = ("CockroachDB", "YugabyteDB", "-YB-", "Redshift", "Greenplum", "CrateDB", "Materialize")
 _SYNTAX_ERROR = "42601"
@@ -137,7 +137,7 @@ def connect(target: Target, *, writable: bool = False) -> PostgresqlConnection:
     return PostgresqlConnection(target)
 
 
-def create_database(target: Target, default_database: str | None = None, **_: object) -> bool:
+def create_database(target: Target, default_database: str | None = None) -> bool:
     """False if it was there already, which a role needs no further right to find out."""
     try:
         connect(target).close()
@@ -252,6 +252,6 @@ def _connect_error(target: Target, error: psycopg.Error) -> TschemaError:
         message += advice
     elif re.search("no encryption|SSL off|SSL required|(?:SSL|TLS).* is required|connection is insecure", reason):
         message += f"\nThe server may demand TLS: {ASK_FOR_TLS}"
-    elif target.port == BACKENDS["mysql"].default_port:
+    elif target.port == DEFAULT_PORTS["mysql"]:
         message += f"\nPort {target.port} is MySQL's; PostgreSQL usually listens on 5432"
     return ServerError(message)

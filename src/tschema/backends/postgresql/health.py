@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tschema.backends.connection import Connection
-from tschema.backends.health import Counter, IdleIndex, StaleCollation, Unreadable
+from tschema.backends.health import Counter, Health, IdleIndex, StaleCollation, Unreadable
 from tschema.backends.postgresql.options import SEQUENCE_LIMITS
 
 
@@ -78,38 +78,39 @@ _IDLE_INDEXES = f"""
 """
 
 
-def tables_being_indexed(connection: Connection) -> Iterator[str]:
-    return (table for (table,) in connection.query(_BUILDS))
+class PostgresqlHealth(Health):
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
 
+    def tables_being_indexed(self) -> Iterator[str]:
+        return (table for (table,) in self._connection.query(_BUILDS))
 
-def counters(connection: Connection) -> Iterator[Counter | Unreadable]:
-    hidden = set()
-    for sequence, table, column, type_, rising, low, high, readable, value in connection.query(_COUNTERS):
-        widest = SEQUENCE_LIMITS.get(type_, SEQUENCE_LIMITS["bigint"])
-        if not readable:
-            hidden.add(sequence)
-        elif value is not None:
-            yield Counter(value, min(high, widest) if rising else max(low, -widest - 1), table, column, sequence)
-    if hidden:
-        yield Unreadable(f"this role has no SELECT on {len(hidden)} of the sequences, such as {min(hidden)}")
+    def counters(self) -> Iterator[Counter | Unreadable]:
+        hidden = set()
+        for sequence, table, column, type_, rising, low, high, readable, value in self._connection.query(_COUNTERS):
+            widest = SEQUENCE_LIMITS.get(type_, SEQUENCE_LIMITS["bigint"])
+            if not readable:
+                hidden.add(sequence)
+            elif value is not None:
+                yield Counter(value, min(high, widest) if rising else max(low, -widest - 1), table, column, sequence)
+        if hidden:
+            yield Unreadable(f"this role has no SELECT on {len(hidden)} of the sequences, such as {min(hidden)}")
 
+    def stale_collations(self) -> Iterator[StaleCollation]:
+        ((version,),) = self._connection.query("SELECT current_setting('server_version_num')::int")
+        # The database's own collation has had a recorded version since PostgreSQL 15.
+        for name, recorded, actual in self._connection.query(_DATABASE_COLLATION) if version >= 150000 else ():
+            if actual and recorded != actual:
+                repair = (f"REINDEX DATABASE CONCURRENTLY {name}", f"ALTER DATABASE {name} REFRESH COLLATION VERSION")
+                yield StaleCollation("default", recorded, actual, repair)
+        for name, recorded, actual, indexes in self._connection.query(_COLLATIONS):
+            if actual and recorded != actual:
+                rebuilds = (f"REINDEX INDEX CONCURRENTLY {index}" for index in indexes)
+                yield StaleCollation(name, recorded, actual, (*rebuilds, f"ALTER COLLATION {name} REFRESH VERSION"))
 
-def stale_collations(connection: Connection) -> Iterator[StaleCollation]:
-    ((version,),) = connection.query("SELECT current_setting('server_version_num')::int")
-    # The database's own collation has had a recorded version since PostgreSQL 15.
-    for name, recorded, actual in connection.query(_DATABASE_COLLATION) if version >= 150000 else ():
-        if actual and recorded != actual:
-            repair = (f"REINDEX DATABASE CONCURRENTLY {name}", f"ALTER DATABASE {name} REFRESH COLLATION VERSION")
-            yield StaleCollation("default", recorded, actual, repair)
-    for name, recorded, actual, indexes in connection.query(_COLLATIONS):
-        if actual and recorded != actual:
-            rebuilds = (f"REINDEX INDEX CONCURRENTLY {index}" for index in indexes)
-            yield StaleCollation(name, recorded, actual, (*rebuilds, f"ALTER COLLATION {name} REFRESH VERSION"))
-
-
-def idle_indexes(connection: Connection) -> Iterator[IdleIndex | Unreadable]:
-    if connection.query("SELECT current_setting('track_counts')") != [("on",)]:
-        yield Unreadable("track_counts is off, so the server does not count index scans")
-        return
-    for table, name, seconds in connection.query(_IDLE_INDEXES):
-        yield IdleIndex(table, name, float(seconds) / 86400)
+    def idle_indexes(self) -> Iterator[IdleIndex | Unreadable]:
+        if self._connection.query("SELECT current_setting('track_counts')") != [("on",)]:
+            yield Unreadable("track_counts is off, so the server does not count index scans")
+            return
+        for table, name, seconds in self._connection.query(_IDLE_INDEXES):
+            yield IdleIndex(table, name, float(seconds) / 86400)

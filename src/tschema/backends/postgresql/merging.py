@@ -97,6 +97,3 @@ def _is_formula(function: Function, schema: Schema) -> bool:
         return False
     has_query = any(has_word(body[1], word) for word in ("from", "select", "table"))
     return not has_query and _is_self_contained(body[1], schema, nested=True)
-
-
-make_merging = PostgresqlMerging

@@ -40,10 +40,6 @@ _OPAQUE = {
 }
 
 
-def make_parser(schema: Schema) -> Parser:
-    return PostgresqlParser(schema)
-
-
 class PostgresqlParser(Parser):
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)

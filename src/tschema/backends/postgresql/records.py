@@ -87,6 +87,3 @@ class PostgresqlRecords(SqlRecords):
             query("COMMIT")
         else:
             query(_BECOME, taken)
-
-
-make_records = PostgresqlRecords

@@ -379,6 +379,3 @@ def drop_invalid_index(table: str, name: str, namespaces: Collection[str]) -> st
 
 def _milliseconds(seconds: float) -> int:
     return min(max(round(seconds * 1000), 1), 2**31 - 1) if seconds else 0
-
-
-make_session = PostgresqlSession

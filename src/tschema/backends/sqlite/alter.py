@@ -15,12 +15,12 @@ from tschema.syntax.cursor import Cursor
 from tschema.syntax.lexer import tokenize
 
 if TYPE_CHECKING:
-    from tschema.backends.sqlite.parse import SQLiteParser
+    from tschema.backends.sqlite.parse import SqliteParser
 
 _CONSTRAINT_KINDS: dict[str, Kind] = {"PRIMARY": "index", "UNIQUE": "index", "FOREIGN": "foreign_key", "CHECK": "check"}
 
 
-def alter_table(parser: "SQLiteParser", cursor: Cursor) -> list[Action]:
+def alter_table(parser: "SqliteParser", cursor: Cursor) -> list[Action]:
     name = parser.read_table_name(cursor)
     if name in parser.temporary_tables:
         return [Action("other")]
@@ -32,7 +32,7 @@ def alter_table(parser: "SQLiteParser", cursor: Cursor) -> list[Action]:
 
 
 class _Alteration:
-    def __init__(self, parser: "SQLiteParser", table: Table) -> None:
+    def __init__(self, parser: "SqliteParser", table: Table) -> None:
         self.parser = parser
         self.reading = parser.reading
         self.table = table

@@ -94,7 +94,7 @@ def is_database(path: Path) -> bool:
     return True
 
 
-def create_database(target: Target, **_: object) -> bool:
+def create_database(target: Target) -> bool:
     """False if it was there already. An empty file is an empty database."""
     try:
         Path(target.database).touch(exist_ok=False)
@@ -105,7 +105,7 @@ def create_database(target: Target, **_: object) -> bool:
     return True
 
 
-def drop_database(target: Target, **_: object) -> bool:
+def drop_database(target: Target) -> bool:
     """False if it was not there."""
     path = Path(target.database)
     if not path.exists():

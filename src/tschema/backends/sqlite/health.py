@@ -3,17 +3,23 @@
 from collections.abc import Iterator
 
 from tschema.backends.connection import Connection
-from tschema.backends.health import DanglingRows, Unreadable
+from tschema.backends.health import DanglingRows, Health, Unreadable
 from tschema.errors import ServerError
 
 _TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND sql LIKE '%references%'"
 _VIOLATIONS = "SELECT parent, count(*) FROM pragma_foreign_key_check(%s) GROUP BY parent"
 
 
-def dangling_rows(connection: Connection) -> Iterator[DanglingRows | Unreadable]:
-    """Reads every table that has a foreign key. One at a time, since a key with no unique parent stops the check."""
-    for (table,) in connection.query(_TABLES):
-        try:
-            yield from (DanglingRows(table, parent, rows) for parent, rows in connection.query(_VIOLATIONS, [table]))
-        except ServerError as error:
-            yield Unreadable(str(error))
+class SqliteHealth(Health):
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def dangling_rows(self) -> Iterator[DanglingRows | Unreadable]:
+        """Reads every table with a foreign key. One at a time, since a key with no unique parent stops the check."""
+        for (table,) in self._connection.query(_TABLES):
+            try:
+                yield from (
+                    DanglingRows(table, parent, rows) for parent, rows in self._connection.query(_VIOLATIONS, [table])
+                )
+            except ServerError as error:
+                yield Unreadable(str(error))

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from tschema.backends.connection import Connection
 from tschema.backends.sqlite.names import is_internal
-from tschema.backends.sqlite.parse import make_parser
+from tschema.backends.sqlite.parse import SqliteParser
 from tschema.model.records import is_bookkeeping
 from tschema.model.schema import Schema, Unchecked
 from tschema.model.statement import Statement
@@ -23,7 +23,7 @@ _DEFINITIONS = """
 
 def inspect(connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
     schema = Schema("sqlite", live=True, options={"server_version": connection.server().version})
-    parser = make_parser(schema)
+    parser = SqliteParser(schema)
     unreadable = []
     for kind, name, table, sql in connection.query(_DEFINITIONS):
         if is_bookkeeping(table) or is_internal(schema, table):

@@ -8,7 +8,7 @@ from pathlib import Path
 from tschema.backends.lock import WITHOUT_LOCK, Lock, this_run
 from tschema.backends.records import Records
 from tschema.backends.sqlite.connect import connect
-from tschema.backends.sqlite.records import make_records
+from tschema.backends.sqlite.records import SqliteRecords
 from tschema.backends.sqlite.session import SqliteSession
 from tschema.backends.target import Target
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
@@ -33,7 +33,7 @@ def holder_of(records: Records) -> str | None:
 def blocking_holder(target: Target) -> str | None:
     """The run that has the lock, if it keeps readers out too, as one does while it writes a large version."""
     with suppress(DatabaseMissingError), connect(target) as connection:
-        records = make_records(connection)
+        records = SqliteRecords(connection)
         if holder := holder_of(records):
             connection.query("PRAGMA busy_timeout = 1000")
             try:
@@ -92,6 +92,3 @@ def _lock(descriptor: int, shared: bool = False) -> None:
         import fcntl
 
         fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-
-
-make_lock = SqliteLock

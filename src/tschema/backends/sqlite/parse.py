@@ -31,7 +31,7 @@ _NO_BEARING = ("SELECT", "VALUES", "EXPLAIN", "SAVEPOINT", "RELEASE", "ATTACH", 
 _CATALOG = ("sqlite_master", "sqlite_schema")
 
 
-class SQLiteParser(GrammarParser):
+class SqliteParser(GrammarParser):
     dialect = "sqlite"
 
     def __init__(self, schema: Schema) -> None:
@@ -292,6 +292,3 @@ class SQLiteParser(GrammarParser):
         else:
             del self.schema.tables[owner.name].indexes[member.name]
         return Action("drop", kind, owner.name, member.name, before=member, flags=flags)
-
-
-make_parser = SQLiteParser

@@ -3,8 +3,8 @@
 import re
 from datetime import UTC, datetime
 
-from tschema.backends import BACKENDS
 from tschema.backends.records import SqlRecords
+from tschema.syntax.dialects import DIALECTS
 
 # Go's driver writes `2024-05-01 12:00:00.123456789 +0000 UTC`.
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?")
@@ -16,7 +16,7 @@ class SqliteRecords(SqlRecords):
         return {name for (name,) in rows if not name.startswith("sqlite_")}
 
     def qualified(self, table: str) -> str:
-        return f"main.{BACKENDS['sqlite'].quote(table)}"
+        return f"main.{DIALECTS['sqlite'].quote(table)}"
 
     def own_name(self, names: list[str]) -> str:
         """The name is the path as someone once typed it, so a sole row is this file's, whatever it says."""
@@ -28,6 +28,3 @@ class SqliteRecords(SqlRecords):
     def from_stored(self, value: object) -> datetime:
         match = _TIME.match(str(value))
         return (datetime.fromisoformat(match[0]) if match else datetime.min).replace(tzinfo=UTC)
-
-
-make_records = SqliteRecords

@@ -1,12 +1,12 @@
 """Moves the rows of a set of tables into a new shape, by installing that afresh around them."""
 
-from tschema.backends import BACKENDS
 from tschema.backends.connection import Connection
 from tschema.errors import TschemaError
 from tschema.model.schema import Schema
 from tschema.model.table import Column
+from tschema.syntax.dialects import DIALECTS
 
-quote = BACKENDS["sqlite"].quote
+quote = DIALECTS["sqlite"].quote
 
 
 def around_install(connection: Connection, old: Schema, new: Schema) -> tuple[list[str], list[str]]:

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import ClassVar
 
-from tschema.backends import BACKENDS
 from tschema.backends.carrying import Use
 from tschema.backends.lock import Lock
 from tschema.backends.records import Records
@@ -16,8 +15,9 @@ from tschema.backends.session import Failure, Handling, Limits, Session
 from tschema.backends.sqlite.connect import SqliteConnection
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
+from tschema.syntax.dialects import DIALECTS
 
-quote = BACKENDS["sqlite"].quote
+quote = DIALECTS["sqlite"].quote
 
 #: The pragmas that last as long as the connection. The first kind is ignored or refused inside a transaction.
 _BARE_SETTINGS = "FOREIGN_KEYS|JOURNAL_MODE|SYNCHRONOUS|TEMP_STORE|AUTO_VACUUM|PAGE_SIZE"
@@ -119,6 +119,3 @@ class SqliteSession(Session):
         except (sqlite3.Error, OSError) as error:
             unfinished.unlink(missing_ok=True)
             raise TschemaError(f"cannot back up {path} to {copy}: {error}. Nothing was changed") from None
-
-
-make_session = SqliteSession

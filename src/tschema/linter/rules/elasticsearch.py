@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from tschema.backends import get_backend
 from tschema.backends.elasticsearch.mappings import MULTI_FIELD
+from tschema.backends.elasticsearch.parse import COMPOSED
 from tschema.linter.rule import ELASTICSEARCH, Example, Problem, Rule
 from tschema.linter.steps import Step
 from tschema.linter.subject import Subject
@@ -33,7 +33,7 @@ _TITLE = '"title": {"type": "text"}'
 )
 def es_dynamic_mapping(subject: Subject) -> Iterator[Problem]:
     """`dynamic` is true or absent at the top of a mapping."""
-    if get_backend(subject.dialect).part("parse").COMPOSED in subject.schema.options:
+    if COMPOSED in subject.schema.options:
         return
     for table in subject.tables:
         if table.options.get("dynamic", "true") == "true" and table.options.get("enabled") != "false":

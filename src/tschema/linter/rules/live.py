@@ -25,7 +25,7 @@ _LEFT_BY_REINDEX = re.compile(r"_cc(new|old)[0-9]*$")
 )
 def invalid_index(live: Live) -> Iterator[Problem]:
     """An index is marked as not valid."""
-    building = set(live.read("tables_being_indexed"))
+    building = set(live.read(lambda server: server.tables_being_indexed()))
     for table in live.subject.all_tables:
         for index in table.indexes.values():
             if index.valid or table.partition_by or table.name in building:
@@ -82,7 +82,7 @@ def sequence_overflow(live: Live) -> Iterator[Problem]:
     """A counter has used `warning_percent` of what it, or its column, can hold. From `error_percent` it is an error."""
     schema, limits = live.subject.schema, live.subject.thresholds
     counter: Counter
-    for counter in live.read("counters"):
+    for counter in live.read(lambda server: server.counters()):
         known = counter.table in schema.tables if counter.table else counter.sequence in schema.sequences
         same_side = counter.value * counter.limit > 0 and abs(counter.limit) > 1
         percent = counter.value * 100 // counter.limit if same_side else 0
@@ -111,7 +111,7 @@ def sequence_overflow(live: Live) -> Iterator[Problem]:
 def collation_version(live: Live) -> Iterator[Problem]:
     """The recorded version of a collation differs from that of the library which the server now uses."""
     stale: StaleCollation
-    for stale in live.read("stale_collations"):
+    for stale in live.read(lambda server: server.stale_collations()):
         detail = f"The collation {stale.name} was recorded at version {stale.recorded}, and is now {stale.actual}."
         yield Problem(detail, name=stale.name, sql="\n".join(f"{statement};" for statement in stale.repair))
 
@@ -132,7 +132,7 @@ def unused_index(live: Live) -> Iterator[Problem]:
     """An index has had no scan in `min_days` days or more of statistics."""
     tables, needed = {table.name: table for table in live.subject.tables}, live.subject.thresholds["min_days"]
     idle: IdleIndex
-    for idle in live.read("idle_indexes"):
+    for idle in live.read(lambda server: server.idle_indexes()):
         table = tables.get(idle.table)
         index = table.indexes.get(idle.name) if table else None
         if not table or not index or index.unique or index.constraint or not index.valid:
@@ -162,6 +162,6 @@ def unused_index(live: Live) -> Iterator[Problem]:
 def sqlite_fk_violation(live: Live) -> Iterator[Problem]:
     """`foreign_key_check` finds rows."""
     found: DanglingRows
-    for found in live.read("dangling_rows"):
+    for found in live.read(lambda server: server.dangling_rows()):
         detail = f"{found.table} has {count(found.rows, 'reference')} to rows that {found.parent} does not have."
         yield Problem(detail, found.table, name=found.parent)

@@ -24,7 +24,7 @@ def cql_replication_factor(live: Live) -> Iterator[Problem]:
     """A datacenter's factor is 1 or 2. It is an error if the factor exceeds the nodes, or if there is no such
     datacenter, and only a note for a factor of 1 on a cluster of one node."""
     found: Replication
-    for found in live.read("replication"):
+    for found in live.read(lambda server: server.replication()):
         total = sum(found.nodes.values())
         for datacenter, factor in found.factors.items():
             nodes = found.nodes.get(datacenter, 0) if datacenter else total
@@ -53,7 +53,7 @@ def cql_replication_factor(live: Live) -> Iterator[Problem]:
 def cql_simple_strategy(live: Live) -> Iterator[Problem]:
     """The keyspace uses SimpleStrategy. With several datacenters it is an error."""
     found: Replication
-    for found in live.read("replication"):
+    for found in live.read(lambda server: server.replication()):
         if found.strategy == "SimpleStrategy":
             detail = f"{found.keyspace} uses SimpleStrategy, in a cluster of {count(len(found.nodes), 'datacenter')}."
             yield Problem(detail, name=found.keyspace, severity="error" if len(found.nodes) > 1 else None)
@@ -72,7 +72,7 @@ def cql_simple_strategy(live: Live) -> Iterator[Problem]:
 def cql_schema_disagreement(live: Live) -> Iterator[Problem]:
     """Nodes that are up report different schema versions."""
     versions: dict[str, list[str]]
-    for versions in live.read("disagreements"):
+    for versions in live.read(lambda server: server.disagreements()):
         sides = "; ".join(f"{listed(sorted(nodes))} at {version}" for version, nodes in sorted(versions.items()))
         yield Problem(f"The cluster has {len(versions)} schema versions: {sides}.")
 
@@ -90,7 +90,7 @@ def cql_schema_disagreement(live: Live) -> Iterator[Problem]:
 def es_index_health(live: Live) -> Iterator[Problem]:
     """An index has unassigned shards, or is blocked for writes. It is an error if the index is red."""
     state: IndexState
-    for state in live.read("index_states"):
+    for state in live.read(lambda server: server.index_states()):
         if state.unassigned_shards and not state.initialising:
             detail = f"{state.name} is {state.status}, with {count(state.unassigned_shards, 'unassigned shard')}."
             yield Problem(detail, state.name, name="shards", severity="error" if state.status == "red" else None)

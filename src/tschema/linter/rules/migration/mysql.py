@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from tschema.backends import get_backend
 from tschema.linter.column_types import FIXED_TEXT, VARYING_TEXT, base_type
 from tschema.linter.rule import MYSQL, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
@@ -76,8 +75,9 @@ def mysql_enum_change(step: Step) -> Iterator[Problem]:
             and is_member_change(action)
             and changes_type(step, action)
         ):
-            members = get_backend(step.dialect).part("cost").members
-            before, after = members(old.type), members(new.type)
+            from tschema.backends.mysql.cost import members
+
+            before, after = members(old.type) or [], members(new.type) or []
             removed = [f"'{value}'" for value in before if value not in after]
             appended = after[: len(before)] == before
             what = f"loses {listed(removed)}" if removed else "needs more bytes" if appended else "changes its order"

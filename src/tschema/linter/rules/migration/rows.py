@@ -160,7 +160,7 @@ def set_not_null(step: Step) -> Iterator[Problem]:
     """A nullable column is made NOT NULL, also by a new primary key or by a SQLite rebuild."""
     is_postgresql = step.dialect == "postgresql"
     for table, name in dict.fromkeys(_newly_required(step)):
-        if not (is_postgresql and get_backend(step.dialect).part("cost").has_not_null_check(step.table(table), name)):
+        if not (is_postgresql and _is_proven(step, table, name)):
             fix = _PROVE_FIRST if is_postgresql else None
             yield Problem(f"{table}.{name} becomes NOT NULL.", table, (name,), fix=fix)
 
@@ -219,10 +219,16 @@ def column_type_change(step: Step) -> Iterator[Problem]:
             yield Problem(f"{subject} {how}, which rewrites the table.{rewrite_count(step, action.table)}", *about)
 
 
+def _is_proven(step: Step, table: str | None, column: str) -> bool:
+    from tschema.backends.postgresql.cost import has_not_null_check
+
+    return has_not_null_check(step.table(table), column)
+
+
 def changes_type(step: Step, action: Action) -> bool:
     if (action.verb, action.kind) != ("alter", "column") or "implied" in action.flags:
         return False
-    return bool(get_backend(step.dialect).part("cost").changes_type(action, step.before))
+    return get_backend(step.dialect).changes_type(action, step.before)
 
 
 def is_member_change(action: Action) -> bool:
