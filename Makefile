@@ -19,11 +19,12 @@ test: $(VENV) ## Run the tests; ARGS goes to pytest
 test-all: export TSCHEMA_TEST_ALL = 1
 test-all: test ## Run every case where the tests would take a sample
 
-lint: $(VENV) ## Check style, types and layers
+lint: $(VENV) ## Check style, types, layers and import circles
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m tests.circles tschema
 
 docs: $(VENV) ## Make the reference pages from the code
 	$(BIN)/python -m tests.docs.reference > docs/commands.md

@@ -6,7 +6,7 @@ There is one function for each command. Each is imported when it is first used, 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from tschema._version import __version__ as __version__
 
 _EXPORTS = {
     "tschema.api.apply": ("adopt", "migrate", "setup_schema", "update_schema"),

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tschema.errors import FileError, TschemaError
 from tschema.sources.argument import classify
-from tschema.sources.config import read_config
+from tschema.sources.config_load import read_config
 from tschema.sources.manifest import read_manifest
 from tschema.syntax.detect import likely_dialects
 from tschema.syntax.splitter import split

@@ -10,7 +10,7 @@ from tschema.author.verify import find_schemas, verify_schema
 from tschema.errors import FileError, TschemaError
 from tschema.model.version import Version
 from tschema.sources.argument import Argument, choose_dialect, has_versions
-from tschema.sources.config import load_config
+from tschema.sources.config_load import load_config
 from tschema.sources.directory import SchemaDirectory, full_file_in
 
 __all__ = ["NewVersionResult", "VerifyResult", "new_version", "verify"]

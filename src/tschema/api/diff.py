@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from tschema.api.common import as_names, as_target
 from tschema.backends.target import Target
 from tschema.drift.findings import diff_of
-from tschema.drift.outcome import DiffResult
+from tschema.drift.result import DiffResult
 from tschema.drift.sides import Reader
 from tschema.errors import TschemaError
 from tschema.model.records import Ledger

@@ -13,6 +13,7 @@ from tschema.linter.selection import Selection
 from tschema.reporting.build import build, report_date
 from tschema.reporting.output import Report, check_output, choose_format, write_file
 from tschema.sources.argument import Argument, choose_dialect, classify
+from tschema.sources.config_merge import for_schema
 from tschema.sources.directory import SchemaDirectory
 from tschema.sources.load import Named, read, require_namespaces, user_config
 
@@ -54,7 +55,7 @@ def report(
     schemas, tables = as_names(schemas), as_names(tables)
     source = read(arguments, choose_dialect(arguments, dialect), settings, schemas)
     require_namespaces(source, schemas)
-    source = replace(source, config=settings.for_schema(source.schema))
+    source = replace(source, config=for_schema(settings, source.schema))
     result = Report(build(source, arguments, date=date, title=title, patterns=tables, directory=directory))
     if path and format:
         check_output(path, source.files)

@@ -10,7 +10,8 @@ from tschema.model.schema import Schema
 from tschema.sources.argument import template_in
 from tschema.sources.build import Builder
 from tschema.sources.bundle import BUNDLE
-from tschema.sources.config import Config, read_config
+from tschema.sources.config import Config
+from tschema.sources.config_load import read_config
 from tschema.sources.directory import SchemaDirectory
 
 

@@ -20,7 +20,8 @@ from tschema.model.statement import Location
 from tschema.model.version import Version
 from tschema.sources.argument import Argument, choose_dialect
 from tschema.sources.build import Builder
-from tschema.sources.config import Config, load_config
+from tschema.sources.config import Config
+from tschema.sources.config_load import load_config
 from tschema.sources.directory import SchemaDirectory, find_entry
 from tschema.sources.files import looked_for
 

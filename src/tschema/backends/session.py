@@ -6,16 +6,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal, Protocol
 
 from tschema.backends.carrying import Carried, Use, carry_on
+from tschema.backends.connection import Connection
 from tschema.backends.records import Records
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
 from tschema.syntax.lexer import opening_words
-
-if TYPE_CHECKING:
-    from tschema.backends.lock import Lock
 
 #: How long a run that is ending waits for the server to confirm anything.
 GRACE_SECONDS = 5
@@ -61,6 +59,12 @@ class CannotResetError(TschemaError):
             "the last version may have left settings or objects on its connection, and no new connection can take "
             f"over: {reason}\nAllow this user a second connection, or run the command once for each such version"
         )
+
+
+class MovableLock(Protocol):
+    """What a session needs of the migration lock when it takes a new connection."""
+
+    def hand_over(self, successor: Connection) -> bool: ...
 
 
 class Session(ABC):
@@ -177,10 +181,10 @@ class Session(ABC):
     def drop_tables(self, functions: Collection[str]) -> None:
         """Empties the database of tables and views, and of these functions."""
 
-    def reset(self, lock: "Lock") -> None:  # noqa: B027
+    def reset(self, lock: MovableLock) -> None:  # noqa: B027
         """Returns to the state of a new connection without letting go of the lock, or raises CannotResetError."""
 
-    def prepare_record(self, lock: "Lock") -> None:  # noqa: B027
+    def prepare_record(self, lock: MovableLock) -> None:  # noqa: B027
         """A version's statements have all run. Keeps what they have set from touching its record."""
 
     def check_rights(self, statements: Sequence[Statement], tables: Collection[str]) -> None:  # noqa: B027

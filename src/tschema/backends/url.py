@@ -3,10 +3,10 @@
 import os
 import re
 from dataclasses import replace
-from pathlib import Path
 from urllib.parse import unquote
 
 from tschema.backends.spellings import respell
+from tschema.backends.sqlite.files import is_sqlite_file
 from tschema.backends.target import DEFAULT_PORTS, Target
 from tschema.errors import TschemaError
 
@@ -24,8 +24,6 @@ _SCHEMES = {
 }
 _WEB_PORTS = {"http": 80, "https": 443}
 _SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
-_SQLITE_HEADER = b"SQLite format 3\0"
-_SMALLEST_PAGE = 512
 _EXAMPLES = (
     "postgresql://USER@HOST/DATABASE, mysql://USER@HOST/DATABASE, cassandra://HOST/KEYSPACE, "
     "https://HOST:9200/INDEX or sqlite:FILE"
@@ -43,22 +41,6 @@ _AFTER_LOGIN = re.compile(
 
 def is_url(text: str) -> bool:
     return re.match(r"(?i)\s*(?:sqlite:|[a-z][\w+.:-]*://)", text) is not None
-
-
-def is_sqlite_file(path: str) -> bool:
-    """A pipe is not opened, since that would use it up."""
-    try:
-        if not Path(path).is_file():
-            return False
-        # Closing a database that SQLite did not open would end this process's locks on it.
-        if (size := Path(path).stat().st_size) and size % _SMALLEST_PAGE == 0:
-            from tschema.backends.sqlite.connect import is_database
-
-            return is_database(Path(path))
-        with Path(path).open("rb") as file:
-            return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
-    except (OSError, ValueError):
-        return False
 
 
 def parse_url(url: str) -> Target:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-import tschema
+from tschema._version import __version__
 from tschema.cli.groups import with_groups_spelt_out
 from tschema.cli.options import Globals, Url
 from tschema.cli.repeats import StrictCommand, StrictGroup
@@ -62,7 +62,7 @@ def mend_zsh_completion() -> None:
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"tschema {tschema.__version__}")
+        print(f"tschema {__version__}")
         raise typer.Exit
 
 

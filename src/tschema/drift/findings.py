@@ -7,12 +7,14 @@ from tschema.backends import get_backend
 from tschema.drift.accepted import allow_accepted
 from tschema.drift.compare import Comparison, Note
 from tschema.drift.ignore import ignore
-from tschema.drift.outcome import DiffNote, DiffResult, drift_of
+from tschema.drift.outcome import DiffNote, drift_of
+from tschema.drift.result import DiffResult
 from tschema.drift.shapes import compare_allowing_shapes
 from tschema.model.records import Ledger
 from tschema.model.schema import Unchecked
 from tschema.model.version import Version
 from tschema.model.wording import listed
+from tschema.sources.config_merge import for_schema
 from tschema.sources.load import Source, require_namespaces
 from tschema.sources.namespaces import namespaces_of
 from tschema.syntax.hints import pasting_hint
@@ -37,7 +39,7 @@ def diff_of(
         from tschema.drift.across import compare_across
 
         comparison, expected, actual = compare_across(expected, actual)
-    config = expected.config.for_schema(expected.schema)
+    config = for_schema(expected.config, expected.schema)
     comparison = replace(comparison, unchecked=(*comparison.unchecked, *versions))
     comparison, hidden = ignore(comparison, [*config.ignore, *patterns])
     comparison = replace(comparison, notes=(*_version_notes(comparison, expected, actual), *comparison.notes))

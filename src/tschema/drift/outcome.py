@@ -1,14 +1,12 @@
 """What a diff found, as plain text values. The output formats and the Python API read this, not the model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from tschema.backends import get_backend
 from tschema.drift.compare import Comparison
 from tschema.drift.describe import attribute_value, definition, noun
-from tschema.errors import TschemaError
 from tschema.model.action import SchemaObject
-from tschema.model.difference import Difference, Repair
+from tschema.model.difference import Difference
 from tschema.model.schema import Unchecked
 from tschema.model.statement import Location
 
@@ -70,7 +68,7 @@ class DiffNote:
 
 
 @dataclass(frozen=True)
-class DiffResult:
+class Outcome:
     #: What each side was taken to be.
     expected: str
     actual: str
@@ -82,19 +80,6 @@ class DiffResult:
     config_files: tuple[str, ...]
     #: Why the comparison is too incomplete to pass, whatever else it found: a declared table or a file was not read.
     errors: tuple[str, ...]
-    _comparison: Comparison = field(repr=False, compare=False)
-
-    def repair_script(self) -> str:
-        """Statements that would bring the actual schema to the expected one. Those that can lose data are comments."""
-        from tschema.drift.formats.sql import render
-
-        expected, actual = self._comparison.expected, self._comparison.actual
-        if expected is None or actual is None or expected.dialect != actual.dialect:
-            raise TschemaError("there is no repair script between two different backends: choose another --format")
-        backend = get_backend(expected.dialect)
-        differences = self._comparison.differences
-        steps: list[Repair] = backend.repair(differences, expected, actual) if differences else []
-        return render(self, steps, backend.name)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -18,6 +18,7 @@ from tschema.linter.steps import steps_of
 from tschema.linter.subject import Subject
 from tschema.model.schema import Schema
 from tschema.model.wording import listed
+from tschema.sources.config_merge import for_schema
 from tschema.sources.load import Source
 from tschema.sources.namespaces import namespaces_of
 
@@ -43,7 +44,7 @@ def lint_scope(
     source, changes = scope.source, scope.changes
     text, whole = SourceText(source.texts), changes.whole if changes else True
     schema = changes.result() if changes else source.schema
-    config = source.config.for_schema(schema)
+    config = for_schema(source.config, schema)
     if namespaces and changes:
         # Changes are replayed on the whole schema, so what lies outside is hidden instead of left unread.
         outside = {

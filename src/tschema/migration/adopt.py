@@ -16,7 +16,8 @@ from tschema.migration.site import Site
 from tschema.model.version import Version
 from tschema.model.wording import count, listed
 from tschema.plan.nature import nature_of
-from tschema.sources.config import Config, load_config
+from tschema.sources.config import Config
+from tschema.sources.config_load import load_config
 from tschema.sources.replay import Replay
 
 _NEAREST = 3

@@ -19,7 +19,8 @@ from tschema.plan.nature import is_inert
 from tschema.plan.resume import Situation, resume
 from tschema.plan.steps import Plan, Stage, Step
 from tschema.plan.stored import source_checksum, stored_stage
-from tschema.sources.config import Block, Config, load_config
+from tschema.sources.config import Block, Config
+from tschema.sources.config_load import load_config
 from tschema.sources.directory import SchemaDirectory
 from tschema.sources.replay import Replay
 

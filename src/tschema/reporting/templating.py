@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined, select_autoescape
 
-from tschema import __version__
+from tschema._version import __version__
 from tschema.model.wording import byte_size, count, plural
 from tschema.reporting import wording
 from tschema.reporting.outline import Outline, in_runs

@@ -10,8 +10,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from tschema.backends import BACKENDS, get_backend
+from tschema.backends.sqlite.files import is_sqlite_file
 from tschema.backends.target import Target
-from tschema.backends.url import is_sqlite_file, is_url, parse_url
+from tschema.backends.url import is_url, parse_url
 from tschema.errors import FileError, TschemaError
 from tschema.model.events import warn
 from tschema.model.version import Version

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from functools import cache
 
 from tschema.sources.bundle import BUNDLE
-from tschema.sources.config import Block, read_config
+from tschema.sources.config import Block
+from tschema.sources.config_load import read_config
 from tschema.syntax.lexer import SyntaxProblem, tokenize
 
 

@@ -1,17 +1,12 @@
-"""What `tschema.yaml` says about a schema, and how that file is found. docs/configuration.md describes the format."""
+"""What `tschema.yaml` says about a schema. docs/configuration.md describes the format."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from os import PathLike
-from pathlib import Path
 from typing import Literal
 
-from tschema.model.schema import Schema
 from tschema.model.statement import Location
-from tschema.sources.bundle import BUNDLE
 
-FILE_NAMES = ("tschema.yaml", "tschema.yml")
 BUNDLED_NAME = "tschema.yaml (bundled)"
 
 Severity = Literal["error", "warning", "note"]
@@ -166,15 +161,6 @@ class Config:
     accepted_drifts: tuple[AcceptedDrift, ...] = ()
     signatures: tuple[Signature, ...] = ()
 
-    def for_schema(self, schema: Schema) -> "Config":
-        """With names spelled as the schema spells them, and over the bundled file if the tables are Temporal's.
-
-        What the bundled file says of tables and columns that this schema lacks is left out. Calling it again is safe.
-        """
-        from tschema.sources.config_merge import for_schema
-
-        return for_schema(self, schema)
-
     def notes_on(self, table: str) -> TableNotes:
         return self.tables.get(table) or TableNotes()
 
@@ -208,42 +194,3 @@ def matches(pattern: str, table: str | None, name: str | None = None, kind: str 
     if "." in glob and table and name:
         candidates.append(f"{table}.{name}")
     return any(fnmatchcase(candidate.lower(), glob) for candidate in candidates if candidate)
-
-
-def load_config(path: str | PathLike[str] | None = None, near: Iterable[str | Path] = ()) -> Config:
-    """The user's file: `path`, else the first found beside one of `near`, else the one in the working directory.
-
-    `near` may hold any source arguments; those that are not paths are passed over. No file gives an empty Config.
-    """
-    found = Path(path) if path else find_config(near)
-    return read_config(found) if found else Config()
-
-
-def read_config(path: Path, shown_as: str | None = None) -> Config:
-    """One file, as it stands. Raises FileError, with the line, for anything in it that is not understood."""
-    from tschema.sources.config_format import parse_config
-    from tschema.sources.config_yaml import read_yaml
-
-    name = shown_as or str(path)
-    return parse_config(read_yaml(path, name), name)
-
-
-def find_config(near: Iterable[str | Path] = ()) -> Path | None:
-    folders = [folder for source in near for folder in _folders_beside(str(source))]
-    for folder in (*folders, Path()):
-        for name in FILE_NAMES:
-            if (folder / name).is_file() and folder.resolve() != BUNDLE.resolve():
-                return folder / name
-    return None
-
-
-def _folders_beside(source: str) -> list[Path]:
-    for path in (Path(source), Path(source.rpartition("@")[0] or source)):
-        try:
-            if path.is_file():
-                return [path.parent]
-            if path.is_dir():
-                return [path, path.parent] if path.name == "versioned" else [path]
-        except (OSError, ValueError):
-            continue
-    return []

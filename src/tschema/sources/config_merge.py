@@ -6,16 +6,8 @@ from functools import cache
 
 from tschema.model.schema import Schema
 from tschema.sources.bundle import BUNDLE
-from tschema.sources.config import (
-    BUNDLED_NAME,
-    ColumnSet,
-    Config,
-    Conventions,
-    Domain,
-    Relationship,
-    TableNotes,
-    read_config,
-)
+from tschema.sources.config import BUNDLED_NAME, ColumnSet, Config, Conventions, Domain, Relationship, TableNotes
+from tschema.sources.config_load import read_config
 
 
 class _Names:
@@ -53,6 +45,10 @@ def bundled_config() -> Config:
 
 
 def for_schema(config: Config, schema: Schema) -> Config:
+    """Spells names as the schema does, and merges the result over the bundled file if the tables are Temporal's.
+
+    What the bundled file says of tables and columns that this schema lacks is left out. Calling it again is safe.
+    """
     own = _respelled(config, _Names(schema))
     if BUNDLED_NAME in config.files:
         return own

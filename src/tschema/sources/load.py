@@ -15,7 +15,9 @@ from tschema.model.version import Version
 from tschema.sources.argument import STDIN, Argument, choose_dialect, classify, warn_of_order
 from tschema.sources.build import Builder
 from tschema.sources.bundle import Store
-from tschema.sources.config import Config, load_config
+from tschema.sources.config import Config
+from tschema.sources.config_load import load_config
+from tschema.sources.config_merge import for_schema
 from tschema.sources.directory import SchemaDirectory
 from tschema.sources.namespaces import limited, namespaces_of
 
@@ -66,7 +68,7 @@ def load(
     classified = [classify(argument) for argument in arguments]
     source = read(classified, choose_dialect(classified, dialect), user_config(config, classified), namespaces)
     require_namespaces(source, namespaces)
-    return replace(source, config=source.config.for_schema(source.schema))
+    return replace(source, config=for_schema(source.config, source.schema))
 
 
 def user_config(path: str | os.PathLike[str] | None, arguments: Sequence[Argument]) -> Config:

@@ -9,9 +9,8 @@ from typing import ClassVar
 from tschema.backends.cassandra.agreement import wait_for_agreement
 from tschema.backends.cassandra.connect import UNCERTAIN, CassandraConnection, quote
 from tschema.backends.cassandra.records import CassandraRecords
-from tschema.backends.lock import Lock
 from tschema.backends.secrets import redact
-from tschema.backends.session import Failure, Handling, Session
+from tschema.backends.session import Failure, Handling, MovableLock, Session
 from tschema.errors import ServerError
 from tschema.model.statement import Statement
 
@@ -55,7 +54,7 @@ class CassandraSession(Session):
         # Amazon Keyspaces has no logged batches.
         return self.records.batch(logged=not self.connection.on_amazon)
 
-    def reset(self, lock: Lock) -> None:
+    def reset(self, lock: MovableLock) -> None:
         self.connection.query(f"USE {quote(self.connection.keyspace)}")
 
     def drop_tables(self, functions: Collection[str]) -> None:

@@ -9,10 +9,18 @@ from typing import ClassVar, Literal
 from tschema.backends.carrying import Use
 from tschema.backends.connection import Row
 from tschema.backends.heartbeat import SILENCE_SECONDS
-from tschema.backends.lock import Lock
 from tschema.backends.mysql.connect import MysqlConnection, connect, quote
 from tschema.backends.records import Records
-from tschema.backends.session import GRACE_SECONDS, CannotResetError, Failure, Handling, Limits, Session, Watcher
+from tschema.backends.session import (
+    GRACE_SECONDS,
+    CannotResetError,
+    Failure,
+    Handling,
+    Limits,
+    MovableLock,
+    Session,
+    Watcher,
+)
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
 from tschema.syntax.dialects import DIALECTS
@@ -154,7 +162,7 @@ class MysqlSession(Session):
             return isinstance(error, ServerError) and error.code == _NO_SUCH_CONNECTION
         return True
 
-    def reset(self, lock: Lock) -> None:
+    def reset(self, lock: MovableLock) -> None:
         """No command resets all of a session and keeps its lock, so a new connection takes over."""
         if not self._left:
             return
@@ -166,7 +174,7 @@ class MysqlSession(Session):
             self.connection.query("DO LAST_INSERT_ID(0)")
             self._left.clear()
 
-    def prepare_record(self, lock: Lock) -> None:
+    def prepare_record(self, lock: MovableLock) -> None:
         if "anything" in self._left:
             self._commit()
             self.connection.query("SET NAMES utf8mb4, sql_select_limit = DEFAULT")
@@ -174,7 +182,7 @@ class MysqlSession(Session):
             with suppress(CannotResetError):
                 self._reconnect(lock)
 
-    def _reconnect(self, lock: Lock) -> None:
+    def _reconnect(self, lock: MovableLock) -> None:
         try:
             other = connect(self.connection.target)
         except TschemaError as error:

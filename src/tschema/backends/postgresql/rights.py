@@ -2,14 +2,11 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
 
 from tschema.backends.postgresql.connect import quote
+from tschema.backends.session import Session
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
-
-if TYPE_CHECKING:
-    from tschema.backends.postgresql.session import PostgresqlSession
 
 _EXTENSION = re.compile(r'CREATE\s+EXTENSION\s+(?:IF\s+NOT\s+EXISTS\s+)?(?:"([^"]+)"|(\w+))', re.IGNORECASE)
 # Such a block copes without the extension.
@@ -36,8 +33,8 @@ def takes_a_role(sql: str) -> bool:
     return _TAKES_A_ROLE.match(sql) is not None
 
 
-def check_rights(session: "PostgresqlSession", statements: Sequence[Statement], tables: Collection[str]) -> None:
-    connection, schema = session.connection, session.records.schema
+def check_rights(session: Session, schema: str, statements: Sequence[Statement], tables: Collection[str]) -> None:
+    connection = session.connection
     ((role, database, is_replica, may_create, is_superuser),) = connection.query(_ROLE, [schema])
     if is_replica:
         raise TschemaError(f"{connection.target.address} is a read-only replica: connect to the primary")
@@ -70,7 +67,7 @@ def _extensions(statements: Sequence[Statement]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _check_extension(session: "PostgresqlSession", name: str, database: str, is_superuser: bool) -> None:
+def _check_extension(session: Session, name: str, database: str, is_superuser: bool) -> None:
     """Managed services have rules of their own for who may create an extension, so only trying tells."""
     connection = session.connection
     if connection.query("SELECT 1 FROM pg_catalog.pg_extension WHERE extname = %s", [name]):

@@ -9,13 +9,21 @@ from typing import ClassVar, Literal
 
 from tschema.backends.carrying import Use
 from tschema.backends.heartbeat import SILENCE_SECONDS
-from tschema.backends.lock import Lock
 from tschema.backends.postgresql.connect import PostgresqlConnection, connect, quote
 from tschema.backends.postgresql.pool import RESET, Pool
 from tschema.backends.postgresql.records import PostgresqlRecords
 from tschema.backends.postgresql.rights import check_rights, takes_a_role
 from tschema.backends.postgresql.transactions import refuses_transaction
-from tschema.backends.session import GRACE_SECONDS, CannotResetError, Failure, Handling, Limits, Session, Watcher
+from tschema.backends.session import (
+    GRACE_SECONDS,
+    CannotResetError,
+    Failure,
+    Handling,
+    Limits,
+    MovableLock,
+    Session,
+    Watcher,
+)
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
 from tschema.syntax.lexer import has_word, opening_words, tokenize
@@ -248,7 +256,7 @@ class PostgresqlSession(Session):
             return True
         return False
 
-    def reset(self, lock: Lock) -> None:
+    def reset(self, lock: MovableLock) -> None:
         """A new connection takes over after any but plain DDL: RESET misses custom settings and new defaults."""
         left, self._left, self._own_lock_timeout = self._left, set(), False
         self.records.own_identity = None
@@ -265,7 +273,7 @@ class PostgresqlSession(Session):
                     raise
             self._set_timeouts()
 
-    def prepare_record(self, lock: Lock) -> None:
+    def prepare_record(self, lock: MovableLock) -> None:
         if self.connection.driver.info.parameter_status("client_encoding") != "UTF8":
             self.connection.query("SET client_encoding = 'UTF8'")
         if not self.in_transaction and self._left - {"nothing lasting"}:
@@ -274,7 +282,7 @@ class PostgresqlSession(Session):
             else:
                 self.connection.query("RESET default_transaction_read_only")
 
-    def _reconnect(self, lock: Lock) -> None:
+    def _reconnect(self, lock: MovableLock) -> None:
         try:
             other = connect(self.connection.target)
         except TschemaError as error:
@@ -304,7 +312,7 @@ class PostgresqlSession(Session):
                 self.connection.query(f"DROP ROUTINE {signature}")
 
     def check_rights(self, statements: Sequence[Statement], tables: Collection[str]) -> None:
-        check_rights(self, statements, tables)
+        check_rights(self, self.records.schema, statements, tables)
 
     def check_outcome(self, statements: Sequence[Statement]) -> None:
         """IF NOT EXISTS passes over what an interrupted concurrent build left."""

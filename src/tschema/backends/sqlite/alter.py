@@ -1,12 +1,12 @@
 """SQLite's ALTER TABLE, which can add, rename and drop a column, rename the table, and do nothing else."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tschema.backends import editing
 from tschema.backends.replaying import IMPLIED, lookup
 from tschema.backends.sqlite import renaming
 from tschema.backends.sqlite.definitions import TableBuilder
+from tschema.backends.sqlite.state import SqliteState
 from tschema.model.action import Action, Kind, Verb
 from tschema.model.schema import Schema
 from tschema.model.table import Column, Table
@@ -14,13 +14,10 @@ from tschema.syntax.clauses import read_name, read_rest
 from tschema.syntax.cursor import Cursor
 from tschema.syntax.lexer import tokenize
 
-if TYPE_CHECKING:
-    from tschema.backends.sqlite.parse import SqliteParser
-
 _CONSTRAINT_KINDS: dict[str, Kind] = {"PRIMARY": "index", "UNIQUE": "index", "FOREIGN": "foreign_key", "CHECK": "check"}
 
 
-def alter_table(parser: "SqliteParser", cursor: Cursor) -> list[Action]:
+def alter_table(parser: SqliteState, cursor: Cursor) -> list[Action]:
     name = parser.read_table_name(cursor)
     if name in parser.temporary_tables:
         return [Action("other")]
@@ -32,7 +29,7 @@ def alter_table(parser: "SqliteParser", cursor: Cursor) -> list[Action]:
 
 
 class _Alteration:
-    def __init__(self, parser: "SqliteParser", table: Table) -> None:
+    def __init__(self, parser: SqliteState, table: Table) -> None:
         self.parser = parser
         self.reading = parser.reading
         self.table = table

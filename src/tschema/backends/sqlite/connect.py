@@ -3,13 +3,12 @@
 import re
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlencode
 
 from tschema.backends.connection import Connection, Row, Server
+from tschema.backends.sqlite.files import is_sqlite_file
 from tschema.backends.target import Target
-from tschema.backends.url import is_sqlite_file
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
 
 # Any other option is a PRAGMA, as in Temporal's tool.
@@ -82,16 +81,6 @@ class SqliteConnection(Connection):
 
 def connect(target: Target, *, writable: bool = False) -> SqliteConnection:
     return SqliteConnection(target, writable)
-
-
-def is_database(path: Path) -> bool:
-    """It takes no lock and writes nothing. A damaged database still is one."""
-    try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro&immutable=1", uri=True)) as probe:
-            probe.execute("PRAGMA schema_version")
-    except sqlite3.Error as error:
-        return error.sqlite_errorname == "SQLITE_CORRUPT"
-    return True
 
 
 def create_database(target: Target) -> bool:

@@ -4,7 +4,7 @@ import re
 
 from tschema.backends.carrying import Held, Use
 from tschema.backends.connection import Connection
-from tschema.backends.sqlite.session import SqliteSession
+from tschema.backends.sqlite.pragmas import BARE_SETTING, SETTING
 from tschema.backends.uses import IN_ITS_PLACE, NAME, UseReader, plain, setting
 from tschema.syntax.lexer import has_word
 
@@ -32,7 +32,7 @@ class SqliteUses(UseReader):
             return [Use(sets={held}, is_pure=True, is_steady=True)]
         if (match := _DETACH.match(sql)) and (attached := self._in_memory.pop(plain(match[1]), None)):
             return [Use({attached}, drops={attached}, is_pure=True)]
-        if any(re.match(SqliteSession.handlings[kind], words) for kind in ("setting", "bare_setting")):
+        if re.match(SETTING, words) or re.match(BARE_SETTING, words):
             return [Use(sets={setting(words)}, is_pure=True, is_steady=True, is_setting=True)]
         use = self.use(code := self.code(sql, words), words)
         if match := re.match(rf"(?i)CREATE\s+TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?(?:({NAME})\.)?({NAME})", sql):

@@ -9,23 +9,16 @@ from pathlib import Path
 from typing import ClassVar
 
 from tschema.backends.carrying import Use
-from tschema.backends.lock import Lock
 from tschema.backends.records import Records
-from tschema.backends.session import Failure, Handling, Limits, Session
+from tschema.backends.session import Failure, Handling, Limits, MovableLock, Session
 from tschema.backends.sqlite.connect import SqliteConnection
+from tschema.backends.sqlite.pragmas import BARE_SETTING, SETTING
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
 from tschema.syntax.dialects import DIALECTS
 
 quote = DIALECTS["sqlite"].quote
 
-#: The pragmas that last as long as the connection. The first kind is ignored or refused inside a transaction.
-_BARE_SETTINGS = "FOREIGN_KEYS|JOURNAL_MODE|SYNCHRONOUS|TEMP_STORE|AUTO_VACUUM|PAGE_SIZE"
-_SETTINGS = (
-    "ANALYSIS_LIMIT|AUTOMATIC_INDEX|BUSY_TIMEOUT|CACHE_SIZE|CASE_SENSITIVE_LIKE|CELL_SIZE_CHECK|FULL_COLUMN_NAMES"
-    "|IGNORE_CHECK_CONSTRAINTS|LEGACY_ALTER_TABLE|LOCKING_MODE|MAX_PAGE_COUNT|QUERY_ONLY|RECURSIVE_TRIGGERS"
-    "|REVERSE_UNORDERED_SELECTS|SECURE_DELETE|SHORT_COLUMN_NAMES|TRUSTED_SCHEMA|WRITABLE_SCHEMA"
-)
 _READS_A_COUNT = re.compile(r"(?i)\b(?:last_insert_rowid|changes)\s*\(")
 _INSTRUCTIONS_BETWEEN_SIGNALS = 100_000
 _LONGEST_WAIT = 2**31 - 1
@@ -35,9 +28,9 @@ class SqliteSession(Session):
     connection: SqliteConnection
     dialect = "sqlite"
     handlings: ClassVar[dict[Handling, str]] = {
-        "bare_setting": rf"PRAGMA (?:\S+ \. )?(?:{_BARE_SETTINGS}) |(?:AT|DE)TACH ",
+        "bare_setting": BARE_SETTING,
         "scoped": r"SAVEPOINT |PRAGMA DEFER_FOREIGN_KEYS |CREATE (?:TEMP |TEMPORARY |TABLE TEMP \. )",
-        "setting": rf"PRAGMA (?:\S+ \. )?(?:{_SETTINGS}) ",
+        "setting": SETTING,
         "begin": r"BEGIN ",
         "commit": r"(?:COMMIT|END) ",
         "rollback": r"ROLLBACK (?!(?:TRANSACTION )?TO )",
@@ -77,11 +70,11 @@ class SqliteSession(Session):
                 raise KeyboardInterrupt from None
             raise
 
-    def reset(self, lock: Lock) -> None:
+    def reset(self, lock: MovableLock) -> None:
         self.connection.reopen()
         self._set_up()
 
-    def prepare_record(self, lock: Lock) -> None:
+    def prepare_record(self, lock: MovableLock) -> None:
         self.connection.query("PRAGMA query_only = OFF")
 
     def drop_tables(self, functions: Collection[str]) -> None:

@@ -32,7 +32,7 @@ from tschema.cli.output import (
 from tschema.cli.progress import show_warnings
 
 if TYPE_CHECKING:
-    from tschema.drift.outcome import DiffResult
+    from tschema.drift.result import DiffResult
 
 
 class DiffFormat(StrEnum):

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
-import tschema
+from tschema._version import __version__
 from tschema.backends import get_backend
 from tschema.backends.secrets import keep_secret, redact
 from tschema.backends.target import Target
@@ -71,7 +71,7 @@ def _dispatch(call: Invocation, make_target: MakeTarget) -> int:
 def _version(tool: Tool) -> str:
     from tschema.sources.releases import releases
 
-    say(f"This is tschema {tschema.__version__}, standing in for:")
+    say(f"This is tschema {__version__}, standing in for:")
     return f"{tool.name} version {tool.version or releases()[-1].name}"
 
 

@@ -1,13 +1,13 @@
 """Workflow commands, which GitHub Actions shows on the run and beside the lines of a pull request."""
 
 from tschema.drift.formats import wording
-from tschema.drift.outcome import DiffResult
+from tschema.drift.outcome import Outcome
 from tschema.model.wording import listed
 from tschema.sources.files import in_tree
 from tschema.syntax.markup import github_annotation
 
 
-def render(result: DiffResult, strict: bool = False) -> str:
+def render(result: Outcome, strict: bool = False) -> str:
     lines = [github_annotation("error", error, "Schema not read") for error in result.errors]
     for difference in wording.fold_partitions(result.differences):
         title = f"Schema drift: {difference.change} {difference.noun.removesuffix(' of')}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tschema.drift.formats import wording
-from tschema.drift.outcome import DiffResult, Drift
+from tschema.drift.outcome import Drift, Outcome
 from tschema.model.wording import listed
 from tschema.syntax.markup import markdown_block, markdown_code, markdown_text
 
@@ -11,7 +11,7 @@ from tschema.syntax.markup import markdown_block, markdown_code, markdown_text
 _SECTION_BUDGET = 15_000
 
 
-def render(result: DiffResult) -> str:
+def render(result: Outcome) -> str:
     sides = {"Expected": result.expected, "Actual": result.actual, "Config": ", ".join(result.config_files)}
     sections = [
         f"### {markdown_text(wording.verdict(result))}",
@@ -66,13 +66,13 @@ def _long_values(difference: Drift) -> Iterator[str]:
         yield f"{title} (`-` expected, `+` actual):\n\n{block}\n"
 
 
-def _unchecked(result: DiffResult) -> Iterator[str]:
+def _unchecked(result: Outcome) -> Iterator[str]:
     for entry in result.unchecked:
         kind, name = wording.unchecked_subject(entry)
         place = f" at {markdown_code(str(entry.location))}" if entry.location else ""
         yield f"- {kind} {markdown_code(name)}{place}: {markdown_text(entry.reason)}"
 
 
-def _notes(result: DiffResult) -> Iterator[str]:
+def _notes(result: Outcome) -> Iterator[str]:
     for message, names in wording.grouped_notes(result).items():
         yield f"- {markdown_text(message)}" + (f" ({markdown_text(listed(names))})" if names else "")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tschema.backends import get_backend
 from tschema.drift.formats import wording
-from tschema.drift.outcome import DiffResult
+from tschema.drift.outcome import Outcome
 from tschema.model.difference import Repair
 from tschema.model.logs import inert, steers_log
 from tschema.syntax.dialects import DIALECTS
@@ -16,7 +16,7 @@ from tschema.syntax.markup import plain_line
 _LINE_START = re.compile(r"^|(?<=\r)(?!\n)", re.MULTILINE)
 
 
-def render(result: DiffResult, steps: Sequence[Repair], dialect: str) -> str:
+def render(result: Outcome, steps: Sequence[Repair], dialect: str) -> str:
     has_disabled = any(step.destructive and step.sql for step in steps)
     # Elasticsearch's steps are calls, written as its console takes them.
     is_sql = get_backend(dialect).has_statements
@@ -69,7 +69,7 @@ def _with_delimiter(sql: str, dialect: str) -> str:
     return f"DELIMITER {delimiter}\n{terminated(sql, dialect, delimiter)}\nDELIMITER ;"
 
 
-def _preamble(result: DiffResult, has_disabled: bool) -> Iterator[str]:
+def _preamble(result: Outcome, has_disabled: bool) -> Iterator[str]:
     yield f"Expected: {result.expected}"
     yield f"Actual:   {result.actual}"
     yield wording.verdict(result)

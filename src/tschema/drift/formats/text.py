@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tschema.drift.formats import wording
-from tschema.drift.outcome import Attribute, DiffResult, Drift
+from tschema.drift.outcome import Attribute, Drift, Outcome
 from tschema.model.wording import listed
 from tschema.syntax.markup import plain_line
 
@@ -26,7 +26,7 @@ class Painter:
         return f"\x1b[{';'.join(_STYLES[style] for style in styles)}m{text}\x1b[0m"
 
 
-def render(result: DiffResult, colour: bool = False) -> str:
+def render(result: Outcome, colour: bool = False) -> str:
     paint = Painter(colour)
     sides = {"Expected": result.expected, "Actual": result.actual, "Config": ", ".join(result.config_files)}
     sections = [[f"{paint(side.ljust(8), 'dim')}  {paint(text)}" for side, text in sides.items() if text]]
@@ -69,7 +69,7 @@ def _attribute(attribute: Attribute, paint: Painter) -> Iterator[str]:
         yield f"{paint(label)}: expected {paint(expected, 'green')}, found {paint(actual, 'red')}"
 
 
-def _unchecked(result: DiffResult, paint: Painter) -> Iterator[str]:
+def _unchecked(result: Outcome, paint: Painter) -> Iterator[str]:
     for entry in result.unchecked:
         kind, name = wording.unchecked_subject(entry)
         place = f"{entry.location}: " if entry.location else ""
@@ -77,7 +77,7 @@ def _unchecked(result: DiffResult, paint: Painter) -> Iterator[str]:
         yield "    " + paint(entry.reason, "dim")
 
 
-def _notes(result: DiffResult, paint: Painter) -> Iterator[str]:
+def _notes(result: Outcome, paint: Painter) -> Iterator[str]:
     for message, names in wording.grouped_notes(result).items():
         yield "  " + paint(message[:1].upper() + message[1:] if message.split()[0].isalpha() else message)
         if names:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from tschema.drift.outcome import Attribute, DiffResult, Drift, object_path
+from tschema.drift.outcome import Attribute, Drift, Outcome, object_path
 from tschema.model.schema import Unchecked
 from tschema.model.wording import count, listed
 
@@ -13,7 +13,7 @@ from tschema.model.wording import count, listed
 SHORT = 40
 
 
-def verdict(result: DiffResult) -> str:
+def verdict(result: Outcome) -> str:
     """The one line to read if no other is."""
     changes = Counter(difference.change for difference in result.differences)
     tally = ", ".join(f"{changes[change]:,} {change}" for change in ("missing", "extra", "changed") if changes[change])
@@ -55,7 +55,7 @@ def fold_partitions(differences: Sequence[Drift]) -> list[Drift]:
     return folded
 
 
-def grouped_notes(result: DiffResult) -> dict[str, list[str]]:
+def grouped_notes(result: Outcome) -> dict[str, list[str]]:
     """Each message once, with the objects that it is about."""
     notes: dict[str, list[str]] = {}
     for note in result.notes:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import tschema
+from tschema._version import __version__
 from tschema.linter.finding import Key, LintResult
 from tschema.linter.rule import Rule
 from tschema.linter.rules import RULES
@@ -39,7 +39,7 @@ def document(result: LintResult) -> dict[str, Any]:
             }
         )
     skipped = [{"level": "warning", "message": _message(f"Skipped {s.what}: {s.reason}")} for s in result.skipped]
-    driver = {"name": "tschema", "version": tschema.__version__, "rules": [_rule(RULES[rule]) for rule in rules]}
+    driver = {"name": "tschema", "version": __version__, "rules": [_rule(RULES[rule]) for rule in rules]}
     invocation = {"executionSuccessful": True, "toolExecutionNotifications": skipped}
     return {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from tschema.backends import editing
 from tschema.backends.mysql import datatypes
@@ -13,17 +13,15 @@ from tschema.backends.mysql.replay.constraints import KeyAdder, fitted, serves
 from tschema.backends.mysql.replay.keys import enforced
 from tschema.backends.mysql.replay.options import set_options, stated_collation, with_option
 from tschema.backends.mysql.replay.partitioning import alter_partitions
+from tschema.backends.mysql.state import MysqlState
 from tschema.backends.replaying import IMPLIED, lookup
 from tschema.model.action import Action, Flag, Kind, Verb
 from tschema.model.table import Check, Column, Index, Table
 
-if TYPE_CHECKING:
-    from tschema.backends.mysql.parse import MysqlParser
-
 T = TypeVar("T")
 
 
-def alter_table(parser: "MysqlParser", name: str, clauses: Sequence[Clause]) -> list[Action]:
+def alter_table(parser: MysqlState, name: str, clauses: Sequence[Clause]) -> list[Action]:
     if name in parser.temporary_tables:
         return [Action("other")]
     _Alteration(parser, name, clauses).run()
@@ -38,7 +36,7 @@ def alter_table(parser: "MysqlParser", name: str, clauses: Sequence[Clause]) -> 
 class _Alteration:
     """Works on a copy of the table, which takes its place only if the whole statement can take effect."""
 
-    def __init__(self, parser: "MysqlParser", name: str, clauses: Sequence[Clause]) -> None:
+    def __init__(self, parser: MysqlState, name: str, clauses: Sequence[Clause]) -> None:
         self.parser = parser
         self.reading = parser.reading
         self.clauses = clauses

@@ -1,18 +1,16 @@
 """Reads the clauses of an ALTER TABLE. What they do together is worked out in `alter`."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from tschema.backends.mysql.replay.columns import ColumnDefinition, Default, read_default
 from tschema.backends.mysql.replay.keys import KEY_OPENINGS, Key, read_key
 from tschema.backends.mysql.replay.options import read_options
 from tschema.backends.mysql.replay.tables import read_elements
+from tschema.backends.mysql.state import MysqlState
 from tschema.model.action import Action
 from tschema.syntax.clauses import read_list, read_name
 from tschema.syntax.cursor import Cursor
-
-if TYPE_CHECKING:
-    from tschema.backends.mysql.parse import MysqlParser
 
 Operation = Literal[
     "hint", "options", "convert", "drop_index", "drop_foreign_key", "drop_check", "drop_constraint", "drop_column",
@@ -50,7 +48,7 @@ class Clause:
     actions: list[Action] = field(default_factory=list)
 
 
-def read_clauses(parser: "MysqlParser", cursor: Cursor) -> list[Clause]:
+def read_clauses(parser: MysqlState, cursor: Cursor) -> list[Clause]:
     clauses = []
     while not cursor.done:
         # These two hold commas of their own, and come last.
@@ -81,7 +79,7 @@ def _next_item(cursor: Cursor) -> Cursor:
     return Cursor(cursor.text, cursor.tokens[start : cursor.position], cursor.offset)
 
 
-def _read_clause(parser: "MysqlParser", cursor: Cursor) -> Clause:
+def _read_clause(parser: MysqlState, cursor: Cursor) -> Clause:
     _refuse_guard(parser, cursor)
     if cursor.accept("ADD"):
         return _read_add(parser, cursor)
@@ -126,7 +124,7 @@ def read_hints(cursor: Cursor) -> dict[str, str]:
     return hints
 
 
-def _refuse_guard(parser: "MysqlParser", cursor: Cursor) -> None:
+def _refuse_guard(parser: MysqlState, cursor: Cursor) -> None:
     """MariaDB's guards are a common slip. They are taken out, so that the rest of the clause can be read."""
     for at in range(1, 4):
         guard = 2 + (cursor.peek(at + 1) == "NOT")
@@ -136,7 +134,7 @@ def _refuse_guard(parser: "MysqlParser", cursor: Cursor) -> None:
             return
 
 
-def _read_add(parser: "MysqlParser", cursor: Cursor) -> Clause:
+def _read_add(parser: MysqlState, cursor: Cursor) -> Clause:
     if cursor.peek() in KEY_OPENINGS:
         return Clause("add", keys=[read_key(cursor, parser.reading.locate(cursor), parser.read_table_name)])
     cursor.accept("COLUMN")
@@ -146,7 +144,7 @@ def _read_add(parser: "MysqlParser", cursor: Cursor) -> Clause:
     return Clause("add", columns=columns, keys=keys)
 
 
-def _read_column(parser: "MysqlParser", cursor: Cursor, operation: Operation) -> Clause:
+def _read_column(parser: MysqlState, cursor: Cursor, operation: Operation) -> Clause:
     is_alone = not cursor.text[cursor.tokens[-1].end :].strip() and cursor.text.find(",", 0, cursor.offset) < 0
     definition = parser.read_column(cursor, alone=is_alone and operation == "add")
     after = "" if cursor.accept("FIRST") else read_name(cursor) if cursor.accept("AFTER") else None

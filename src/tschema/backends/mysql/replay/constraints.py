@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tschema.backends.editing import find
 from tschema.backends.mysql import datatypes, names
 from tschema.backends.mysql.replay.keys import Key
+from tschema.backends.mysql.state import MysqlState
 from tschema.backends.replaying import IMPLIED, lookup, spelled_as
 from tschema.model.action import Action
 from tschema.model.table import Check, Column, ForeignKey, Index, IndexKey, Table
-
-if TYPE_CHECKING:
-    from tschema.backends.mysql.parse import MysqlParser
 
 _PREFIXED = (*datatypes.SIZED_STRINGS, *datatypes.TEXTS, *datatypes.BLOBS)
 
@@ -35,7 +32,7 @@ def fitted(key: IndexKey, column: Column | None) -> IndexKey:
 class KeyAdder:
     """Adds the keys of one statement. `original` is the table before it, whose names the numbering goes on from."""
 
-    def __init__(self, parser: "MysqlParser", table: Table, original: Table) -> None:
+    def __init__(self, parser: MysqlState, table: Table, original: Table) -> None:
         self._parser = parser
         self._reading = parser.reading
         self._table = table

@@ -2,23 +2,20 @@
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tschema.backends.mysql.literals import read_string
+from tschema.backends.mysql.state import MysqlState
 from tschema.model.action import Action
 from tschema.model.schema import Unchecked
 from tschema.syntax.clauses import read_name, read_qualified_name
 from tschema.syntax.cursor import Cursor
-
-if TYPE_CHECKING:
-    from tschema.backends.mysql.parse import MysqlParser
 
 _MAY_CHANGE_SCHEMA = re.compile(r"\b(?:(?:create|drop)(?!\s+temporary\b)|alter|rename|call|execute)\b", re.IGNORECASE)
 _NOT_PREPARABLE = re.compile(r"\W*(?:prepare|execute)\b", re.IGNORECASE)
 
 
 class DynamicSql:
-    def __init__(self, parser: "MysqlParser") -> None:
+    def __init__(self, parser: MysqlState) -> None:
         self._parser = parser
         #: By name: the SQL that built a prepared statement, and its text where that is known.
         self._prepared: dict[str, tuple[str, str | None]] = {}

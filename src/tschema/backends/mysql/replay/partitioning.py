@@ -1,18 +1,14 @@
 """The clauses of ALTER TABLE that work on partitions."""
 
-from typing import TYPE_CHECKING
-
 from tschema.backends.mysql import partitions
+from tschema.backends.mysql.state import MysqlState
 from tschema.model.action import Verb
 from tschema.model.table import Table
 from tschema.syntax.clauses import read_name
 from tschema.syntax.cursor import Cursor
 
-if TYPE_CHECKING:
-    from tschema.backends.mysql.parse import MysqlParser
 
-
-def alter_partitions(cursor: Cursor, table: Table, parser: "MysqlParser") -> tuple[Verb, dict[str, str]]:
+def alter_partitions(cursor: Cursor, table: Table, parser: MysqlState) -> tuple[Verb, dict[str, str]]:
     """Changes the table. Gives the verb and the options of the action: `partition` says what is done."""
     if cursor.accept("PARTITION BY"):
         partitions.read_partitioning(cursor, table)

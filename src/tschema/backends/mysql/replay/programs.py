@@ -1,20 +1,18 @@
 """Views, triggers, routines and events. Their bodies are kept as written."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from tschema.backends.mysql.literals import read_string
 from tschema.backends.mysql.replay.options import with_option
 from tschema.backends.mysql.routines import read_parameters, read_value_type
+from tschema.backends.mysql.state import MysqlState
 from tschema.backends.replaying import lookup
 from tschema.model.action import Action, Flag
 from tschema.model.schema import Function, View
 from tschema.model.table import Trigger
 from tschema.syntax.clauses import read_guard, read_name, read_names, read_qualified_name, read_rest, text_since
 from tschema.syntax.cursor import Cursor
-
-if TYPE_CHECKING:
-    from tschema.backends.mysql.parse import MysqlParser
 
 RoutineKind = Literal["function", "procedure", "event"]
 
@@ -38,7 +36,7 @@ def read_preamble(cursor: Cursor) -> dict[str, str]:
     return options
 
 
-def define_view(parser: "MysqlParser", cursor: Cursor, verb: str, options: dict[str, str]) -> Action:
+def define_view(parser: MysqlState, cursor: Cursor, verb: str, options: dict[str, str]) -> Action:
     name = parser.read_table_name(cursor)
     columns = read_names(cursor) if cursor.at("(") else ()
     cursor.expect("AS")
@@ -65,7 +63,7 @@ def define_view(parser: "MysqlParser", cursor: Cursor, verb: str, options: dict[
     return replace(action, before=existing)
 
 
-def create_trigger(parser: "MysqlParser", cursor: Cursor) -> Action:
+def create_trigger(parser: MysqlState, cursor: Cursor) -> Action:
     flags = read_guard(cursor, "IF NOT EXISTS")
     name = read_qualified_name(cursor)[1]
     timing = cursor.expect("BEFORE", "AFTER").lower()
@@ -87,7 +85,7 @@ def create_trigger(parser: "MysqlParser", cursor: Cursor) -> Action:
     return action
 
 
-def drop_trigger(parser: "MysqlParser", cursor: Cursor) -> Action:
+def drop_trigger(parser: MysqlState, cursor: Cursor) -> Action:
     flags = read_guard(cursor, "IF EXISTS")
     name = read_qualified_name(cursor)[1]
     cursor.finish()
@@ -99,7 +97,7 @@ def drop_trigger(parser: "MysqlParser", cursor: Cursor) -> Action:
     return Action("drop", "trigger", owner.name, trigger.name, before=trigger, flags=flags)
 
 
-def create_routine(parser: "MysqlParser", cursor: Cursor, kind: RoutineKind) -> Action:
+def create_routine(parser: MysqlState, cursor: Cursor, kind: RoutineKind) -> Action:
     flags = read_guard(cursor, "IF NOT EXISTS")
     name = read_qualified_name(cursor)[1]
     if cursor.at("RETURNS"):
@@ -122,7 +120,7 @@ def create_routine(parser: "MysqlParser", cursor: Cursor, kind: RoutineKind) -> 
     return action
 
 
-def alter_routine(parser: "MysqlParser", cursor: Cursor, kind: RoutineKind) -> Action:
+def alter_routine(parser: MysqlState, cursor: Cursor, kind: RoutineKind) -> Action:
     name = read_qualified_name(cursor)[1]
     before = parser.routines.get(kind, name)
     after = (_read_event if kind == "event" else _read_characteristics)(cursor, before or Function(name, "", kind))
@@ -139,7 +137,7 @@ def alter_routine(parser: "MysqlParser", cursor: Cursor, kind: RoutineKind) -> A
     return replace(action, verb="rename", options={"to": after.name}) if is_rename else action
 
 
-def drop_routine(parser: "MysqlParser", cursor: Cursor, kind: RoutineKind) -> Action:
+def drop_routine(parser: MysqlState, cursor: Cursor, kind: RoutineKind) -> Action:
     flags = read_guard(cursor, "IF EXISTS")
     name = read_qualified_name(cursor)[1]
     cursor.finish()

@@ -1,7 +1,6 @@
 """CREATE, RENAME and DROP TABLE."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tschema.backends import editing
 from tschema.backends.mysql import names
@@ -10,6 +9,7 @@ from tschema.backends.mysql.replay.columns import ColumnDefinition
 from tschema.backends.mysql.replay.constraints import KeyAdder
 from tschema.backends.mysql.replay.keys import KEY_OPENINGS, Key, read_key
 from tschema.backends.mysql.replay.options import read_options, set_options
+from tschema.backends.mysql.state import MysqlState
 from tschema.backends.parser import NotUnderstood
 from tschema.model.action import Action, Flag, Kind
 from tschema.model.schema import Schema, View
@@ -17,13 +17,10 @@ from tschema.model.table import Table
 from tschema.syntax.clauses import read_guard, read_list
 from tschema.syntax.cursor import Cursor
 
-if TYPE_CHECKING:
-    from tschema.backends.mysql.parse import MysqlParser
-
 _QUERY_OPENINGS = ("AS", "SELECT", "WITH", "TABLE", "VALUES", "IGNORE", "REPLACE", "(")
 
 
-def create_table(parser: "MysqlParser", cursor: Cursor) -> Action:
+def create_table(parser: MysqlState, cursor: Cursor) -> Action:
     flags = read_guard(cursor, "IF NOT EXISTS")
     name = parser.read_new_table_name(cursor)
     statement = parser.reading.statement
@@ -48,7 +45,7 @@ def create_table(parser: "MysqlParser", cursor: Cursor) -> Action:
     return action
 
 
-def read_elements(parser: "MysqlParser", items: list[Cursor]) -> tuple[list[ColumnDefinition], list[Key]]:
+def read_elements(parser: MysqlState, items: list[Cursor]) -> tuple[list[ColumnDefinition], list[Key]]:
     """Columns and keys. The keys include those within a column's definition, in the order written."""
     columns, keys = [], []
     for item in items:
@@ -61,7 +58,7 @@ def read_elements(parser: "MysqlParser", items: list[Cursor]) -> tuple[list[Colu
     return columns, keys
 
 
-def _read_body(parser: "MysqlParser", cursor: Cursor, table: Table) -> set[Flag] | None:
+def _read_body(parser: MysqlState, cursor: Cursor, table: Table) -> set[Flag] | None:
     """Gives flags for the action; None if a query gives the table some of its columns."""
     has_list = cursor.at("(") and cursor.peek(1) not in _QUERY_OPENINGS
     columns, keys = read_elements(parser, read_list(cursor) if has_list else [])
@@ -86,7 +83,7 @@ def _read_body(parser: "MysqlParser", cursor: Cursor, table: Table) -> set[Flag]
     return {"inline_references"} if any("inline_references" in each.flags for each in columns) else set()
 
 
-def _copy(parser: "MysqlParser", cursor: Cursor, table: Table) -> None:
+def _copy(parser: MysqlState, cursor: Cursor, table: Table) -> None:
     """LIKE copies all but foreign keys and triggers, and names the checks anew."""
     cursor.expect("LIKE")
     name = parser.read_table_name(cursor)
@@ -100,7 +97,7 @@ def _copy(parser: "MysqlParser", cursor: Cursor, table: Table) -> None:
     KeyAdder(parser, table, table).add([Key(replace(check, name="")) for check in checks])
 
 
-def rename_tables(parser: "MysqlParser", cursor: Cursor) -> list[Action]:
+def rename_tables(parser: MysqlState, cursor: Cursor) -> list[Action]:
     """The renames happen one after the other, and all or none."""
     pairs = []
     for item in cursor.items() or cursor.fail("a table"):
@@ -144,7 +141,7 @@ def renamed(relation: Table | View, new: str) -> Table | View:
     return replace(table, name=new, foreign_keys={k.name: k for k in keys}, checks={c.name: c for c in checks})
 
 
-def move(parser: "MysqlParser", old: str, new: str) -> None:
+def move(parser: MysqlState, old: str, new: str) -> None:
     schema = parser.schema
     relation = renamed(schema.views.pop(old) if old in schema.views else schema.tables.pop(old), new)
     parser.store(relation)
@@ -154,7 +151,7 @@ def move(parser: "MysqlParser", old: str, new: str) -> None:
         parser.store(child)
 
 
-def drop_relations(parser: "MysqlParser", cursor: Cursor, kind: Kind) -> list[Action]:
+def drop_relations(parser: MysqlState, cursor: Cursor, kind: Kind) -> list[Action]:
     flags: frozenset[Flag] = read_guard(cursor, "IF EXISTS")
     listed = [parser.read_table_name(cursor)]
     while cursor.accept(","):
@@ -176,6 +173,6 @@ def drop_relations(parser: "MysqlParser", cursor: Cursor, kind: Kind) -> list[Ac
     return actions
 
 
-def follow_renamed_columns(parser: "MysqlParser", table: Table, columns: dict[str, str]) -> None:
+def follow_renamed_columns(parser: MysqlState, table: Table, columns: dict[str, str]) -> None:
     children = Schema("mysql", {child.name: child for child in parser.children(table.name)})
     editing.rename_referenced_columns(children, table.name, columns)
