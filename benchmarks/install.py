@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.harness import SCHEMA, TSCHEMA, best_of, measure, peer, show_ratios, version_files
 from tests.servers.postgresql import PostgreSQL, programs
-from tschema.sources.files import read_statements
+from tschema.files import read_statements
 
 ROUNDS = 9
 #: It is handed the statements already split, and records nothing.

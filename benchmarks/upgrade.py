@@ -11,7 +11,7 @@ from benchmarks.harness import TSCHEMA, measure, temporal_tree, version_files
 from tests.servers.database import fetch
 from tests.servers.mysql import MySQL
 from tests.servers.postgresql import PostgreSQL, programs
-from tschema.sources.files import read_statements
+from tschema.files import read_statements
 
 ROUNDS = 3
 #: A workflow as Temporal records it, with the search attributes that its SDKs and schedules set. Most have closed.

@@ -17,7 +17,7 @@ _EXPORTS = {
     "tschema.api.lint": ("Finding", "LintResult", "lint"),
     "tschema.api.report": ("Report", "report"),
     "tschema.api.status": ("status",),
-    "tschema.backends.session": ("Limits",),
+    "tschema.backends.base.client.session": ("Limits",),
     "tschema.errors": ("TschemaError",),
     "tschema.migration.results": ("AdoptResult", "Health", "MigrateResult", "Status"),
     "tschema.model.events": ("Event",),
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from tschema.api.lint import Finding, LintResult, lint
     from tschema.api.report import Report, report
     from tschema.api.status import status
-    from tschema.backends.session import Limits
+    from tschema.backends.base.client.session import Limits
     from tschema.errors import TschemaError
     from tschema.migration.results import AdoptResult, Health, MigrateResult, Status
     from tschema.model.events import Event

@@ -10,7 +10,7 @@ import tschema
 from tests.apply.support import ADD_AGE, PEOPLE, PETS, history, recorded, write_versions
 from tests.schemas.rows import add_row_to_each_table
 from tests.servers.process import free_port
-from tschema.sources.files import read_bytes
+from tschema.files import read_bytes
 
 
 def messages(function, *arguments, **options):

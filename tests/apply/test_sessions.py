@@ -221,14 +221,14 @@ def test_without_autocommit_a_rollback_undoes_rows(mysql, tmp_path):
 def test_a_proxys_own_number_is_not_taken_for_the_connections(mysql, tmp_path, monkeypatch):
     with closing(mysql.connect()) as bystander:
         ((number,),) = fetch(bystander, "SELECT CONNECTION_ID()")
-        monkeypatch.setattr("tschema.backends.mysql.login.Driver.connection_id", number)
+        monkeypatch.setattr("tschema.backends.mysql.client.login.Driver.connection_id", number)
 
         def interrupted(driver, sql):
             driver._send_cmd(3, b"\0\1DO SLEEP(600)", expect_response=False)
             raise KeyboardInterrupt
 
         migrate(mysql.url, tmp_path, TABLES)
-        monkeypatch.setattr("tschema.backends.mysql.login.Driver.cmd_query_iter", interrupted)
+        monkeypatch.setattr("tschema.backends.mysql.client.login.Driver.cmd_query_iter", interrupted)
         with pytest.raises(tschema.TschemaError, match=r"(?s)stopped by a signal.*still 1\.0"):
             migrate(mysql.url, tmp_path, TABLES, ["DO SLEEP(600)"])
 

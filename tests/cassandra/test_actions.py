@@ -3,7 +3,7 @@
 import pytest
 
 from tests.cassandra.models import parsed, statements
-from tschema.sources.replay import Replay
+from tschema.replay.replay import Replay
 
 UUID = "1e50a3b2-0000-4f00-8000-00000000000a"
 BASE = """

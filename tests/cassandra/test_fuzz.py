@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from tests.cassandra.models import BACKEND, parsed, statements
-from tschema.drift.compare import compare
+from tschema.compare.schemas import compare
 from tschema.model.schema import Schema
-from tschema.sources.replay import Replay
+from tschema.replay.replay import Replay
 from tschema.syntax.lexer import tokenize
 from tschema.syntax.splitter import split
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 
 from tests.cassandra.models import BACKEND, connect, mismatches, parsed, statements, summary
-from tschema.drift.compare import compare
+from tschema.compare.schemas import compare
 
 SHOP = (Path(__file__).parent / "shop.cql").read_text()
 EXPECTED = parsed(SHOP)

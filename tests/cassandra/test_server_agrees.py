@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from tests.cassandra.models import BACKEND, assert_same, connect, parsed, statements, summary
-from tschema.drift.compare import compare
+from tschema.compare.schemas import compare
 from tschema.errors import ServerError
-from tschema.sources.bundle import store_named
-from tschema.sources.replay import Replay
+from tschema.replay.replay import Replay
+from tschema.temporal.bundle import store_named
 
 HERE = Path(__file__).parent
 SHOP = (HERE / "shop.cql").read_text()

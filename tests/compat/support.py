@@ -5,7 +5,7 @@ import shutil
 from itertools import takewhile
 
 from tschema.model.version import Version
-from tschema.sources.bundle import BUNDLE
+from tschema.temporal.bundle import BUNDLE
 
 SQL, CASSANDRA, ELASTICSEARCH = (f"temporal-{name}-tool" for name in ("sql", "cassandra", "elasticsearch"))
 PLUGINS = {"postgresql": "postgres12", "mysql": "mysql8", "sqlite": "sqlite"}

@@ -89,8 +89,8 @@ def test_the_password_command_runs_for_each_of_the_driver_s_connections(secure, 
 
 def test_a_peer_may_show_the_contact_point_s_certificate(secure, certificates):
     """The node plays a peer, known by an address that no contact point resolved to."""
-    from tschema.backends.cassandra.cluster import _checking_names
-    from tschema.backends.tls import tls_for
+    from tschema.backends.base.client.tls import tls_for
+    from tschema.backends.cassandra.client.cluster import _checking_names
 
     target = parse_url(secure.url(tls_ca_file=certificates.ca))
     with get_backend("cassandra").connect(target) as connection:

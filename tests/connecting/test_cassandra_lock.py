@@ -5,11 +5,11 @@ from cassandra import ConsistencyLevel
 
 from tests.apply.support import recorded, write_versions
 from tschema.backends import get_backend
-from tschema.backends.cassandra.connect import AMAZON
-from tschema.backends.cassandra.lock import holder_of
-from tschema.backends.connection import Server
-from tschema.backends.lock import this_run
-from tschema.backends.session import Limits
+from tschema.backends.base.client.connection import Server
+from tschema.backends.base.client.lock import this_run
+from tschema.backends.base.client.session import Limits
+from tschema.backends.cassandra.client.connect import AMAZON
+from tschema.backends.cassandra.client.lock import holder_of
 from tschema.backends.url import parse_url
 
 BACKEND = get_backend("cassandra")

@@ -7,9 +7,9 @@ from tests.servers.cassandra import cluster
 from tschema import TschemaError
 from tschema.api.databases import create_database
 from tschema.backends import get_backend
-from tschema.backends.cassandra.agreement import wait_for_agreement
-from tschema.backends.cassandra.health import replication
-from tschema.backends.session import Limits
+from tschema.backends.base.client.session import Limits
+from tschema.backends.cassandra.catalog.health import replication
+from tschema.backends.cassandra.client.agreement import wait_for_agreement
 from tschema.backends.url import parse_url
 from tschema.errors import ServerError
 from tschema.model.events import listening

@@ -10,8 +10,8 @@ from tests.apply.support import write_versions
 from tests.servers.cassandra import cluster, wait_until_joined
 from tschema.api.databases import create_database
 from tschema.backends import get_backend
-from tschema.backends.cassandra import agreement
-from tschema.backends.session import Limits
+from tschema.backends.base.client.session import Limits
+from tschema.backends.cassandra.client import agreement
 from tschema.backends.url import parse_url
 
 BACKEND = get_backend("cassandra")

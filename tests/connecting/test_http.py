@@ -15,8 +15,8 @@ import pytest
 from tests.connecting.certificates import OTHER_NAME
 from tests.servers.process import free_port
 from tschema import TschemaError
-from tschema.backends.elasticsearch import connect
-from tschema.backends.elasticsearch.proxy import proxy_for
+from tschema.backends.elasticsearch.client import connect
+from tschema.backends.elasticsearch.client.proxy import proxy_for
 from tschema.backends.url import parse_url
 
 SECRET = "p@ss/w:rd"

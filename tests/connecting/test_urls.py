@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from tests.connecting.contract import PASSWORD, assert_no_password
 from tschema import TschemaError
-from tschema.backends.secrets import password_for
-from tschema.backends.target import Target
+from tschema.backends.base.client.secrets import password_for
+from tschema.backends.base.client.target import Target
 from tschema.backends.url import parse_url
 from tschema.model.events import listening
 

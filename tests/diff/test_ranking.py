@@ -5,11 +5,11 @@ import json
 import pytest
 
 from tests.schemas.stores import SQLITE, SQLITE_VISIBILITY
+from tschema.config.settings import Config
 from tschema.drift.ranking import rank_versions
-from tschema.sources.bundle import store_named
-from tschema.sources.config import Config
-from tschema.sources.directory import SchemaDirectory
+from tschema.layouts.versioned import SchemaDirectory
 from tschema.sources.load import load
+from tschema.temporal.bundle import store_named
 
 STEPS = [
     "CREATE TABLE a (id INT)",

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tschema.drift.compare import compare
+from tschema.compare.schemas import compare
 from tschema.drift.outcome import object_path
-from tschema.sources.blocks import block_key
+from tschema.replay.blocks import block_key
 from tschema.sources.build import Builder
 
 BASE = "CREATE TABLE a (id int, x int); CREATE TABLE b (id int);"

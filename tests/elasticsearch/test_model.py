@@ -10,8 +10,8 @@ import pytest
 from tests.elasticsearch.indices import LATEST, TEMPLATE, bundled, create_like, fields, live, target
 from tschema import diff
 from tschema.backends import get_backend
-from tschema.backends.elasticsearch.parse import read_document
-from tschema.drift.compare import compare
+from tschema.backends.elasticsearch.parser.parse import read_document
+from tschema.compare.schemas import compare
 from tschema.errors import FileError
 
 BACKEND = get_backend("elasticsearch")

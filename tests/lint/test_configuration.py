@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import tschema
-from tschema.sources.config_load import read_config
+from tschema.config.load import read_config
 
 SCHEMA = "CREATE TABLE logs (at timestamp, seen timestamp); CREATE TABLE tmp_1 (x int);"
 QUIET = "rules: {orphan-table: off}\nignore: [tmp_*]\n"

@@ -8,9 +8,9 @@ import pytest
 from tests.lint.support import run
 from tests.servers.database import fetch
 from tschema.backends import get_backend
-from tschema.backends.postgresql.volatility import STEADY_FUNCTIONS
+from tschema.backends.postgresql.changes.volatility import STEADY_FUNCTIONS
 from tschema.model.cost import Cost, per_table
-from tschema.sources.replay import Replay
+from tschema.replay.replay import Replay
 from tschema.syntax.splitter import split
 
 

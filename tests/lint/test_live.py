@@ -11,7 +11,7 @@ import pytest
 import tschema
 from tests.lint.support import run
 from tests.servers.database import fetch
-from tschema.backends.health import Replication
+from tschema.backends.base.health import Replication
 from tschema.linter.rules import RULES
 
 

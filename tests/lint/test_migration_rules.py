@@ -6,9 +6,9 @@ import pytest
 
 import tschema
 from tests.lint.support import run
+from tschema.config.settings import Config
 from tschema.linter.hazards import assess
 from tschema.sources.build import Builder
-from tschema.sources.config import Config
 from tschema.syntax.splitter import split
 
 SQL = """

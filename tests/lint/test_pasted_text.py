@@ -3,8 +3,8 @@
 import pytest
 
 from tschema.errors import FileError
+from tschema.layouts.manifest import read_manifest
 from tschema.linter.baseline import read_baseline
-from tschema.sources.manifest import read_manifest
 
 
 @pytest.mark.parametrize("dialect", ["postgresql", "mysql", "cassandra"])

@@ -2,8 +2,8 @@
 
 from tschema.backends import get_backend
 from tschema.backends.url import parse_url
-from tschema.drift.compare import compare
-from tschema.sources.replay import Replay
+from tschema.compare.schemas import compare
+from tschema.replay.replay import Replay
 from tschema.syntax.splitter import split
 
 BACKEND = get_backend("mysql")

@@ -6,7 +6,7 @@ import pytest
 
 from tests.mysql.roundtrip import parse
 from tschema.model.statement import Statement
-from tschema.sources.replay import Replay
+from tschema.replay.replay import Replay
 
 SCHEMA = """
     CREATE TABLE p (id int PRIMARY KEY);

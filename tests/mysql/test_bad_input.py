@@ -7,7 +7,7 @@ import pytest
 
 from tests.mysql import test_expressions, test_tables, test_views
 from tests.mysql.roundtrip import BACKEND, parse
-from tschema.drift.compare import compare
+from tschema.compare.schemas import compare
 from tschema.syntax.lexer import tokenize
 
 STRAY = ["(", ")", ",", ";", "''", "``", "0", "9" * 30, "1e999", "-", ".", "@", "*", "NULL", "\\", "é", "/*!", "x'g'"]

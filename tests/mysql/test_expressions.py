@@ -3,7 +3,7 @@
 import pytest
 
 from tests.mysql.roundtrip import findings, inspect, mismatches, parse, run
-from tschema.drift.compare import compare
+from tschema.compare.schemas import compare
 
 COLUMNS = (
     "a int, b int, f double, s varchar(40), l varchar(40) CHARSET latin1, d datetime(3), j json, `end` int, g point"

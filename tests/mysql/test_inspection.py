@@ -7,9 +7,9 @@ import pytest
 
 from tests.mysql.roundtrip import BACKEND, connect, findings, inspect, mismatches, parse, run
 from tests.mysql.test_mutations import SCHEMA
-from tschema.backends.mysql.grants import read_grants
+from tschema.backends.mysql.catalog.grants import read_grants
 from tschema.backends.url import parse_url
-from tschema.drift.compare import compare
+from tschema.compare.schemas import compare
 from tschema.model.schema import Schema
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from tests.mysql.roundtrip import BACKEND, findings, inspect, parse, run
-from tschema.drift.compare import compare
+from tschema.compare.schemas import compare
 from tschema.errors import ServerError
 
 SCHEMA = """

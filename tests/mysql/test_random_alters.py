@@ -5,7 +5,7 @@ import random
 from tests.mysql.roundtrip import BACKEND, connect, findings
 from tschema.errors import ServerError
 from tschema.model.statement import Statement
-from tschema.sources.replay import Replay
+from tschema.replay.replay import Replay
 
 START = [
     "CREATE TABLE p (id int PRIMARY KEY, x int, UNIQUE (x), UNIQUE (id, x))",

@@ -5,7 +5,7 @@ import pytest
 from tests.mysql import test_tables
 from tests.mysql.roundtrip import BACKEND, findings, inspect, parse, run
 from tests.mysql.test_mutations import repair
-from tschema.drift.compare import compare
+from tschema.compare.schemas import compare
 
 
 def steps(expected, actual):

@@ -6,7 +6,7 @@ from tests.apply.support import write_versions
 from tests.mysql.roundtrip import connect
 from tests.safety.test_evidence import cents
 from tests.safety.test_resume import ACCOUNTS, INDEX, Upgrade
-from tschema.backends.mysql.session import MysqlSession
+from tschema.backends.mysql.client.session import MysqlSession
 from tschema.errors import ServerError, TschemaError
 
 SOURCE = ["CREATE TABLE source (id int AUTO_INCREMENT KEY, n int)", "INSERT INTO source VALUES (1, 77)"]

@@ -1,7 +1,7 @@
 """The server stores a view's query with everything spelled out."""
 
 from tests.mysql.roundtrip import findings, inspect, mismatches, parse, run
-from tschema.drift.compare import compare
+from tschema.compare.schemas import compare
 
 TABLES = """
     CREATE TABLE p (id int PRIMARY KEY, name varchar(20), kind int, hidden int INVISIBLE, FULLTEXT (name));

@@ -7,13 +7,13 @@ import pytest
 
 from tschema import diff
 from tschema.drift.parity import parity
+from tschema.files import read_statements
 from tschema.model.version import Version
-from tschema.sources.bundle import store_named
-from tschema.sources.files import read_statements
+from tschema.replay.replay import Replay
 from tschema.sources.mapping import load_mapping
-from tschema.sources.releases import releases
-from tschema.sources.replay import Replay
 from tschema.syntax.splitter import split
+from tschema.temporal.bundle import store_named
+from tschema.temporal.releases import releases
 
 SQL_BACKENDS = ("postgresql", "mysql", "sqlite")
 NEWEST = Version.parse(releases()[-1].name)

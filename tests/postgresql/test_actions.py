@@ -4,7 +4,7 @@ import pytest
 
 from tests.postgresql.support import found, parsed, statements
 from tschema.errors import ServerError
-from tschema.sources.replay import Replay
+from tschema.replay.replay import Replay
 
 BASE = """
 CREATE TYPE mood AS ENUM ('sad');

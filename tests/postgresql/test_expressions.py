@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 
 from tests.postgresql.support import Session, found, parsed
-from tschema.drift.compare import compare
+from tschema.compare.schemas import compare
 
 COLUMNS = """
     i int, b bigint, n numeric(9, 2), f float8, v varchar(20), t text, c char(3), d date, s timestamp, j jsonb, a int[]

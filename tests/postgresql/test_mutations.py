@@ -5,8 +5,8 @@ import random
 import pytest
 
 from tests.postgresql.support import BACKEND, found, parsed
-from tschema.drift.attributes import compared_fields
-from tschema.drift.compare import compare
+from tschema.compare.attributes import compared_fields
+from tschema.compare.schemas import compare
 from tschema.model.schema import Function, Sequence, Type, View
 from tschema.model.table import Check, Column, ForeignKey, Index, Policy, Table, Trigger
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.postgresql.support import BACKEND, found, parsed
-from tschema.drift.compare import compare
+from tschema.compare.schemas import compare
 
 BASE = """
 CREATE TYPE state AS ENUM ('new', 'old');

@@ -7,7 +7,7 @@ import pytest
 
 import tschema
 from tests.report.support import named
-from tschema.sources.bundle import BUNDLE
+from tschema.temporal.bundle import BUNDLE
 
 
 def shape(report):

@@ -9,10 +9,10 @@ from contextlib import ExitStack
 from datetime import datetime
 from unittest.mock import patch
 
-from tschema.backends.cassandra.connect import CassandraConnection
-from tschema.backends.mysql.connect import MysqlConnection
-from tschema.backends.postgresql.connect import PostgresqlConnection
-from tschema.backends.sqlite.connect import SqliteConnection
+from tschema.backends.cassandra.client.connect import CassandraConnection
+from tschema.backends.mysql.client.connect import MysqlConnection
+from tschema.backends.postgresql.client.connect import PostgresqlConnection
+from tschema.backends.sqlite.client.connect import SqliteConnection
 
 SENDERS = [
     (PostgresqlConnection, "query"),

@@ -14,7 +14,7 @@ from tests.schemas.stores import CASSANDRA, MYSQL, POSTGRESQL_VISIBILITY, SQLITE
 from tests.servers import STATEMENT_BACKENDS
 from tests.servers.cassandra import cluster
 from tests.servers.database import fetch
-from tschema.backends.mysql.connect import MysqlConnection
+from tschema.backends.mysql.client.connect import MysqlConnection
 from tschema.backends.url import parse_url
 from tschema.errors import ServerError
 from tschema.migration.site import Site
@@ -85,7 +85,7 @@ def test_a_files_settings_do_not_leak_into_a_pool(postgresql, pgbouncer, tmp_pat
 
 
 def test_a_pool_of_one_is_refused(postgresql, pgbouncer, monkeypatch):
-    monkeypatch.setattr("tschema.backends.postgresql.lock._POOL_SECONDS", 0.5)
+    monkeypatch.setattr("tschema.backends.postgresql.client.lock._POOL_SECONDS", 0.5)
 
     with pytest.raises(tschema.TschemaError, match="only one connection"):
         tschema.migrate(pgbouncer(postgresql, pool_size=1), store="temporal")

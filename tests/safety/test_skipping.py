@@ -7,7 +7,7 @@ from tests.apply.support import write_versions
 from tests.safety.cutting import cut_at
 from tests.safety.test_evidence import GATE, PASS_GATE, cents
 from tests.safety.test_resume import ACCOUNTS, SCALE, SQL_BACKENDS, Upgrade
-from tschema.sources.blocks import block_key
+from tschema.replay.blocks import block_key
 
 ADD_NOTE = "ALTER TABLE accounts ADD note text"
 ROLE = "CREATE TABLE role (id int PRIMARY KEY, name varchar(20), level int DEFAULT 1)"

@@ -6,7 +6,7 @@ import pytest
 
 import tschema
 from tests.apply.support import ADD_AGE, PEOPLE, write_versions
-from tschema.backends.session import Limits
+from tschema.backends.base.client.session import Limits
 from tschema.backends.url import parse_url
 from tschema.migration.site import Site
 

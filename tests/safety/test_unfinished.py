@@ -12,7 +12,7 @@ from tests.safety.test_evidence import GATE, PASS_GATE, cents
 from tests.safety.test_resume import ACCOUNTS, INDEX, SCALE, Upgrade
 from tests.schemas.rows import add_row_to_each_table, columns
 from tests.schemas.stores import MYSQL_VISIBILITY, POSTGRESQL_VISIBILITY
-from tschema.backends.session import Limits
+from tschema.backends.base.client.session import Limits
 
 ADD_A, ADD_B = (f"ALTER TABLE accounts ADD {name} int GENERATED ALWAYS AS (cents + 1) STORED" for name in "ab")
 ADD_NOTE = "ALTER TABLE accounts ADD note text"

@@ -4,8 +4,8 @@ import pytest
 
 from tests.schemas.stores import VERSIONED_STORES
 from tschema.sources.build import Builder
-from tschema.sources.bundle import store_named
-from tschema.sources.releases import releases, releases_that_run_on
+from tschema.temporal.bundle import store_named
+from tschema.temporal.releases import releases, releases_that_run_on
 
 
 @pytest.mark.parametrize("store", VERSIONED_STORES, ids=str)

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from tschema.config.load import read_config
 from tschema.errors import FileError, TschemaError
+from tschema.layouts.manifest import read_manifest
 from tschema.sources.argument import classify
-from tschema.sources.config_load import read_config
-from tschema.sources.manifest import read_manifest
 from tschema.syntax.detect import likely_dialects
 from tschema.syntax.splitter import split
 

@@ -6,7 +6,7 @@ import pytest
 
 import tschema
 from tests.apply.support import write_versions
-from tschema.sources.config_load import read_config
+from tschema.config.load import read_config
 
 CHECK = "CREATE TABLE t (a int PRIMARY KEY, CHECK ({}VALUE{} > 0))"
 #: For each dialect: the text around the nested part and how many levels that has, one level, and two innermost values.

@@ -9,8 +9,8 @@ import pytest
 from tests.sqlite.test_mutations import SCHEMA
 from tests.sqlite.test_parse import SCRIPTS
 from tschema.backends import get_backend
-from tschema.drift.compare import compare
-from tschema.sources.replay import Replay
+from tschema.compare.schemas import compare
+from tschema.replay.replay import Replay
 from tschema.syntax.lexer import tokenize
 from tschema.syntax.splitter import split
 

@@ -5,7 +5,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from tschema.errors import FileError
-from tschema.sources.files import decode
+from tschema.files import decode
 from tschema.syntax.splitter import split
 
 DIALECTS = ("postgresql", "mysql", "sqlite", "cassandra")

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Literal
 
 from tschema.api.common import as_target, is_index
-from tschema.backends.session import Limits
-from tschema.backends.target import Target
+from tschema.backends.base.client.session import Limits
+from tschema.backends.base.client.target import Target
 from tschema.errors import TschemaError
 from tschema.migration.request import Request
 from tschema.migration.results import AdoptResult, MigrateResult

@@ -7,11 +7,11 @@ from tschema.api.common import FilePath
 from tschema.author.draft import first_version, next_version
 from tschema.author.results import NewVersionResult, VerifyResult
 from tschema.author.verify import find_schemas, verify_schema
+from tschema.config.load import load_config
 from tschema.errors import FileError, TschemaError
+from tschema.layouts.versioned import SchemaDirectory, full_file_in
 from tschema.model.version import Version
 from tschema.sources.argument import Argument, choose_dialect, has_versions
-from tschema.sources.config_load import load_config
-from tschema.sources.directory import SchemaDirectory, full_file_in
 
 __all__ = ["NewVersionResult", "VerifyResult", "new_version", "verify"]
 

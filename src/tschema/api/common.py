@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 
 from tschema.backends import get_backend
-from tschema.backends.target import Target
+from tschema.backends.base.client.target import Target
 from tschema.backends.url import parse_url
-from tschema.sources.bundle import store_named
+from tschema.temporal.bundle import store_named
 
 FilePath = str | os.PathLike[str]
 

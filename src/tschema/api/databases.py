@@ -2,7 +2,7 @@
 
 from tschema.api.common import as_target, is_index
 from tschema.backends import get_backend
-from tschema.backends.target import Target
+from tschema.backends.base.client.target import Target
 from tschema.errors import TschemaError
 from tschema.migration.results import Health
 from tschema.migration.site import require_name

@@ -4,15 +4,15 @@ import os
 from collections.abc import Sequence
 
 from tschema.api.common import as_names, as_target
-from tschema.backends.target import Target
+from tschema.backends.base.client.target import Target
 from tschema.drift.findings import diff_of
 from tschema.drift.result import DiffResult
 from tschema.drift.sides import Reader
 from tschema.errors import TschemaError
+from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.records import Ledger
 from tschema.model.schema import Unchecked
 from tschema.sources.argument import Argument, classify
-from tschema.sources.directory import SchemaDirectory
 from tschema.sources.load import Named, Source, user_config
 
 __all__ = ["DiffResult", "diff"]

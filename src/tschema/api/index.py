@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tschema.api.common import as_target
 from tschema.backends import get_backend
-from tschema.backends.target import Target
+from tschema.backends.base.client.target import Target
 from tschema.errors import TschemaError
 from tschema.migration import index as indices
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from tschema.api.common import FilePath, as_names, as_target
-from tschema.backends.target import Target
+from tschema.backends.base.client.target import Target
+from tschema.config.settings import SEVERITIES, Config, Severity
 from tschema.errors import TschemaError
 from tschema.linter import baseline as baselines
 from tschema.linter import scope as scopes
@@ -19,7 +20,6 @@ from tschema.model.events import listening
 from tschema.model.version import Version
 from tschema.plan.steps import Stage
 from tschema.sources.argument import Argument, choose_dialect, classify
-from tschema.sources.config import SEVERITIES, Config, Severity
 from tschema.sources.load import Named, read, require_namespaces, user_config
 
 __all__ = ["Finding", "LintResult", "lint"]

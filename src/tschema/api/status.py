@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tschema.api.common import as_target, is_index
-from tschema.backends.target import Target
+from tschema.backends.base.client.target import Target
 from tschema.migration.request import Request
 from tschema.migration.results import Status
 

@@ -10,20 +10,20 @@ from tschema.author.history import History, full_file_of, read_history
 from tschema.author.results import DraftedStatement, NewVersionResult
 from tschema.author.verify import verify_directory
 from tschema.backends import get_backend
+from tschema.config.settings import Config
 from tschema.drift.accepted import split_accepted
 from tschema.drift.describe import noun
 from tschema.drift.formats.sql import terminated
 from tschema.drift.outcome import object_path
 from tschema.errors import FileError, TschemaError
+from tschema.files import read_text
+from tschema.layouts.manifest import MANIFEST
+from tschema.layouts.versioned import MAX_VERSIONS, SchemaDirectory
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema
 from tschema.model.version import Version
 from tschema.model.wording import count
 from tschema.sources.build import Builder
-from tschema.sources.config import Config
-from tschema.sources.directory import MAX_VERSIONS, SchemaDirectory
-from tschema.sources.files import read_text
-from tschema.sources.manifest import MANIFEST
 from tschema.syntax.markup import plain_line
 
 FIRST_VERSION = Version.parse("1.0")

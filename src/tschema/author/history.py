@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tschema.backends import get_backend
-from tschema.drift.compare import Comparison, compare
+from tschema.compare.schemas import Comparison, compare
+from tschema.config.load import read_config
+from tschema.config.settings import Config
 from tschema.drift.shapes import stores_in
+from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.schema import Schema
 from tschema.sources.argument import template_in
 from tschema.sources.build import Builder
-from tschema.sources.bundle import BUNDLE
-from tschema.sources.config import Config
-from tschema.sources.config_load import read_config
-from tschema.sources.directory import SchemaDirectory
+from tschema.temporal.bundle import BUNDLE
 
 
 @dataclass(frozen=True)

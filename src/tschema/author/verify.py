@@ -10,20 +10,20 @@ from tschema.author.history import History, full_file_of, read_history
 from tschema.author.layout import check_entries, check_for_temporal_tool, check_versions, problem_at
 from tschema.author.results import Problem, VerifiedSchema
 from tschema.backends import get_backend
+from tschema.compare.schemas import Comparison
+from tschema.config.load import load_config
+from tschema.config.settings import Config
 from tschema.drift.accepted import split_accepted
-from tschema.drift.compare import Comparison
 from tschema.drift.formats.wording import label, one_line, shown
 from tschema.drift.outcome import Drift, drift_of
 from tschema.errors import FileError
+from tschema.files import looked_for
+from tschema.layouts.versioned import SchemaDirectory, find_entry
 from tschema.model.schema import Schema, Unchecked
 from tschema.model.statement import Location
 from tschema.model.version import Version
 from tschema.sources.argument import Argument, choose_dialect
 from tschema.sources.build import Builder
-from tschema.sources.config import Config
-from tschema.sources.config_load import load_config
-from tschema.sources.directory import SchemaDirectory, find_entry
-from tschema.sources.files import looked_for
 
 #: How the parsers report a statement on something that the schema lacks.
 _ABSENT = re.compile(r"^nothing before it creates|is not declared before this statement")

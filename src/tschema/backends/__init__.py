@@ -1,6 +1,6 @@
-"""The five backends, by name. `backend.py` has the interface that they share."""
+"""The five backends, by name. `base/backend.py` has the interface that they share."""
 
-from tschema.backends.backend import Backend
+from tschema.backends.base.backend import Backend
 from tschema.backends.cassandra.backend import Cassandra
 from tschema.backends.elasticsearch.backend import Elasticsearch
 from tschema.backends.mysql.backend import Mysql

@@ -5,9 +5,9 @@ import re
 from dataclasses import replace
 from urllib.parse import unquote
 
-from tschema.backends.spellings import respell
-from tschema.backends.sqlite.files import is_sqlite_file
-from tschema.backends.target import DEFAULT_PORTS, Target
+from tschema.backends.base.client.spellings import respell
+from tschema.backends.base.client.target import DEFAULT_PORTS, Target
+from tschema.backends.sqlite.client.files import is_sqlite_file
 from tschema.errors import TschemaError
 
 #: None for a host that states no port.
@@ -106,7 +106,7 @@ def _entries(text: str) -> tuple[tuple[str, ...], _Ports]:
 
 def _as_libpq_reads(target: Target, ports: _Ports) -> Target:
     """What the URL leaves out comes from a service file or a variable. In a list, a missing port is always 5432."""
-    from tschema.backends.postgresql.parameters import default_address
+    from tschema.backends.postgresql.client.parameters import default_address
 
     defaults = default_address(target.options.get("service"))
     hosts = target.hosts or (tuple(defaults["host"].split(",")) if "host" in defaults else ())

@@ -108,7 +108,7 @@ def _command_name(arguments: Sequence[str]) -> str | None:
 def _unknown_command(name: str, program: str) -> int:
     from difflib import get_close_matches
 
-    from tschema.backends.secrets import redact
+    from tschema.backends.base.client.secrets import redact
 
     nearest = get_close_matches(name, COMMANDS, n=1)
     guess = f" Did you mean {nearest[0]}?" if nearest else ""
@@ -126,7 +126,7 @@ def _reworded(message: str) -> str:
 
 
 def _report_other(error: Exception, program: str, command: str | None) -> None:
-    from tschema.backends.secrets import redact
+    from tschema.backends.base.client.secrets import redact
 
     # Typer does not export the class of its usage errors.
     if describe := getattr(error, "format_message", None):

@@ -11,7 +11,7 @@ from tschema.cli.groups import Group, Keywords
 from tschema.errors import TschemaError
 
 if TYPE_CHECKING:
-    from tschema.backends.target import Target
+    from tschema.backends.base.client.target import Target
 
 
 class TextOrJson(StrEnum):

@@ -84,7 +84,7 @@ def _run_options(
     in_doubt: InDoubt = None,
     skip_checks: SkipChecks = False,
 ) -> Keywords:
-    from tschema.backends.session import Limits
+    from tschema.backends.base.client.session import Limits
 
     limits = Limits(
         seconds("--lock-timeout", lock_timeout),

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from tschema.drift.compare import Comparison
-from tschema.drift.excuses import HealthyPair, excuse, facts_of
+from tschema.compare.accepted import HealthyPair, excuse, facts_of
+from tschema.compare.schemas import Comparison
+from tschema.config.settings import Config
 from tschema.drift.outcome import object_path
+from tschema.layouts.versioned import SchemaDirectory, full_file_in
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema
 from tschema.sources.argument import has_versions
 from tschema.sources.build import Builder
-from tschema.sources.config import Config
-from tschema.sources.directory import SchemaDirectory, full_file_in
 from tschema.sources.load import Source
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tschema.backends import get_backend
-from tschema.drift.compare import Comparison, Note
+from tschema.compare.schemas import Comparison, Note
 from tschema.drift.parity import parity
 from tschema.drift.shapes import stores_in
 from tschema.errors import TschemaError
@@ -11,9 +11,9 @@ from tschema.model.records import Ledger
 from tschema.model.schema import Schema
 from tschema.model.version import Version
 from tschema.sources.build import Builder
-from tschema.sources.bundle import Store, all_stores
 from tschema.sources.load import Source
-from tschema.sources.releases import Release, release_of, releases
+from tschema.temporal.bundle import Store, all_stores
+from tschema.temporal.releases import Release, release_of, releases
 
 CANONICAL = "cassandra/temporal"
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tschema.drift.attributes import UNCOMPARED_OPTIONS
+from tschema.compare.attributes import UNCOMPARED_OPTIONS
 from tschema.model.action import SchemaObject
 from tschema.model.difference import Difference
 from tschema.model.schema import Extension, Function, Sequence, Type, View

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.schema import Schema
 from tschema.model.version import Version
 from tschema.sources.build import Builder
-from tschema.sources.directory import SchemaDirectory
 
 
 def fields_by_version(

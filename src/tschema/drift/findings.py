@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tschema.backends import get_backend
+from tschema.compare.schemas import Comparison, Note
+from tschema.config.merge import for_schema
 from tschema.drift.accepted import allow_accepted
-from tschema.drift.compare import Comparison, Note
 from tschema.drift.ignore import ignore
 from tschema.drift.outcome import DiffNote, drift_of
 from tschema.drift.result import DiffResult
@@ -14,7 +15,6 @@ from tschema.model.records import Ledger
 from tschema.model.schema import Unchecked
 from tschema.model.version import Version
 from tschema.model.wording import listed
-from tschema.sources.config_merge import for_schema
 from tschema.sources.load import Source, require_namespaces
 from tschema.sources.namespaces import namespaces_of
 from tschema.syntax.hints import pasting_hint

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tschema.drift.compare import Comparison
+from tschema.compare.schemas import Comparison
+from tschema.config.settings import matches
 from tschema.model.difference import Difference
 from tschema.model.schema import Sequence as SchemaSequence
 from tschema.model.schema import Unchecked
-from tschema.sources.config import matches
 
 
 def ignore(comparison: Comparison, patterns: Sequence[str]) -> tuple[Comparison, dict[str, int]]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from tschema.drift.compare import Comparison
+from tschema.compare.schemas import Comparison
 from tschema.drift.describe import attribute_value, definition, noun
 from tschema.model.action import SchemaObject
 from tschema.model.difference import Difference

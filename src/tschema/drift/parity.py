@@ -5,8 +5,8 @@ Temporal's tables are matched through the bundled mapping. Any others are matche
 
 from dataclasses import replace
 
-from tschema.drift.compare import Comparison, Note
-from tschema.drift.doubt import Doubts, is_whole_kind
+from tschema.compare.schemas import Comparison, Note
+from tschema.compare.unchecked import Doubts, is_whole_kind
 from tschema.drift.parity_types import can_hold, family, type_at
 from tschema.model.difference import Difference
 from tschema.model.records import is_bookkeeping

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from tschema.compare.attributes import Memo
+from tschema.compare.schemas import Comparison
+from tschema.config.settings import Config
 from tschema.drift import shapes
-from tschema.drift.attributes import Memo
-from tschema.drift.compare import Comparison
 from tschema.drift.formats.wording import sentence
 from tschema.drift.ignore import ignore
 from tschema.drift.outcome import drift_of
+from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema, Unchecked
 from tschema.model.table import Table
 from tschema.model.version import Version
 from tschema.sources.build import Builder
-from tschema.sources.bundle import Store, Variant
-from tschema.sources.config import Config
-from tschema.sources.directory import SchemaDirectory
+from tschema.temporal.bundle import Store, Variant
 
 REPLAYED, FULL_FILE = "versions", "full file"
 

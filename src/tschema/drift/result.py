@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tschema.backends import get_backend
-from tschema.drift.compare import Comparison
+from tschema.compare.schemas import Comparison
 from tschema.drift.formats.sql import render
 from tschema.drift.outcome import Outcome
 from tschema.errors import TschemaError

@@ -11,18 +11,18 @@ from functools import cache
 from typing import Any
 
 from tschema.backends import get_backend
-from tschema.drift.attributes import Memo
-from tschema.drift.compare import Comparison, Note, compare
-from tschema.drift.excuses import Fact, HealthyPair, excuse, facts_of
+from tschema.compare.accepted import Fact, HealthyPair, excuse, facts_of
+from tschema.compare.attributes import Memo
+from tschema.compare.schemas import Comparison, Note, compare
 from tschema.drift.fields import fields_by_version, is_laid_out_as, with_own_fields
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.model.table import Table
 from tschema.model.version import Version
+from tschema.replay.replay import Replay
 from tschema.sources.build import Builder
-from tschema.sources.bundle import Store, Variant, stores, stores_held
-from tschema.sources.replay import Replay
+from tschema.temporal.bundle import Store, Variant, stores, stores_held
 
 _BUILT_DIFFERENTLY = "Temporal's full schema file and its versioned files differ here, and a database may follow either"
 

@@ -7,21 +7,21 @@ from dataclasses import dataclass, replace
 from threading import Thread
 
 from tschema.backends import get_backend
+from tschema.config.settings import Config
 from tschema.drift.accepted import starts_part_way
 from tschema.drift.fields import fields_by_version, is_laid_out_as, version_of
 from tschema.drift.shapes import own_fields, stores_in
 from tschema.errors import TschemaError
+from tschema.files import read_text
+from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.events import warn
 from tschema.model.schema import Schema
 from tschema.model.version import Version
 from tschema.sources.argument import STDIN, Argument, choose_dialect, guess_dialect, template_of
-from tschema.sources.bundle import Store, store_named, stores
-from tschema.sources.config import Config
-from tschema.sources.directory import SchemaDirectory
-from tschema.sources.files import read_text
 from tschema.sources.load import Source, read, require_namespaces
 from tschema.sources.namespaces import namespaces_of
 from tschema.syntax.lexer import has_word
+from tschema.temporal.bundle import Store, store_named, stores
 
 _DEPLOYED = "check out the files that were deployed"
 
@@ -226,7 +226,7 @@ def _shown_version(actual: Source, directory: SchemaDirectory | None) -> tuple[V
     reached = None
     whole: dict[Version, Schema] = {}
     if directory and actual.target:
-        from tschema.backends.elasticsearch.versions import reached_by
+        from tschema.backends.elasticsearch.changes.versions import reached_by
 
         paths = {version: template_of(directory.folders[version]) for version in directory.versions}
         files = {version: (read_text(path), str(path)) for version, path in paths.items()}

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from tschema.errors import FileError
+from tschema.files import read_text
 from tschema.linter.finding import Finding, Key
-from tschema.sources.files import read_text
 from tschema.syntax.hints import json_problem
 
 FORMAT = 1

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from tschema.backends.cost import effective
+from tschema.backends.base.cost import effective
+from tschema.config.settings import Block
 from tschema.linter.doubt import cause_of_doubt
 from tschema.linter.rebuilds import Rebuild, find_rebuilds
 from tschema.model.action import Action
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
-from tschema.sources.config import Block
-from tschema.sources.replay import Replay
+from tschema.replay.replay import Replay
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from math import inf
 
-from tschema.backends.cost import split_type
+from tschema.backends.base.cost import split_type
 from tschema.model.schema import Schema
 
 INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "integer": 32, "bigint": 64}

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 
+from tschema.config.nodes import suggest
+from tschema.config.settings import Accepted
 from tschema.linter.comments import Directive, directives_in
 from tschema.linter.finding import Dismissed, Finding
 from tschema.linter.rule import Problem
 from tschema.linter.rules import RULES
 from tschema.linter.source_text import SourceText
 from tschema.linter.wording import columns_of
-from tschema.sources.config import Accepted
-from tschema.sources.config_yaml import suggest
 
 
 class Dismissals:

@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from tschema.config.settings import SEVERITIES, Severity
 from tschema.model.statement import Location
-from tschema.sources.config import SEVERITIES, Severity
 
 #: What a finding is about: its rule, table, columns, object and migration. It survives edits elsewhere in the schema.
 Key = tuple[str, str | None, tuple[str, ...], str | None, str | None]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from tschema.config.settings import Config
 from tschema.linter.changes import Changes
 from tschema.linter.engine import Engine
 from tschema.linter.selection import Selection
@@ -11,7 +12,6 @@ from tschema.linter.subject import Subject
 from tschema.model.cost import Cost, per_table
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
-from tschema.sources.config import Config
 
 
 @dataclass(frozen=True, slots=True)

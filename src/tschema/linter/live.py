@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from tschema.backends import get_backend
-from tschema.backends.connection import Connection
-from tschema.backends.health import Health, Unreadable
+from tschema.backends.base.client.connection import Connection
+from tschema.backends.base.health import Health, Unreadable
 from tschema.errors import ServerError
 from tschema.linter.subject import Subject
 from tschema.model.schema import Schema

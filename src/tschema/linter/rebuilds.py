@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tschema.backends.cost import effective
+from tschema.backends.base.cost import effective
 from tschema.linter import expressions
 from tschema.model.action import Action
 from tschema.model.schema import Schema

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from tschema.config.settings import Severity
 from tschema.model.statement import Location
-from tschema.sources.config import Severity
 
 POSTGRESQL = ("postgresql",)
 MYSQL = ("mysql",)

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from tschema.backends import get_backend
+from tschema.config.merge import for_schema
 from tschema.linter.engine import Engine
 from tschema.linter.finding import Key, LintResult, Skipped
 from tschema.linter.live import Live
@@ -18,7 +19,6 @@ from tschema.linter.steps import steps_of
 from tschema.linter.subject import Subject
 from tschema.model.schema import Schema
 from tschema.model.wording import listed
-from tschema.sources.config_merge import for_schema
 from tschema.sources.load import Source
 from tschema.sources.namespaces import namespaces_of
 

@@ -6,8 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tschema.backends import get_backend
+from tschema.config.settings import Config
 from tschema.drift.fields import fields_by_version, version_of
 from tschema.errors import FileError, TschemaError
+from tschema.files import read_text
+from tschema.layouts.manifest import MANIFEST
+from tschema.layouts.versioned import SchemaDirectory, find_entry
 from tschema.linter.changes import Changes
 from tschema.model.action import Action
 from tschema.model.events import warn
@@ -17,13 +21,9 @@ from tschema.model.table import Table
 from tschema.model.version import Version
 from tschema.sources.argument import STDIN, Argument, warn_of_order
 from tschema.sources.build import Builder
-from tschema.sources.bundle import BUNDLE, store_named, stores, stores_held
-from tschema.sources.config import Config
-from tschema.sources.directory import SchemaDirectory, find_entry
-from tschema.sources.files import read_text
 from tschema.sources.load import Source, read
-from tschema.sources.manifest import MANIFEST
 from tschema.syntax.splitter import split
+from tschema.temporal.bundle import BUNDLE, store_named, stores, stores_held
 
 #: A file that creates this many tables for each foreign object that it touches is a schema, not a migration.
 _TABLES_PER_STRAY = 10

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import get_args
 
+from tschema.config.nodes import suggest
+from tschema.config.settings import Config, RuleSetting
 from tschema.errors import FileError, TschemaError
 from tschema.linter.rule import Group, Rule
 from tschema.linter.rules import RULES
 from tschema.linter.rules.inputs import syntax_error
 from tschema.model.statement import Location
-from tschema.sources.config import Config, RuleSetting
-from tschema.sources.config_yaml import suggest
 
 _OBJECTS = "; tables and columns go under `ignore` in tschema.yaml"
 _KEYWORDS = ("default", "all", *get_args(Group))

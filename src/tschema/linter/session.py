@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tschema.backends.cost import effective
+from tschema.backends.base.cost import effective
 from tschema.linter import expressions
 from tschema.model.action import Action
 from tschema.model.schema import Schema

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tschema.errors import TschemaError
+from tschema.files import read_text
 from tschema.model.statement import Location
-from tschema.sources.bundle import BUNDLE
-from tschema.sources.files import read_text
+from tschema.temporal.bundle import BUNDLE
 
 
 class SourceText:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tschema.backends import get_backend
-from tschema.backends.cost import effective, says
+from tschema.backends.base.cost import effective, says
 from tschema.linter.changes import Change, Changes, excerpt
 from tschema.linter.quoting import Quoting
 from tschema.linter.rebuilds import Rebuild
@@ -16,7 +16,7 @@ from tschema.model.cost import Cost
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.model.table import Table
-from tschema.sources.replay import Replay
+from tschema.replay.replay import Replay
 
 
 def steps_of(changes: Changes, one_run: bool = False) -> Iterator["Step"]:

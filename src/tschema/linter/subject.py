@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
+from tschema.config.settings import Config
 from tschema.linter.quoting import Quoting
 from tschema.linter.source_text import SourceText
 from tschema.model.records import is_bookkeeping
 from tschema.model.schema import Schema
 from tschema.model.table import Column, ForeignKey, Index, Table
-from tschema.sources.config import Config
 
 
 class Subject:

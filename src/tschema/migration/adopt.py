@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from tschema.backends import get_backend
-from tschema.backends.target import Target
+from tschema.backends.base.client.target import Target
+from tschema.config.load import load_config
+from tschema.config.settings import Config
 from tschema.drift.ranking import Match, rank_versions
 from tschema.errors import TschemaError
 from tschema.migration import checks
@@ -16,9 +18,7 @@ from tschema.migration.site import Site
 from tschema.model.version import Version
 from tschema.model.wording import count, listed
 from tschema.plan.nature import nature_of
-from tschema.sources.config import Config
-from tschema.sources.config_load import load_config
-from tschema.sources.replay import Replay
+from tschema.replay.replay import Replay
 
 _NEAREST = 3
 _DIFFERENCES = 10

@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from tschema.drift.compare import compare
+from tschema.compare.schemas import compare
+from tschema.config.load import load_config
+from tschema.config.settings import Block, Config
 from tschema.drift.formats.wording import sentence
 from tschema.drift.outcome import drift_of
 from tschema.errors import FileError, TschemaError
+from tschema.layouts.versioned import SchemaDirectory
 from tschema.migration.forecast import forecast
 from tschema.migration.request import Request
 from tschema.migration.site import Site
@@ -19,10 +22,7 @@ from tschema.plan.nature import is_inert
 from tschema.plan.resume import Situation, resume
 from tschema.plan.steps import Plan, Stage, Step
 from tschema.plan.stored import source_checksum, stored_stage
-from tschema.sources.config import Block, Config
-from tschema.sources.config_load import load_config
-from tschema.sources.directory import SchemaDirectory
-from tschema.sources.replay import Replay
+from tschema.replay.replay import Replay
 
 
 def analysed_plan(

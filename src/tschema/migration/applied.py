@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from functools import cache
 
 from tschema.errors import FileError, ServerError
+from tschema.layouts.versioned import SchemaDirectory
 from tschema.migration.site import Site
 from tschema.model.events import warn
 from tschema.model.records import HistoryEntry
 from tschema.model.schema import Unchecked
 from tschema.model.version import ZERO, Version
 from tschema.plan import checksums
-from tschema.sources.bundle import BUNDLE, Store, stores_held
-from tschema.sources.directory import SchemaDirectory
+from tschema.temporal.bundle import BUNDLE, Store, stores_held
 
 #: How much of a checksum `schema/checksums.json` keeps.
 _DIGITS = 16

@@ -5,16 +5,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from tschema.backends import BACKENDS
-from tschema.backends.backend import Backend
+from tschema.backends.base.backend import Backend
 from tschema.errors import FileError, TschemaError
+from tschema.files import read_text
 from tschema.migration import applied
 from tschema.migration.choice import Choice, is_partial_copy, store_at, store_in_files
 from tschema.migration.request import Request
 from tschema.migration.site import Site
 from tschema.model.events import warn
 from tschema.model.version import ZERO, Version
-from tschema.sources.bundle import Store, stores_held
-from tschema.sources.files import read_text
+from tschema.temporal.bundle import Store, stores_held
 
 _OVERRIDE = "Nothing was changed. --skip-checks goes on regardless"
 
@@ -134,7 +134,7 @@ def warn_of_edits(site: Site, choice: Choice) -> list[Version]:
 
 
 def warn_of_release(site: Site, choice: Choice, request: Request) -> list[str]:
-    from tschema.sources.releases import release_warnings
+    from tschema.temporal.releases import release_warnings
 
     if not (request.release and choice.store):
         return []

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tschema.backends import BACKENDS
-from tschema.backends.backend import Backend
+from tschema.backends.base.backend import Backend
 from tschema.errors import FileError, TschemaError
+from tschema.files import read_text
+from tschema.layouts.versioned import SchemaDirectory, find_entry
 from tschema.migration.applied import has_files_of
 from tschema.migration.request import Request
 from tschema.migration.site import Site
 from tschema.model.version import ZERO, Version
-from tschema.sources.bundle import Store, all_stores, store_named, stores, stores_held
-from tschema.sources.directory import SchemaDirectory, find_entry
-from tschema.sources.files import read_text
+from tschema.temporal.bundle import Store, all_stores, store_named, stores, stores_held
 
 _CREATED_TABLE = re.compile(r"(?i)\bCREATE\s+TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?[`\"]?(\w+)")
 
@@ -132,7 +132,7 @@ def is_partial_copy(directory: SchemaDirectory, backend: Backend) -> bool:
 def goal_of(choice: Choice, request: Request, backend: Backend) -> Version | None:
     """The version that was asked for, if one was."""
     if request.release:
-        from tschema.sources.releases import version_for
+        from tschema.temporal.releases import version_for
 
         if choice.store is None:
             raise TschemaError(f"--release is for Temporal's schemas, and {choice} is not one: use --version")

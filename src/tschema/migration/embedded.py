@@ -13,7 +13,7 @@ from tschema.migration.site import Site
 from tschema.model.statement import Statement
 from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Stage, Step
-from tschema.sources.bundle import Store, stores, stores_held
+from tschema.temporal.bundle import Store, stores, stores_held
 
 if TYPE_CHECKING:
     from tschema.drift.ranking import Match
@@ -56,8 +56,8 @@ def _statements(store: Store) -> list[Statement]:
 
 
 def _reshaping(site: Site, store: Store) -> Stage | None:
-    from tschema.backends.sqlite.reshape import around_install
-    from tschema.drift.compare import compare
+    from tschema.backends.sqlite.ddl.reinstall import around_install
+    from tschema.compare.schemas import compare
     from tschema.sources.build import Builder
 
     wanted = Builder(store.backend).add_store(store, store.directory.latest).result()

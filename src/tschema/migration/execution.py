@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 
-from tschema.backends.lock import Lock
-from tschema.backends.records import STATE_TABLE
-from tschema.backends.session import Session
+from tschema.backends.base.client.lock import Lock
+from tschema.backends.base.client.records import STATE_TABLE
+from tschema.backends.base.client.session import Session
 from tschema.errors import TschemaError
 from tschema.migration.runner import Runner, StageFailed, check_transactions
 from tschema.migration.site import Site

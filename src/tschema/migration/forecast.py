@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from tschema.config.settings import Config
 from tschema.errors import ServerError
 from tschema.linter.hazards import assess
 from tschema.migration.site import Site
@@ -13,7 +14,6 @@ from tschema.plan.forecast import summarize
 from tschema.plan.holding import with_holds
 from tschema.plan.nature import nature_of
 from tschema.plan.steps import Hazard, Plan, Stage, Step
-from tschema.sources.config import Config
 
 #: Changing this many rows is over before anyone minds the locks that earlier statements hold.
 _FEW_ROWS = 10_000

@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from tschema.backends.elasticsearch.connect import ElasticsearchConnection, RequestRefused, missing_index
-from tschema.backends.elasticsearch.inspect import has_documents, idle_primaries, read_indices
-from tschema.backends.elasticsearch.parse import Definition
-from tschema.backends.elasticsearch.templates import stored_template
-from tschema.backends.target import Target
+from tschema.backends.base.client.target import Target
+from tschema.backends.elasticsearch.catalog.inspect import has_documents, idle_primaries, read_indices
+from tschema.backends.elasticsearch.catalog.templates import stored_template
+from tschema.backends.elasticsearch.client.connect import ElasticsearchConnection, RequestRefused, missing_index
+from tschema.backends.elasticsearch.parser.parse import Definition
 from tschema.errors import DatabaseMissingError, TschemaError
 from tschema.migration import index_plan
 from tschema.migration.index_plan import Change, Planner, refusal
@@ -22,7 +22,7 @@ from tschema.model.statement import Statement
 from tschema.model.version import Migration, Version
 from tschema.model.wording import listed
 from tschema.plan.steps import Plan, Stage, Step
-from tschema.sources.releases import releases_that_run_on
+from tschema.temporal.releases import releases_that_run_on
 
 Directory = str | os.PathLike[str] | None
 

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tschema.backends.elasticsearch import compose, ddl, settings, upgrade
-from tschema.backends.elasticsearch import templates as server_templates
-from tschema.backends.elasticsearch.connect import ElasticsearchConnection
+from tschema.backends.elasticsearch import ddl, settings
+from tschema.backends.elasticsearch.catalog import templates as server_templates
+from tschema.backends.elasticsearch.changes import upgrade
+from tschema.backends.elasticsearch.changes.versions import History
+from tschema.backends.elasticsearch.client.connect import ElasticsearchConnection
 from tschema.backends.elasticsearch.ddl import Call
-from tschema.backends.elasticsearch.documents import Json
-from tschema.backends.elasticsearch.parse import Definition
-from tschema.backends.elasticsearch.versions import History
+from tschema.backends.elasticsearch.parser import compose
+from tschema.backends.elasticsearch.parser.documents import Json
+from tschema.backends.elasticsearch.parser.parse import Definition
 from tschema.errors import TschemaError
 from tschema.migration.index_versions import Templates
 from tschema.model.events import inform, warn

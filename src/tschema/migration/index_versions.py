@@ -4,20 +4,20 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from tschema.backends.elasticsearch.connect import ElasticsearchConnection
-from tschema.backends.elasticsearch.documents import Json, read_json
-from tschema.backends.elasticsearch.parse import Definition, read_definitions
-from tschema.backends.elasticsearch.versions import History
+from tschema.backends.elasticsearch.changes.versions import History
+from tschema.backends.elasticsearch.client.connect import ElasticsearchConnection
+from tschema.backends.elasticsearch.parser.documents import Json, read_json
+from tschema.backends.elasticsearch.parser.parse import Definition, read_definitions
 from tschema.errors import FileError, TschemaError
+from tschema.files import read_text
+from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.events import warn
 from tschema.model.statement import Location
 from tschema.model.table import Table
 from tschema.model.version import ZERO, Version
 from tschema.sources.argument import template_of
-from tschema.sources.bundle import stores
-from tschema.sources.directory import SchemaDirectory
-from tschema.sources.files import read_text
-from tschema.sources.releases import release_warnings, version_for
+from tschema.temporal.bundle import stores
+from tschema.temporal.releases import release_warnings, version_for
 
 _CLUSTER_SETTINGS = "cluster_settings_v7.json"
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tschema.errors import MissingParserError, ServerError
+from tschema.layouts.versioned import SchemaDirectory
 from tschema.migration.request import Request
 from tschema.migration.site import Site
 from tschema.model.events import warn
 from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Plan, Stage
-from tschema.sources.directory import SchemaDirectory
 
 
 def make_plan(

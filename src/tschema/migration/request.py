@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from tschema.backends.session import Limits
+from tschema.backends.base.client.session import Limits
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from tschema.backends.session import Session
+from tschema.backends.base.client.session import Session
 from tschema.errors import ServerError
 from tschema.model.events import warn
 

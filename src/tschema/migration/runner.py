@@ -9,10 +9,10 @@ from functools import partial
 from itertools import count, takewhile
 
 from tschema.backends import get_backend
-from tschema.backends.carrying import LostError, check_self_contained
-from tschema.backends.lock import Lock
-from tschema.backends.secrets import hide_secrets_of
-from tschema.backends.session import CannotResetError, Handling, Session
+from tschema.backends.base.client.carrying import LostError, check_self_contained
+from tschema.backends.base.client.lock import Lock
+from tschema.backends.base.client.secrets import hide_secrets_of
+from tschema.backends.base.client.session import CannotResetError, Handling, Session
 from tschema.errors import FileError, ServerError, TschemaError
 from tschema.migration.retrying import retrying
 from tschema.migration.ticker import Ticker

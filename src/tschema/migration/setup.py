@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 
 from tschema.backends import get_backend
-from tschema.backends.backend import Backend
-from tschema.backends.target import Target
+from tschema.backends.base.backend import Backend
+from tschema.backends.base.client.target import Target
 from tschema.errors import TschemaError
+from tschema.files import read_statements
 from tschema.migration import checks
 from tschema.migration.choice import bundled_store, store_in_files
 from tschema.migration.execution import Execution
@@ -17,8 +18,7 @@ from tschema.migration.site import Site
 from tschema.model.events import inform, warn
 from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Plan, Stage, Step
-from tschema.sources.bundle import stores, stores_held
-from tschema.sources.files import read_statements
+from tschema.temporal.bundle import stores, stores_held
 
 _FUNCTION = re.compile(r"(?i)CREATE\s+(?:OR\s+REPLACE\s+)?(?:FUNCTION|PROCEDURE)\s+[`\"]?(\w+)")
 

@@ -6,11 +6,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from tschema.backends import get_backend
-from tschema.backends.connection import Connection
-from tschema.backends.lock import Lock, NoLock
-from tschema.backends.records import Records
-from tschema.backends.session import Limits, Session
-from tschema.backends.target import Target
+from tschema.backends.base.client.connection import Connection
+from tschema.backends.base.client.lock import Lock, NoLock
+from tschema.backends.base.client.records import Records
+from tschema.backends.base.client.session import Limits, Session
+from tschema.backends.base.client.target import Target
 from tschema.errors import DatabaseMissingError, TschemaError
 from tschema.model.events import inform, warn
 from tschema.model.records import Ledger

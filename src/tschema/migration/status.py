@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tschema.backends import get_backend
-from tschema.backends.target import Target
+from tschema.backends.base.client.target import Target
 from tschema.errors import TschemaError
 from tschema.migration import checks
 from tschema.migration.applied import stepped_over
@@ -14,7 +14,7 @@ from tschema.migration.site import Site
 from tschema.model.events import warn
 from tschema.model.records import Progress
 from tschema.model.version import ZERO
-from tschema.sources.releases import releases_that_run_on
+from tschema.temporal.releases import releases_that_run_on
 
 
 def status(target: Target, request: Request, history: bool) -> Status:

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Self
 
-from tschema.backends.session import Session
+from tschema.backends.base.client.session import Session
 from tschema.errors import TschemaError
 from tschema.model.events import Event, emit
 

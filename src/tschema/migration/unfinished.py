@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import replace
 
-from tschema.backends.session import Session
+from tschema.backends.base.client.session import Session
 from tschema.errors import MissingParserError, TschemaError
 from tschema.migration.choice import Choice
 from tschema.migration.request import Request

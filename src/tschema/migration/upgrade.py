@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from tschema.backends import get_backend
-from tschema.backends.target import Target
+from tschema.backends.base.client.target import Target
 from tschema.errors import ServerError, TschemaError
 from tschema.migration import checks, unfinished
 from tschema.migration.choice import Choice, goal_of, inferred_choice, named_choice, require_version
@@ -21,8 +21,8 @@ from tschema.plan.steps import Plan, Stage
 from tschema.plan.stored import stored_stage
 
 if TYPE_CHECKING:
-    from tschema.backends.lock import Lock
-    from tschema.backends.session import Session
+    from tschema.backends.base.client.lock import Lock
+    from tschema.backends.base.client.session import Session
     from tschema.migration.embedded import Survey
 
 

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
+from tschema.files import read_text
 from tschema.model.statement import Statement
-from tschema.sources.files import read_text
 
 
 def of_files(files: Iterable[Path | str]) -> str:

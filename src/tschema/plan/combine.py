@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tschema.backends.merging import Merging
+from tschema.backends.base.merging import Merging
 from tschema.model.action import Action
 from tschema.model.statement import Statement
 from tschema.model.table import Column, Index

@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from tschema.backends import get_backend
-from tschema.drift.compare import compare
+from tschema.compare.schemas import compare
+from tschema.config.settings import Block
 from tschema.model.action import Action
 from tschema.model.cost import per_table
 from tschema.model.schema import Schema
@@ -19,8 +20,7 @@ from tschema.plan.nature import nature_of, outdates_model
 from tschema.plan.objects import excerpt, keys_of
 from tschema.plan.runs import Effect, Run, find_runs, is_bundled_block, movable_on
 from tschema.plan.steps import Stage, Step
-from tschema.sources.config import Block
-from tschema.sources.replay import Replay
+from tschema.replay.replay import Replay
 
 _SESSION_VERBS = ("set", "begin", "commit", "rollback", "other")
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from tschema.drift.compare import compare
+from tschema.compare.schemas import compare
 from tschema.model.action import Action, Kind
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema, View

@@ -24,7 +24,7 @@ from tschema.plan.objects import (
     overlay,
     parts_of,
 )
-from tschema.sources.replay import Replay
+from tschema.replay.replay import Replay
 from tschema.syntax.lexer import has_word
 
 #: A difference, and the statements that have a hand in its object.

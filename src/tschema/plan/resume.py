@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tschema.backends import get_backend
-from tschema.drift.compare import Comparison
+from tschema.compare.schemas import Comparison
+from tschema.config.settings import Block
 from tschema.drift.formats.wording import sentence
 from tschema.drift.outcome import drift_of
 from tschema.errors import TschemaError
@@ -19,8 +20,7 @@ from tschema.plan.objects import Key, changes_schema, definition_differences, ho
 from tschema.plan.position import Position, Trace
 from tschema.plan.rows import RowFinder, key_of_insert, rows_present
 from tschema.plan.steps import ANSWERED, Stage, Step
-from tschema.sources.config import Block
-from tschema.sources.replay import Replay
+from tschema.replay.replay import Replay
 
 InDoubt = Literal["skip", "retry"]
 

@@ -5,13 +5,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from tschema.backends import get_backend
-from tschema.backends.merging import Merging
+from tschema.backends.base.merging import Merging
 from tschema.model.action import Action
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.model.table import Index
 from tschema.plan.combine import Combination
-from tschema.sources.blocks import block_key, bundled_blocks
+from tschema.replay.blocks import block_key, bundled_blocks
 from tschema.syntax.lexer import has_word
 
 _UNUSUAL = ("refused", "declared", "cascade")

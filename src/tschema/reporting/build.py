@@ -9,7 +9,9 @@ from fnmatch import fnmatchcase
 from pathlib import PurePath
 
 from tschema.backends import get_backend
+from tschema.config.settings import Config
 from tschema.errors import ServerError, TschemaError
+from tschema.layouts.versioned import SchemaDirectory
 from tschema.linter.finding import Finding, LintResult
 from tschema.linter.run import lint_source
 from tschema.model.schema import Schema
@@ -23,8 +25,6 @@ from tschema.reporting.history import History, trace
 from tschema.reporting.lineages import find_lineages, stores_of
 from tschema.reporting.relationships import find_relationships
 from tschema.sources.argument import STDIN, Argument
-from tschema.sources.config import Config
-from tschema.sources.directory import SchemaDirectory
 from tschema.sources.load import Source
 
 

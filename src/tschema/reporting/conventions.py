@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from tschema.sources.config import Conventions
+from tschema.config.settings import Conventions
 
 
 def conventions_in_words(claims: Conventions) -> Iterator[str]:

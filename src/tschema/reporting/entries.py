@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
+from tschema.config.settings import TableNotes
 from tschema.linter.comments import without_directives
 from tschema.model.schema import Function, Schema, Sequence, Type, View
 from tschema.model.table import Check, Column, Index, IndexKey, Policy, Size, Table, Trigger
 from tschema.reporting.document import ColumnEntry, Definition, IndexEntry, Since, TableEntry
 from tschema.reporting.relationships import is_nullable, unique_columns
-from tschema.sources.config import TableNotes
 
 #: Given a kind and a name, the version that brought that part of a table.
 SinceOf = Callable[[str, str], Since | None]

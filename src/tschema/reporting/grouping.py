@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from tschema.config.settings import Domain
 from tschema.model.table import Table
 from tschema.reporting.document import DomainEntry, Relationship
 from tschema.reporting.names import namespace_of, stems, words
-from tschema.sources.config import Domain
 
 #: The most tables that one diagram shows legibly.
 GROUP_LIMIT = 20

@@ -6,22 +6,22 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 from tschema.backends import get_backend
+from tschema.config.settings import Block
 from tschema.errors import FileError
+from tschema.files import read_text
+from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.action import Action, SchemaObject
 from tschema.model.records import is_bookkeeping
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.model.table import Column, Table
 from tschema.model.version import Version
+from tschema.replay.replay import Replay
 from tschema.reporting.document import Change, Since, VersionEntry
 from tschema.sources.build import Builder
-from tschema.sources.bundle import Store
-from tschema.sources.config import Block
-from tschema.sources.directory import SchemaDirectory
-from tschema.sources.files import read_text
-from tschema.sources.releases import first_release_with
-from tschema.sources.replay import Replay
 from tschema.syntax.splitter import split
+from tschema.temporal.bundle import Store
+from tschema.temporal.releases import first_release_with
 
 #: A kind of object, and its name.
 Key = tuple[str, str]

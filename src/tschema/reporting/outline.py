@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from tschema.backends import get_backend
+from tschema.config.settings import SEVERITIES
 from tschema.reporting.document import (
     Change,
     Definition,
@@ -20,7 +21,6 @@ from tschema.reporting.document import (
 )
 from tschema.reporting.names import namespace_of
 from tschema.reporting.wording import short_type
-from tschema.sources.config import SEVERITIES
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")

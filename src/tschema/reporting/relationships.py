@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tschema.config.settings import Config
 from tschema.linter.subject import unique_keys
 from tschema.model.schema import Schema
 from tschema.model.table import Column, ForeignKey, Table
 from tschema.reporting.document import Relationship, RelationshipKind
 from tschema.reporting.names import namespace_of, stems
-from tschema.sources.config import Config
 
 #: Words that a key column's name may end in.
 _KEY_WORDS = frozenset({"id", "uuid", "guid", "key", "code", "no", "number"})

@@ -10,17 +10,17 @@ from itertools import pairwise
 from pathlib import Path
 
 from tschema.backends import BACKENDS, get_backend
-from tschema.backends.sqlite.files import is_sqlite_file
-from tschema.backends.target import Target
+from tschema.backends.base.client.target import Target
+from tschema.backends.sqlite.client.files import is_sqlite_file
 from tschema.backends.url import is_url, parse_url
 from tschema.errors import FileError, TschemaError
+from tschema.files import looked_for, read_text
+from tschema.layouts.manifest import MANIFEST
+from tschema.layouts.versioned import SchemaDirectory, find_entry, full_file_in
 from tschema.model.events import warn
 from tschema.model.version import Version
-from tschema.sources.bundle import Store, all_stores, stores
-from tschema.sources.directory import SchemaDirectory, find_entry, full_file_in
-from tschema.sources.files import looked_for, read_text
-from tschema.sources.manifest import MANIFEST
 from tschema.syntax.detect import SUFFIXES, likely_dialects
+from tschema.temporal.bundle import Store, all_stores, stores
 
 STDIN = "-"
 #: How many versions of a directory are read to tell its dialect.

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tschema.backends import get_backend
+from tschema.config.settings import Block
+from tschema.files import read_text
+from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.schema import Schema
 from tschema.model.version import Version
+from tschema.replay.replay import Replay
 from tschema.sources.argument import template_of
-from tschema.sources.bundle import BUNDLE, Store, Variant
-from tschema.sources.config import Block
-from tschema.sources.directory import SchemaDirectory
-from tschema.sources.files import read_text
-from tschema.sources.replay import Replay
 from tschema.syntax.splitter import split
+from tschema.temporal.bundle import BUNDLE, Store, Variant
 
 
 class Builder:

@@ -5,21 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from tschema.backends import get_backend
-from tschema.backends.connection import Connection
-from tschema.backends.target import Target
+from tschema.backends.base.client.connection import Connection
+from tschema.backends.base.client.target import Target
+from tschema.config.load import load_config
+from tschema.config.merge import for_schema
+from tschema.config.settings import Config
 from tschema.errors import ServerError, TschemaError
+from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.events import warn
 from tschema.model.records import Ledger
 from tschema.model.schema import Schema
 from tschema.model.version import Version
 from tschema.sources.argument import STDIN, Argument, choose_dialect, classify, warn_of_order
 from tschema.sources.build import Builder
-from tschema.sources.bundle import Store
-from tschema.sources.config import Config
-from tschema.sources.config_load import load_config
-from tschema.sources.config_merge import for_schema
-from tschema.sources.directory import SchemaDirectory
 from tschema.sources.namespaces import limited, namespaces_of
+from tschema.temporal.bundle import Store
 
 Named = str | os.PathLike[str] | Target
 _ATTEMPTS = 3

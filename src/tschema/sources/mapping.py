@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
+from tschema.config.nodes import Node, read_yaml
 from tschema.model.version import Version
-from tschema.sources.bundle import BUNDLE
-from tschema.sources.config_yaml import Node, read_yaml
+from tschema.temporal.bundle import BUNDLE
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeVar
 
+from tschema.backends.base.comparer import Comparer
 from tschema.backends.cassandra.options import CDC_HIDDEN, NOT_TUNING
-from tschema.backends.cassandra.scope import keyspace_of
-from tschema.backends.comparer import Comparer
+from tschema.backends.cassandra.parser.scope import keyspace_of
 from tschema.model.difference import Difference
 from tschema.model.schema import Function, Schema, Type, Unchecked, View
 from tschema.model.table import Table

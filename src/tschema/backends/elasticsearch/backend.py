@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tschema.backends.backend import Backend
+from tschema.backends.base.backend import Backend
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tschema.backends.comparer import Comparer
-    from tschema.backends.connection import Connection, Server
-    from tschema.backends.health import Health
-    from tschema.backends.target import Target
+    from tschema.backends.base.client.connection import Connection, Server
+    from tschema.backends.base.client.target import Target
+    from tschema.backends.base.comparer import Comparer
+    from tschema.backends.base.health import Health
     from tschema.model.difference import Difference, Repair
     from tschema.model.schema import Schema
     from tschema.model.table import Size
@@ -27,34 +27,34 @@ class Elasticsearch(Backend):
     ordered_columns = False
 
     def connect(self, target: Target, *, writable: bool = False) -> Connection:
-        from tschema.backends.elasticsearch.connect import connect
+        from tschema.backends.elasticsearch.client.connect import connect
 
         return connect(target, writable=writable)
 
     def check_server(self, target: Target) -> Server:
-        from tschema.backends.elasticsearch.connect import check_server
+        from tschema.backends.elasticsearch.client.connect import check_server
 
         return check_server(target)
 
     def inspect(self, connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
-        from tschema.backends.elasticsearch.inspect import inspect
+        from tschema.backends.elasticsearch.catalog.inspect import inspect
 
         return inspect(connection, namespaces)
 
     def sizes(self, connection: Connection) -> dict[str, Size]:
-        from tschema.backends.elasticsearch.inspect import sizes
+        from tschema.backends.elasticsearch.catalog.inspect import sizes
 
         return sizes(connection)
 
     def health(self, connection: Connection) -> Health:
-        from tschema.backends.elasticsearch.connect import ElasticsearchConnection
-        from tschema.backends.elasticsearch.health import ElasticsearchHealth
+        from tschema.backends.elasticsearch.catalog.health import ElasticsearchHealth
+        from tschema.backends.elasticsearch.client.connect import ElasticsearchConnection
 
         assert isinstance(connection, ElasticsearchConnection)
         return ElasticsearchHealth(connection)
 
     def read_document(self, text: str, file: str) -> Schema:
-        from tschema.backends.elasticsearch.parse import read_document
+        from tschema.backends.elasticsearch.parser.parse import read_document
 
         return read_document(text, file)
 

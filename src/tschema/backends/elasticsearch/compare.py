@@ -3,9 +3,9 @@
 import json
 from dataclasses import replace
 
-from tschema.backends.comparer import Comparer
+from tschema.backends.base.comparer import Comparer
 from tschema.backends.elasticsearch import mappings, parameters, settings
-from tschema.backends.elasticsearch.parse import COMPOSED, MAPPING_ONLY, PATTERNS
+from tschema.backends.elasticsearch.parser.parse import COMPOSED, MAPPING_ONLY, PATTERNS
 from tschema.model.action import Kind
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from tschema.backends.elasticsearch import mappings, settings
 from tschema.backends.elasticsearch.compare import fixed_at_creation
-from tschema.backends.elasticsearch.documents import Json, as_text, from_text
-from tschema.backends.elasticsearch.parse import PATTERNS
+from tschema.backends.elasticsearch.parser.documents import Json, as_text, from_text
+from tschema.backends.elasticsearch.parser.parse import PATTERNS
 from tschema.model.difference import Difference, Repair
 from tschema.model.schema import Schema
 from tschema.model.table import Column, Table

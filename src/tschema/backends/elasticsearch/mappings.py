@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from tschema.backends.elasticsearch import parameters
-from tschema.backends.elasticsearch.documents import Json, KeyPath, Origin, as_text, from_text
+from tschema.backends.elasticsearch.parser.documents import Json, KeyPath, Origin, as_text, from_text
 from tschema.model.table import Column, Table
 
 #: The option that marks a column as another way to index its parent's value.

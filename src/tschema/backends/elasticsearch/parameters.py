@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from tschema.backends.elasticsearch.documents import Json, as_text, from_text
+from tschema.backends.elasticsearch.parser.documents import Json, as_text, from_text
 
 # The server leaves these out when it shows a mapping.
 _DEFAULTS = {

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 
-from tschema.backends.elasticsearch.documents import Json, KeyPath, Origin, as_text
+from tschema.backends.elasticsearch.parser.documents import Json, KeyPath, Origin, as_text
 
 #: The server shows these whether or not they were set.
 SHOWN_DEFAULTS = {"number_of_shards": "1", "number_of_replicas": "1"}

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tschema.backends.backend import Backend
+from tschema.backends.base.backend import Backend
 
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from tschema.backends.comparer import Comparer
-    from tschema.backends.connection import Connection, Server
-    from tschema.backends.health import Health
-    from tschema.backends.lock import Lock
-    from tschema.backends.merging import Merging
-    from tschema.backends.parser import Parser
-    from tschema.backends.records import Records
-    from tschema.backends.session import Limits, Session
-    from tschema.backends.target import Target
+    from tschema.backends.base.client.connection import Connection, Server
+    from tschema.backends.base.client.lock import Lock
+    from tschema.backends.base.client.records import Records
+    from tschema.backends.base.client.session import Limits, Session
+    from tschema.backends.base.client.target import Target
+    from tschema.backends.base.comparer import Comparer
+    from tschema.backends.base.health import Health
+    from tschema.backends.base.merging import Merging
+    from tschema.backends.base.parser import Parser
     from tschema.model.action import Action
     from tschema.model.cost import Cost
     from tschema.model.difference import Difference, Repair
@@ -30,12 +30,12 @@ class Mysql(Backend):
     title = "MySQL"
 
     def connect(self, target: Target, *, writable: bool = False) -> Connection:
-        from tschema.backends.mysql.connect import connect
+        from tschema.backends.mysql.client.connect import connect
 
         return connect(target, writable=writable)
 
     def check_server(self, target: Target) -> Server:
-        from tschema.backends.mysql.connect import check_server
+        from tschema.backends.mysql.client.connect import check_server
 
         return check_server(target)
 
@@ -47,76 +47,76 @@ class Mysql(Backend):
         replication: str | None = None,
         datacenter: str | None = None,
     ) -> bool:
-        from tschema.backends.mysql.connect import create_database
+        from tschema.backends.mysql.client.connect import create_database
 
         return create_database(target, default_database)
 
     def drop_database(self, target: Target, *, default_database: str | None = None) -> bool:
-        from tschema.backends.mysql.connect import drop_database
+        from tschema.backends.mysql.client.connect import drop_database
 
         return drop_database(target, default_database)
 
     def records(self, connection: Connection) -> Records:
-        from tschema.backends.mysql.records import MysqlRecords
+        from tschema.backends.mysql.client.records import MysqlRecords
 
         return MysqlRecords(connection)
 
     def session(self, records: Records, limits: Limits) -> Session:
-        from tschema.backends.mysql.session import MysqlSession
+        from tschema.backends.mysql.client.session import MysqlSession
 
         return MysqlSession(records, limits)
 
     def lock(self, session: Session) -> Lock:
-        from tschema.backends.mysql.lock import MysqlLock
+        from tschema.backends.mysql.client.lock import MysqlLock
 
         return MysqlLock(session)
 
     def lock_holder(self, records: Records) -> str | None:
-        from tschema.backends.mysql.lock import holder_of
+        from tschema.backends.mysql.client.lock import holder_of
 
         return holder_of(records)
 
     def inspect(self, connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
-        from tschema.backends.mysql.inspect import inspect
+        from tschema.backends.mysql.catalog.inspect import inspect
 
         return inspect(connection, namespaces)
 
     def sizes(self, connection: Connection) -> dict[str, Size]:
-        from tschema.backends.mysql.inspect import sizes
+        from tschema.backends.mysql.catalog.inspect import sizes
 
         return sizes(connection)
 
     def health(self, connection: Connection) -> Health:
-        from tschema.backends.mysql.health import MysqlHealth
+        from tschema.backends.mysql.catalog.health import MysqlHealth
 
         return MysqlHealth(connection)
 
     def parser(self, schema: Schema) -> Parser:
-        from tschema.backends.mysql.parse import MysqlParser
+        from tschema.backends.mysql.parser.parse import MysqlParser
 
         return MysqlParser(schema)
 
     def comparer(self, expected: Schema, actual: Schema) -> Comparer:
-        from tschema.backends.mysql.compare import make_comparer
+        from tschema.backends.mysql.compare.comparer import make_comparer
 
         return make_comparer(expected, actual)
 
     def repair(self, differences: Sequence[Difference], expected: Schema, actual: Schema) -> list[Repair]:
-        from tschema.backends.mysql.ddl import repair
+        from tschema.backends.mysql.ddl.repair import repair
 
         return repair(differences, expected, actual)
 
     def costs(self, actions: Sequence[Action], before: Schema, settings: Mapping[str, str]) -> list[Cost]:
-        from tschema.backends.mysql.cost import costs
+        from tschema.backends.mysql.changes.cost import costs
 
         return costs(actions, before, settings)
 
     def changes_type(self, action: Action, before: Schema) -> bool:
-        from tschema.backends.mysql.cost import changes_type
+        from tschema.backends.mysql.changes.cost import changes_type
 
         return changes_type(action, before)
 
     def merging(self) -> Merging | None:
-        from tschema.backends.mysql.merging import MysqlMerging
+        from tschema.backends.mysql.changes.merging import MysqlMerging
 
         return MysqlMerging()

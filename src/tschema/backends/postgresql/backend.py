@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tschema.backends.backend import Backend
+from tschema.backends.base.backend import Backend
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Mapping, Sequence
 
-    from tschema.backends.comparer import Comparer
-    from tschema.backends.connection import Connection, Server
-    from tschema.backends.health import Health
-    from tschema.backends.lock import Lock
-    from tschema.backends.merging import Merging
-    from tschema.backends.parser import Parser
-    from tschema.backends.records import Records
-    from tschema.backends.session import Limits, Session
-    from tschema.backends.target import Target
+    from tschema.backends.base.client.connection import Connection, Server
+    from tschema.backends.base.client.lock import Lock
+    from tschema.backends.base.client.records import Records
+    from tschema.backends.base.client.session import Limits, Session
+    from tschema.backends.base.client.target import Target
+    from tschema.backends.base.comparer import Comparer
+    from tschema.backends.base.health import Health
+    from tschema.backends.base.merging import Merging
+    from tschema.backends.base.parser import Parser
     from tschema.model.action import Action
     from tschema.model.cost import Cost
     from tschema.model.difference import Difference, Repair
@@ -33,12 +33,12 @@ class Postgresql(Backend):
     default_namespace = "public"
 
     def connect(self, target: Target, *, writable: bool = False) -> Connection:
-        from tschema.backends.postgresql.connect import connect
+        from tschema.backends.postgresql.client.connect import connect
 
         return connect(target, writable=writable)
 
     def check_server(self, target: Target) -> Server:
-        from tschema.backends.postgresql.connect import check_server
+        from tschema.backends.postgresql.client.connect import check_server
 
         return check_server(target)
 
@@ -50,65 +50,65 @@ class Postgresql(Backend):
         replication: str | None = None,
         datacenter: str | None = None,
     ) -> bool:
-        from tschema.backends.postgresql.connect import create_database
+        from tschema.backends.postgresql.client.connect import create_database
 
         return create_database(target, default_database)
 
     def drop_database(self, target: Target, *, default_database: str | None = None) -> bool:
-        from tschema.backends.postgresql.connect import drop_database
+        from tschema.backends.postgresql.client.connect import drop_database
 
         return drop_database(target, default_database)
 
     def records(self, connection: Connection) -> Records:
-        from tschema.backends.postgresql.connect import PostgresqlConnection
-        from tschema.backends.postgresql.records import PostgresqlRecords
+        from tschema.backends.postgresql.client.connect import PostgresqlConnection
+        from tschema.backends.postgresql.client.records import PostgresqlRecords
 
         assert isinstance(connection, PostgresqlConnection)
         return PostgresqlRecords(connection)
 
     def session(self, records: Records, limits: Limits) -> Session:
-        from tschema.backends.postgresql.records import PostgresqlRecords
-        from tschema.backends.postgresql.session import PostgresqlSession
+        from tschema.backends.postgresql.client.records import PostgresqlRecords
+        from tschema.backends.postgresql.client.session import PostgresqlSession
 
         assert isinstance(records, PostgresqlRecords)
         return PostgresqlSession(records, limits)
 
     def lock(self, session: Session) -> Lock:
-        from tschema.backends.postgresql.lock import make_lock
-        from tschema.backends.postgresql.session import PostgresqlSession
+        from tschema.backends.postgresql.client.lock import make_lock
+        from tschema.backends.postgresql.client.session import PostgresqlSession
 
         assert isinstance(session, PostgresqlSession)
         return make_lock(session)
 
     def lock_holder(self, records: Records) -> str | None:
-        from tschema.backends.postgresql.lock import holder_of
-        from tschema.backends.postgresql.records import PostgresqlRecords
+        from tschema.backends.postgresql.client.lock import holder_of
+        from tschema.backends.postgresql.client.records import PostgresqlRecords
 
         assert isinstance(records, PostgresqlRecords)
         return holder_of(records)
 
     def inspect(self, connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
-        from tschema.backends.postgresql.inspect import inspect
+        from tschema.backends.postgresql.catalog.inspect import inspect
 
         return inspect(connection, namespaces)
 
     def sizes(self, connection: Connection) -> dict[str, Size]:
-        from tschema.backends.postgresql.inspect import sizes
+        from tschema.backends.postgresql.catalog.inspect import sizes
 
         return sizes(connection)
 
     def health(self, connection: Connection) -> Health:
-        from tschema.backends.postgresql.health import PostgresqlHealth
+        from tschema.backends.postgresql.catalog.health import PostgresqlHealth
 
         return PostgresqlHealth(connection)
 
     def parser(self, schema: Schema) -> Parser:
-        from tschema.backends.postgresql.parse import PostgresqlParser
+        from tschema.backends.postgresql.parser.parse import PostgresqlParser
 
         return PostgresqlParser(schema)
 
     def comparer(self, expected: Schema, actual: Schema) -> Comparer:
-        from tschema.backends.postgresql.compare import make_comparer
+        from tschema.backends.postgresql.compare.comparer import make_comparer
 
         return make_comparer(expected, actual)
 
@@ -118,26 +118,26 @@ class Postgresql(Backend):
         return quote(name)
 
     def repair(self, differences: Sequence[Difference], expected: Schema, actual: Schema) -> list[Repair]:
-        from tschema.backends.postgresql.ddl import repair
+        from tschema.backends.postgresql.ddl.repair import repair
 
         return repair(differences, expected, actual)
 
     def drop_invalid_index(self, table: str, name: str, namespaces: Collection[str]) -> str:
-        from tschema.backends.postgresql.session import drop_invalid_index
+        from tschema.backends.postgresql.client.session import drop_invalid_index
 
         return drop_invalid_index(table, name, namespaces)
 
     def costs(self, actions: Sequence[Action], before: Schema, settings: Mapping[str, str]) -> list[Cost]:
-        from tschema.backends.postgresql.cost import costs
+        from tschema.backends.postgresql.changes.cost import costs
 
         return costs(actions, before, settings)
 
     def changes_type(self, action: Action, before: Schema) -> bool:
-        from tschema.backends.postgresql.cost import changes_type
+        from tschema.backends.postgresql.changes.cost import changes_type
 
         return changes_type(action, before)
 
     def merging(self) -> Merging | None:
-        from tschema.backends.postgresql.merging import PostgresqlMerging
+        from tschema.backends.postgresql.changes.merging import PostgresqlMerging
 
         return PostgresqlMerging()

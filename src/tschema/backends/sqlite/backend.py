@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tschema.backends.backend import Backend
+from tschema.backends.base.backend import Backend
 
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from tschema.backends.comparer import Comparer
-    from tschema.backends.connection import Connection, Server
-    from tschema.backends.health import Health
-    from tschema.backends.lock import Lock
-    from tschema.backends.parser import Parser
-    from tschema.backends.records import Records
-    from tschema.backends.session import Limits, Session
-    from tschema.backends.target import Target
+    from tschema.backends.base.client.connection import Connection, Server
+    from tschema.backends.base.client.lock import Lock
+    from tschema.backends.base.client.records import Records
+    from tschema.backends.base.client.session import Limits, Session
+    from tschema.backends.base.client.target import Target
+    from tschema.backends.base.comparer import Comparer
+    from tschema.backends.base.health import Health
+    from tschema.backends.base.parser import Parser
     from tschema.model.action import Action
     from tschema.model.cost import Cost
     from tschema.model.difference import Difference, Repair
@@ -32,12 +32,12 @@ class Sqlite(Backend):
     sized_integers = False
 
     def connect(self, target: Target, *, writable: bool = False) -> Connection:
-        from tschema.backends.sqlite.connect import connect
+        from tschema.backends.sqlite.client.connect import connect
 
         return connect(target, writable=writable)
 
     def check_server(self, target: Target) -> Server:
-        from tschema.backends.sqlite.connect import check_server
+        from tschema.backends.sqlite.client.connect import check_server
 
         return check_server(target)
 
@@ -49,59 +49,59 @@ class Sqlite(Backend):
         replication: str | None = None,
         datacenter: str | None = None,
     ) -> bool:
-        from tschema.backends.sqlite.connect import create_database
+        from tschema.backends.sqlite.client.connect import create_database
 
         return create_database(target)
 
     def drop_database(self, target: Target, *, default_database: str | None = None) -> bool:
-        from tschema.backends.sqlite.connect import drop_database
+        from tschema.backends.sqlite.client.connect import drop_database
 
         return drop_database(target)
 
     def records(self, connection: Connection) -> Records:
-        from tschema.backends.sqlite.records import SqliteRecords
+        from tschema.backends.sqlite.client.records import SqliteRecords
 
         return SqliteRecords(connection)
 
     def session(self, records: Records, limits: Limits) -> Session:
-        from tschema.backends.sqlite.session import SqliteSession
+        from tschema.backends.sqlite.client.session import SqliteSession
 
         return SqliteSession(records, limits)
 
     def lock(self, session: Session) -> Lock:
-        from tschema.backends.sqlite.lock import SqliteLock
-        from tschema.backends.sqlite.session import SqliteSession
+        from tschema.backends.sqlite.client.lock import SqliteLock
+        from tschema.backends.sqlite.client.session import SqliteSession
 
         assert isinstance(session, SqliteSession)
         return SqliteLock(session)
 
     def lock_holder(self, records: Records) -> str | None:
-        from tschema.backends.sqlite.lock import holder_of
+        from tschema.backends.sqlite.client.lock import holder_of
 
         return holder_of(records)
 
     def blocking_holder(self, target: Target) -> str | None:
-        from tschema.backends.sqlite.lock import blocking_holder
+        from tschema.backends.sqlite.client.lock import blocking_holder
 
         return blocking_holder(target)
 
     def inspect(self, connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
-        from tschema.backends.sqlite.inspect import inspect
+        from tschema.backends.sqlite.catalog.inspect import inspect
 
         return inspect(connection, namespaces)
 
     def sizes(self, connection: Connection) -> dict[str, Size]:
-        from tschema.backends.sqlite.inspect import sizes
+        from tschema.backends.sqlite.catalog.inspect import sizes
 
         return sizes(connection)
 
     def health(self, connection: Connection) -> Health:
-        from tschema.backends.sqlite.health import SqliteHealth
+        from tschema.backends.sqlite.catalog.health import SqliteHealth
 
         return SqliteHealth(connection)
 
     def parser(self, schema: Schema) -> Parser:
-        from tschema.backends.sqlite.parse import SqliteParser
+        from tschema.backends.sqlite.parser.parse import SqliteParser
 
         return SqliteParser(schema)
 
@@ -116,11 +116,11 @@ class Sqlite(Backend):
         return quote(name)
 
     def repair(self, differences: Sequence[Difference], expected: Schema, actual: Schema) -> list[Repair]:
-        from tschema.backends.sqlite.ddl import repair
+        from tschema.backends.sqlite.ddl.repair import repair
 
         return repair(differences, expected, actual)
 
     def costs(self, actions: Sequence[Action], before: Schema, settings: Mapping[str, str]) -> list[Cost]:
-        from tschema.backends.sqlite.cost import costs
+        from tschema.backends.sqlite.changes import costs
 
         return costs(actions, before, settings)

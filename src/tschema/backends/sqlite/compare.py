@@ -5,13 +5,13 @@ from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from itertools import accumulate
 
-from tschema.backends.comparer import Comparer, all_same
-from tschema.backends.editing import find
-from tschema.backends.lettercase import adopt_spelling
-from tschema.backends.sqlite.definitions import AUTOINDEX, ROWID_KEY, UNNAMED
+from tschema.backends.base.comparer import Comparer, all_same
+from tschema.backends.base.editing import find
+from tschema.backends.base.lettercase import adopt_spelling
 from tschema.backends.sqlite.names import shadows
-from tschema.backends.sqlite.queries import result_columns
-from tschema.backends.sqlite.renaming import are_renamed, unqualified
+from tschema.backends.sqlite.parser.definitions import AUTOINDEX, ROWID_KEY, UNNAMED
+from tschema.backends.sqlite.parser.queries import result_columns
+from tschema.backends.sqlite.parser.renaming import are_renamed, unqualified
 from tschema.model.action import Kind
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema, View

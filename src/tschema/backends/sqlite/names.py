@@ -2,7 +2,7 @@
 
 import re
 
-from tschema.backends.editing import find
+from tschema.backends.base.editing import find
 from tschema.model.schema import Schema
 from tschema.model.table import Table
 

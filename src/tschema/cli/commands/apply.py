@@ -153,7 +153,7 @@ def adopt(
       tschema adopt --url sqlite:dev.db --dry-run
     """
     from tschema.api import apply
-    from tschema.backends.session import Limits
+    from tschema.backends.base.client.session import Limits
 
     with show_progress():
         result = apply.adopt(

@@ -11,7 +11,7 @@ from tschema.cli.progress import show_progress
 from tschema.cli.run_options import DryRun
 
 if TYPE_CHECKING:
-    from tschema.backends.target import Target
+    from tschema.backends.base.client.target import Target
 
 DefaultDatabase = Annotated[
     str | None,

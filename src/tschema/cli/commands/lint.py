@@ -34,8 +34,8 @@ from tschema.cli.output import (
 from tschema.cli.progress import show_warnings
 
 if TYPE_CHECKING:
+    from tschema.config.settings import Severity
     from tschema.linter.finding import LintResult
-    from tschema.sources.config import Severity
 
 
 class LintFormat(StrEnum):

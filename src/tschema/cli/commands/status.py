@@ -67,6 +67,6 @@ def _show_status(result: "Status", latest: str) -> None:
 
 
 def _releases(names: tuple[str, ...]) -> str:
-    from tschema.sources.releases import spans_of
+    from tschema.temporal.releases import spans_of
 
     return f"Temporal {', '.join(spans_of(names))}" if names else ""

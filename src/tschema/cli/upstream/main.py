@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 
 from tschema._version import __version__
 from tschema.backends import get_backend
-from tschema.backends.secrets import keep_secret, redact
-from tschema.backends.target import Target
+from tschema.backends.base.client.secrets import keep_secret, redact
+from tschema.backends.base.client.target import Target
 from tschema.cli.main import guarded, invoke
 from tschema.cli.options import Globals
 from tschema.cli.output import EXIT_FAILED, EXIT_UNKNOWN_COMMAND, say, say_error, say_warning, show
@@ -69,7 +69,7 @@ def _dispatch(call: Invocation, make_target: MakeTarget) -> int:
 
 
 def _version(tool: Tool) -> str:
-    from tschema.sources.releases import releases
+    from tschema.temporal.releases import releases
 
     say(f"This is tschema {__version__}, standing in for:")
     return f"{tool.name} version {tool.version or releases()[-1].name}"
@@ -119,7 +119,7 @@ def _invoke(call: Invocation, target: Target, *more: str) -> int:
 
 def _never_failing(call: Invocation, target: Target) -> int:
     """Upstream's --fail. It excuses what happens on the server, but not a fault in the settings."""
-    from tschema.backends.elasticsearch.connect import ElasticsearchConnection
+    from tschema.backends.elasticsearch.client.connect import ElasticsearchConnection
 
     connection = ElasticsearchConnection(target)
     if target.database:

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import unquote_plus
 
-from tschema.backends.spellings import respell
-from tschema.backends.target import Target
+from tschema.backends.base.client.spellings import respell
+from tschema.backends.base.client.target import Target
 from tschema.backends.url import parse_url, split_hosts
 from tschema.cli.upstream.parsing import Invocation, Values
 from tschema.cli.upstream.values import read_integer

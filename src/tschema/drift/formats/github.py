@@ -2,8 +2,8 @@
 
 from tschema.drift.formats import wording
 from tschema.drift.outcome import Outcome
+from tschema.files import in_tree
 from tschema.model.wording import listed
-from tschema.sources.files import in_tree
 from tschema.syntax.markup import github_annotation
 
 

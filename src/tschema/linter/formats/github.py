@@ -1,8 +1,8 @@
 """Workflow commands, which GitHub Actions shows on the run and beside the lines of a pull request."""
 
+from tschema.files import in_tree
 from tschema.linter.finding import LintResult
 from tschema.linter.formats import common
-from tschema.sources.files import in_tree
 from tschema.syntax.markup import github_annotation
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}

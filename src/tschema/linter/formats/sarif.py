@@ -10,11 +10,11 @@ from typing import Any
 from urllib.parse import quote
 
 from tschema._version import __version__
+from tschema.files import in_tree
 from tschema.linter.finding import Key, LintResult
 from tschema.linter.rule import Rule
 from tschema.linter.rules import RULES
 from tschema.model.statement import Location
-from tschema.sources.files import in_tree
 
 
 def document(result: LintResult) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tschema.config.settings import Cardinality, Severity
 from tschema.linter import expressions
 from tschema.linter.rule import SQL, Example, Problem, Rule
 from tschema.linter.rules.keys import add_unique_sql
@@ -10,7 +11,6 @@ from tschema.linter.subject import Subject, nullable_columns
 from tschema.linter.wording import columns_of
 from tschema.model.table import ForeignKey, Table
 from tschema.model.wording import listed
-from tschema.sources.config import Cardinality, Severity
 
 _PROFILES = "CREATE TABLE profiles (id bigint PRIMARY KEY, user_id bigint NOT NULL {}REFERENCES users);"
 

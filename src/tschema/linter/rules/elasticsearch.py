@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from tschema.backends.elasticsearch.mappings import MULTI_FIELD
-from tschema.backends.elasticsearch.parse import COMPOSED
+from tschema.backends.elasticsearch.parser.parse import COMPOSED
 from tschema.linter.rule import ELASTICSEARCH, Example, Problem, Rule
 from tschema.linter.steps import Step
 from tschema.linter.subject import Subject

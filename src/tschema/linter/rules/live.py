@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tschema.backends.health import Counter, DanglingRows, IdleIndex, StaleCollation
+from tschema.backends.base.health import Counter, DanglingRows, IdleIndex, StaleCollation
 from tschema.linter.live import Live
 from tschema.linter.rule import MYSQL, POSTGRESQL, SQLITE, Problem, Rule
 from tschema.model.table import Check, ForeignKey, Table

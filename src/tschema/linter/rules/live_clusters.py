@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from tschema.backends.health import IndexState, Replication
+from tschema.backends.base.health import IndexState, Replication
+from tschema.config.settings import Severity
 from tschema.linter.live import Live
 from tschema.linter.rule import CASSANDRA, ELASTICSEARCH, Problem, Rule
 from tschema.model.wording import count, listed
-from tschema.sources.config import Severity
 
 
 @Rule(

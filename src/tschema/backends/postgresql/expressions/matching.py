@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
-from tschema.backends.comparer import all_same
+from tschema.backends.base.comparer import all_same
 from tschema.backends.postgresql.expressions.inference import INTEGERS, MOMENTS, NUMBERS, STRINGS, bare_type, type_of
 from tschema.backends.postgresql.expressions.literals import same_literal
 from tschema.backends.postgresql.expressions.terms import (

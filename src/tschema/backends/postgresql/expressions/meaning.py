@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from tschema.backends.comparer import all_same
+from tschema.backends.base.comparer import all_same
 from tschema.backends.postgresql.expressions.matching import Matcher
 from tschema.backends.postgresql.expressions.queries import Normalizer, ViewShapes
 from tschema.backends.postgresql.expressions.terms import NULL, Field, Literal, Term, peel

@@ -75,7 +75,7 @@ def mysql_enum_change(step: Step) -> Iterator[Problem]:
             and is_member_change(action)
             and changes_type(step, action)
         ):
-            from tschema.backends.mysql.cost import members
+            from tschema.backends.mysql.changes.cost import members
 
             before, after = members(old.type) or [], members(new.type) or []
             removed = [f"'{value}'" for value in before if value not in after]

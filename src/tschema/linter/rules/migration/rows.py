@@ -220,7 +220,7 @@ def column_type_change(step: Step) -> Iterator[Problem]:
 
 
 def _is_proven(step: Step, table: str | None, column: str) -> bool:
-    from tschema.backends.postgresql.cost import has_not_null_check
+    from tschema.backends.postgresql.changes.cost import has_not_null_check
 
     return has_not_null_check(step.table(table), column)
 

@@ -1,0 +1,1 @@
+"""The interface that each backend implements, and the code that backends share."""

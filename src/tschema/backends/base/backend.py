@@ -1,0 +1,165 @@
+"""The interface that each server's backend implements.
+
+A subclass imports inside each method, so that a command loads no driver or parser that it does not use.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+from tschema.errors import TschemaError
+from tschema.syntax.dialects import DIALECTS
+
+if TYPE_CHECKING:
+    from collections.abc import Collection, Mapping, Sequence
+
+    from tschema.backends.base.client.connection import Connection, Server
+    from tschema.backends.base.client.lock import Lock
+    from tschema.backends.base.client.records import Records
+    from tschema.backends.base.client.session import Limits, Session
+    from tschema.backends.base.client.target import Target
+    from tschema.backends.base.comparer import Comparer
+    from tschema.backends.base.health import Health
+    from tschema.backends.base.merging import Merging
+    from tschema.backends.base.parser import Parser
+    from tschema.model.action import Action
+    from tschema.model.cost import Cost
+    from tschema.model.difference import Difference, Repair
+    from tschema.model.schema import Schema
+    from tschema.model.table import Size
+
+
+class Backend(ABC):
+    """One kind of server. Shared code asks about these capabilities, and does not test the name."""
+
+    name: str
+    title: str
+    #: What the server calls the thing that holds a schema.
+    container = "database"
+    #: The ending of its schema files.
+    suffix = ".sql"
+    #: DDL can be rolled back.
+    transactional_ddl = False
+    #: Its schema is a list of statements, not a JSON document.
+    has_statements = True
+    #: The database is a file, and holds all of an application's stores.
+    embedded = False
+    #: Columns stay in the order in which they were declared.
+    ordered_columns = True
+    #: An integer type's name says how large a number it holds.
+    sized_integers = True
+    #: A table can hide rows from some roles.
+    row_security = False
+    #: Where a database holds several schemas: the one that unqualified names belong to, unless told otherwise.
+    default_namespace: str | None = None
+
+    # The client
+
+    @abstractmethod
+    def connect(self, target: Target, *, writable: bool = False) -> Connection:
+        """Connects to a database that exists, or raises DatabaseMissingError."""
+
+    @abstractmethod
+    def check_server(self, target: Target) -> Server:
+        """Logs in, whether or not the database exists."""
+
+    def create_database(
+        self,
+        target: Target,
+        *,
+        default_database: str | None = None,
+        replication: str | None = None,
+        datacenter: str | None = None,
+    ) -> bool:
+        """Creates the database, and returns False if it was there already."""
+        raise self._lacks("databases")
+
+    def drop_database(self, target: Target, *, default_database: str | None = None) -> bool:
+        """Drops the database, and returns False if it was not there."""
+        raise self._lacks("databases")
+
+    def records(self, connection: Connection) -> Records:
+        """Returns the reader and writer of the version tables."""
+        raise self._lacks("version tables")
+
+    def session(self, records: Records, limits: Limits) -> Session:
+        """Prepares the connection behind `records` for running a migration's statements."""
+        raise self._lacks("statements")
+
+    def lock(self, session: Session) -> Lock:
+        """Returns the migration lock, not yet taken."""
+        raise self._lacks("migration lock")
+
+    def lock_holder(self, records: Records) -> str | None:
+        """Says who has the migration lock now, if anyone. It writes nothing."""
+        return None
+
+    def blocking_holder(self, target: Target) -> str | None:
+        """Says who has the migration lock while their transaction keeps even readers out, where that can happen."""
+        return None
+
+    # The catalog
+
+    @abstractmethod
+    def inspect(self, connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
+        """Reads the live schema without the bookkeeping tables, in a fixed number of queries."""
+
+    @abstractmethod
+    def sizes(self, connection: Connection) -> dict[str, Size]:
+        """Reads the catalog's estimate for each table. No table is scanned."""
+
+    @abstractmethod
+    def health(self, connection: Connection) -> Health:
+        """Returns the readers of the facts that the live lint rules judge."""
+
+    # The parser
+
+    def parser(self, schema: Schema) -> Parser:
+        """Returns a parser that changes `schema` as the server would for each statement."""
+        raise TschemaError(f"{self.title} takes no statements: give it an index template or a mapping, as JSON")
+
+    def read_document(self, text: str, file: str) -> Schema:
+        """Reads a whole schema from JSON, for a backend that has no statements."""
+        raise self._lacks("schema in JSON")
+
+    # Comparing
+
+    @abstractmethod
+    def comparer(self, expected: Schema, actual: Schema) -> Comparer:
+        """Returns the judge of which differences between these two schemas are real."""
+
+    # DDL
+
+    def quote(self, name: str) -> str:
+        """Puts a name in quotes."""
+        return DIALECTS[self.name].quote(name) if self.has_statements else name
+
+    def quote_if_needed(self, name: str) -> str:
+        """Puts a name in quotes, unless the backend can tell that the server needs none."""
+        return self.quote(name)
+
+    @abstractmethod
+    def repair(self, differences: Sequence[Difference], expected: Schema, actual: Schema) -> list[Repair]:
+        """Writes the statements that turn `actual` into `expected`, in an order in which they can run."""
+
+    def drop_invalid_index(self, table: str, name: str, namespaces: Collection[str]) -> str:
+        """Writes the statement that clears away what an interrupted index build left."""
+        raise self._lacks("invalid indexes")
+
+    # Changes
+
+    def costs(self, actions: Sequence[Action], before: Schema, settings: Mapping[str, str]) -> list[Cost]:
+        """Prices each action of one statement on a table with rows. `settings` are what earlier statements SET."""
+        return []
+
+    def changes_type(self, action: Action, before: Schema) -> bool:
+        """Says whether a change to a column converts its stored values."""
+        return False
+
+    def merging(self) -> Merging | None:
+        """Returns the rules by which changes to one table combine into one statement, where they can."""
+        return None
+
+    def _lacks(self, what: str) -> TschemaError:
+        return TschemaError(f"{self.title} has no {what}")

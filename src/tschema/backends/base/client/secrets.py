@@ -1,0 +1,122 @@
+"""Finds the password for a connection, and keeps it out of messages."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote, quote_plus
+
+from tschema.backends.base.client.target import Target
+from tschema.errors import TschemaError
+from tschema.model.events import warn
+from tschema.syntax.lexer import SyntaxProblem, tokenize
+
+PASSWORD_OPTIONS = ("password_file", "password_command")
+HIDDEN = "***"
+
+_COMMAND_SECONDS = 60
+_SHORTEST_SECRET = 4
+_LONGEST_FILE = 65536
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_URL_PASSWORD = re.compile(r"(://[^/\s:]*:).+(@)")
+_NAMED_PASSWORD = re.compile(r"(?i)(password=)[^&\s]+")
+_ABOUT_A_LOGIN = re.compile(
+    r"(?:\w+\s+){1,3}(?:USER|ROLE|SERVER|SUBSCRIPTION|SOURCE|MASTER|REPLICA)\b|.*?(?:PASSW|IDENTIF|SECRET)",
+    re.IGNORECASE | re.DOTALL,
+)
+_UNQUOTED_PASSWORD = re.compile(r"""(?i)\b(?:IDENT\w+\s+BY\s+|PASSWORD\s*=\s*|PASSWORD\s+(?="))"?([^\s'"]+)""")
+
+_secrets: set[str] = set()
+
+
+def password_for(target: Target) -> str | None:
+    """Call it for each new connection: a command may hand out short-lived tokens."""
+    file, command = (target.options.get(option) for option in PASSWORD_OPTIONS)
+    if sum(map(bool, (target.password, file, command))) > 1:
+        raise TschemaError("give only one of a password, a password file and a password command")
+    password = _from_file(file) if file else _from_command(command) if command else target.password
+    # Hiding a password that is also the user's or the database's name would give it away, and garble the message.
+    if password and password not in str(target):
+        keep_secret(password)
+    return password
+
+
+def keep_secret(secret: str) -> None:
+    if len(secret) >= _SHORTEST_SECRET:
+        raw = secret.encode(errors="surrogateescape")
+        literals = (repr(secret), json.dumps(secret), json.dumps(secret, ensure_ascii=False))
+        _secrets.update((secret, quote(raw), quote(raw, safe=""), quote_plus(raw), *(text[1:-1] for text in literals)))
+
+
+def redact(text: str) -> str:
+    """For text that tschema did not write: a driver's message, or an argument that is quoted back."""
+    for secret in sorted(_secrets, key=len, reverse=True):
+        text = text.replace(secret, HIDDEN)
+    return _NAMED_PASSWORD.sub(rf"\1{HIDDEN}", _URL_PASSWORD.sub(rf"\1{HIDDEN}\2", text))
+
+
+def hide_secrets_of(sql: str, dialect: str, message: str) -> str:
+    """The message without any text of the statement that may be a password."""
+    if _ABOUT_A_LOGIN.match(sql):
+        for secret in sorted({*_literals(sql, dialect), *_UNQUOTED_PASSWORD.findall(sql)}, key=len, reverse=True):
+            if secret.strip() and secret in message:
+                message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", HIDDEN, message)
+    return message
+
+
+def _literals(sql: str, dialect: str) -> Iterator[str]:
+    """Those inside a block or dynamic SQL too, but not the two halves of an account's name."""
+    with suppress(SyntaxProblem):
+        for token in tokenize(sql, dialect):
+            if token.kind == "string" and "@" not in (sql[token.start - 1], sql[token.end : token.end + 1]):
+                yield token.value
+                yield from _literals(token.value, dialect)
+
+
+def _from_file(path: str) -> str:
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(_LONGEST_FILE + 1)
+        if len(content) > _LONGEST_FILE:
+            raise TschemaError(f"the password file {path} is too long for a password")
+        # Windows PowerShell writes UTF-16.
+        password = _without_newline(content.decode("utf-16" if content.startswith(_UTF16_MARKS) else "utf-8-sig"))
+    except OSError as error:
+        raise TschemaError(f"cannot read the password file {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise TschemaError(f"the password file {path} is not UTF-8 text: save it as that") from None
+    if not password:
+        raise TschemaError(f"the password file {path} is empty")
+    if "\n" in password or password != password.strip():
+        _warn_once(
+            f"the password file {path} has a second line or an outer space, which counts as part of the password"
+        )
+    return password
+
+
+@cache
+def _warn_once(message: str) -> None:
+    warn(message)
+
+
+def _from_command(command: str) -> str:
+    """Neither the command nor its output is shown: both may hold secrets."""
+    import subprocess
+
+    try:
+        result = subprocess.run(
+            command, shell=True, stdin=subprocess.DEVNULL, capture_output=True, timeout=_COMMAND_SECONDS, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise TschemaError(f"the password command did not finish within {_COMMAND_SECONDS} s") from None
+    if result.returncode != 0:
+        raise TschemaError(f"the password command failed with exit status {result.returncode}: run it to see why")
+    if password := _without_newline(result.stdout.decode(errors="replace")):
+        return password
+    raise TschemaError("the password command printed nothing")
+
+
+def _without_newline(text: str) -> str:
+    return text.removesuffix("\n").removesuffix("\r")

@@ -1,0 +1,1 @@
+"""Turns Cassandra statements into actions on the model."""

@@ -1,0 +1,1 @@
+"""Connects to Elasticsearch or OpenSearch over HTTP."""

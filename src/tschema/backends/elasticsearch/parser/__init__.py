@@ -1,0 +1,1 @@
+"""Reads index templates and mappings into the model."""

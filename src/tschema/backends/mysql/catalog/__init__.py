@@ -1,0 +1,1 @@
+"""Reads a live MySQL database into the model, and reads facts about its health."""

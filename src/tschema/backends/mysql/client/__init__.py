@@ -1,0 +1,1 @@
+"""Connects to MySQL, runs statements, takes the migration lock and keeps the version tables."""

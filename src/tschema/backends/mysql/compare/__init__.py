@@ -1,0 +1,1 @@
+"""Decides which differences between two MySQL schemas are real."""

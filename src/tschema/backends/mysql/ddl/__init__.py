@@ -1,0 +1,1 @@
+"""Writes the model, and repairs to it, as MySQL statements."""

@@ -1,0 +1,1 @@
+"""Turns MySQL statements into actions on the model."""

@@ -1,1 +1,0 @@
-"""Follows each kind of statement as the server would."""

@@ -1,0 +1,389 @@
+"""Running statements on PostgreSQL, directly or through a transaction pooler."""
+
+import math
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+from typing import ClassVar, Literal
+
+from tschema.backends.base.client.carrying import Use
+from tschema.backends.base.client.heartbeat import SILENCE_SECONDS
+from tschema.backends.base.client.session import (
+    GRACE_SECONDS,
+    CannotResetError,
+    Failure,
+    Handling,
+    Limits,
+    MovableLock,
+    Session,
+    Watcher,
+)
+from tschema.backends.postgresql.client.connect import PostgresqlConnection, connect, quote
+from tschema.backends.postgresql.client.pool import RESET, Pool
+from tschema.backends.postgresql.client.records import PostgresqlRecords
+from tschema.backends.postgresql.client.rights import check_rights, takes_a_role
+from tschema.backends.postgresql.client.transactions import refuses_transaction
+from tschema.errors import ServerError, TschemaError
+from tschema.model.statement import Statement
+from tschema.syntax.lexer import has_word, opening_words, tokenize
+
+_LOCK_NOT_AVAILABLE = "55P03"
+# The second ends a session whose client has stopped reading a result.
+_SILENCE_LIMITS = ("idle_in_transaction_session_timeout", "tcp_user_timeout")
+_REFUSES_TO_WAIT = re.compile(r"(?i)\b(?:nowait|lock_timeout|lock_not_available|55P03)\b")
+_RESETS_LOCK_TIMEOUT = re.compile(r"RESET (?:ALL|LOCK_TIMEOUT) |SET (?:\w+ )?LOCK_TIMEOUT (?:=|TO) DEFAULT ")
+_READS_A_SEQUENCE = re.compile(r"(?i)\b(?:currval|lastval)\s*\(")
+_PLAIN_DDL = re.compile(r"(?:CREATE|ALTER|DROP) (?:TABLE|(?:UNIQUE )?INDEX) |COMMENT ")
+_BEYOND_PLAIN_DDL = re.compile(r"(?i)\b(?:select|execute|set_config)\b")
+_BEYOND_RESET = re.compile(
+    r"(?i)^LOAD\b|\bALTER\s+(?:DATABASE|ROLE|USER)\b[^;]*\b(?:RE)?SET\b|\b(?:setseed|dblink_connect|SET\s+seed)\b"
+    r"|advisory_lock|(?:\bSET\s+(?:LOCAL\s+|SESSION\s+)?|\bset_config\s*\(\s*')\"?\w+\"?\."
+)
+
+# A timeout that the URL gives is left alone.
+_SERVER = f"""
+    SELECT pg_catalog.pg_backend_pid(), pg_catalog.max(setting) FILTER (WHERE name = 'deadlock_timeout'),
+        pg_catalog.array_agg(name) FILTER (WHERE source <> 'client')
+    FROM pg_catalog.pg_settings
+    WHERE name IN ('deadlock_timeout', 'statement_timeout', 'transaction_timeout') OR name IN {_SILENCE_LIMITS}"""
+
+_INVALID_INDEXES = """
+    SELECT c.relname, c.oid::pg_catalog.regclass::text
+    FROM pg_catalog.pg_index i JOIN pg_catalog.pg_class c ON c.oid = i.indexrelid
+    WHERE NOT i.indisvalid AND c.relkind = 'i' AND pg_catalog.pg_table_is_visible(c.oid)"""
+
+_RELATIONS = """
+    SELECT c.relkind, c.oid::pg_catalog.regclass::text
+    FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+    WHERE n.nspname = %s AND c.relkind IN ('r', 'p', 'v', 'm') AND NOT EXISTS (
+        SELECT 1 FROM pg_catalog.pg_depend d
+        WHERE d.classid = 'pg_catalog.pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e')"""
+
+_FUNCTIONS = """
+    SELECT p.oid::pg_catalog.regprocedure::text
+    FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_namespace n ON n.oid = p.pronamespace
+    WHERE n.nspname = %s AND p.proname = ANY (%s)"""
+
+
+class PostgresqlSession(Session):
+    connection: PostgresqlConnection
+    records: PostgresqlRecords
+    dialect = "postgresql"
+    handlings: ClassVar[dict[Handling, str]] = {
+        "scoped": (
+            r"SET (?:LOCAL|CONSTRAINTS|TRANSACTION) |LOCK |SAVEPOINT |DECLARE |PREPARE (?!TRANSACTION )"
+            r"|CREATE (?:OR REPLACE |GLOBAL |LOCAL )?(?:TEMP |TEMPORARY |\w+ PG_TEMP \. )"
+            r"|SELECT .*\bINTO TEMP(?:ORARY)? |SELECT (?:PG_CATALOG \. )?SET_CONFIG \( \S+ , \S+ , TRUE "
+        ),
+        "setting": r"SET |RESET |SELECT (?:PG_CATALOG \. )?SET_CONFIG \( ",
+        "begin": r"BEGIN |START TRANSACTION ",
+        "commit": r"(?:COMMIT|END) ",
+        "rollback": r"(?:ROLLBACK|ABORT) (?!(?:WORK |TRANSACTION )?TO )",
+        "alone": (
+            r"(?:CREATE (?:UNIQUE )?|DROP )INDEX CONCURRENTLY |REINDEX .*\b(?:CONCURRENTLY|SCHEMA|DATABASE|SYSTEM) "
+            r"|VACUUM |(?:CREATE|DROP) (?:DATABASE|TABLESPACE) |ALTER SYSTEM "
+        ),
+    }
+    failures: ClassVar[dict[Failure, tuple[str, ...]]] = {
+        # A deadlock with the application's own traffic is as worth another try as a timeout.
+        "lock_timeout": (_LOCK_NOT_AVAILABLE, "40P01"),
+        # Cannot run in a transaction; commits inside; uses an enum label too new; has trigger events pending.
+        "needs_autocommit": ("25001", "2D000", "55P04", "55006"),
+        "clash": ("42P07", "42701", "42710", "42723", "42P06", "42P16", "42P01", "42703", "42704", "42883"),
+        "uncertain": ("", "57P01", "57P02", "08006", "08P01", "25P03"),
+    }
+    unlocking = r"DISCARD ALL |SELECT .*\bPG_ADVISORY_UNLOCK_ALL \("
+
+    def __init__(self, records: PostgresqlRecords, limits: Limits) -> None:
+        super().__init__(records, limits)
+        self.application_name = ""
+        self._attended = self._wants_short_waits = False
+        #: The statements that this transaction has prepared, which a rollback would keep.
+        self._prepared: list[str] = []
+        #: A wait for a lock is only a part of the lock timeout.
+        self._is_split = False
+        self._set_up()
+
+    def _set_up(self) -> None:
+        ((pid, deadlock_timeout, self._unset),) = self.connection.query(_SERVER)
+        self._short_wait = int(deadlock_timeout or 0) / 2000
+        #: What the statements since the last reset may have left on the connection.
+        self._left: set[Literal["nothing lasting", "what RESET undoes", "anything"]] = set()
+        self._own_lock_timeout = False
+        # A pooler gives its clients process ids of its own making.
+        self._pool = Pool(self.connection) if pid != self.connection.driver.info.backend_pid else None
+        self._set_timeouts()
+
+    @property
+    def pooled(self) -> bool:
+        return self._pool is not None
+
+    @property
+    def in_transaction(self) -> bool:
+        return self.connection.in_transaction
+
+    @contextmanager
+    def attended(self) -> Iterator[None]:
+        def beat() -> None:
+            if self.in_transaction or not self.pooled:
+                self.connection.beat()
+
+        self._attended = True
+        self._set_timeouts()
+        with self.connection.turns.heartbeat(beat):
+            yield
+
+    @contextmanager
+    def short_waits(self) -> Iterator[None]:
+        """A deadlock ends whoever has waited for deadlock_timeout first. That must not be the application."""
+        self._wants_short_waits, self._is_split = 0 < self._short_wait < (self.limits.lock_timeout or math.inf), False
+        try:
+            yield
+        finally:
+            self._wants_short_waits = False
+
+    def was_cut_short(self, error: ServerError) -> float:
+        return self._short_wait if self._is_split and error.code == _LOCK_NOT_AVAILABLE else 0
+
+    def needs_company(self, sql: str) -> bool:
+        return _READS_A_SEQUENCE.search(sql) is not None or super().needs_company(sql)
+
+    def refuses_transaction(self, statements: Sequence[Statement]) -> bool:
+        return refuses_transaction(self.connection, statements)
+
+    def run(self, statement: Statement) -> None:
+        sql, handling = statement.sql, self.handling(statement.sql)
+        words = opening_words(sql, self.dialect)
+        self._note_traces(sql, words)
+        if self._pool and words.startswith("LOAD "):
+            raise ServerError("a library would stay loaded in the pool: connect to the server directly", "pooler")
+        if self._pool and not self.in_transaction and handling != "begin":
+            if handling == "setting":
+                self._pool.settings.append(sql)
+                self._keep_limits(sql, words)
+                return
+            self._pool.check_outside_transaction(sql)
+        if self._pool and handling in ("commit", "rollback"):
+            self._pool.leave(keeping=handling == "commit")
+        try:
+            if statement.data is not None:
+                self.connection.copy(sql, statement.data)
+            elif handling == "alone" and has_word(sql, "concurrently") and not self.pooled:
+                self._run_patiently(sql)
+            else:
+                self.connection.query(sql)
+        except ServerError:
+            # Only the server's own wait was shortened.
+            self._is_split &= not _REFUSES_TO_WAIT.search(sql)
+            raise
+        if handling in ("begin", "commit", "rollback"):
+            self._prepared, self._is_split = [], False
+            if self.in_transaction and (opening := self._opening()):
+                self.connection.query("\n;".join(opening))
+        elif words.startswith("PREPARE ") and handling == "scoped":
+            self._prepared.append(list(islice(tokenize(sql, self.dialect), 2))[1].text)
+        elif self._pool and handling == "setting":
+            self._pool.settings.append(sql)
+        self._keep_limits(sql, words)
+
+    def _note_traces(self, sql: str, words: str) -> None:
+        if _PLAIN_DDL.match(words) and not _BEYOND_PLAIN_DDL.search(sql):
+            self._left.add("nothing lasting")
+        else:
+            self._left.add("anything" if _BEYOND_RESET.search(sql) else "what RESET undoes")
+            # Not before other settings, since SET TRANSACTION must come before any query.
+            if takes_a_role(sql) or words.startswith(("DO ", "CALL ", "SELECT ")):
+                self.records.keep_role()
+        if self._pool and self.in_transaction:
+            self._pool.is_used = True
+
+    def _keep_limits(self, sql: str, words: str) -> None:
+        """A file may choose its own lock timeout. It cannot let a silent client keep locks, as pg_dump's would."""
+        if not words.startswith(("SET ", "RESET ", "SELECT ", "DO ")):
+            return
+        if _RESETS_LOCK_TIMEOUT.match(words):
+            self._own_lock_timeout = False
+            self._set_timeouts()
+            if self.in_transaction and (limits := self._local_limits()):
+                self.connection.query("; ".join(limits))
+        elif has_word(sql, "lock_timeout"):
+            self._is_split = False
+            self._own_lock_timeout |= not words.startswith("SET LOCAL ")
+        if any(has_word(sql, name) for name in _SILENCE_LIMITS) and (self.in_transaction or not self.pooled):
+            self.connection.query("; ".join(self._assignments(self._silence_limits())))
+
+    def _begin(self) -> None:
+        self._prepared = []
+        self.connection.query("\n;".join(["BEGIN", *self._opening()]))
+
+    def _opening(self) -> list[str]:
+        """What each transaction starts with."""
+        if not self._pool:
+            return self._local_limits()
+        return [*self._assignments(self._timeouts()), *self._pool.enter(), *self._local_limits()]
+
+    def _local_limits(self) -> list[str]:
+        """Behind a pooler they follow the file's settings, which may have changed any of them."""
+        limits = self._silence_limits() if self.pooled else {}
+        if not self._own_lock_timeout and (self._wants_short_waits or self.pooled):
+            limits["lock_timeout"] = self._short_wait if self._wants_short_waits else self.limits.lock_timeout
+        self._is_split = self._wants_short_waits and not self._own_lock_timeout
+        return [f"SET LOCAL {name} = {_milliseconds(seconds)}" for name, seconds in limits.items()]
+
+    def _commit(self) -> None:
+        if self._pool:
+            self._pool.leave(keeping=True)
+        super()._commit()
+        self._prepared, self._is_split = [], False
+
+    def _roll_back(self) -> None:
+        prepared, self._prepared = self._prepared, []
+        if self._pool and self.in_transaction:
+            # This gets out of a failed transaction, and keeps the pooled connection.
+            self.connection.query("ROLLBACK AND CHAIN")
+            self._pool.leave(keeping=False)
+        super()._roll_back()
+        for name in () if self.pooled else prepared:
+            with suppress(ServerError):
+                self.connection.query(f"DEALLOCATE {name}")
+
+    def stop(self) -> bool:
+        """The driver has cancelled the statement, or has closed the connection for want of an answer."""
+        with suppress(ServerError), self.connection.deadline(GRACE_SECONDS):
+            self._roll_back()
+            self.connection.beat()
+            return True
+        return False
+
+    def reset(self, lock: MovableLock) -> None:
+        """A new connection takes over after any but plain DDL: RESET misses custom settings and new defaults."""
+        left, self._left, self._own_lock_timeout = self._left, set(), False
+        self.records.own_identity = None
+        if self._pool:
+            self._pool.settings.clear()
+        elif left:
+            self.connection.query(f"{RESET}; DEALLOCATE ALL")
+            try:
+                if left != {"nothing lasting"}:
+                    self._reconnect(lock)
+            except CannotResetError:
+                if "anything" in left:
+                    self._left = left
+                    raise
+            self._set_timeouts()
+
+    def prepare_record(self, lock: MovableLock) -> None:
+        if self.connection.driver.info.parameter_status("client_encoding") != "UTF8":
+            self.connection.query("SET client_encoding = 'UTF8'")
+        if not self.in_transaction and self._left - {"nothing lasting"}:
+            if self._pool:
+                self._pool.settings[:] = filter(takes_a_role, self._pool.settings)
+            else:
+                self.connection.query("RESET default_transaction_read_only")
+
+    def _reconnect(self, lock: MovableLock) -> None:
+        try:
+            other = connect(self.connection.target)
+        except TschemaError as error:
+            raise CannotResetError(error) from None
+        with other:
+            if not lock.hand_over(other):
+                raise CannotResetError("it cannot wait for the migration lock on the same server")
+            self.connection.trade_places(other)
+            # The server ends a session some time after its client has left.
+            with suppress(ServerError):
+                other.query("SELECT pg_catalog.pg_advisory_unlock_all()")
+        self._set_up()
+
+    def name_application(self, name: str) -> None:
+        """Poolers keep this setting for each client, so it is safe behind one."""
+        self.application_name = name
+        self.connection.query("SET application_name = %s", [name])
+
+    def drop_tables(self, functions: Collection[str]) -> None:
+        """Without CASCADE, so that whatever depends on them from another schema stops it."""
+        relations = self.connection.query(_RELATIONS, [self.records.schema])
+        with self.transaction():
+            for word, kinds in (("MATERIALIZED VIEW", "m"), ("VIEW", "v"), ("TABLE", "rp")):
+                if names := [name for kind, name in relations if kind in kinds]:
+                    self.connection.query(f"DROP {word} {', '.join(names)}")
+            for (signature,) in self.connection.query(_FUNCTIONS, [self.records.schema, [*functions, ""]]):
+                self.connection.query(f"DROP ROUTINE {signature}")
+
+    def check_rights(self, statements: Sequence[Statement], tables: Collection[str]) -> None:
+        check_rights(self, self.records.schema, statements, tables)
+
+    def check_outcome(self, statements: Sequence[Statement]) -> None:
+        """IF NOT EXISTS passes over what an interrupted concurrent build left."""
+        builds = " ".join(s.sql for s in statements if s.sql[:6].upper() == "CREATE" and has_word(s.sql, "index"))
+        if not has_word(builds, "exists"):
+            return
+        if broken := [quoted for name, quoted in self.connection.query(_INVALID_INDEXES) if has_word(builds, name)]:
+            raise TschemaError(
+                f"an earlier build left the index {broken[0]} invalid. Run this, then the same command again:\n"
+                + "\n".join(f"DROP INDEX CONCURRENTLY {name};" for name in broken)
+            )
+
+    def uses(self, statements: Sequence[Statement]) -> Sequence[Sequence[Use]]:
+        from tschema.backends.postgresql.client.resuming import PostgresqlUses
+
+        return PostgresqlUses(self.connection).read(statements)
+
+    def advice(self, error: ServerError, sql: str) -> str:
+        from tschema.backends.postgresql.client.activity import blockers
+
+        if self.failure(error) == "lock_timeout":
+            with suppress(ServerError):
+                return blockers(self.connection, sql)
+        if "no default operator class" in str(error) and '"gin"' in str(error):
+            return (
+                "A GIN index on such a column needs an extension. An administrator can run: CREATE EXTENSION btree_gin;"
+            )
+        return ""
+
+    def watch(self) -> Watcher:
+        from tschema.backends.postgresql.client.activity import Activity
+
+        return Activity(self.connection.target, self.application_name)
+
+    def _run_patiently(self, sql: str) -> None:
+        """A concurrent build waits for every older transaction, but holds nobody up meanwhile."""
+        ((before,),) = self.connection.query("SHOW lock_timeout")
+        self.connection.query(f"SET lock_timeout = {_milliseconds(self.limits.wait_timeout)}")
+        try:
+            self.connection.query(sql)
+        finally:
+            with suppress(ServerError):
+                self.connection.query("SET lock_timeout = %s", [before])
+
+    def _timeouts(self) -> dict[str, float]:
+        timeouts = dict.fromkeys({"statement_timeout", "transaction_timeout"}.intersection(self._unset or ()), 0.0)
+        if self.limits.statement_timeout is not None:
+            timeouts["statement_timeout"] = self.limits.statement_timeout
+        return timeouts | {"lock_timeout": self.limits.lock_timeout} | self._silence_limits()
+
+    def _silence_limits(self) -> dict[str, float]:
+        return {name: SILENCE_SECONDS for name in _SILENCE_LIMITS if self._attended and name in (self._unset or ())}
+
+    def _assignments(self, timeouts: dict[str, float]) -> list[str]:
+        verb = "SET LOCAL" if self.pooled else "SET"
+        return [f"{verb} {name} = {_milliseconds(seconds)}" for name, seconds in timeouts.items()]
+
+    def _set_timeouts(self) -> None:
+        if not self.pooled:
+            self.connection.query("; ".join(self._assignments(self._timeouts())))
+        if self.application_name:
+            self.name_application(self.application_name)
+
+
+def drop_invalid_index(table: str, name: str, namespaces: Collection[str]) -> str:
+    """An index lies in its table's schema."""
+    namespace = table.partition(".")[0]
+    if "." in table and namespace in namespaces:
+        return f"DROP INDEX CONCURRENTLY IF EXISTS {quote(namespace)}.{quote(name.removeprefix(namespace + '.'))}"
+    return f"DROP INDEX CONCURRENTLY IF EXISTS {quote(name)}"
+
+
+def _milliseconds(seconds: float) -> int:
+    return min(max(round(seconds * 1000), 1), 2**31 - 1) if seconds else 0

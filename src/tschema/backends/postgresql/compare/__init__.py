@@ -1,0 +1,1 @@
+"""Decides which differences between two PostgreSQL schemas are real."""

@@ -1,0 +1,117 @@
+"""Evens out what a file may say or leave unsaid, and that only the other side of a comparison can settle."""
+
+import re
+from dataclasses import replace
+
+from tschema.backends.postgresql.names import name_parts, split_signature, sql_name
+from tschema.backends.postgresql.options import DEFAULT_OPCLASSES, UNSAID_NAMESPACES
+from tschema.model.schema import Schema, Unchecked
+from tschema.model.table import Index, IndexKey, Table
+
+#: For two files, where no server tells which operator classes an index gets unasked.
+_USUAL_OPCLASS = re.compile(
+    r"(?:btree |hash |gin |gist gist_)"
+    r"(?:int[248]|float[48]|(?:ci)?text|name|bpchar|bool|date|timestamp(?:tz)?|uuid|numeric|bytea|inet|jsonb|ltree)_ops"
+    r"|gin (?:array|tsvector|gin_hstore)_ops|gist (?:range_ops|tsvector_ops|gist_geometry_ops_2d|gist_geography_ops)"
+)
+_QUALIFIED = re.compile(r'(\w+|"(?:[^"]|"")+")\.(\w+|"(?:[^"]|"")+")')
+
+
+def aligned(expected: Schema, actual: Schema) -> tuple[Schema, Schema]:
+    """Copies that share every table which needs no change."""
+    expected, actual = _with_default_of(expected, actual), _with_default_of(actual, expected)
+    aligner = _Aligner(expected, actual)
+    return aligner.schema(expected), aligner.schema(actual)
+
+
+def _with_default_of(schema: Schema, other: Schema) -> Schema:
+    """A dump qualifies the names in the namespace that a live database takes for its default."""
+    namespace = other.default_namespace
+    if schema.live or not other.live or namespace not in schema.namespaces:
+        return schema
+    from tschema.backends.postgresql.parser.renaming import with_default_namespace
+
+    return with_default_namespace(schema, namespace)
+
+
+def _untyped_columns(schema: Schema) -> list[Unchecked]:
+    return [
+        Unchecked("column", "it comes from a query, and its type is not known", name, column.name, column.location)
+        for name, table in schema.tables.items()
+        for column in (() if schema.live else table.columns.values())
+        if not column.type
+    ]
+
+
+class _Aligner:
+    def __init__(self, *schemas: Schema) -> None:
+        self._declared = {
+            sql_name(name, each) for each in schemas for name in (*each.types, *each.tables, *each.views) if "." in name
+        }
+        self._opclasses = {name for each in schemas for name in each.options.get(DEFAULT_OPCLASSES, "").split(",")}
+        self._unsaid: set[str] = set()
+
+    def schema(self, schema: Schema) -> Schema:
+        self._unsaid.clear()
+        functions = {}
+        for routine in schema.functions.values():
+            plain, arguments = split_signature(routine.name)
+            name = f"{plain}({self._type(arguments)})"
+            functions[name] = replace(routine, name=name, returns=routine.returns and self._type(routine.returns))
+        types = {
+            name: replace(
+                each,
+                base=each.base and self._type(each.base),
+                fields=tuple(replace(field, type=self._type(field.type)) for field in each.fields),
+            )
+            for name, each in schema.types.items()
+        }
+        views = {
+            name: replace(view, indexes={key: self._index(index, None) for key, index in view.indexes.items()})
+            for name, view in schema.views.items()
+        }
+        tables = {name: self._table(table) for name, table in schema.tables.items()}
+        return replace(
+            schema,
+            tables=tables,
+            views=views,
+            types=types,
+            functions=functions,
+            options=schema.options | {UNSAID_NAMESPACES: "\n".join(sorted(self._unsaid))},
+            unchecked=schema.unchecked + _untyped_columns(schema),
+        )
+
+    def _type(self, text: str) -> str:
+        """Where an extension's type lives depends on where that was installed, which is not compared."""
+
+        def unqualified(found: re.Match[str]) -> str:
+            if found[0] in self._declared:
+                return found[0]
+            self._unsaid.add(name_parts(found[1])[0])
+            return found[2]
+
+        return _QUALIFIED.sub(unqualified, text)
+
+    def _table(self, table: Table) -> Table:
+        columns = {
+            name: replace(each, type=self._type(each.type)) for name, each in table.columns.items() if "." in each.type
+        }
+        indexes = {
+            name: self._index(index, table)
+            for name, index in table.indexes.items()
+            if any(key.opclass or key.collation for key in index.keys)
+        }
+        if not columns and not indexes:
+            return table
+        return replace(table, columns=table.columns | columns, indexes=table.indexes | indexes)
+
+    def _index(self, index: Index, table: Table | None) -> Index:
+        return replace(index, keys=tuple(self._key(key, index.method, table) for key in index.keys))
+
+    def _key(self, key: IndexKey, method: str, table: Table | None) -> IndexKey:
+        opclass = key.opclass and self._type(key.opclass)
+        if opclass and (f"{method} {opclass}" in self._opclasses or _USUAL_OPCLASS.fullmatch(f"{method} {opclass}")):
+            opclass = None
+        column = table.columns.get(key.column or "") if table else None
+        inherent = (column and column.collation) or "default"
+        return replace(key, opclass=opclass, collation=None if key.collation == inherent else key.collation)

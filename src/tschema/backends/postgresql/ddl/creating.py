@@ -1,0 +1,240 @@
+"""Creating each kind of object, with all that it holds."""
+
+from dataclasses import replace
+from typing import Any
+
+from tschema.backends.postgresql.ddl.script import Phase, Script, counterpart, key_of
+from tschema.backends.postgresql.ddl.writing import check_definition, words
+from tschema.backends.postgresql.expressions.references import parts_of
+from tschema.backends.postgresql.families import ancestors, inherits_from
+from tschema.backends.postgresql.names import literal, quote
+from tschema.backends.postgresql.options import HOME_OF, IDENTITIES, INDEX_COMMENT, PARENT_INDEX
+from tschema.backends.postgresql.typenames import usual_storage
+from tschema.model.schema import Extension, Function, Sequence, Type, View
+from tschema.model.table import Check, Column, ForeignKey, Index, Table, Trigger
+
+_TRIGGER_STATES = {None: "ENABLE", "disabled": "DISABLE", "always": "ENABLE ALWAYS", "replica": "ENABLE REPLICA"}
+
+
+def create(script: Script, new: Any, table: str = "", again: bool = False) -> None:
+    """With `again` it follows a DROP, and so is commented out along with that."""
+    if new is None or key_of(new, table) in script.created:
+        return
+    script.created.add(key_of(new, table))
+    again, write = again or key_of(new, table) in script.dropped or _is_displacing(script, new, table), script.write
+    match new:
+        case Extension():
+            _create_extension(script, new.name)
+        case Table() if not all(column.type for column in new.columns.values()):
+            script.cannot(f"{new.name} is made from a query, and the types of its columns are not all known", new.name)
+        case Table():
+            _create_table(script, new, again)
+        case Column():
+            _add_column(script, table, new, again)
+        case View():
+            script.build(write.view(new), new, again)
+            for _, part in parts_of(new):
+                create(script, part, new.name, again)
+        case Sequence():
+            _create_sequence(script, new, again)
+        case Type():
+            script.build(write.user_type(new), new, again)
+            for check in new.checks:
+                script.add(Phase.BUILD, f"ALTER {write.reference(new)} ADD {check_definition(check)}", again, about=new)
+            members: list[Any] = [*new.fields, *new.checks]
+            comment_members(script, new, [member for member in members if member.comment], again)
+        case Function():
+            script.build(write.routine(new), new, again)
+        case _:
+            _add_part(script, table, new, again)
+    if getattr(new, "comment", None):
+        script.comment(new, table, again)
+
+
+def _is_displacing(script: Script, new: Any, table: str) -> bool:
+    """Whether it needs a name, or the place of a primary key, that is free only after a DROP."""
+    match new:
+        case Table():
+            return script.is_taken(new.name) or any(_is_displacing(script, part, new.name) for _, part in parts_of(new))
+        case View() | Type() | Sequence():
+            return script.is_taken(new.name)
+        case Column() if new.identity in IDENTITIES.values():
+            sequence = script.sequences_of(table, new.name)[0]
+            return sequence is not None and script.is_taken(sequence.name)
+        case Index():
+            holder = script.actual.tables.get(table)
+            return script.is_taken(new.name, table) or bool(
+                new.constraint == "primary" and holder and holder.primary_index
+            )
+    return False
+
+
+def _create_extension(script: Script, name: str) -> None:
+    """A namespace that the extension makes for itself cannot be named beforehand."""
+    home = script.expected.options.get(HOME_OF + name, "")
+    named = home != script.default_namespace and home in ("public", *script.expected.namespaces)
+    sql = words("CREATE EXTENSION IF NOT EXISTS", quote(name), named and f"SCHEMA {quote(home)}", "CASCADE")
+    script.add(Phase.PREPARE, sql, rank=2)
+
+
+def comment_members(script: Script, holder: Type, members: list[Any], again: bool = False) -> None:
+    for member in members:
+        if isinstance(member, Column):
+            script.comment(member, holder.name, again)
+        else:
+            text = literal(member.comment) if member.comment else "NULL"
+            sql = f"COMMENT ON CONSTRAINT {quote(member.name)} ON {script.write.reference(holder)} IS {text}"
+            script.add(Phase.DETAILS, sql, again)
+
+
+def _create_table(script: Script, table: Table, again: bool) -> None:
+    """A partition is made as a table of its own and then attached, so that its indexes get the right names."""
+    write = script.write
+    members = [write.column(column, script.sequences_of(table.name, name)[0]) for name, column in table.columns.items()]
+    members += map(check_definition, checks_to_inherit(script, table.name))
+    if (key := table.primary_index) and not table.partition_by:
+        members.append(write.key_definition(key))
+    script.build(write.table(table, members), table, again)
+    join_parents(script, table, inherits_from(table))
+    for name in ("row_security", "force_row_security", "replica_identity"):
+        if name in table.options or (name == "row_security" and table.row_security):
+            switch(script, table, name)
+    for column in table.columns.values():
+        script.created.add(key_of(column, table.name))
+        tune_column(script, table.name, column, [f"options.{name}" for name in column.options])
+        if column.comment:
+            script.comment(column, table.name)
+    for _, part in parts_of(table):
+        create(script, part, table.name)
+
+
+def checks_to_inherit(script: Script, table: str) -> list[Check]:
+    """Those that its parents have already. A table must have them too before it can join."""
+    checks = [(parent.name, check) for parent in ancestors(script.expected, table) for check in parent.checks.values()]
+    there = (check for parent, check in checks if counterpart(script.actual, check, parent))
+    return list({check.name: check for check in there if "no_inherit" not in check.options}.values())
+
+
+def join_parents(script: Script, table: Table, parents: list[str], again: bool = False) -> None:
+    name, rank = script.write.name(table.name), 1 - 2 * len(ancestors(script.expected, table.name))
+    if table.partition_of:
+        sql = f"ALTER TABLE {script.write.name(table.partition_of)} ATTACH PARTITION {name} {table.partition_bound}"
+        script.add(Phase.INDEXES, sql, again, rank=rank)
+    for parent in parents:
+        script.add(Phase.INDEXES, f"ALTER TABLE {name} INHERIT {script.write.name(parent)}", again, rank=rank)
+
+
+def switch(script: Script, table: Table, name: str) -> None:
+    """Sets one of the things that CREATE TABLE has no clause for."""
+    clauses = {
+        "row_security": f"{'ENABLE' if table.row_security else 'DISABLE'} ROW LEVEL SECURITY",
+        "force_row_security": f"{'' if name in table.options else 'NO '}FORCE ROW LEVEL SECURITY",
+        "replica_identity": f"REPLICA IDENTITY {table.options.get(name, 'default').upper()}",
+    }
+    if name == "replica_identity" and (index := next((i for i in table.indexes.values() if name in i.options), None)):
+        clauses[name] = f"REPLICA IDENTITY USING INDEX {quote(index.name)}"
+    exposes = clauses[name].startswith(("DISABLE", "NO FORCE"))
+    remark = "rows that the policies hide become visible" if exposes else ""
+    script.add(Phase.DETAILS, f"ALTER TABLE {script.write.name(table.name)} {clauses[name]}", exposes, remark)
+
+
+def tune_column(script: Script, table: str, column: Column, attributes: list[str], again: bool = False) -> None:
+    """Sets the options that a column's definition does not hold."""
+    name, options = script.write.name(table), column.options
+    clauses = {
+        "options.statistics": f"STATISTICS {options.get('statistics', -1)}",
+        "options.storage": f"STORAGE {options.get('storage', usual_storage(column.type)).upper()}",
+        "options.compression": f"COMPRESSION {options.get('compression', 'default')}",
+    }
+    for attribute in attributes:
+        if attribute in clauses:
+            sql = f"ALTER TABLE ONLY {name} ALTER COLUMN {quote(column.name)} SET {clauses[attribute]}"
+            script.add(Phase.DETAILS, sql, again)
+        elif attribute == "options.not_null" and "not_null" in options:
+            script.add(Phase.DETAILS, f"ALTER TABLE {name} ADD NOT NULL {quote(column.name)} NOT VALID", again)
+
+
+def _add_column(script: Script, table: str, column: Column, again: bool) -> None:
+    holder = script.expected.tables[table]
+    kept = [parent for parent in ancestors(script.actual, table) if parent.name in script.expected.tables]
+    if not any(column.name in script.expected.tables[parent.name].columns for parent in kept):
+        definition = script.write.column(column, script.sequences_of(table, column.name)[0])
+        unfilled = not (column.nullable or column.default or column.generated or column.identity)
+        remark = "fails if the table has rows, since the column has no default" if unfilled else ""
+        sql = f"ALTER TABLE {script.write.name(table)} ADD COLUMN {definition}"
+        rank, makes = int(bool(column.generated)), f"{table} {column.name}"
+        script.add(Phase.BUILD, sql, again, remark, about=holder, rank=rank, makes=makes)
+    tune_column(script, table, column, [f"options.{name}" for name in column.options], again)
+
+
+def _create_sequence(script: Script, sequence: Sequence, again: bool) -> None:
+    if not script.is_identity(sequence):
+        script.build(script.write.sequence(sequence), sequence, again)
+        if sequence.owner:
+            set_owner(script, sequence, again)
+    table, column = sequence.owner or ("", "")
+    if table not in script.actual.tables or column not in script.actual.tables[table].columns:
+        return
+    if script.expected.tables[table].columns[column].identity and int(sequence.options.get("increment", "1")) > 0:
+        highest, start = f"max({quote(column)})", sequence.options.get("start", "1")
+        sql = f"SELECT setval({literal(script.write.name(sequence.name))}, {highest}) FROM {script.write.name(table)}"
+        script.add(
+            Phase.DETAILS, f"{sql} HAVING {highest} >= {start}", again, "carries on after the rows that are there"
+        )
+
+
+def set_owner(script: Script, sequence: Sequence, again: bool = False) -> None:
+    owner = f"{script.write.name(sequence.owner[0])}.{quote(sequence.owner[1])}" if sequence.owner else "NONE"
+    sql = f"ALTER {script.write.reference(sequence)} OWNED BY {owner}"
+    script.add(Phase.OWNERS if sequence.owner else Phase.RENAME, sql, again, rank=1)
+
+
+def _add_part(script: Script, table: str, part: Any, again: bool) -> None:
+    if isinstance(part, Index):
+        _add_index(script, table, part, again)
+    elif not _is_left_behind(script, table, part):
+        script.add(Phase.PARTS, script.write.part(part, table), again)
+    if isinstance(part, Trigger) and "enabled" in part.options:
+        set_trigger_state(script, table, part, again)
+
+
+def _add_index(script: Script, table: str, index: Index, again: bool) -> None:
+    holder, is_new = script.expected.tables.get(table), (Table, "", table) in script.created
+    if not (holder and is_new and index.constraint == "primary" and not holder.partition_by):
+        remark = "blocks writes to the table while the index is built" if table in script.actual.tables else ""
+        rank = -2 * len(ancestors(script.expected, table))
+        makes = words("REFERENCES", table, *index.columns) if index.unique else ""
+        script.add(Phase.INDEXES, script.write.part(index, table), again, remark, rank=rank, makes=makes)
+    if holder and "replica_identity" in index.options:
+        sql = f"ALTER TABLE {script.write.name(table)} REPLICA IDENTITY USING INDEX {quote(index.name)}"
+        script.add(Phase.DETAILS, sql, again)
+    attach_index(script, table, index, again)
+    if INDEX_COMMENT in index.options:
+        comment_on_key_index(script, table, index, again)
+
+
+def comment_on_key_index(script: Script, table: str, key: Index, again: bool = False) -> None:
+    script.comment(replace(key, constraint=None, comment=key.options.get(INDEX_COMMENT)), table, again)
+
+
+def attach_index(script: Script, table: str, index: Index, again: bool = False) -> None:
+    """The server attaches a partition's index unasked, unless the parent's was there or is made with ONLY."""
+    tables = script.expected.tables
+    parent = tables.get(tables[table].partition_of or "") if table in tables else None
+    above = parent.indexes.get(index.options.get(PARENT_INDEX, "")) if parent else None
+    if parent is None or above is None:
+        return
+    if not above.valid or (table in script.actual.tables and counterpart(script.actual, above, parent.name)):
+        names = script.write.beside(above.name, parent.name), script.write.beside(index.name, table)
+        script.add(Phase.PARTS, f"ALTER INDEX {names[0]} ATTACH PARTITION {names[1]}", again, rank=-1)
+
+
+def _is_left_behind(script: Script, table: str, part: Any) -> bool:
+    """A table that leaves its parent keeps the constraints that it had from there."""
+    before, after = ({each.name for each in ancestors(schema, table)} for schema in (script.actual, script.expected))
+    return isinstance(part, Check | ForeignKey) and any(counterpart(script.actual, part, n) for n in before - after)
+
+
+def set_trigger_state(script: Script, table: str, trigger: Trigger, again: bool = False) -> None:
+    state = _TRIGGER_STATES[trigger.options.get("enabled")]
+    script.add(Phase.DETAILS, f"ALTER TABLE {script.write.name(table)} {state} TRIGGER {quote(trigger.name)}", again)

@@ -1,0 +1,171 @@
+"""Changing a view, a routine, a sequence or a type."""
+
+from dataclasses import replace
+from typing import Any
+
+from tschema.backends.postgresql.ddl import creating, dropping
+from tschema.backends.postgresql.ddl.script import Phase, Script, key_of
+from tschema.backends.postgresql.ddl.tables import set_parameters
+from tschema.backends.postgresql.ddl.writing import check_definition, collate, sequence_clauses, words
+from tschema.backends.postgresql.expressions.inference import type_of
+from tschema.backends.postgresql.expressions.meaning import Meaning
+from tschema.backends.postgresql.expressions.queries import Normalizer
+from tschema.backends.postgresql.expressions.references import users
+from tschema.backends.postgresql.expressions.trees import statement_tree
+from tschema.backends.postgresql.names import literal, quote
+from tschema.backends.postgresql.options import sequence_settings
+from tschema.backends.postgresql.typenames import routine_types
+from tschema.model.schema import Function, Sequence, Type, View
+from tschema.syntax.lexer import SyntaxProblem
+
+
+def change_view(script: Script, wanted: View, found: View, changed: set[str]) -> None:
+    if key_of(found, "") in script.dropped:
+        return
+    if not changed & {"query", "columns", "materialized"}:
+        set_parameters(script, script.write.reference(wanted), wanted, changed)
+    elif _can_replace(script, wanted, found):
+        script.build(script.write.view(wanted, replacing=True), wanted)
+    else:
+        dropping.rebuild(script, found)
+
+
+def _can_replace(script: Script, wanted: View, found: View) -> bool:
+    """OR REPLACE may add columns at the end, and must leave the names and types of the others alone."""
+    if wanted.materialized or found.materialized or wanted.columns[: len(found.columns)] != found.columns:
+        return False
+    try:
+        ours = Normalizer(script.expected).query(wanted.query)[1]
+        theirs = Normalizer(script.actual).query(found.query)[1]
+    except (SyntaxProblem, RecursionError):
+        return False
+    pairs = [(one, other) for (_, one), (_, other) in zip(ours, theirs, strict=False)]
+    return all(type_of(one) == type_of(other) and (one == other or type_of(one)) for one, other in pairs)
+
+
+def change_routine(script: Script, wanted: Function, found: Function, changed: set[str]) -> None:
+    if changed & {"kind", "returns", "options.window"} or (
+        "arguments" in changed and not _keeps_parameters(wanted, found)
+    ):
+        dropping.rebuild(script, found)
+    elif key_of(found, "") not in script.dropped:
+        script.build(script.write.routine(wanted, replacing=True), wanted)
+
+
+def _keeps_parameters(wanted: Function, found: Function) -> bool:
+    """OR REPLACE may add or change a default, but not remove one or rename a parameter."""
+    trees = (statement_tree(f"CREATE FUNCTION f({each.arguments}) RETURNS int AS ''") for each in (wanted, found))
+    ours, theirs = (
+        [each["FunctionParameter"] for each in tree["CreateFunctionStmt"].get("parameters", ())] for tree in trees
+    )
+    return len(ours) == len(theirs) and all(
+        one.get("name") == other.get("name")
+        and ("defexpr" in one or "defexpr" not in other)
+        and "OUT" not in one["mode"] + other["mode"]
+        for one, other in zip(ours, theirs, strict=True)
+    )
+
+
+def change_sequence(script: Script, wanted: Sequence, found: Sequence, changed: set[str]) -> None:
+    if "owner" in changed:
+        if script.is_identity(wanted) or script.is_identity(found):  # It cannot change hands.
+            dropping.rebuild(script, found)
+            return
+        if wanted.owner and found.owner and not script.keeps_column(*found.owner):
+            creating.set_owner(script, replace(found, owner=None), again=True)
+        creating.set_owner(script, wanted)
+    ours, theirs = (sequence_settings(each.type, each.options) for each in (wanted, found))
+    settings = {key: value for key, value in ours.items() if theirs[key] != value}
+    if clauses := words("type" in changed and f"AS {wanted.type}", sequence_clauses(settings)):
+        script.add(Phase.OWNERS, f"ALTER {script.write.reference(wanted)} {clauses}")
+
+
+def change_type(script: Script, wanted: Type, found: Type, changed: set[str]) -> None:
+    if changed & {"kind", "base", "options.collation"} or not _keeps_order(wanted, found):
+        if _is_used(script, found):
+            script.cannot(
+                f"type {wanted.name} cannot be changed in this way while it is in use: make a new one and convert"
+            )
+        else:
+            dropping.rebuild(script, found)
+        return
+    for position, label in enumerate(wanted.labels):
+        if label not in found.labels and len(wanted.labels) == len(found.labels):
+            _alter(script, wanted, f"RENAME VALUE {literal(found.labels[position])} TO {literal(label)}", True, label)
+        elif label not in found.labels:
+            following = next((each for each in wanted.labels[position:] if each in found.labels), None)
+            place = following is not None and f"BEFORE {literal(following)}"
+            _alter(script, wanted, words("ADD VALUE", literal(label), place))
+    if "default" in changed:
+        _alter(script, wanted, f"SET DEFAULT {wanted.default}" if wanted.default else "DROP DEFAULT")
+    if "nullable" in changed:
+        _alter(script, wanted, "DROP NOT NULL" if wanted.nullable else "SET NOT NULL")
+    if changed & {"checks", "fields"}:
+        _change_members(script, wanted, found)
+
+
+def _alter(script: Script, subject: Type, clause: str, destructive: bool = False, makes: str = "") -> None:
+    sql = f"ALTER {script.write.reference(subject)} {clause}"
+    script.add(Phase.BUILD, sql, destructive or clause.startswith("DROP"), about=subject, makes=makes)
+
+
+def _change_members(script: Script, wanted: Type, found: Type) -> None:
+    """A domain's checks, or a composite type's fields."""
+    ours, theirs, is_domain = _members(wanted), _members(found), wanted.kind == "domain"
+    kept = {
+        name: old
+        for name, old in theirs.items()
+        if name in ours and (not is_domain or _same_check(script, ours[name], old))
+    }
+    for name in (name for name in theirs if name not in kept):
+        _alter(script, wanted, f"DROP {'CONSTRAINT' if is_domain else 'ATTRIBUTE'} {quote(name)}")
+    for name, member in ours.items():
+        old = kept.get(name)
+        if old is None:
+            definition = check_definition(member) if is_domain else f"ATTRIBUTE {script.write.column(member)}"
+            _alter(script, wanted, f"ADD {definition}", name in theirs)
+        elif not is_domain and (old.type, old.collation) != (member.type, member.collation):
+            clause = words("ALTER ATTRIBUTE", quote(name), "TYPE", member.type, collate(member.collation))
+            _alter(script, wanted, clause, True)
+        if member.comment != (old.comment if old else None):
+            creating.comment_members(script, wanted, [member])
+
+
+def _members(holder: Type) -> dict[str, Any]:
+    members: tuple[Any, ...] = (*holder.fields, *holder.checks)
+    return {member.name: member for member in members}
+
+
+def _same_check(script: Script, wanted: Any, found: Any) -> bool:
+    texts = (wanted.expression, found.expression)
+    return (
+        wanted.valid == found.valid
+        and Meaning(script.expected, script.actual).same(texts, "expression", None, "") is not False
+    )
+
+
+def _keeps_order(wanted: Type, found: Type) -> bool:
+    """Labels can be added anywhere or renamed. Fields can be dropped, and added at the end."""
+    if len(wanted.labels) == len(found.labels):
+        labels = all(
+            new == old or (new not in found.labels and old not in wanted.labels)
+            for new, old in zip(wanted.labels, found.labels, strict=True)
+        )
+    else:
+        labels = tuple(each for each in wanted.labels if each in found.labels) == found.labels
+    names = [field.name for field in wanted.fields]
+    kept = [field.name for field in found.fields if field.name in names]
+    return labels and names[: len(kept)] == kept
+
+
+def _is_used(script: Script, old: Type) -> bool:
+    actual = script.actual
+    names = {column.type for table in actual.tables.values() for column in table.columns.values()}
+    names |= {
+        name for each in actual.types.values() for name in (each.base or "", *(field.type for field in each.fields))
+    }
+    names |= {name for each in actual.functions.values() for name in routine_types(each)}
+    spelled = script.write.name(old.name)
+    return bool(names & {spelled, f"{spelled}[]"}) or any(
+        True for _ in users(actual, actual.tables, ("type",), old.name)
+    )

@@ -1,0 +1,1 @@
+"""Turns PostgreSQL statements into actions on the model."""

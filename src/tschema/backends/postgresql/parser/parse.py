@@ -1,0 +1,162 @@
+"""Follows PostgreSQL's statements as the server would carry them out."""
+
+import re
+from collections.abc import Callable
+
+from tschema.backends.base.parser import NotUnderstood, Parser
+from tschema.backends.postgresql.grammar import Node, definitions, parse_tree, unwrap, value_text
+from tschema.backends.postgresql.options import HOME_OF
+from tschema.backends.postgresql.parser import (
+    altering,
+    comments,
+    data,
+    dropping,
+    indexes,
+    renaming,
+    routines,
+    sequences,
+    session,
+    tables,
+    triggers,
+    types,
+    views,
+)
+from tschema.backends.postgresql.parser.catalog import Catalog, Refused, already_there, flags_of, refusal
+from tschema.backends.postgresql.parser.source import Source
+from tschema.model.action import Action
+from tschema.model.schema import Extension, Schema
+from tschema.model.statement import Statement
+from tschema.syntax.lexer import SyntaxProblem
+
+_ELEMENT_ORDER = ("CreateSeqStmt", "CreateStmt", "ViewStmt", "IndexStmt", "CreateTrigStmt")
+#: The statement's own opening, and CREATE as a privilege in a GRANT.
+_NO_ELEMENT = re.compile(r"CREATE\s*(?:SCHEMA\b|ON\b|,)", re.IGNORECASE)
+_OPAQUE = {
+    "DoStmt": "a procedural block may do anything",
+    "CallStmt": "a procedure may do anything",
+    "ExecuteStmt": "a prepared statement may do anything",
+    "DropOwnedStmt": "what a role owns is not known",
+    "AlterExtensionContentsStmt": "what belongs to an extension is not followed",
+}
+
+
+class PostgresqlParser(Parser):
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(schema)
+        self._catalog = Catalog(schema)
+
+    def replay(self, statement: Statement) -> list[Action]:
+        catalog = self._catalog
+        mark = catalog.start(statement)
+        try:
+            actions = [action for tree in parse_tree(statement.sql) for action in _follow(catalog, tree)]
+        except Refused as error:
+            actions = [refusal(error)]
+        except (NotUnderstood, SyntaxProblem, RecursionError):
+            catalog.undo(mark)
+            catalog.opaque.append(statement.sql)
+            raise
+        if any("refused" in action.flags for action in actions):
+            catalog.undo(mark)
+            return actions
+        return actions + catalog.implied
+
+
+def _follow(catalog: Catalog, tree: Node) -> list[Action]:
+    kind, node = unwrap(tree)
+    if handler := _HANDLERS.get(kind):
+        return handler(catalog, node)
+    if kind in data.ROW_VERBS:
+        return data.change_rows(catalog, tree)
+    if kind in _OPAQUE:
+        raise NotUnderstood(_OPAQUE[kind])
+    # The rest of the grammar is about what the model does not hold: roles, grants, rules, publications and the like.
+    return [Action("other")]
+
+
+def _create_schema(catalog: Catalog, node: Node) -> list[Action]:
+    name = node.get("schemaname") or node["authrole"].get("rolename")
+    if name is None:
+        raise NotUnderstood("the schema is named after whoever runs the statement")
+    action = Action("create", "schema", None, name, flags=flags_of(node))
+    if name in catalog.schema.namespaces or (name == catalog.default and catalog.schema.live):
+        return [already_there(action, None)]
+    if name != "public":
+        catalog.need_namespace(name)
+    return [action, *_create_elements(catalog, name)] if "schemaElts" in node else [action]
+
+
+def _create_elements(catalog: Catalog, namespace: str) -> list[Action]:
+    """The statements inside a CREATE SCHEMA. The server sorts them by kind."""
+    source, path, cursor = catalog.source, catalog.search_path, catalog.source.cursor()
+    elements = []
+    while not cursor.done:
+        start = cursor.take().start
+        cursor.until("CREATE", "GRANT")
+        text = source.sql[start : cursor.offset].rstrip()
+        if text.upper().startswith("CREATE") and not _NO_ELEMENT.match(text):
+            elements.append(
+                (parse_tree(text)[0], Statement(text, source.statement.file, source.statement.locate(start).line))
+            )
+    catalog.search_path, actions = [namespace, *path], []
+    try:
+        for tree, statement in sorted(elements, key=lambda element: _ELEMENT_ORDER.index(unwrap(element[0])[0])):
+            catalog.source = Source(statement)
+            actions += _follow(catalog, tree)
+    finally:
+        catalog.source, catalog.search_path = source, path
+    return actions
+
+
+def _create_extension(catalog: Catalog, node: Node) -> list[Action]:
+    extension = Extension(node["extname"], catalog.source.statement.location)
+    action = Action("create", "extension", None, extension.name, None, extension, flags_of(node))
+    if extension.name == "plpgsql":  # Every database has it.
+        return [Action("other")]
+    if existing := catalog.schema.extensions.get(extension.name):
+        return [already_there(action, existing)]
+    catalog.put(catalog.schema.extensions, extension.name, extension)
+    if home := definitions(node.get("options")).get("schema"):
+        catalog.put(catalog.schema.options, HOME_OF + extension.name, value_text(home))
+    return [action]
+
+
+_HANDLERS: dict[str, Callable[[Catalog, Node], list[Action]]] = {
+    "CreateStmt": tables.create_table,
+    "CreateForeignTableStmt": lambda catalog, node: tables.leave_out(catalog, node["base"]["relation"]),
+    "AlterTableStmt": altering.alter_relation,
+    "IndexStmt": indexes.create_index,
+    "CreateSeqStmt": sequences.create_sequence,
+    "AlterSeqStmt": sequences.alter_sequence,
+    "ViewStmt": views.create_view,
+    "CreateTableAsStmt": views.create_from_query,
+    "CreateEnumStmt": types.create_enum,
+    "AlterEnumStmt": types.alter_enum,
+    "CompositeTypeStmt": types.create_composite,
+    "CreateRangeStmt": types.create_range,
+    "CreateDomainStmt": types.create_domain,
+    "AlterDomainStmt": types.alter_domain,
+    "CreateFunctionStmt": routines.create_function,
+    "AlterFunctionStmt": routines.alter_function,
+    "DefineStmt": routines.define,
+    "CreateTrigStmt": triggers.create_trigger,
+    "CreatePolicyStmt": triggers.create_policy,
+    "AlterPolicyStmt": triggers.alter_policy,
+    "CreateSchemaStmt": _create_schema,
+    "CreateExtensionStmt": _create_extension,
+    "DropStmt": dropping.drop,
+    "RenameStmt": renaming.rename,
+    "AlterObjectSchemaStmt": renaming.set_schema,
+    "CommentStmt": comments.comment,
+    "CreatedbStmt": lambda _, node: [Action("create", "database", None, node["dbname"])],
+    "DropdbStmt": lambda _, node: [Action("drop", "database", None, node["dbname"], flags=flags_of(node))],
+    "SelectStmt": data.select,
+    "CopyStmt": data.copy,
+    "TruncateStmt": data.truncate,
+    "VacuumStmt": data.vacuum,
+    "ClusterStmt": data.cluster,
+    "ReindexStmt": data.reindex,
+    "RefreshMatViewStmt": data.refresh,
+    "VariableSetStmt": session.set_variable,
+    "TransactionStmt": session.transaction,
+}

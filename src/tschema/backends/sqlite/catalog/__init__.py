@@ -1,0 +1,1 @@
+"""Reads a live SQLite database into the model, and reads facts about its health."""

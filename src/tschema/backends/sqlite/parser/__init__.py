@@ -1,0 +1,1 @@
+"""Turns SQLite statements into actions on the model."""

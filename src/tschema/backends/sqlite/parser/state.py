@@ -1,0 +1,84 @@
+"""What SQLite's parser knows between statements: its pragmas, and which table holds each object."""
+
+from dataclasses import replace
+
+from tschema.backends.base.editing import find, references_to
+from tschema.backends.base.grammar_parser import GrammarParser, spelled_as
+from tschema.model.action import Kind
+from tschema.model.schema import Schema, View
+from tschema.model.table import Table
+from tschema.syntax.clauses import (
+    read_qualified_name,
+)
+from tschema.syntax.cursor import Cursor
+
+
+class SqliteState(GrammarParser):
+    dialect = "sqlite"
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(schema)
+        self._pragmas: dict[str, str] = {}
+        #: By kind and lower-case name, the table or view that last was or held an object. Entries can be stale.
+        self._owners: dict[tuple[Kind, str], str] = {}
+        #: By the lower-case name of a table that does not exist yet, the tables whose foreign keys point at it.
+        self._awaited: dict[str, set[str]] = {}
+        relations: list[Table | View] = [*schema.tables.values(), *schema.views.values()]
+        for relation in relations:
+            self._register(relation)
+
+    def is_on(self, pragma: str) -> bool:
+        value = self._pragmas.get(pragma, "").lower()
+        return value in ("on", "yes", "true") or value.strip("0").isdigit()
+
+    def relation(self, name: str) -> Table | View | None:
+        """The table or view of that name, in any letter case."""
+        return self._owner("table", name)
+
+    def store(self, relation: Table | View) -> None:
+        if isinstance(relation, View):
+            self.schema.views[relation.name] = relation
+            self._register(relation)
+            return
+        self.schema.tables[relation.name] = relation
+        self._register(relation)
+        self._link(relation)
+        for child in self._awaited.pop(relation.name.lower(), set()) & self.schema.tables.keys():
+            self._link(self.schema.tables[child])
+
+    def _register(self, relation: Table | View) -> None:
+        self._owners["table", relation.name.lower()] = relation.name
+        self._owners.update({("index", name.lower()): relation.name for name in relation.indexes})
+        self._owners.update({("trigger", name.lower()): relation.name for name in relation.triggers})
+
+    def _owner(self, kind: Kind, name: str) -> Table | View | None:
+        owner = self._owners.get((kind, name.lower()))
+        return None if owner is None else self.schema.tables.get(owner) or self.schema.views.get(owner)
+
+    def _holds_index(self, name: str) -> bool:
+        owner = self._owner("index", name)
+        return owner is not None and find(owner.indexes, name) is not None
+
+    def relink(self, parent: str) -> None:
+        """Follows the going of a table into the foreign keys that still name it."""
+        for child, _ in references_to(self.schema, parent):
+            self._link(child)
+
+    def _link(self, table: Table) -> None:
+        """Spells each foreign key's parent as declared, and fills in its primary key where no columns are named."""
+        for name, key in table.foreign_keys.items():
+            parent = self.relation(key.parent)
+            if isinstance(parent, Table):
+                columns = parent.primary_key if key.to_primary_key else spelled_as(key.parent_columns, parent)
+                if (parent.name, columns) != (key.parent, key.parent_columns):
+                    table.foreign_keys[name] = replace(key, parent=parent.name, parent_columns=columns)
+            else:
+                table.foreign_keys[name] = replace(key, parent_columns=()) if key.to_primary_key else key
+                self._awaited.setdefault(key.parent.lower(), set()).add(table.name)
+
+    def read_table_name(self, cursor: Cursor) -> str:
+        database, name = read_qualified_name(cursor)
+        if database is not None and database.lower() not in ("main", "temp"):
+            return f"{database}.{name}"
+        relation = self.relation(name)
+        return find(self.temporary_tables, name) or (relation.name if relation else name)

@@ -1,0 +1,1 @@
+"""Compares two schemas of one backend, and gives their differences."""

@@ -1,0 +1,1 @@
+"""Holds all that is particular to Temporal: its bundled schemas and releases."""

@@ -1,0 +1,98 @@
+"""The schemas that ship with tschema. What it knows about them comes from `schema/stores.json`."""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+from tschema.errors import TschemaError
+from tschema.layouts.versioned import SchemaDirectory
+from tschema.model.version import Version
+
+_PACKAGE = Path(__file__).parent.parent
+#: The wheel carries the schemas inside the package; a checkout has them at its top.
+BUNDLE = _PACKAGE / "schema" if (_PACKAGE / "schema").is_dir() else _PACKAGE.parent.parent / "schema"
+
+
+@dataclass(frozen=True)
+class Variant:
+    """Another shape that goes by one of a store's version numbers."""
+
+    name: str
+    version: Version
+    #: The version or variant that `file` is replayed on; None if it is a whole schema.
+    base: str | None
+    file: Path
+    first_release: str
+    releases: str
+    summary: str
+    #: False for a shape from before the store's first version, which nothing can bring up to date.
+    upgradable: bool = True
+
+
+@dataclass(frozen=True)
+class Store:
+    """One bundled schema: one of Temporal's stores on one backend."""
+
+    #: `temporal` or `visibility`.
+    name: str
+    backend: str
+    #: Its path under the bundle, which is also what users call it: `mysql/v8/temporal`.
+    bundled_name: str
+    #: The database name that implies this store.
+    database: str
+    #: A database that has all of these tables holds this store.
+    shown_by: tuple[str, ...]
+    #: Tables that have rows before the application has written any.
+    seeded: tuple[str, ...]
+    #: The functions that it defines, which `setup-schema --overwrite` drops with the tables.
+    functions: tuple[str, ...]
+
+    @property
+    def path(self) -> Path:
+        return BUNDLE / self.bundled_name
+
+    @cached_property
+    def directory(self) -> SchemaDirectory:
+        return SchemaDirectory(self.path)
+
+    @cached_property
+    def variants(self) -> tuple[Variant, ...]:
+        index = self.path / "variants" / "index.json"
+        entries = json.loads(index.read_bytes()) if index.exists() else []
+        return tuple(
+            Variant(**entry | {"version": Version.parse(entry["version"]), "file": index.parent / entry["file"]})
+            for entry in entries
+        )
+
+
+@cache
+def all_stores() -> tuple[Store, ...]:
+    data = json.loads((BUNDLE / "stores.json").read_bytes())
+    found = []
+    for backend, directories in data["directories"].items():
+        for directory in directories:
+            name = directory.rpartition("/")[2]
+            facts = data["stores"][name]
+            lists = (tuple(facts[key]) for key in ("shown_by", "seeded", "functions"))
+            found.append(Store(name, backend, directory, facts["database"], *lists))
+    return tuple(found)
+
+
+def stores(backend: str) -> list[Store]:
+    """A backend's stores, the main one first."""
+    return [store for store in all_stores() if store.backend == backend]
+
+
+def store_named(backend: str, name: str) -> Store:
+    for store in stores(backend):
+        if name.lower() in (store.name, store.bundled_name):
+            return store
+    choices = " or ".join(store.name for store in stores(backend))
+    raise TschemaError(f"there is no store {name!r} for {backend}: choose {choices}")
+
+
+def stores_held(backend: str, tables: Collection[str]) -> list[Store]:
+    """The stores that a database or a schema with these tables holds."""
+    return [store for store in stores(backend) if all(table in tables for table in store.shown_by)]
