@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import TSCHEMA, measure
-from tests.apply.support import write_versions
+from tests.migration.support import write_versions
 from tests.servers.cassandra import Cassandra
 from tests.servers.mysql import MySQL
 from tests.servers.opensearch import OpenSearch

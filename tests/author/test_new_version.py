@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import tschema
-from tests.schemas.stores import SCHEMA, VERSIONED_STORES
+from tests.temporal.stores import SCHEMA, VERSIONED_STORES
 
 #: For each backend, a full file and its next edition.
 EDITIONS = {

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import tschema
-from tests.schemas.stores import POSTGRESQL, SCHEMA
+from tests.temporal.stores import POSTGRESQL, SCHEMA
 from tschema.author.temporal_tool import refusals
 
 TABLE = "CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT{});\n"

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import tschema
-from tests.apply.support import write_versions
+from tests.migration.support import write_versions
 
 ORDER = "x\n::error::a\r ::warning file=b::c ##[error]d"
 OBEYED = re.compile(r"(?:^|[\r\n])\s*::(?:error::a|warning file=b)|##\[error")

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import tschema
-from tests.apply.support import PEOPLE, write_versions
+from tests.backends.elasticsearch.cluster import alone_on
 from tests.docs import reference
-from tests.elasticsearch.cluster import alone_on
+from tests.migration.support import PEOPLE, write_versions
 from tests.servers.postgresql import PostgreSQL
 from tschema.cli.upstream import tools
 from tschema.cli.upstream.help import command_help, tool_help

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 
 import tschema
-from tests.apply.support import write_versions
 from tests.histories.catalogs import Refused, contents, empty, refusals
 from tests.histories.generator import MEND_ROWS
 from tests.histories.oracle import Gap, replay
 from tests.histories.wire import Wire
+from tests.migration.support import write_versions
 
 SAYS_LOST = re.compile(r"(?i)\blost\b|temporary table")
 MAKES_STATE = re.compile(r"TEMP|PREPARE |@|set_config|nextval|INSERT INTO log")

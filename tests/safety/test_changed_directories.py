@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 import tschema
-from tests.apply.support import FIRST_PERSON, PEOPLE, PETS, bookkeeping, write_versions
-from tests.schemas.stores import POSTGRESQL_VISIBILITY, SQLITE, apply_files
+from tests.migration.support import FIRST_PERSON, PEOPLE, PETS, bookkeeping, write_versions
+from tests.temporal.stores import POSTGRESQL_VISIBILITY, SQLITE, apply_files
 
 TOYS = "CREATE TABLE toys (id int PRIMARY KEY)"
 

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 import tschema
-from tests.apply.support import PEOPLE, PETS, bookkeeping, recorded, write_versions
-from tests.schemas.stores import SQLITE
+from tests.migration.support import PEOPLE, PETS, bookkeeping, recorded, write_versions
+from tests.temporal.stores import SQLITE
 
 
 def with_warnings(run, *arguments, **options):

@@ -8,13 +8,13 @@ import time
 import pytest
 
 import tschema
-from tests.apply.support import assert_same_outcome, recorded
+from tests.migration.support import assert_same_outcome, recorded
 from tests.safety.cutting import Cutter
-from tests.schemas.rows import add_row_to_each_table
-from tests.schemas.stores import CASSANDRA, MYSQL, MYSQL_VISIBILITY, POSTGRESQL, POSTGRESQL_VISIBILITY, SQLITE
 from tests.servers.cassandra import Cassandra
 from tests.servers.mysql import MySQL
 from tests.servers.postgresql import PostgreSQL
+from tests.temporal.rows import add_row_to_each_table
+from tests.temporal.stores import CASSANDRA, MYSQL, MYSQL_VISIBILITY, POSTGRESQL, POSTGRESQL_VISIBILITY, SQLITE
 
 THOROUGH = os.environ.get("TSCHEMA_TEST_ALL") == "1"
 STORES = [POSTGRESQL, POSTGRESQL_VISIBILITY, MYSQL, MYSQL_VISIBILITY, SQLITE, CASSANDRA]

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 import pytest
 
 import tschema
-from tests.apply.support import ADD_AGE, PEOPLE, PETS, history, recorded, write_versions
-from tests.schemas.rows import columns
-from tests.schemas.stores import CASSANDRA, MYSQL, POSTGRESQL_VISIBILITY, SQLITE
+from tests.migration.support import ADD_AGE, PEOPLE, PETS, history, recorded, write_versions
 from tests.servers import STATEMENT_BACKENDS
 from tests.servers.cassandra import cluster
 from tests.servers.database import fetch
+from tests.temporal.rows import columns
+from tests.temporal.stores import CASSANDRA, MYSQL, POSTGRESQL_VISIBILITY, SQLITE
 from tschema.backends.mysql.client.connect import MysqlConnection
 from tschema.backends.url import parse_url
 from tschema.errors import ServerError

@@ -4,7 +4,7 @@
 import pytest
 
 import tschema
-from tests.apply.support import recorded, sorted_rows, write_versions
+from tests.migration.support import recorded, sorted_rows, write_versions
 from tests.safety.cutting import Cutter
 from tests.safety.test_resume import Upgrade
 from tests.servers.database import fetch

@@ -6,10 +6,10 @@ from contextlib import closing
 import pytest
 
 import tschema
-from tests.apply.support import recorded
+from tests.migration.support import recorded
 from tests.safety.cutting import Cutter
-from tests.schemas.rows import columns, insert_run
-from tests.schemas.stores import SQLITE, SQLITE_VISIBILITY, apply_files
+from tests.temporal.rows import columns, insert_run
+from tests.temporal.stores import SQLITE, SQLITE_VISIBILITY, apply_files
 
 SHAPES = [
     ("0.1", "0.1@1.20.0"),

@@ -4,11 +4,11 @@ import psycopg
 import pytest
 
 import tschema
-from tests.apply.support import ADD_AGE, FIRST_PERSON, PEOPLE, PETS, assert_same_outcome, recorded, write_versions
+from tests.migration.support import ADD_AGE, FIRST_PERSON, PEOPLE, PETS, assert_same_outcome, recorded, write_versions
 from tests.safety.cutting import Cutter, cut_at
-from tests.schemas.rows import add_row_to_each_table, columns
-from tests.schemas.stores import MYSQL, POSTGRESQL, POSTGRESQL_VISIBILITY, apply_files
 from tests.servers import STATEMENT_BACKENDS
+from tests.temporal.rows import add_row_to_each_table, columns
+from tests.temporal.stores import MYSQL, POSTGRESQL, POSTGRESQL_VISIBILITY, apply_files
 
 SQL_BACKENDS = ("postgresql", "mysql", "sqlite")
 ACCOUNTS = ["CREATE TABLE accounts (id int PRIMARY KEY, cents int)", "INSERT INTO accounts (id, cents) VALUES (1, 5)"]

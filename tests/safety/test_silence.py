@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import pytest
 
 import tschema
-from tests.apply.support import ADD_AGE, FIRST_PERSON, PEOPLE, PETS, recorded, write_versions
+from tests.migration.support import ADD_AGE, FIRST_PERSON, PEOPLE, PETS, recorded, write_versions
 from tests.safety.test_locks import ENDLESS, RUNNING, open_transaction, read_until, wait_for
 from tests.servers.database import fetch
 

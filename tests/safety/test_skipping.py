@@ -3,7 +3,7 @@
 import pytest
 
 import tschema
-from tests.apply.support import write_versions
+from tests.migration.support import write_versions
 from tests.safety.cutting import cut_at
 from tests.safety.test_evidence import GATE, PASS_GATE, cents
 from tests.safety.test_resume import ACCOUNTS, SCALE, SQL_BACKENDS, Upgrade

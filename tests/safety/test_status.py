@@ -5,7 +5,7 @@ import os
 import pytest
 
 import tschema
-from tests.apply.support import ADD_AGE, PEOPLE, write_versions
+from tests.migration.support import ADD_AGE, PEOPLE, write_versions
 from tschema.backends.base.client.session import Limits
 from tschema.backends.url import parse_url
 from tschema.migration.site import Site

@@ -6,12 +6,12 @@ import shutil
 import pytest
 
 import tschema
-from tests.apply.support import recorded, unfinished_business, write_versions
+from tests.migration.support import recorded, unfinished_business, write_versions
 from tests.safety.cutting import cut_at
 from tests.safety.test_evidence import GATE, PASS_GATE, cents
 from tests.safety.test_resume import ACCOUNTS, INDEX, SCALE, Upgrade
-from tests.schemas.rows import add_row_to_each_table, columns
-from tests.schemas.stores import MYSQL_VISIBILITY, POSTGRESQL_VISIBILITY
+from tests.temporal.rows import add_row_to_each_table, columns
+from tests.temporal.stores import MYSQL_VISIBILITY, POSTGRESQL_VISIBILITY
 from tschema.backends.base.client.session import Limits
 
 ADD_A, ADD_B = (f"ALTER TABLE accounts ADD {name} int GENERATED ALWAYS AS (cents + 1) STORED" for name in "ab")

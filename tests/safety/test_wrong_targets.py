@@ -6,8 +6,8 @@ import uuid
 import pytest
 
 import tschema
-from tests.apply.support import ADD_AGE, PEOPLE, PETS, bookkeeping, recorded, write_versions
-from tests.schemas.stores import CASSANDRA, MYSQL, POSTGRESQL, POSTGRESQL_VISIBILITY, SQLITE, apply_files
+from tests.migration.support import ADD_AGE, PEOPLE, PETS, bookkeeping, recorded, write_versions
+from tests.temporal.stores import CASSANDRA, MYSQL, POSTGRESQL, POSTGRESQL_VISIBILITY, SQLITE, apply_files
 
 
 @pytest.fixture

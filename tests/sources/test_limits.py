@@ -1,11 +1,11 @@
-"""The limits on input, each from both sides. Those that applying meets first are in tests/apply/test_rules.py."""
+"""The limits on input, each from both sides. Those that applying meets first are in tests/migration/test_rules.py."""
 
 import json
 
 import pytest
 
 import tschema
-from tests.apply.support import write_versions
+from tests.migration.support import write_versions
 from tschema.config.load import read_config
 
 CHECK = "CREATE TABLE t (a int PRIMARY KEY, CHECK ({}VALUE{} > 0))"

@@ -1,0 +1,10 @@
+import pytest
+
+from tests.backends.elasticsearch.cluster import alone_on
+
+
+@pytest.fixture
+def index(elasticsearch):
+    """The name of an index that does not exist yet, on a server with none of Temporal's templates."""
+    with alone_on(elasticsearch.server):
+        yield elasticsearch
