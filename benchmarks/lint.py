@@ -57,7 +57,7 @@ def main(path=None):
         show_ratios(f"lint of a dump of {Path(path).stat().st_size / 1e6:.1f} MB", runs)
     files = sorted((temporal_tree() / "postgresql/v12").glob("*/schema.sql"))
     with tempfile.NamedTemporaryFile("w", suffix=".cfg") as settings:
-        # By default it passes over a file of more than 20 kB.
+        # By default it skips a file of more than 20 kB.
         print("[sqlfluff]\ndialect = postgres\nlarge_file_skip_byte_limit = 0", file=settings, flush=True)
         contenders = {
             "tschema": lambda: measure(TSCHEMA, "lint", *files),

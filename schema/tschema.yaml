@@ -1,5 +1,5 @@
 # What tschema knows about Temporal's tables, on every backend and at every version. Entries for tables or columns that
-# a given schema lacks are passed over. A user's own tschema.yaml is laid over this one: see docs/configuration.md.
+# a given schema lacks are skipped. A user's own tschema.yaml is merged over this one: see docs/configuration.md.
 format: 1
 title: Temporal
 description: >-

@@ -16,7 +16,7 @@ from tests.histories.catalogs import Refused, refusals, send
 
 #: Only failing statements read `zip`, and no trigger watches updates of `a`, so it does not matter when this runs. It
 #: writes every row, which keeps their order in a PostgreSQL table.
-MEND_ROWS = "UPDATE a SET zip = nullif(zip, 'n/a')"
+FIX_ROWS = "UPDATE a SET zip = nullif(zip, 'n/a')"
 COUNTERS = {
     "postgresql": "serial PRIMARY KEY",
     "mysql": "int AUTO_INCREMENT PRIMARY KEY",
@@ -32,28 +32,28 @@ THOUSAND = ", ".join(f"({number})" for number in range(1, 1001))
 class Failure:
     version: str
     index: int
-    #: What the file has at first. If the mended file has the same, then it is the rows that are mended.
+    #: What the file has at first. If the fixed file has the same, then it is the rows that are fixed.
     statement: str
 
 
 @dataclass(frozen=True)
 class History:
-    #: The statements of each version, once mended.
+    #: The statements of each version, once fixed.
     versions: dict[str, list[str]]
     #: Where the database stands before the run that is judged.
     base: str
     failure: Failure | None
 
     @property
-    def unmended(self):
+    def unfixed(self):
         versions = {version: list(statements) for version, statements in self.versions.items()}
         if self.failure:
             versions[self.failure.version][self.failure.index] = self.failure.statement
         return versions
 
     @property
-    def mends_rows(self):
-        return bool(self.failure) and self.unmended == self.versions
+    def fixes_rows(self):
+        return bool(self.failure) and self.unfixed == self.versions
 
     def __str__(self):
         lines = []
@@ -62,7 +62,7 @@ class History:
             for index, statement in enumerate(statements):
                 if self.failure and (version, index) == (self.failure.version, self.failure.index):
                     lines.append(f"-- Fails at first: {self.failure.statement}")
-                    lines += [f"-- By hand: {MEND_ROWS}"] * self.mends_rows
+                    lines += [f"-- By hand: {FIX_ROWS}"] * self.fixes_rows
                 lines.append(f"{statement};".replace(THOUSAND, "(1), ..., (1000)"))
         return "\n".join(lines)
 
@@ -161,13 +161,13 @@ class _Author:
 
     def _write_failure(self):
         self.fails = False
-        statement, *mended = self._draft("failing").splitlines()
+        statement, *fixed = self._draft("failing").splitlines()
         if self._try(statement):
             return
-        if not mended:
+        if not fixed:
             with closing(self.database.connect()) as other, suppress(Refused):
-                send(other, MEND_ROWS)
-        if self._try(mended[0] if mended else statement):
+                send(other, FIX_ROWS)
+        if self._try(fixed[0] if fixed else statement):
             self.failure = Failure(self.version, len(self.statements) - 1, statement)
 
     def _try(self, statement):

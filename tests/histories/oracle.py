@@ -4,7 +4,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from tests.histories.catalogs import contents, empty, send, set_counter
-from tests.histories.generator import MEND_ROWS
+from tests.histories.generator import FIX_ROWS
 
 
 class Gap(NamedTuple):
@@ -33,9 +33,9 @@ def replay(history, database, gaps=()):
                         _leave(gap, database)
                 if failure and (version, index) == (failure.version, failure.index):
                     on_the_way[version] = contents(database)
-                    if history.mends_rows:
+                    if history.fixes_rows:
                         with closing(database.connect()) as other:
-                            send(other, MEND_ROWS)
+                            send(other, FIX_ROWS)
                 send(connection, statement)
         if failure and failure.version not in on_the_way:
             on_the_way[version] = contents(database)

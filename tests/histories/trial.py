@@ -5,7 +5,7 @@ from collections import Counter
 
 import tschema
 from tests.histories.catalogs import Refused, contents, empty, refusals
-from tests.histories.generator import MEND_ROWS
+from tests.histories.generator import FIX_ROWS
 from tests.histories.oracle import Gap, replay
 from tests.histories.wire import Wire
 from tests.migration.support import write_versions
@@ -36,7 +36,7 @@ class Trial:
         self.folder = folder
         self.cut = cut
         self.unbroken = unbroken
-        self.files = history.unmended
+        self.files = history.unfixed
         texts = [text for files in (history.versions, self.files) for texts in files.values() for text in texts]
         self.wire = Wire(texts, cut)
         self.gaps = []
@@ -57,7 +57,7 @@ class Trial:
     def _upgrade(self):
         if self.history.failure:
             self._judge_failure(self._migrate())
-            self._mend()
+            self._fix()
         self._judge_end(self._migrate())
 
     def _write(self, files):
@@ -94,14 +94,14 @@ class Trial:
             raise Difference("crash", repr(error)) from error
         return None
 
-    def _mend(self):
+    def _fix(self):
         self._write(self.history.versions)
-        if self.history.mends_rows:
+        if self.history.fixes_rows:
             try:
                 with refusals():
-                    self.database.execute(MEND_ROWS)
+                    self.database.execute(FIX_ROWS)
             except Refused as error:
-                raise Difference("rows cannot be mended", error) from None
+                raise Difference("rows cannot be fixed", error) from None
 
     def _place(self, send):
         """Where a statement stands that was sent and not committed."""

@@ -64,7 +64,7 @@ def test_every_rule_that_gives_sql_is_covered():
     assert giving == {rule for rule, *_ in CASES} | TESTED_APART
 
 
-def assert_mended(database, rule, config=None):
+def assert_fixed(database, rule, config=None):
     findings = tschema.lint(database.url, select=[rule], config=config).findings
     assert findings
     for finding in findings:
@@ -73,10 +73,10 @@ def assert_mended(database, rule, config=None):
 
 
 @pytest.mark.parametrize(("rule", "backend", "schema", "config"), CASES, ids=[f"{c[0]}-{c[1]}" for c in CASES])
-def test_the_sql_mends_the_finding(new_database, write, rule, backend, schema, config):
+def test_the_sql_fixes_the_finding(new_database, write, rule, backend, schema, config):
     database = new_database(backend)
     run(database, schema.replace('"', "`") if backend == "mysql" else schema)
-    assert_mended(database, rule, write("tschema.yaml", config))
+    assert_fixed(database, rule, write("tschema.yaml", config))
 
 
 def test_converting_a_timestamp_keeps_its_instants_in_another_time_zone(postgresql, lint):
@@ -148,7 +148,7 @@ def test_an_invalid_index_is_rebuilt_or_dropped(postgresql, name):
     with pytest.raises(Exception, match="could not create unique index"):
         postgresql.execute(f'CREATE UNIQUE INDEX CONCURRENTLY "{name}" ON t (x)')
     postgresql.execute("DELETE FROM t")
-    assert_mended(postgresql, "invalid-index")
+    assert_fixed(postgresql, "invalid-index")
 
 
 def test_a_changed_collation_is_reindexed_and_recorded(new_database):
@@ -164,4 +164,4 @@ def test_a_changed_collation_is_reindexed_and_recorded(new_database):
         CREATE TABLE t (x text COLLATE "Old" UNIQUE, y text UNIQUE, z text COLLATE "C" UNIQUE)""",
     )
     assert len(tschema.lint(database.url, select=["collation-version"]).findings) == 2
-    assert_mended(database, "collation-version")
+    assert_fixed(database, "collation-version")

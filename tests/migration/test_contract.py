@@ -86,7 +86,7 @@ def test_the_version_tables_are_temporals(database, cli):
     assert (year, month, updated) == (stored.year, stored.month, time)
 
 
-def test_a_failed_statement_is_located_and_the_mended_file_carries_on(database, cli, tmp_path):
+def test_a_failed_statement_is_located_and_the_fixed_file_carries_on(database, cli, tmp_path):
     files = write_versions(tmp_path, {"1.0": [PEOPLE], "1.1": [PETS, "ALTER TABLE nowhere ADD age int"]})
 
     failed = cli("migrate", "--url", database.url, "-d", files)

@@ -148,7 +148,7 @@ def test_a_stored_plan_is_void_once_the_version_has_moved(postgresql, tmp_path):
     assert not unfinished_business(postgresql)
 
 
-def test_a_merged_plan_follows_a_file_that_was_mended_after_it_failed(postgresql, tmp_path):
+def test_a_merged_plan_follows_a_file_that_was_fixed_after_it_failed(postgresql, tmp_path):
     files = prepare(postgresql, tmp_path, [ADD_A, "CREATE INDEX by_a ON t (nonsense(a))"], [ADD_B])
     with pytest.raises(tschema.TschemaError, match=r"v1\.1/up\.sql:2: function nonsense"):
         tschema.migrate(postgresql.url, schema_dir=files)

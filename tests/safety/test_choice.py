@@ -115,4 +115,4 @@ def test_status_names_a_folder_that_is_passed_over(sqlite, tmp_path, cli):
     files = write_versions(tmp_path, {"1.0": [PEOPLE], "1.1": [PETS]})
     (files / "v1.1").rename(files / "1.1")
 
-    assert "1.1 is passed over" in cli("status", "--url", sqlite.url, "-d", files).err
+    assert "1.1 is skipped" in cli("status", "--url", sqlite.url, "-d", files).err

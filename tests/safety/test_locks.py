@@ -17,7 +17,7 @@ from tests.temporal.stores import CASSANDRA, MYSQL, POSTGRESQL_VISIBILITY, SQLIT
 from tschema.backends.mysql.client.connect import MysqlConnection
 from tschema.backends.url import parse_url
 from tschema.errors import ServerError
-from tschema.migration.site import Site
+from tschema.migration.database import OpenDatabase
 
 ENDLESS = {
     "postgresql": "SELECT pg_sleep(600)",
@@ -109,7 +109,7 @@ def test_the_wait_is_bounded_and_names_the_holder(backend, new_database, cli, tm
 
 
 def lock_holder(database):
-    with Site(parse_url(database.url)) as site:
+    with OpenDatabase(parse_url(database.url)) as site:
         return site.backend.lock_holder(site.records)
 
 

@@ -8,7 +8,7 @@ import tschema
 from tests.migration.support import ADD_AGE, PEOPLE, write_versions
 from tschema.backends.base.client.session import Limits
 from tschema.backends.url import parse_url
-from tschema.migration.site import Site
+from tschema.migration.database import OpenDatabase
 
 
 def test_it_is_running_while_the_lock_is_held(database, tmp_path, cli):
@@ -17,7 +17,7 @@ def test_it_is_running_while_the_lock_is_held(database, tmp_path, cli):
         tschema.migrate(database.url, schema_dir=files, merge=False)
     assert tschema.status(database.url, schema_dir=files).state in ("behind", "interrupted")
 
-    with Site(parse_url(database.url), writable=True) as site, site.locked(Limits()):
+    with OpenDatabase(parse_url(database.url), writable=True) as site, site.locked(Limits()):
         found = tschema.status(database.url, schema_dir=files)
         shown = cli("status", "--url", database.url, "-d", files)
         reached = tschema.status(database.url, schema_dir=files, version="1.0")
@@ -30,7 +30,7 @@ def test_it_is_running_while_the_lock_is_held(database, tmp_path, cli):
 def test_it_is_running_while_a_write_keeps_readers_out_of_a_file(sqlite, tmp_path):
     files = write_versions(tmp_path, {"1.0": [PEOPLE]})
 
-    with Site(parse_url(sqlite.url), writable=True) as site, site.locked(Limits()):
+    with OpenDatabase(parse_url(sqlite.url), writable=True) as site, site.locked(Limits()):
         site.records.connection.query("BEGIN EXCLUSIVE")
         found = tschema.status(sqlite.url, schema_dir=files)
 

@@ -56,10 +56,10 @@ def _departures(sides: Sequence[Source], directory: SchemaDirectory | None) -> l
     if not (live and directory):
         return []
     from tschema.migration.applied import departures
-    from tschema.migration.site import Site
+    from tschema.migration.database import OpenDatabase
 
-    with Site(live) as site:
-        return departures(site, directory)
+    with OpenDatabase(live) as database:
+        return departures(database, directory)
 
 
 def _actual_side(actual: Named | None, url: str | Target | None, expected: Argument | None) -> Argument:

@@ -26,7 +26,7 @@ def problem_at(directory: SchemaDirectory, check: Check, path: Path | str, messa
 
 
 def check_entries(directory: SchemaDirectory) -> Iterator[Problem]:
-    """Directories that would be passed over, and gaps in the numbering."""
+    """Directories that would be skipped, and gaps in the numbering."""
     versions = set(directory.folders.values())
     for entry in sorted(directory.path.iterdir()):
         if entry.is_dir() and entry not in versions and not entry.name.startswith("."):

@@ -53,7 +53,7 @@ def build_app(only: str | None = None) -> typer.Typer:
     return app
 
 
-def mend_zsh_completion() -> None:
+def fix_zsh_completion() -> None:
     """Typer's script only registers its function when zsh loads it, so the first Tab in each shell would do nothing."""
     from typer._completion_shared import _completion_scripts
 
@@ -77,7 +77,7 @@ def _before_command(
         typer.Option(
             metavar="COMMAND",
             envvar="TSCHEMA_PASSWORD_COMMAND",
-            help="Run a shell command for the password, anew for each connection.",
+            help="Run a shell command for the password, once for each connection.",
         ),
     ] = None,
     version: Annotated[

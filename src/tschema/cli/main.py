@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 
 import typer
 
-from tschema.cli.app import COMMANDS, build_app, mend_zsh_completion
+from tschema.cli.app import COMMANDS, build_app, fix_zsh_completion
 from tschema.cli.options import Globals
 from tschema.cli.output import EXIT_FAILED, EXIT_UNKNOWN_COMMAND, say, say_error
 from tschema.errors import TschemaError
@@ -42,7 +42,7 @@ def run(arguments: Sequence[str], given: Globals | None = None, program: str = "
     if name is not None and name not in COMMANDS:
         return _unknown_command(name, program)
     if {"--install-completion", "--show-completion"}.intersection(arguments):
-        mend_zsh_completion()
+        fix_zsh_completion()
     return guarded(lambda: invoke(arguments, given or Globals(), program), program, name)
 
 

@@ -13,7 +13,7 @@ from tschema.errors import TschemaError
 _UNITS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "min": 60, "h": 3600}
 
 
-class Doubt(StrEnum):
+class Answer(StrEnum):
     skip = "skip"
     retry = "retry"
 
@@ -39,10 +39,10 @@ SchemaName = Annotated[
     typer.Option("--schema-name", "-s", metavar="NAME", help="A bundled schema, such as postgresql/v12/temporal."),
 ]
 InDoubt = Annotated[
-    Doubt | None,
+    Answer | None,
     choice_option(
         "--in-doubt",
-        Doubt,
+        Answer,
         envvar="TSCHEMA_IN_DOUBT",
         help="What to do with a data statement that an interrupted run may have run. Default: stop.",
     ),

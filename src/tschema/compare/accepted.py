@@ -35,7 +35,7 @@ def facts_of(differences: Iterable[Difference]) -> set[Fact]:
     return {(d.kind, d.table, d.name, attribute) for d in differences for attribute in d.attributes or ("",)}
 
 
-def excuse(comparison: Comparison, facts: set[Fact], reason: str) -> Comparison:
+def accept(comparison: Comparison, facts: set[Fact], reason: str) -> Comparison:
     """With those facts as notes."""
     if not facts:
         return comparison

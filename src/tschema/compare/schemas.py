@@ -7,7 +7,7 @@ from typing import Any
 from tschema.backends import get_backend
 from tschema.backends.base.comparer import Comparer
 from tschema.compare.attributes import Memo, Verdict, judge
-from tschema.compare.unchecked import Doubts, is_whole_kind
+from tschema.compare.unchecked import UncheckedScope, is_whole_kind
 from tschema.model.action import Kind
 from tschema.model.difference import Difference
 from tschema.model.records import is_bookkeeping
@@ -54,16 +54,16 @@ def compare(expected: Schema, actual: Schema, *, column_order: bool = False, mem
     backend = get_backend(expected.dialect)
     comparer = backend.comparer(expected, actual)
     walk = _Walk(comparer, column_order and backend.ordered_columns, memo)
-    doubts = Doubts(comparer.expected, comparer.actual)
+    scope = UncheckedScope(comparer.expected, comparer.actual)
     differences: list[Difference] = []
     notes: list[Note] = []
-    doubted: list[Unchecked] = []
+    unproven: list[Unchecked] = []
     for found in walk.differences():
         for difference, reason in _weigh(comparer, found):
             if reason:
                 notes.append(Note(reason, difference))
-            elif cause := doubts.cause(difference):
-                doubted += _in_doubt(difference, cause)
+            elif cause := scope.cause(difference):
+                unproven += _in_doubt(difference, cause)
             else:
                 differences.append(difference)
 
@@ -71,7 +71,7 @@ def compare(expected: Schema, actual: Schema, *, column_order: bool = False, mem
     notes += [Note(entry.reason) for entry in listed if is_whole_kind(entry)]
     if comparer.not_compared:
         notes.append(Note(f"not compared: {', '.join(comparer.not_compared)}"))
-    unchecked = (*(entry for entry in listed if not is_whole_kind(entry)), *doubted, *walk.undecided)
+    unchecked = (*(entry for entry in listed if not is_whole_kind(entry)), *unproven, *walk.undecided)
     return Comparison(tuple(differences), unchecked, tuple(notes), comparer.expected, comparer.actual)
 
 

@@ -30,19 +30,19 @@ def is_whole_kind(entry: Unchecked) -> bool:
     return entry.kind != "statement" and entry.name is None and entry.table is None
 
 
-class Doubts:
+class UncheckedScope:
     """What the unchecked entries of two schemas may have touched."""
 
     def __init__(self, expected: Schema, actual: Schema) -> None:
-        self._doubts = [_Doubt(entry, expected, lacks="extra") for entry in expected.unchecked]
-        self._doubts += [_Doubt(entry, actual, lacks="missing") for entry in actual.unchecked]
+        self._reaches = [_Reach(entry, expected, lacks="extra") for entry in expected.unchecked]
+        self._reaches += [_Reach(entry, actual, lacks="missing") for entry in actual.unchecked]
 
     def cause(self, difference: Difference) -> Unchecked | None:
         """The entry that may account for this difference, if there is one."""
-        return next((doubt.entry for doubt in self._doubts if doubt.covers(difference)), None)
+        return next((reach.entry for reach in self._reaches if reach.covers(difference)), None)
 
 
-class _Doubt:
+class _Reach:
     def __init__(self, entry: Unchecked, schema: Schema, lacks: str) -> None:
         self.entry = entry
         self._functions = schema.functions

@@ -13,7 +13,7 @@ FILE_NAMES = ("tschema.yaml", "tschema.yml")
 def load_config(path: str | PathLike[str] | None = None, near: Iterable[str | Path] = ()) -> Config:
     """The user's file: `path`, else the first found beside one of `near`, else the one in the working directory.
 
-    `near` may hold any source arguments; those that are not paths are passed over. No file gives an empty Config.
+    `near` may hold any source arguments; those that are not paths are skipped. No file gives an empty Config.
     """
     found = Path(path) if path else find_config(near)
     return read_config(found) if found else Config()

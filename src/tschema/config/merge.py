@@ -1,4 +1,4 @@
-"""Fits a configuration to one schema, and lays the user's file over the bundled one."""
+"""Fits a configuration to one schema, and merges the user's file over the bundled one."""
 
 from collections.abc import Iterable
 from dataclasses import replace

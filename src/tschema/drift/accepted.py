@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from tschema.compare.accepted import HealthyPair, excuse, facts_of
+from tschema.compare.accepted import HealthyPair, accept, facts_of
 from tschema.compare.schemas import Comparison
 from tschema.config.settings import Config
 from tschema.drift.outcome import object_path
@@ -44,7 +44,7 @@ def allow_accepted(comparison: Comparison, expected: Source, actual: Source) -> 
     for disagreement in pair.disagreements:
         for part, reason in split_accepted(config, dialect, disagreement):
             if reason:
-                comparison = excuse(comparison, facts_of([part]) & explained, f"accepted: {reason}")
+                comparison = accept(comparison, facts_of([part]) & explained, f"accepted: {reason}")
     return comparison
 
 

@@ -6,7 +6,7 @@ Temporal's tables are matched through the bundled mapping. Any others are matche
 from dataclasses import replace
 
 from tschema.compare.schemas import Comparison, Note
-from tschema.compare.unchecked import Doubts, is_whole_kind
+from tschema.compare.unchecked import UncheckedScope, is_whole_kind
 from tschema.drift.parity_types import can_hold, family, type_at
 from tschema.model.difference import Difference
 from tschema.model.records import is_bookkeeping
@@ -31,9 +31,9 @@ def parity(canonical: Schema, mirror: Schema, release: Version | None = None) ->
     check.run()
     listed = [*canonical.unchecked, *mirror.unchecked]
     unchecked = [entry for entry in listed if not is_whole_kind(entry)]
-    doubts, differences = Doubts(canonical, mirror), []
+    unread, differences = UncheckedScope(canonical, mirror), []
     for difference in check.differences:
-        if cause := doubts.cause(difference):
+        if cause := unread.cause(difference):
             reason = f"it looks {difference.change}, but not everything was read: {cause.reason}"
             unchecked.append(Unchecked(difference.kind, reason, difference.table, difference.name, cause.location))
         else:

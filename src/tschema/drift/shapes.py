@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from tschema.backends import get_backend
-from tschema.compare.accepted import Fact, HealthyPair, excuse, facts_of
+from tschema.compare.accepted import Fact, HealthyPair, accept, facts_of
 from tschema.compare.attributes import Memo
 from tschema.compare.schemas import Comparison, Note, compare
 from tschema.drift.fields import fields_by_version, is_laid_out_as, with_own_fields
@@ -82,9 +82,9 @@ def compare_either_way(
     comparison = compare(expected, actual, column_order=column_order, memo=memo)
     for store in held if comparison.differences else ():
         for pair, reason in _healthy_pairs(store):
-            comparison = excuse(comparison, pair.explains(comparison, expected, actual), reason)
+            comparison = accept(comparison, pair.explains(comparison, expected, actual), reason)
         for prefix, reason in _once_unset(store):
-            comparison = excuse(comparison, _unset(comparison.differences, prefix), reason)
+            comparison = accept(comparison, _unset(comparison.differences, prefix), reason)
     return comparison
 
 

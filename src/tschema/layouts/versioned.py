@@ -24,7 +24,7 @@ class SchemaDirectory:
         inner = find_entry(path, "versioned")
         #: The directory that holds the versions.
         self.path = inner if inner.is_dir() else path
-        #: What was passed over, and the gaps in the numbering.
+        #: What was skipped, and the gaps in the numbering.
         self.warnings: list[str] = []
         self.folders = self._list_versions()
         self.versions = sorted(self.folders)
@@ -118,7 +118,7 @@ class SchemaDirectory:
             if version is None or not entry.is_dir():
                 # Kubernetes mounts a directory with hidden entries of its own.
                 if not entry.name.startswith(".") and (version or entry.is_dir()):
-                    self.warnings.append(f"{entry} is passed over: it is not a directory with a name like v1.2")
+                    self.warnings.append(f"{entry} is skipped: it is not a directory with a name like v1.2")
             elif version in folders:
                 problem = f"{folders[version].name} and {entry.name} are the same version: remove or rename one"
                 raise FileError(problem, str(self.path))

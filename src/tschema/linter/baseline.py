@@ -71,7 +71,7 @@ def keys_of(findings: Iterable[Finding]) -> Counter[Key]:
 
 
 def without_known(findings: Iterable[Finding], known: Counter[Key]) -> tuple[list[Finding], list[Finding]]:
-    """The new findings and the known ones. Each entry excuses one finding, so a second of the same kind is new."""
+    """The new findings and the known ones. Each entry covers one finding, so a second of the same kind is new."""
     if not known:
         return list(findings), []
     left = known.copy()

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from tschema.backends.base.cost import effective
 from tschema.config.settings import Block
-from tschema.linter.doubt import cause_of_doubt
 from tschema.linter.rebuilds import Rebuild, find_rebuilds
+from tschema.linter.refusals import unfollowed_cause
 from tschema.model.action import Action
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
@@ -113,7 +113,7 @@ class _Recorder(Replay):
         known = len(self.schema.unchecked)
         actions = super().apply(statement)
         refusal = next((entry for entry in self.schema.unchecked[known:] if entry.refused), None)
-        if refusal and cause_of_doubt(refusal, self.schema.unchecked):
+        if refusal and unfollowed_cause(refusal, self.schema.unchecked):
             actions = [replace(action, flags=action.flags - {"refused"}) for action in actions]
         if not self._whole:
             actions = [_assumed_present(action) for action in actions]

@@ -43,7 +43,7 @@ class Subject:
         ]
         #: Without virtual tables, whose design is their module's.
         self.all_tables = [table for table in self.counted_tables if not table.module]
-        #: Without partitions: what is wrong with one is mended on its parent, and is reported there once.
+        #: Without partitions: what is wrong with one is fixed on its parent, and is reported there once.
         self.tables = [table for table in self.all_tables if table.partition_of not in schema.tables]
 
     def columns(self) -> Iterator[tuple[Table, Column]]:

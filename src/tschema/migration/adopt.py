@@ -10,11 +10,11 @@ from tschema.drift.ranking import Match, rank_versions
 from tschema.errors import TschemaError
 from tschema.migration import checks
 from tschema.migration.applied import stepped_over
-from tschema.migration.choice import Choice, inferred_choice, named_choice, require_version
+from tschema.migration.database import OpenDatabase
 from tschema.migration.execution import Execution
 from tschema.migration.request import Request
 from tschema.migration.results import AdoptResult
-from tschema.migration.site import Site
+from tschema.migration.selection import SelectedSchema, inferred_schema, named_schema, require_version
 from tschema.model.version import Version
 from tschema.model.wording import count, listed
 from tschema.plan.nature import nature_of
@@ -25,45 +25,47 @@ _DIFFERENCES = 10
 
 
 def adopt(target: Target, request: Request) -> AdoptResult:
-    named = named_choice(get_backend(target.backend), request)
-    with Site(target, writable=not request.dry_run) as site:
-        result = _examine(site, named, request)
+    named = named_schema(get_backend(target.backend), request)
+    with OpenDatabase(target, writable=not request.dry_run) as database:
+        result = _examine(database, named, request)
         if result.recorded and not request.dry_run:
-            with site.locked(request.limits) as (session, lock):
-                result = _examine(site, named, request)
+            with database.locked(request.limits) as (session, lock):
+                result = _examine(database, named, request)
                 if result.recorded:
-                    execution = Execution(site, session, lock)
+                    execution = Execution(database, session, lock)
                     execution.create_tables(with_state=False)
                     execution.stamp(Version.parse(result.version), "adopted by tschema")
         return result
 
 
-def _examine(site: Site, named: Choice | None, request: Request) -> AdoptResult:
-    ledger = site.ledger
+def _examine(database: OpenDatabase, named: SelectedSchema | None, request: Request) -> AdoptResult:
+    ledger = database.ledger
     if not ledger.tables:
-        raise TschemaError(f"{site.missing or f'{site.target} has no tables'}: `tschema migrate` installs the schema")
+        raise TschemaError(
+            f"{database.missing or f'{database.target} has no tables'}: `tschema migrate` installs the schema"
+        )
     if ledger.progress:
         raise TschemaError(
             f"version {ledger.progress.version} was interrupted: run that command again to finish it, "
             "or `tschema migrate --abandon` to give it up"
         )
-    choice = named or inferred_choice(site, request)
-    checks.check_store(site, choice.store, str(choice))
-    config = load_config(request.config, [choice.directory.path])
-    matches = rank_versions(site.live, choice.directory, store=choice.store, config=config)
+    selected = named or inferred_schema(database, request)
+    checks.check_store(database, selected.store, str(selected))
+    config = load_config(request.config, [selected.directory.path])
+    matches = rank_versions(database.live, selected.directory, store=selected.store, config=config)
     if request.version:
-        require_version(choice.directory, asked := Version.parse(request.version))
+        require_version(selected.directory, asked := Version.parse(request.version))
         matches = [match for match in matches if match.version == asked] or matches
     fitting = [match for match in matches if _fits(match) and match.differences == matches[0].differences]
     if not fitting:
-        raise _no_match(site, choice, matches)
-    match = _among_equals(site, choice, fitting, config)
+        raise _no_match(database, selected, matches)
+    match = _among_equals(database, selected, fitting, config)
     return AdoptResult(
-        str(site.target),
-        choice.store.name if choice.store else None,
+        str(database.target),
+        selected.store.name if selected.store else None,
         str(match.version),
         str(ledger.version) if ledger.version else None,
-        recorded=ledger.version != match.version or bool(stepped_over(site, choice.directory)),
+        recorded=ledger.version != match.version or bool(stepped_over(database, selected.directory)),
         dry_run=request.dry_run,
         evidence=tuple(_evidence(match, matches)),
     )
@@ -75,16 +77,16 @@ def _fits(match: Match) -> bool:
     return known and all(found.change == "extra" and found.kind == "index" for found in match.differences)
 
 
-def _among_equals(site: Site, choice: Choice, fitting: list[Match], config: Config) -> Match:
+def _among_equals(database: OpenDatabase, selected: SelectedSchema, fitting: list[Match], config: Config) -> Match:
     """Several versions can have one shape. It matters which is recorded if the steps between leave anything else."""
-    claims = [site.ledger.version, *map(Version.try_parse, site.ledger.other_versions.values())]
+    claims = [database.ledger.version, *map(Version.try_parse, database.ledger.other_versions.values())]
     for claim in claims:
         if claimed := next((match for match in fitting if match.version == claim), None):
             return claimed
     oldest, newest = (pick(fitting, key=lambda match: match.version) for pick in (min, max))
-    between = [version for version in choice.directory.versions if oldest.version < version <= newest.version]
-    statements = [s for version in between for s in choice.directory.load(version, site.backend.name).statements]
-    replay = Replay(site.backend.name, oldest.schema, config.blocks)
+    between = [version for version in selected.directory.versions if oldest.version < version <= newest.version]
+    statements = [s for version in between for s in selected.directory.load(version, database.backend.name).statements]
+    replay = Replay(database.backend.name, oldest.schema, config.blocks)
     for statement in statements:
         actions = replay.apply(statement)
         # A grant, a conversion, or a column dropped and added again leaves the shape as it was. A table that came and
@@ -123,13 +125,15 @@ def _one_each(matches: Sequence[Match]) -> list[Match]:
     return list(nearest.values())
 
 
-def _no_match(site: Site, choice: Choice, matches: Sequence[Match]) -> TschemaError:
+def _no_match(database: OpenDatabase, selected: SelectedSchema, matches: Sequence[Match]) -> TschemaError:
     if (variant := matches[0].variant) and not variant.upgradable and matches[0].exact:
-        return TschemaError(f"{site.target} was made by Temporal {variant.releases}, before any version that there is")
-    lines = [f"{site.target} matches no version of {choice}. The nearest are:"]
+        return TschemaError(
+            f"{database.target} was made by Temporal {variant.releases}, before any version that there is"
+        )
+    lines = [f"{database.target} matches no version of {selected}. The nearest are:"]
     for match in _one_each(matches)[:_NEAREST]:
         differences = match.describe()
         lines += [f"{match.version}, with {count(len(differences), 'difference')}:"]
         lines += [f"  {line}" for line in differences[:_DIFFERENCES]]
-    advice = f"Nothing was changed. Mend them, or record a version as it is with `setup-schema -v {matches[0].version}`"
+    advice = f"Nothing was changed. Fix them, or record a version as it is with `setup-schema -v {matches[0].version}`"
     return TschemaError("\n".join([*lines, advice]))

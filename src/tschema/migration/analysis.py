@@ -11,9 +11,9 @@ from tschema.drift.formats.wording import sentence
 from tschema.drift.outcome import drift_of
 from tschema.errors import FileError, TschemaError
 from tschema.layouts.versioned import SchemaDirectory
+from tschema.migration.database import OpenDatabase
 from tschema.migration.forecast import forecast
 from tschema.migration.request import Request
-from tschema.migration.site import Site
 from tschema.model.schema import Schema
 from tschema.model.version import Version
 from tschema.plan.forecast import rewrites
@@ -26,25 +26,25 @@ from tschema.replay.replay import Replay
 
 
 def analysed_plan(
-    site: Site, start: Version, stages: Sequence[Stage], directory: SchemaDirectory | None, request: Request
+    database: OpenDatabase, start: Version, stages: Sequence[Stage], directory: SchemaDirectory | None, request: Request
 ) -> Plan:
     config = _config(directory, request)
-    situation = _situation(site, start, stages[0], directory, request)
+    situation = _situation(database, start, stages[0], directory, request)
     if stages[0].merged:
-        stages = [_refreshed(site, stages[0], situation.baseline, config.blocks), *stages[1:]]
+        stages = [_refreshed(database, stages[0], situation.baseline, config.blocks), *stages[1:]]
     decided, schema = resume(stages, situation)
-    decided[0] = replace(decided[0], begun=decided[0].begun or site.ledger.progress is not None)
-    plan = forecast(site, decided, schema, config)
-    if decided[0].migrations and rewrites(plan.stages).keys() & plan.sizes and site.backend.merging():
-        return _merged_if_better(site, plan, schema, config, request.merge)
+    decided[0] = replace(decided[0], begun=decided[0].begun or database.ledger.progress is not None)
+    plan = forecast(database, decided, schema, config)
+    if decided[0].migrations and rewrites(plan.stages).keys() & plan.sizes and database.backend.merging():
+        return _merged_if_better(database, plan, schema, config, request.merge)
     return plan
 
 
-def _merged_if_better(site: Site, plan: Plan, schema: Schema, config: Config, wanted: bool) -> Plan:
+def _merged_if_better(database: OpenDatabase, plan: Plan, schema: Schema, config: Config, wanted: bool) -> Plan:
     stages = merge(plan.stages, schema, plan.sizes, config.blocks)
     if stages == list(plan.stages):
         return plan
-    better = forecast(site, stages, schema, config)
+    better = forecast(database, stages, schema, config)
     counts = " to ".join(str(sum(rewrites(each.stages)[table] for table in plan.sizes)) for each in (plan, better))
     if not wanted:
         return replace(plan, summary=(*plan.summary, f"--merge would cut the rewrites from {counts}."))
@@ -52,14 +52,16 @@ def _merged_if_better(site: Site, plan: Plan, schema: Schema, config: Config, wa
     return replace(better, summary=(*better.summary, notice))
 
 
-def changes_by(site: Site, start: Version, stage: Stage, directory: SchemaDirectory, request: Request) -> list[str]:
+def changes_by(
+    database: OpenDatabase, start: Version, stage: Stage, directory: SchemaDirectory, request: Request
+) -> list[str]:
     """The statements of a stage that was begun which have taken effect, or may have."""
-    progress = site.ledger.progress
+    progress = database.ledger.progress
     assert progress
     answer = request.in_doubt if request.abandon and request.in_doubt else "skip"
-    situation = replace(_situation(site, start, stage, directory, request), in_doubt=answer, skip_checks=True)
+    situation = replace(_situation(database, start, stage, directory, request), in_doubt=answer, skip_checks=True)
     (decided,), _ = resume([stage], situation)
-    expected, changes = Replay(site.backend.name, situation.baseline, situation.blocks), []
+    expected, changes = Replay(database.backend.name, situation.baseline, situation.blocks), []
     for number, step in enumerate(decided.steps[: progress.done + progress.in_doubt + 1]):
         statement = step.statement
         is_sent = number < progress.done + progress.in_doubt
@@ -74,9 +76,9 @@ def changes_by(site: Site, start: Version, stage: Stage, directory: SchemaDirect
     return changes
 
 
-def drift_from_files(site: Site, start: Version, directory: SchemaDirectory, request: Request) -> list[str]:
-    expected = _replayed(site.live, start, directory, _config(directory, request).blocks).result()
-    comparison = compare(expected, site.live)
+def drift_from_files(database: OpenDatabase, start: Version, directory: SchemaDirectory, request: Request) -> list[str]:
+    expected = _replayed(database.live, start, directory, _config(directory, request).blocks).result()
+    comparison = compare(expected, database.live)
     return [sentence(drift_of(difference, comparison)) for difference in comparison.differences]
 
 
@@ -85,25 +87,25 @@ def _config(directory: SchemaDirectory | None, request: Request) -> Config:
 
 
 def _situation(
-    site: Site, start: Version, first: Stage, directory: SchemaDirectory | None, request: Request
+    database: OpenDatabase, start: Version, first: Stage, directory: SchemaDirectory | None, request: Request
 ) -> Situation:
     blocks = _config(directory, request).blocks
-    baseline, borrowed = _baseline(site.live, first, _replayed(site.live, start, directory, blocks))
+    baseline, borrowed = _baseline(database.live, first, _replayed(database.live, start, directory, blocks))
     return Situation(
-        live=site.live,
+        live=database.live,
         baseline=baseline,
         borrowed=borrowed,
-        progress=site.ledger.progress,
-        find_rows=site.records.find_rows,
+        progress=database.ledger.progress,
+        find_rows=database.records.find_rows,
         blocks=blocks,
         in_doubt=request.in_doubt,
         skip_checks=request.skip_checks,
     )
 
 
-def _refreshed(site: Site, stage: Stage, baseline: Schema, blocks: Mapping[str, Block]) -> Stage:
+def _refreshed(database: OpenDatabase, stage: Stage, baseline: Schema, blocks: Mapping[str, Block]) -> Stage:
     """A stored plan is finished as it is only if it was made from the very statements that this run was given."""
-    stored = stored_stage(site.ledger)
+    stored = stored_stage(database.ledger)
     is_same = stored is not None and source_checksum(stage.migrations) == stored.sources
     if stored is None or (is_same and stored.is_sound):
         return stage
@@ -114,7 +116,7 @@ def _refreshed(site: Site, stage: Stage, baseline: Schema, blocks: Mapping[str, 
     raise TschemaError(
         f"the merged upgrade to {stage.name} was begun from other files, and these cannot take it over, since they "
         "hold settings, transactions, blocks or row changes in several versions. Nothing was changed. "
-        "Finish it with the files as they were, mending only the statement that failed"
+        "Finish it with the files as they were, fixing only the statement that failed"
     )
 
 

@@ -7,7 +7,7 @@ from functools import cache
 
 from tschema.errors import FileError, ServerError
 from tschema.layouts.versioned import SchemaDirectory
-from tschema.migration.site import Site
+from tschema.migration.database import OpenDatabase
 from tschema.model.events import warn
 from tschema.model.records import HistoryEntry
 from tschema.model.schema import Unchecked
@@ -19,15 +19,15 @@ from tschema.temporal.bundle import BUNDLE, Store, stores_held
 _DIGITS = 16
 
 
-def stepped_over(site: Site, directory: SchemaDirectory) -> list[Version]:
+def stepped_over(database: OpenDatabase, directory: SchemaDirectory) -> list[Version]:
     """The versions that a recorded upgrade passed without running, as when one was added later with a lower number."""
-    recorded = site.ledger.version or ZERO
+    recorded = database.ledger.version or ZERO
     if recorded < directory.versions[0]:
         return []
     # Temporal ships no first version for SQLite, so an upgrade with its own files steps over the bundle's.
-    held = stores_held(site.backend.name, site.ledger.tables)
+    held = stores_held(database.backend.name, database.ledger.tables)
     steps, whole = [], held[0].directory.versions[0] if held else ZERO
-    for entry in _history(site):
+    for entry in _history(database):
         old, new = Version.try_parse(entry.old_version), Version.try_parse(entry.new_version)
         # A version that was adopted, or installed from a full file, has no manifest, and stands for all below it.
         if new and not entry.manifest_md5:
@@ -39,11 +39,11 @@ def stepped_over(site: Site, directory: SchemaDirectory) -> list[Version]:
     return sorted(version for version in passed - {new for _, new in steps} if whole < version <= recorded)
 
 
-def edited(site: Site, directory: SchemaDirectory) -> list[Version]:
+def edited(database: OpenDatabase, directory: SchemaDirectory) -> list[Version]:
     """The versions whose files have changed since they were applied, other than by Temporal."""
-    held = stores_held(site.backend.name, site.ledger.tables)
+    held = stores_held(database.backend.name, database.ledger.tables)
     found = []
-    for text, recorded in site.ledger.checksums.items():
+    for text, recorded in database.ledger.checksums.items():
         if (version := Version.parse(text)) in directory.folders:
             current = _checksum(directory, version)
             if current != recorded and not any(_temporals_edit(s, version, recorded, current) for s in held):
@@ -51,25 +51,25 @@ def edited(site: Site, directory: SchemaDirectory) -> list[Version]:
     return sorted(found)
 
 
-def departures(site: Site, directory: SchemaDirectory) -> list[Unchecked]:
+def departures(database: OpenDatabase, directory: SchemaDirectory) -> list[Unchecked]:
     """For a diff, which compares no rows, and so cannot tell whether these matter."""
     reasons = {
-        **dict.fromkeys(edited(site, directory), "its files have changed since it was applied"),
-        **dict.fromkeys(stepped_over(site, directory), "it never ran: an upgrade stepped over it"),
+        **dict.fromkeys(edited(database, directory), "its files have changed since it was applied"),
+        **dict.fromkeys(stepped_over(database, directory), "it never ran: an upgrade stepped over it"),
     }
     return [Unchecked("version", reasons[version], name=str(version)) for version in sorted(reasons)]
 
 
-def was_applied(site: Site, directory: SchemaDirectory) -> bool:
+def was_applied(database: OpenDatabase, directory: SchemaDirectory) -> bool:
     """Whether the record shows any of these versions, with the same manifest or the same files."""
-    recorded = {Version.try_parse(entry.new_version): entry.manifest_md5 for entry in _history(site)}
+    recorded = {Version.try_parse(entry.new_version): entry.manifest_md5 for entry in _history(database)}
     for version in filter(recorded.get, directory.versions):
         try:
             if directory.manifest(version).md5 == recorded[version]:
                 return True
         except FileError:
             continue
-        if site.ledger.checksums.get(str(version), "none") == _checksum(directory, version):
+        if database.ledger.checksums.get(str(version), "none") == _checksum(directory, version):
             return True
     return False
 
@@ -83,9 +83,9 @@ def has_files_of(store: Store, directory: SchemaDirectory) -> bool:
     )
 
 
-def _history(site: Site) -> Sequence[HistoryEntry]:
+def _history(database: OpenDatabase) -> Sequence[HistoryEntry]:
     try:
-        return site.records.history()
+        return database.records.history()
     except ServerError as error:
         warn(f"schema_update_history cannot be read, so nothing shows which versions ran: {error}")
         return []

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from tschema.errors import TschemaError
 from tschema.migration import checks
-from tschema.migration.choice import Choice
-from tschema.migration.site import Site
+from tschema.migration.database import OpenDatabase
+from tschema.migration.selection import SelectedSchema
 from tschema.model.statement import Statement
 from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Stage, Step
@@ -31,20 +31,20 @@ class Survey:
     old: bool
 
 
-def survey_file(site: Site, choice: Choice) -> Survey:
-    ledger, (main, *others) = site.ledger, stores(site.backend.name)
-    held = stores_held(site.backend.name, ledger.tables)
+def survey_file(database: OpenDatabase, selected: SelectedSchema) -> Survey:
+    ledger, (main, *others) = database.ledger, stores(database.backend.name)
+    held = stores_held(database.backend.name, ledger.tables)
     version, old = ledger.version or ZERO, False
     if ledger.version is None and ledger.tables:
         if not held:
-            raise checks.untracked(site)
+            raise checks.untracked(database)
         if main in held:
-            version, old = _upgradable(site, main, _nearest(site, main)).version, True
+            version, old = _upgradable(database, main, _nearest(database, main)).version, True
     stages = []
     for store in others:
         if store not in held:
             stages.append(Stage((), tuple(map(Step, _statements(store))), title=f"the {store.name} store"))
-        elif stage := _reshaping(site, store):
+        elif stage := _reshaping(database, store):
             stages.append(stage)
             old = True
     return Survey(version, tuple(stages), old)
@@ -55,39 +55,39 @@ def _statements(store: Store) -> list[Statement]:
     return [s for version in directory.versions for s in directory.load(version, store.backend).statements]
 
 
-def _reshaping(site: Site, store: Store) -> Stage | None:
+def _reshaping(database: OpenDatabase, store: Store) -> Stage | None:
     from tschema.backends.sqlite.ddl.reinstall import around_install
     from tschema.compare.schemas import compare
     from tschema.sources.build import Builder
 
     wanted = Builder(store.backend).add_store(store, store.directory.latest).result()
-    if all(difference.change == "extra" for difference in compare(wanted, site.live).differences):
+    if all(difference.change == "extra" for difference in compare(wanted, database.live).differences):
         return None
-    match = _nearest(site, store)
+    match = _nearest(database, store)
     if match.variant is None:
         return None  # It has drifted from the latest shape, which is for `diff` to report.
-    _upgradable(site, store, match)
-    before, after = around_install(site.records.connection, match.schema, wanted)
+    _upgradable(database, store, match)
+    before, after = around_install(database.records.connection, match.schema, wanted)
     statements = [*(Statement(sql, "tschema") for sql in before), *_statements(store)]
     statements += [Statement(sql, "tschema") for sql in after]
     return Stage((), tuple(map(Step, statements)), title=f"the {store.name} store")
 
 
-def _nearest(site: Site, store: Store) -> "Match":
+def _nearest(database: OpenDatabase, store: Store) -> "Match":
     from tschema.drift.ranking import rank_versions
 
-    return rank_versions(site.live, store.directory, store=store)[0]
+    return rank_versions(database.live, store.directory, store=store)[0]
 
 
-def _upgradable(site: Site, store: Store, match: "Match") -> "Match":
+def _upgradable(database: OpenDatabase, store: Store, match: "Match") -> "Match":
     if match.variant and not match.variant.upgradable:
         raise TschemaError(
-            f"{site.target} was made by Temporal {match.variant.releases}, which is too old to upgrade: files from "
+            f"{database.target} was made by Temporal {match.variant.releases}, which is too old to upgrade: files from "
             "1.20 on can be. Nothing was changed. Keep it for that release, and start a new file for later ones"
         )
     if any(found.change != "extra" or found.kind not in _ADDITIONS for found in match.differences):
         raise TschemaError(
-            f"the {store.name} store in {site.target} has no shape that tschema knows. The nearest is "
+            f"the {store.name} store in {database.target} has no shape that tschema knows. The nearest is "
             f"{match.variant.name if match.variant else match.version}, except that:\n"
             + "".join(f"  {line}\n" for line in match.describe()[:10])
             + "Nothing was changed. Undo those differences, and run this again"

@@ -8,8 +8,8 @@ from tschema.backends.base.client.lock import Lock
 from tschema.backends.base.client.records import STATE_TABLE
 from tschema.backends.base.client.session import Session
 from tschema.errors import TschemaError
+from tschema.migration.database import OpenDatabase
 from tschema.migration.runner import Runner, StageFailed, check_transactions
-from tschema.migration.site import Site
 from tschema.migration.ticker import Ticker
 from tschema.model.events import inform
 from tschema.model.records import VERSION_TABLES, Ledger, Progress
@@ -23,13 +23,13 @@ _UNMERGED = "--no-merge runs the statements as the files have them."
 
 
 class Execution:
-    def __init__(self, site: Site, session: Session, lock: Lock) -> None:
+    def __init__(self, database: OpenDatabase, session: Session, lock: Lock) -> None:
         self._session = session
         self._lock = lock
-        self._records = site.records
-        self._ledger = site.ledger
+        self._records = database.records
+        self._ledger = database.ledger
         #: The recorded version as it is stored, which this run keeps up to date.
-        self.version = str(site.ledger.version or "")
+        self.version = str(database.ledger.version or "")
 
     def check(self, stages: Sequence[Stage], skip_checks: bool) -> None:
         """Everything that can be known to fail, before the first write."""

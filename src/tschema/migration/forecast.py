@@ -7,7 +7,7 @@ from dataclasses import replace
 from tschema.config.settings import Config
 from tschema.errors import ServerError
 from tschema.linter.hazards import assess
-from tschema.migration.site import Site
+from tschema.migration.database import OpenDatabase
 from tschema.model.schema import Schema
 from tschema.model.table import Size
 from tschema.plan.forecast import summarize
@@ -19,7 +19,7 @@ from tschema.plan.steps import Hazard, Plan, Stage, Step
 _FEW_ROWS = 10_000
 
 
-def forecast(site: Site, stages: Sequence[Stage], start: Schema, config: Config) -> Plan:
+def forecast(database: OpenDatabase, stages: Sequence[Stage], start: Schema, config: Config) -> Plan:
     running = [tuple(step.sent for step in stage.steps if not step.skip) for stage in stages]
     assessments = assess(start, running, config)
 
@@ -30,13 +30,13 @@ def forecast(site: Site, stages: Sequence[Stage], start: Schema, config: Config)
         return replace(step, costs=entry.costs, hazards=tuple(Hazard(*hazard) for hazard in entry.hazards))
 
     stages = [replace(stage, steps=tuple(map(priced, stage.steps))) for stage in stages]
-    sizes = _sizes(site, stages, start)
-    stages = [replace(s, atomic=s.atomic and (site.backend.embedded or _is_brief(s, sizes, start))) for s in stages]
-    stages = stages if site.backend.embedded else [with_holds(stage, start) for stage in stages]
+    sizes = _sizes(database, stages, start)
+    stages = [replace(s, atomic=s.atomic and (database.backend.embedded or _is_brief(s, sizes, start))) for s in stages]
+    stages = stages if database.backend.embedded else [with_holds(stage, start) for stage in stages]
     return Plan(tuple(stages), sizes, tuple(summarize(stages, sizes)))
 
 
-def _sizes(site: Site, stages: Sequence[Stage], start: Schema) -> dict[str, Size]:
+def _sizes(database: OpenDatabase, stages: Sequence[Stage], start: Schema) -> dict[str, Size]:
     """Of each table that has rows and that a step touches, under every name that it goes by."""
     present = {name: name for name in start.tables}
     touched: dict[str, str] = {}
@@ -48,14 +48,14 @@ def _sizes(site: Site, stages: Sequence[Stage], start: Schema) -> dict[str, Size
                 present[action.after.name] = present[action.table]
     estimates: Mapping[str, Size] = {}
     with suppress(ServerError):
-        estimates = site.backend.sizes(site.records.connection) if touched else {}
-    return {name: estimates.get(now, Size()) for name, now in touched.items() if _has_rows(site, now)}
+        estimates = database.backend.sizes(database.records.connection) if touched else {}
+    return {name: estimates.get(now, Size()) for name, now in touched.items() if _has_rows(database, now)}
 
 
-def _has_rows(site: Site, table: str) -> bool:
+def _has_rows(database: OpenDatabase, table: str) -> bool:
     """An estimate of none may only mean that the table was never analysed."""
     with suppress(ServerError):
-        return site.records.has_rows(table)
+        return database.records.has_rows(table)
     return True
 
 

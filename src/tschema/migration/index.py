@@ -81,7 +81,7 @@ def create_index(target: Target) -> bool:
     for index in indices:
         if problem := run.planner.why_not_upgradable(index):
             if created:
-                raise TschemaError(f"another template has spoilt the new index: {problem}")
+                raise TschemaError(f"another template has made the new index invalid: {problem}")
             warn(problem)
         elif run.planner.version_of(index) is None:
             warn(f"{index.name} lacks the template's fields: run update-schema on it before it is used")
@@ -149,7 +149,7 @@ def _unavailable(connection: ElasticsearchConnection, idle: Sequence[str]) -> st
         return f"{connection.index} is red, as a primary shard is still starting: try again later"
     return (
         f"{connection.index} is red, as a primary shard is not allocated. "
-        "GET /_cluster/allocation/explain says why: mend that, and run this again"
+        "GET /_cluster/allocation/explain says why: fix that, and run this again"
     )
 
 

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from tschema.errors import MissingParserError, ServerError
 from tschema.layouts.versioned import SchemaDirectory
+from tschema.migration.database import OpenDatabase
 from tschema.migration.request import Request
-from tschema.migration.site import Site
 from tschema.model.events import warn
 from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Plan, Stage
 
 
 def make_plan(
-    site: Site,
+    database: OpenDatabase,
     start: Version,
     stages: Sequence[Stage],
     directory: SchemaDirectory | None,
@@ -21,20 +21,20 @@ def make_plan(
     insist: bool = False,
 ) -> Plan:
     """An empty database needs no model, which spares an install the parser. `insist` looks at the schema even so."""
-    if not stages or not (site.ledger.tables or start > ZERO or site.ledger.progress or insist):
+    if not stages or not (database.ledger.tables or start > ZERO or database.ledger.progress or insist):
         return Plan(tuple(stages))
     from tschema.migration.analysis import analysed_plan
     from tschema.plan.resume import is_trusted, resume_by_record
 
-    progress = site.ledger.progress
+    progress = database.ledger.progress
     if progress and not is_trusted(progress, stages[0]):
         warn(f"statements of {progress.version} have changed since they ran, so the live schema decides what is left")
     try:
-        return analysed_plan(site, start, stages, directory, request)
+        return analysed_plan(database, start, stages, directory, request)
     except MissingParserError as error:
         reason = str(error)
     except ServerError as error:
-        if not site.records.connection.server().lookalike:
+        if not database.records.connection.server().lookalike:
             raise
         reason = str(error)
     warn(f"the schema cannot be read, so statements run one by one, by the record alone: {reason}")

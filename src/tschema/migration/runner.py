@@ -181,7 +181,7 @@ class Runner:
             if not endings and start >= alone_until and not self._stage.steps[start].skip:
                 fit = list(takewhile(self._is_fit, self._stage.steps[start:]))
                 alone_until = start + len(fit)
-                if any(self._session.needs_company(step.statement.sql) for step in fit):
+                if any(self._session.needs_transaction(step.statement.sql) for step in fit):
                     end = alone_until - 1
             while self._follows_closely(end + 1):
                 end += 1
@@ -221,7 +221,7 @@ class Runner:
 
     def _shares_a_transaction(self, group: range) -> bool:
         first = self._stage.steps[group.start]
-        wanted = len(group) > 1 or (not first.skip and self._session.needs_company(first.statement.sql))
+        wanted = len(group) > 1 or (not first.skip and self._session.needs_transaction(first.statement.sql))
         fit = all(self._is_fit(self._stage.steps[number]) for number in group)
         return wanted and fit and not self._session.in_transaction
 
@@ -245,7 +245,7 @@ class Runner:
 
     def _run_one(self, number: int) -> None:
         step = self._stage.steps[number]
-        # Asked anew: on MySQL it depends on the tables that there are by now.
+        # Asked again: on MySQL it depends on the tables that there are by now.
         handling = "alone" if len(step.instead) > 1 else self._session.handling(step.statement.sql)
         if step.skip:
             self._send(number)
@@ -289,7 +289,7 @@ class Runner:
         if skip and number not in carried.repeated:
             self._say(inform, f"{place} skipped, since {skip}: {_summary(step.statement.sql, dialect)}")
             return
-        if number in carried.anew:
+        if number in carried.recomputed:
             summary = _summary(step.statement.sql, dialect)
             self._say(warn, f"{place} runs again, on the rows as they are now: {summary}")
         self._session.is_followed_closely = self._follows_closely(number + 1)
@@ -415,7 +415,7 @@ class Runner:
 
     def _state_left(self, certain: bool) -> str:
         version = f"The recorded version is still {self._base}" if self._base else "No version is recorded"
-        again = "mend the cause and run the same command again" if certain else "run the same command again"
+        again = "fix the cause and run the same command again" if certain else "run the same command again"
         if self._atomic and (self._current or certain):
             return f"All of {self._title} was rolled back. {version}: {again}."
         if self._current is None:

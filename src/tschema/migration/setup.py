@@ -9,12 +9,12 @@ from tschema.backends.base.client.target import Target
 from tschema.errors import TschemaError
 from tschema.files import read_statements
 from tschema.migration import checks
-from tschema.migration.choice import bundled_store, store_in_files
+from tschema.migration.database import OpenDatabase
 from tschema.migration.execution import Execution
 from tschema.migration.planning import make_plan
 from tschema.migration.request import Request
 from tschema.migration.results import MigrateResult
-from tschema.migration.site import Site
+from tschema.migration.selection import bundled_store, store_in_files
 from tschema.model.events import inform, warn
 from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Plan, Stage, Step
@@ -36,35 +36,35 @@ def setup_schema(
     if file and not request.skip_checks:
         checks.check_dialect(file.parent, [file], store, backend)
 
-    with Site(target, writable=not request.dry_run) as site:
+    with OpenDatabase(target, writable=not request.dry_run) as database:
         # Temporal's create-database does nothing for a file, so scripts count on this to make it.
         if backend.embedded and not request.dry_run:
-            site.create(None)
-        elif site.missing and not backend.embedded:
-            site.require()
-        start = site.ledger.version
+            database.create(None)
+        elif database.missing and not backend.embedded:
+            database.require()
+        start = database.ledger.version
         if not (overwrite or request.skip_checks) and versioning:
-            _check(site, version, bool(file))
-            checks.check_store(site, store, str(file))
+            _check(database, version, bool(file))
+            checks.check_store(database, store, str(file))
         end = version if overwrite or start is None else max(start, version or start)
         plan = Plan((stage,) if file else ())
         was, now = (str(known) if known else None for known in (start, end))
         result = MigrateResult(str(target), store.name if store else None, was, now, request.dry_run, plan)
         if request.dry_run:
             if overwrite:
-                warn(f"--overwrite would first drop all {len(site.ledger.tables)} tables, and the recorded version")
+                warn(f"--overwrite would first drop all {len(database.ledger.tables)} tables, and the recorded version")
             return result
-        if not (file or overwrite or _would_write(site, version)):
+        if not (file or overwrite or _would_write(database, version)):
             inform(f"{target} is set up already, at version {start}")
             return result
-        with site.locked(request.limits) as (session, lock):
-            Execution(site, session, lock).check([stage], request.skip_checks)
+        with database.locked(request.limits) as (session, lock):
+            Execution(database, session, lock).check([stage], request.skip_checks)
             if overwrite:
                 names_in_file = {m[1].lower() for s in statements if (m := _FUNCTION.match(s.sql))}
                 inform(f"dropping every table in {target}")
                 session.drop_tables(names_in_file.union(*(store.functions for store in stores(backend.name))))
-                site.refresh()
-            _install(site, Execution(site, session, lock), stage, version, request)
+                database.refresh()
+            _install(database, Execution(database, session, lock), stage, version, request)
         return result
 
 
@@ -80,25 +80,27 @@ def _file(backend: Backend, request: Request, schema_file: str | Path | None, ve
     return Path(schema_file) if schema_file else None
 
 
-def _check(site: Site, version: Version | None, has_file: bool) -> None:
+def _check(database: OpenDatabase, version: Version | None, has_file: bool) -> None:
     """Stamping 0.0 on a full schema would have the next update start again, and some steps drop live columns."""
-    if site.ledger.version is None and not site.ledger.progress:
-        checks.check_name(site)
-        held = stores_held(site.backend.name, site.ledger.tables)
+    if database.ledger.version is None and not database.ledger.progress:
+        checks.check_name(database)
+        held = stores_held(database.backend.name, database.ledger.tables)
         if held and version == ZERO and not has_file:
             raise TschemaError(
-                f"{site.target} holds Temporal's {held[0].name} store but no recorded version, and it is not at 0.0. "
-                "Nothing was changed. `tschema adopt` works the version out and records it"
+                f"{database.target} holds Temporal's {held[0].name} store but no recorded version, and it is not at "
+                "0.0. Nothing was changed. `tschema adopt` works the version out and records it"
             )
 
 
-def _would_write(site: Site, version: Version | None) -> bool:
-    recorded = site.ledger.version
-    return version is not None and (recorded is None or recorded < version or not site.ledger.has_version_tables)
+def _would_write(database: OpenDatabase, version: Version | None) -> bool:
+    recorded = database.ledger.version
+    return version is not None and (recorded is None or recorded < version or not database.ledger.has_version_tables)
 
 
-def _install(site: Site, execution: Execution, stage: Stage, version: Version | None, request: Request) -> None:
-    recorded = site.ledger.version
+def _install(
+    database: OpenDatabase, execution: Execution, stage: Stage, version: Version | None, request: Request
+) -> None:
+    recorded = database.ledger.version
     stamps = version is not None and (recorded is None or recorded < version)
     if version and recorded and stamps and not stage.steps:
         warn(f"this raises the recorded version from {recorded} to {version} without running any statement")
@@ -110,11 +112,11 @@ def _install(site: Site, execution: Execution, stage: Stage, version: Version | 
             if version and stamps:
                 execution.write_stamp(version)
             if version:
-                site.records.clear_progress()
+                database.records.clear_progress()
 
         # As with Temporal's tool, running a file twice fails. Only an interrupted run is carried on.
-        if site.ledger.progress:
-            (stage,) = make_plan(site, ZERO, [stage], None, request).stages
+        if database.ledger.progress:
+            (stage,) = make_plan(database, ZERO, [stage], None, request).stages
         execution.run(stage, record, keep_progress=version is not None)
     elif version and stamps:
         execution.stamp(version)

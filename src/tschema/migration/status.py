@@ -7,10 +7,17 @@ from tschema.backends.base.client.target import Target
 from tschema.errors import TschemaError
 from tschema.migration import checks
 from tschema.migration.applied import stepped_over
-from tschema.migration.choice import Choice, UnknownStore, goal_of, inferred_choice, named_choice, require_version
+from tschema.migration.database import OpenDatabase
 from tschema.migration.request import Request
 from tschema.migration.results import Status
-from tschema.migration.site import Site
+from tschema.migration.selection import (
+    SelectedSchema,
+    UnknownStore,
+    goal_of,
+    inferred_schema,
+    named_schema,
+    require_version,
+)
 from tschema.model.events import warn
 from tschema.model.records import Progress
 from tschema.model.version import ZERO
@@ -19,43 +26,45 @@ from tschema.temporal.releases import releases_that_run_on
 
 def status(target: Target, request: Request, history: bool) -> Status:
     backend = get_backend(target.backend)
-    named = named_choice(backend, request)
+    named = named_schema(backend, request)
     if writer := backend.blocking_holder(target):
         detail = "A run holds the migration lock, and the file cannot be read until its transaction ends."
         return Status(
             str(target), "running", None, None, None, detail=detail, holder=writer, history=() if history else None
         )
-    with Site(target) as site:
-        holder = None if site.missing else _holder(site)
+    with OpenDatabase(target) as database:
+        holder = None if database.missing else _holder(database)
         try:
-            choice = named or inferred_choice(site, request)
+            selected = named or inferred_schema(database, request)
         except UnknownStore:
-            if (site.ledger.version or ZERO) > ZERO:
+            if (database.ledger.version or ZERO) > ZERO:
                 raise
-            choice = None
-        found = _status(site, choice, request) if choice else _without_schema(site)
+            selected = None
+        found = _status(database, selected, request) if selected else _without_schema(database)
         if holder and not found.ok:
-            place = f" It is in {progress.version}, {_place(progress)}." if (progress := site.ledger.progress) else ""
+            place = (
+                f" It is in {progress.version}, {_place(progress)}." if (progress := database.ledger.progress) else ""
+            )
             found = replace(found, state="running", holder=holder, detail=f"A run holds the migration lock.{place}")
-        if site.missing:
+        if database.missing:
             return replace(found, history=() if history else None)
-        server = str(site.records.connection.server())
-        return replace(found, server=server, history=tuple(site.records.history()) if history else None)
+        server = str(database.records.connection.server())
+        return replace(found, server=server, history=tuple(database.records.history()) if history else None)
 
 
-def _holder(site: Site) -> str | None:
+def _holder(database: OpenDatabase) -> str | None:
     """A run that ends, or starts, between the reads of the record and of the lock must not pass for a dead one."""
-    holder = site.backend.lock_holder(site.records)
-    if site.ledger.progress and not holder:
-        site.refresh()
-        return site.backend.lock_holder(site.records)
+    holder = database.backend.lock_holder(database.records)
+    if database.ledger.progress and not holder:
+        database.refresh()
+        return database.backend.lock_holder(database.records)
     return holder
 
 
-def _without_schema(site: Site) -> Status:
-    ledger = site.ledger
+def _without_schema(database: OpenDatabase) -> Status:
+    ledger = database.ledger
     version = str(ledger.version) if ledger.version else None
-    found = Status(str(site.target), "not-set-up", None, version, None)
+    found = Status(str(database.target), "not-set-up", None, version, None)
     if ledger.progress:
         return replace(found, state="interrupted", detail=_interruption(ledger.progress))
     if ledger.version is None and (ledger.tables or ledger.other_versions):
@@ -64,58 +73,60 @@ def _without_schema(site: Site) -> Status:
         return replace(found, state="untracked", detail=f"{cause}. `tschema adopt` works it out and records it.")
     if ledger.version:
         return replace(found, state="behind", detail="It has only the version tables. `tschema migrate` installs it.")
-    cause = f"The {site.backend.container} does not exist" if site.missing else "It is empty"
+    cause = f"The {database.backend.container} does not exist" if database.missing else "It is empty"
     return replace(found, detail=f"{cause}. `tschema migrate` installs the schema.")
 
 
-def _status(site: Site, choice: Choice, request: Request) -> Status:
-    recorded, directory = site.ledger.version, choice.directory
-    goal = goal_of(choice, request, site.backend) or directory.latest
+def _status(database: OpenDatabase, selected: SelectedSchema, request: Request) -> Status:
+    recorded, directory = database.ledger.version, selected.directory
+    goal = goal_of(selected, request, database.backend) or directory.latest
     if goal > (recorded or ZERO):
         require_version(directory, goal)
-    checks.check_store(site, choice.store, str(choice), directory.latest)
-    checks.check_owner(site, choice)
+    checks.check_store(database, selected.store, str(selected), directory.latest)
+    checks.check_owner(database, selected)
     for message in directory.warnings:
         warn(message)
-    remarks = checks.warn_of_release(site, choice, request)
-    passed = stepped_over(site, directory)
-    found = _without_schema(site)
+    remarks = checks.warn_of_release(database, selected, request)
+    passed = stepped_over(database, directory)
+    found = _without_schema(database)
     pending = [str(version) for version in directory.versions if (recorded or ZERO) < version <= goal]
-    known = choice.store and not (found.state == "untracked" and site.ledger.tables.isdisjoint(choice.store.shown_by))
+    known = selected.store and not (
+        found.state == "untracked" and database.ledger.tables.isdisjoint(selected.store.shown_by)
+    )
     found = replace(
         found,
-        store=choice.store.name if choice.store and known else None,
+        store=selected.store.name if selected.store and known else None,
         latest=str(goal),
         pending=() if found.state == "untracked" else tuple(pending),
         stepped_over=tuple(map(str, passed)),
-        edited=tuple(map(str, checks.warn_of_edits(site, choice))),
-        releases=tuple(releases_that_run_on(choice.store, recorded)) if choice.store and recorded else (),
+        edited=tuple(map(str, checks.warn_of_edits(database, selected))),
+        releases=tuple(releases_that_run_on(selected.store, recorded)) if selected.store and recorded else (),
     )
     if recorded and found.state != "interrupted":
         found = replace(found, state="behind" if pending else "ahead" if recorded > goal else "current", detail="")
-    if site.backend.embedded and choice.bundled and choice.store and known:
-        found = _with_other_stores(site, choice, found)
+    if database.backend.embedded and selected.bundled and selected.store and known:
+        found = _with_other_stores(database, selected, found)
     if passed:
-        remarks.insert(0, checks.stepped_over_advice(site, passed))
-        found = replace(found, state="interrupted" if site.ledger.progress else "incomplete", releases=())
+        remarks.insert(0, checks.stepped_over_advice(database, passed))
+        found = replace(found, state="interrupted" if database.ledger.progress else "incomplete", releases=())
     sentences = (f"{remark[0].upper()}{remark[1:]}." for remark in remarks)
     return replace(found, detail="\n".join(filter(None, (found.detail, *sentences))))
 
 
-def _with_other_stores(site: Site, choice: Choice, found: Status) -> Status:
+def _with_other_stores(database: OpenDatabase, selected: SelectedSchema, found: Status) -> Status:
     from tschema.migration.embedded import survey_file
 
     if found.state not in ("current", "ahead", "behind", "untracked") or found.version == str(ZERO):
         return found
     try:
-        survey = survey_file(site, choice)
+        survey = survey_file(database, selected)
     except TschemaError as error:
         return replace(found, state="behind" if found.ok else found.state, detail=str(error), releases=())
     if found.state == "untracked":
         detail = f"It has the shape of version {survey.version}. `tschema migrate` backs it up and upgrades it."
         return replace(found, detail=detail)
     if survey.stages:
-        detail = f"{survey.stages[0].title.capitalize()} is missing or of an older shape. `tschema migrate` mends that."
+        detail = f"{survey.stages[0].title.capitalize()} is missing or of an older shape. `tschema migrate` fixes that."
         return replace(found, state="behind", detail=detail, releases=())
     return found
 

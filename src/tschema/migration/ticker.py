@@ -53,7 +53,7 @@ class Ticker:
                     emit(replace(running[0], kind="progress", message=message))
 
     def _progress(self) -> str:
-        """A role may be allowed only one connection, and that must not spoil the run."""
+        """A role may be allowed only one connection, and that must not fail the run."""
         with suppress(TschemaError):
             if watcher := self._session.watch():
                 with closing(watcher):

@@ -290,7 +290,7 @@ class _Judge:
         self._invalid -= keys
         backend = get_backend(self._live.dialect)
         drops = [backend.drop_invalid_index(key.owner, key.name, self._live.namespaces) for key in sorted(keys)]
-        remark = f"an interrupted build left the {min(keys)} invalid, so it is built anew"
+        remark = f"an interrupted build left the {min(keys)} invalid, so it is rebuilt"
         return replace(step, instead=(*drops, *(step.instead or [step.statement.sql])), remark=remark)
 
 

@@ -28,7 +28,7 @@ class Step:
     """One statement, and what is to be done with it."""
 
     statement: Statement
-    #: Why it is passed over, if it is.
+    #: Why it is skipped, if it is.
     skip: str | None = None
     #: What is sent in its place when only a part of it is left to do, and why.
     instead: tuple[str, ...] = ()
@@ -86,7 +86,7 @@ class Stage:
 
     @property
     def skipped(self) -> set[int]:
-        """The positions of the steps that are passed over."""
+        """The positions of the steps that are skipped."""
         return {number for number, step in enumerate(self.steps) if step.skip}
 
 

@@ -53,7 +53,7 @@ class Argument:
 
     @cached_property
     def dialect(self) -> str | None:
-        """Its dialect, where there can be no doubt."""
+        """Its dialect, where that is certain."""
         if self.target:
             return self.target.backend
         if self.stores:

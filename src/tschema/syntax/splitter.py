@@ -1,6 +1,6 @@
 """Cuts a file into statements, as the dialect's own client would.
 
-Most of a file is passed over with one regular expression that stops only at quotes, comments and delimiters.
+Most of a file is skipped with one regular expression that stops only at quotes, comments and delimiters.
 A statement that can hold others is followed token by token instead.
 """
 

@@ -328,7 +328,7 @@ def test_a_data_stream_is_created_and_upgraded(project):
         project.index.request("DELETE", f"/_data_stream/{project.index.name}*")
 
 
-def test_a_red_index_is_no_success_until_a_version_mends_it(project, cli, monkeypatch):
+def test_a_red_index_is_no_success_until_a_version_fixes_it(project, cli, monkeypatch):
     monkeypatch.setitem(runs._PATIENCE, "UNASSIGNED", 0.5)
     # The server would wait 30 s for the shard.
     project.add(

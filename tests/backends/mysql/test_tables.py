@@ -263,7 +263,7 @@ def test_statements(mysql, case):
     run(mysql, CASES[case])
     parsed, live = parse(CASES[case]), inspect(mysql.url)
     assert findings(parsed, live) == findings(live, parsed) == []
-    # A diff would pass over generated names that are out of step, but a later DROP would not.
+    # A diff would skip generated names that are out of step, but a later DROP would not.
     for name, table in parsed.tables.items():
         for part in ("indexes", "foreign_keys", "checks"):
             assert set(getattr(table, part)) == set(getattr(live.tables[name], part))

@@ -47,7 +47,7 @@ ALTER TABLE {t} DROP COLUMN {old}
 -- loosening 1
 DROP TABLE tag
 
--- failing 3: a second line is the mended statement. With none, the rows are mended.
+-- failing 3: a second line is the fixed statement. With none, the rows are fixed.
 CREATE UNIQUE INDEX a_zip ON a (zip)
 -- failing 1
 CREATE UNIQUE INDEX a_zip ON a (zip)

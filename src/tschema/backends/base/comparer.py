@@ -19,7 +19,7 @@ def all_same(answers: Iterable[bool | None]) -> bool | None:
 
 
 class Comparer:
-    """Made anew for each pair of schemas. It may replace `expected` and `actual` with adjusted copies.
+    """Made once for each pair of schemas. It may replace `expected` and `actual` with adjusted copies.
 
     That is the place to fill in what a file leaves to the server, such as an inherited collation.
     """

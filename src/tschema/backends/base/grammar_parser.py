@@ -124,8 +124,8 @@ class GrammarParser(Parser):
 
     def _is_complete(self) -> bool:
         """Whether a table that the schema lacks does not exist: it came from a server, and all since was followed."""
-        doubts = (entry for entry in self.schema.unchecked if entry.kind in ("statement", "table"))
-        return self.schema.live and all(entry.refused for entry in doubts)
+        unchecked = (entry for entry in self.schema.unchecked if entry.kind in ("statement", "table"))
+        return self.schema.live and all(entry.refused for entry in unchecked)
 
     def table_to_change(self, name: str) -> Table:
         """A copy of a table to work on; an empty one if the schema has none of that name."""
@@ -153,7 +153,7 @@ class GrammarParser(Parser):
         return Action("drop", kind, table, name, flags=flags)
 
     def _forget_unknown_table(self, name: str) -> bool:
-        """A table that was made from a query, and so never modelled, leaves no doubt once it is dropped."""
+        """A table that was made from a query, and so never modelled, is no longer unchecked once it is dropped."""
         about = [entry for entry in self.schema.unchecked if entry.table == name and not entry.unparsable]
         if not about or not (about[0].name or "").upper().startswith("CREATE TABLE"):
             return False

@@ -118,7 +118,7 @@ def _invoke(call: Invocation, target: Target, *more: str) -> int:
 
 
 def _never_failing(call: Invocation, target: Target) -> int:
-    """Upstream's --fail. It excuses what happens on the server, but not a fault in the settings."""
+    """Upstream's --fail. It tolerates what happens on the server, but not a fault in the settings."""
     from tschema.backends.elasticsearch.client.connect import ElasticsearchConnection
 
     connection = ElasticsearchConnection(target)

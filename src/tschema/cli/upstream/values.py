@@ -11,7 +11,7 @@ _BOOLEANS = dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), TRUE) | dict.
 
 
 class UsageError(Exception):
-    """The command line cannot be read, which --quiet does not excuse."""
+    """The command line cannot be read, which --quiet does not tolerate."""
 
 
 def looks_boolean(word: str) -> bool:

@@ -28,7 +28,7 @@ def _type_of(table: Table, column: str | None) -> str:
     "Materialized view",
     CASSANDRA,
     "warning",
-    why="Cassandra marks them experimental. A view can drift from its table, and no repair is sure to mend that.",
+    why="Cassandra marks them experimental. A view can drift from its table, and no repair is sure to fix that.",
     fix="Keep a second table, and write to both from the application.",
     quiet="There are only plain tables.",
     example=Example(

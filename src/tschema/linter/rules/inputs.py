@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from tschema.linter.doubt import cause_of_doubt
+from tschema.linter.refusals import unfollowed_cause
 from tschema.linter.rule import ALL, Example, Problem, Rule
 from tschema.linter.subject import Subject
 from tschema.model.schema import Unchecked
@@ -58,7 +58,7 @@ def refused_statement(subject: Subject) -> Iterator[Problem]:
     for position, entry in enumerate(entries):
         if not entry.refused or entry.unparsable:
             continue
-        if cause := cause_of_doubt(entry, islice(entries, position)):
+        if cause := unfollowed_cause(entry, islice(entries, position)):
             fix = "Declare that statement's effect under `blocks` in tschema.yaml, and this one can be judged."
             unless = f", unless the statement at {cause.location} changed that"
             yield replace(_unread(entry, unless), severity="note", fix=fix)

@@ -18,7 +18,7 @@ _LEFT_BY_REINDEX = re.compile(r"_cc(new|old)[0-9]*$")
     POSTGRESQL,
     "error",
     why="A concurrent build failed. Queries cannot use the index, writes may still pay for it, a unique one cannot be "
-    "relied on, and CREATE INDEX IF NOT EXISTS passes over it in silence.",
+    "relied on, and CREATE INDEX IF NOT EXISTS skips it in silence.",
     fix="Rebuild it. If it is unique, remove the duplicates that stopped the build first.",
     quiet="An index on the table is being built right now, or the table is a partitioned parent.",
     group="live",

@@ -26,7 +26,7 @@ class Use:
     """What a statement, or one assignment in it, does with what the connection holds."""
 
     reads: set[Held] = field(default_factory=set)
-    #: What it may change, and what it is sure to set anew.
+    #: What it may change, and what it is sure to set again.
     changes: set[Held] = field(default_factory=set)
     sets: set[Held] = field(default_factory=set)
     drops: set[Held] = field(default_factory=set)
@@ -42,10 +42,11 @@ class Use:
 class Carried:
     """How a resumed run gets back what an earlier one held. These are statements' numbers."""
 
-    #: They have run, and run again. Of those, the `needed` must succeed, and the `anew` read the rows or the clock.
+    #: They have run, and run again. Of those, the `needed` must succeed, and the `recomputed` read the rows or the
+    #: clock.
     repeated: set[int] = field(default_factory=set)
     needed: set[int] = field(default_factory=set)
-    anew: set[int] = field(default_factory=set)
+    recomputed: set[int] = field(default_factory=set)
     #: They have not run, and would only drop what has ended already.
     moot: set[int] = field(default_factory=set)
 
@@ -104,7 +105,7 @@ def carry_on(statements: Sequence[Statement], uses: Sequence[Sequence[Use]], don
             for held in use.sets | use.drops:
                 values.pop(held, None)
     carried.needed = {value.number for value in needed}
-    carried.anew = {value.number for value in needed if not value.is_steady}
+    carried.recomputed = {value.number for value in needed if not value.is_steady}
     carried.repeated |= carried.needed | {value.dropped_by for value in needed if value.dropped_by}
     return carried
 

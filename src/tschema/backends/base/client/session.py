@@ -92,7 +92,7 @@ class Session(ABC):
         matching = (handling for handling, pattern in self.handlings.items() if re.match(pattern, words))
         return next(matching, self.default_handling)
 
-    def needs_company(self, sql: str) -> bool:
+    def needs_transaction(self, sql: str) -> bool:
         """Whether a run that stopped between this statement and its neighbours could not be carried on."""
         return self.handling(sql) == "scoped"
 
@@ -215,7 +215,7 @@ class Session(ABC):
         raise NotImplementedError
 
     def watch(self) -> "Watcher | None":
-        """Connects anew to see how the running statement is getting on. It is called on another thread."""
+        """Opens another connection to see how the running statement is getting on. It is called on another thread."""
         return None
 
 

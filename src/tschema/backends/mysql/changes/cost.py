@@ -70,7 +70,7 @@ def _together(clauses: list[_Clause], table: Table) -> list[Cost]:
         clauses = [replace(c, work=max(c.work, _Work.REBUILD)) if c.reshapes else c for c in clauses]
     if any(c.action.kind in ("column", "index") and "implied" not in c.action.flags for c in clauses):
         clauses = [replace(c, work=max(c.work, _Work.REBUILD)) if c.sets_charset else c for c in clauses]
-    clauses = [_in_company(clause, clauses, table) for clause in clauses]
+    clauses = [_among_others(clause, clauses, table) for clause in clauses]
     if clauses and algorithm == "copy" and all(clause.work < _Work.COPY for clause in clauses):
         clauses.append(_Clause(clauses[0].action, _Work.COPY, "ALGORITHM=COPY"))
     found = []
@@ -85,7 +85,7 @@ def _together(clauses: list[_Clause], table: Table) -> list[Cost]:
     return found
 
 
-def _in_company(clause: _Clause, clauses: list[_Clause], table: Table) -> _Clause:
+def _among_others(clause: _Clause, clauses: list[_Clause], table: Table) -> _Clause:
     """A clause that could be done in place, where the table or the rest of the statement forces a copy."""
     reshapes = {other.action.verb for other in clauses if other.reshapes and other.work == _Work.INSTANT}
     instant_reshape = reshapes and not (clause.adds_virtual and "drop" in reshapes)

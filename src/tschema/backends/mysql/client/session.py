@@ -115,10 +115,12 @@ class MysqlSession(Session):
         # No other engine can roll a change back.
         return "transactional" if self._all_innodb else "alone"
 
-    def needs_company(self, sql: str) -> bool:
+    def needs_transaction(self, sql: str) -> bool:
         # A query or a function in it may read rows, or even change them.
         reads_rows = self.handling(sql) == "setting" and (has_word(sql, "select") or "(" in sql)
-        return reads_rows or has_word(sql, "last_insert_id") or self.follows_closely(sql) or super().needs_company(sql)
+        return (
+            reads_rows or has_word(sql, "last_insert_id") or self.follows_closely(sql) or super().needs_transaction(sql)
+        )
 
     def follows_closely(self, sql: str) -> bool:
         is_definition = re.match(DIALECTS[self.dialect].compound, opening_words(sql, self.dialect))

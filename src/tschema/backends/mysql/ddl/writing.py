@@ -159,7 +159,7 @@ def alter_routine(routine: Function, attributes: Iterable[str]) -> str | None:
         **({"body": f"DO\n{routine.body}"} if routine.kind == "event" else {}),
     }
     changed = set(attributes)
-    # The server passes over an empty comment for a routine.
+    # The server skips an empty comment for a routine.
     if not changed <= clauses.keys() or ("comment" in changed and not routine.comment and routine.kind != "event"):
         return None
     return _joined(

@@ -32,7 +32,7 @@ class DynamicSql:
         is_here = database in (None, self._parser.schema.default_namespace)
         procedure = self._parser.routines.get("procedure", name) if is_here else None
         if procedure and procedure.body and not _MAY_CHANGE_SCHEMA.search(procedure.body):
-            return [Action("opaque")]  # It may do anything to rows, but leaves no doubt about the schema.
+            return [Action("opaque")]  # It may do anything to rows, but leaves nothing of the schema unchecked.
         return self._unfollowed("what a procedure does is not followed", procedure.body if procedure else "")
 
     def _read_source(self, cursor: Cursor) -> tuple[str, str | None]:

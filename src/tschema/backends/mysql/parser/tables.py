@@ -84,7 +84,7 @@ def _read_body(parser: MysqlState, cursor: Cursor, table: Table) -> set[Flag] | 
 
 
 def _copy(parser: MysqlState, cursor: Cursor, table: Table) -> None:
-    """LIKE copies all but foreign keys and triggers, and names the checks anew."""
+    """LIKE copies all but foreign keys and triggers, and names the checks again."""
     cursor.expect("LIKE")
     name = parser.read_table_name(cursor)
     if name not in parser.schema.tables:

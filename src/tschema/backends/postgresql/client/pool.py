@@ -24,7 +24,7 @@ _SETS_STATE = re.compile(
 
 
 class Pool:
-    """Each transaction makes the version's settings anew, and ends by leaving its connection as it was."""
+    """Each transaction makes the version's settings again, and ends by leaving its connection as it was."""
 
     def __init__(self, connection: PostgresqlConnection) -> None:
         self._connection = connection

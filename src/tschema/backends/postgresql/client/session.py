@@ -146,8 +146,8 @@ class PostgresqlSession(Session):
     def was_cut_short(self, error: ServerError) -> float:
         return self._short_wait if self._is_split and error.code == _LOCK_NOT_AVAILABLE else 0
 
-    def needs_company(self, sql: str) -> bool:
-        return _READS_A_SEQUENCE.search(sql) is not None or super().needs_company(sql)
+    def needs_transaction(self, sql: str) -> bool:
+        return _READS_A_SEQUENCE.search(sql) is not None or super().needs_transaction(sql)
 
     def refuses_transaction(self, statements: Sequence[Statement]) -> bool:
         return refuses_transaction(self.connection, statements)
@@ -315,7 +315,7 @@ class PostgresqlSession(Session):
         check_rights(self, self.records.schema, statements, tables)
 
     def check_outcome(self, statements: Sequence[Statement]) -> None:
-        """IF NOT EXISTS passes over what an interrupted concurrent build left."""
+        """IF NOT EXISTS skips what an interrupted concurrent build left."""
         builds = " ".join(s.sql for s in statements if s.sql[:6].upper() == "CREATE" and has_word(s.sql, "index"))
         if not has_word(builds, "exists"):
             return

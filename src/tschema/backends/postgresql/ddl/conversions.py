@@ -10,7 +10,7 @@ _VARCHAR = re.compile(r"text|character varying(?:\((\d+)\))?")
 _TIMES = ("time without time zone", "time with time zone")
 #: Within each row, the same operators and literals work.
 _ALIKE = (NUMBERS, MOMENTS, STRINGS, _TIMES, ("inet", "cidr"), ("bit", "bit varying"))
-#: Others between which there is a cast that a detour through text would spoil.
+#: Others between which there is a cast that a detour through text would corrupt.
 _CASTS = (
     (MOMENTS[1:], _TIMES[:1]), ((*INTEGERS[1:], "numeric"), ("money",)), (("money",), ("numeric",)),
     (("json", "jsonb"), ("json", "jsonb")), (("hstore",), ("json", "jsonb")),

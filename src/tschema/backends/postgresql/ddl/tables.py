@@ -119,7 +119,7 @@ def _alter_column(
 
 
 def _change_expression(script: Script, table: str, wanted: Column, found: Column) -> bool:
-    """False if the column has to be made anew."""
+    """False if the column has to be rebuilt."""
     version = major_version(script.actual.options)
     if not wanted.generated and found.stored and version >= 13:
         _alter_column(script, table, wanted, "DROP EXPRESSION IF EXISTS")

@@ -55,7 +55,7 @@ class _Scope:
 
 
 class Normalizer(Scalars):
-    """Made anew for each expression or query. Afterwards `mentions` holds what that named."""
+    """Made once for each expression or query. Afterwards `mentions` holds what that named."""
 
     def __init__(self, schema: Schema, path: list[str] | None = None, views: ViewShapes | None = None) -> None:
         """Given `views`, it works out the types of a view's columns, and keeps them there."""

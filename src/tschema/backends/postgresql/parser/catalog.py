@@ -207,7 +207,7 @@ class Catalog:
             return flagged(action, "no_effect")
         if (self.schema.live or (holder and self.relation(holder))) and not self._may_exist(name):
             raise Refused(f"{what} does not exist", action)
-        self.doubt(f"{what} is not declared before this statement", action.table)
+        self.note_unchecked(f"{what} is not declared before this statement", action.table)
         return action
 
     def need_columns(self, action: Action, names: Iterable[str]) -> None:
@@ -222,14 +222,14 @@ class Catalog:
         plain = split_signature(name)[0].rpartition(".")[2].lower()
         return any(plain in sql.lower() or "execute" in sql.lower() for sql in self.opaque)
 
-    def doubt(self, reason: str, table: str | None = None) -> None:
+    def note_unchecked(self, reason: str, table: str | None = None) -> None:
         """Lists the statement in hand as unchecked, once."""
         statement, unchecked = self.source.statement, self.schema.unchecked
         opening = statement.opening
         if not unchecked or (unchecked[-1].name, unchecked[-1].location) != (opening, statement.location):
             unchecked.append(Unchecked("statement", reason, table, opening, statement.location))
 
-    def doubt_object(self, kind: str, name: str, reason: str) -> None:
+    def note_unchecked_object(self, kind: str, name: str, reason: str) -> None:
         """Lists a table or a view as unchecked."""
         self.schema.unchecked.append(Unchecked(kind, reason, name, name, self.source.statement.location))
 

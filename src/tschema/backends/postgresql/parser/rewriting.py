@@ -70,7 +70,7 @@ def follow_column_rename(catalog: Catalog, tables: list[str], old: str, new: str
 
     for view in catalog.schema.views.values():
         if _joins_on_name(catalog, view, tables, old):
-            catalog.doubt_object("view", view.name, f"it may join on the name {old}, which was changed")
+            catalog.note_unchecked_object("view", view.name, f"it may join on the name {old}, which was changed")
     _edit_all(catalog, holding(catalog.schema, old, catalog.readers_of(tables, old)), edit)
 
 

@@ -40,7 +40,7 @@ def is_temporary(relation: Node) -> bool:
 
 
 def leave_out(catalog: Catalog, relation: Node) -> list[Action]:
-    """Notes a temporary or a foreign table, so that later statements about it are passed over too."""
+    """Notes a temporary or a foreign table, so that later statements about it are skipped too."""
     parts = relation_parts(relation)
     catalog.outside_model.add(catalog.candidates(parts[-1:] if is_temporary(relation) else parts)[0])
     return [Action("other")]

@@ -151,7 +151,7 @@ def alter_domain(catalog: Catalog, node: Node) -> list[Action]:
 
 def alter_composite(catalog: Catalog, clause: Clause) -> Action:
     before, node = catalog.schema.types[clause.table], clause.node
-    _doubt_typed_tables(catalog, before.name)
+    _uncheck_typed_tables(catalog, before.name)
     action = Action("alter", "type", None, before.name, before, None, flags_of(node))
     fields = {field.name: field for field in before.fields}
     if clause.kind == "AddColumn":
@@ -170,9 +170,9 @@ def alter_composite(catalog: Catalog, clause: Clause) -> Action:
     return _store(catalog, action, replace(before, fields=tuple(fields.values())))
 
 
-def _doubt_typed_tables(catalog: Catalog, name: str) -> None:
+def _uncheck_typed_tables(catalog: Catalog, name: str) -> None:
     for table in catalog.tables_of_type(name):
-        catalog.doubt_object("table", table, f"its columns follow those of type {name}, which was changed")
+        catalog.note_unchecked_object("table", table, f"its columns follow those of type {name}, which was changed")
 
 
 def rename_member(catalog: Catalog, node: Node) -> Action:
@@ -181,7 +181,7 @@ def rename_member(catalog: Catalog, node: Node) -> Action:
     action, before = _altering(catalog, parts, frozenset(), to=node["newname"])
     if before is None:
         return _undeclared(catalog, action)
-    _doubt_typed_tables(catalog, before.name)
+    _uncheck_typed_tables(catalog, before.name)
 
     def renamed(members: tuple[Any, ...]) -> tuple[Any, ...]:
         return tuple(replace(each, name=node["newname"]) if each.name == node["subname"] else each for each in members)

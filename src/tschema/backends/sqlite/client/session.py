@@ -59,8 +59,8 @@ class SqliteSession(Session):
     def in_transaction(self) -> bool:
         return self.connection.driver.in_transaction
 
-    def needs_company(self, sql: str) -> bool:
-        return _READS_A_COUNT.search(sql) is not None or super().needs_company(sql)
+    def needs_transaction(self, sql: str) -> bool:
+        return _READS_A_COUNT.search(sql) is not None or super().needs_transaction(sql)
 
     def run(self, statement: Statement) -> None:
         try:

@@ -192,7 +192,7 @@ class _Script:
 
     def _rebuild(self, old: Table, new: Table) -> Iterator[Repair]:
         name = quote(new.name)
-        remark = f"ALTER TABLE cannot make these changes, so {new.name} is made anew"
+        remark = f"ALTER TABLE cannot make these changes, so {new.name} is rebuilt"
         if new.module and "content" in new.options:
             lost = "" if new.options["content"] else "; it keeps no text, so the application must fill it again"
             yield Repair(f"DROP TABLE {name}", True, remark + lost)

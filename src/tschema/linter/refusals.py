@@ -10,7 +10,7 @@ from tschema.syntax.lexer import has_word
 _ABOUT = re.compile(r"(\S+)(?: of \S+)? (?:already exists|does not exist)| has no (?:[a-z_]+ )+(\S+)$")
 
 
-def cause_of_doubt(refusal: Unchecked, earlier: Iterable[Unchecked]) -> Unchecked | None:
+def unfollowed_cause(refusal: Unchecked, earlier: Iterable[Unchecked]) -> Unchecked | None:
     """An earlier block or call that names the very object which is found to be missing, or in the way."""
     if not (about := _ABOUT.search(refusal.reason)):
         return None

@@ -12,8 +12,8 @@ from tschema.errors import FileError, TschemaError
 from tschema.files import read_text
 from tschema.layouts.versioned import SchemaDirectory, find_entry
 from tschema.migration.applied import has_files_of
+from tschema.migration.database import OpenDatabase
 from tschema.migration.request import Request
-from tschema.migration.site import Site
 from tschema.model.version import ZERO, Version
 from tschema.temporal.bundle import Store, all_stores, store_named, stores, stores_held
 
@@ -25,7 +25,7 @@ class UnknownStore(TschemaError):
 
 
 @dataclass(frozen=True)
-class Choice:
+class SelectedSchema:
     directory: SchemaDirectory
     #: The bundled store that the files are, or are a copy of; None for anyone else's schema.
     store: Store | None
@@ -39,7 +39,7 @@ class Choice:
         return f"{self.directory.path}" + (f" (Temporal's {self.store.name} store)" if self.store else "")
 
 
-def named_choice(backend: Backend, request: Request) -> Choice | None:
+def named_schema(backend: Backend, request: Request) -> SelectedSchema | None:
     """The schema, if the request alone settles it. That lets a bad path fail before anything is connected to."""
     if request.schema_dir is not None and request.schema_name:
         raise TschemaError("give either --schema-dir or --schema-name, not both")
@@ -48,12 +48,12 @@ def named_choice(backend: Backend, request: Request) -> Choice | None:
     asked = store_named(backend.name, request.store) if request.store else None
     if request.schema_dir is not None:
         directory = SchemaDirectory(request.schema_dir)
-        return Choice(directory, _agreed(_store_of(directory, backend), asked), False, "named by --schema-dir")
+        return SelectedSchema(directory, _agreed(_store_of(directory, backend), asked), False, "named by --schema-dir")
     if request.schema_name:
         store = bundled_store(request.schema_name, backend)
-        return Choice(store.directory, _agreed(store, asked), True, "named by --schema-name")
+        return SelectedSchema(store.directory, _agreed(store, asked), True, "named by --schema-name")
     if asked and not backend.embedded:
-        return Choice(asked.directory, asked, True, "named by --store")
+        return SelectedSchema(asked.directory, asked, True, "named by --store")
     return None
 
 
@@ -73,37 +73,38 @@ def bundled_store(name: str, backend: Backend) -> Store:
     return store
 
 
-def inferred_choice(site: Site, request: Request) -> Choice:
+def inferred_schema(database: OpenDatabase, request: Request) -> SelectedSchema:
     """The bundled store that the tables show; failing that, the one that the database's name does."""
-    backend, ledger = site.backend, site.ledger
+    backend, ledger = database.backend, database.ledger
     candidates, held = stores(backend.name), stores_held(backend.name, ledger.tables)
-    named = [store for store in candidates if store.database == site.target.database]
+    named = [store for store in candidates if store.database == database.target.database]
     if held and (not backend.embedded or (ledger.version or ZERO) > ZERO):
         store, reason = held[0], "its tables show it"
     elif named and not backend.embedded:
-        store, reason = named[0], f"the {backend.container} is called {site.target.database}"
+        store, reason = named[0], f"the {backend.container} is called {database.target.database}"
     elif backend.embedded or len(candidates) == 1:
         if not (held or request.store or (ledger.version or ZERO) > ZERO):
-            _check_guess(site, request, candidates[0])
+            _check_guess(database, request, candidates[0])
         store, reason = candidates[0], f"a {backend.title} {backend.container} holds it"
     elif ledger.tables and (ledger.version or ZERO) > ZERO:
-        raise UnknownStore(f"the tables of {site.target} are not Temporal's. Pass its schema directory with -d")
+        raise UnknownStore(f"the tables of {database.target} are not Temporal's. Pass its schema directory with -d")
     else:
         options = " or ".join(f"--store {store.name}" for store in candidates)
         raise UnknownStore(
-            f"nothing shows which of Temporal's stores {site.target} is for: pass {options}. "
+            f"nothing shows which of Temporal's stores {database.target} is for: pass {options}. "
             "For a schema of your own, pass -d DIR"
         )
-    return Choice(store.directory, store, True, reason)
+    return SelectedSchema(store.directory, store, True, reason)
 
 
-def _check_guess(site: Site, request: Request, store: Store) -> None:
+def _check_guess(database: OpenDatabase, request: Request, store: Store) -> None:
     """An empty database gets the only store that there is, unless something shows that another schema is meant."""
     insist = f"For Temporal's {store.name} store, pass --store {store.name}"
-    other = next((each for each in all_stores() if each.database == site.target.database), None)
-    if other and not site.backend.embedded:
+    other = next((each for each in all_stores() if each.database == database.target.database), None)
+    if other and not database.backend.embedded:
         raise UnknownStore(
-            f"{site.target} is named for the {other.name} store, which {site.backend.title} cannot hold. {insist}"
+            f"{database.target} is named for the {other.name} store, which {database.backend.title} cannot hold. "
+            f"{insist}"
         )
     if not request.release and (own := _own_schema_nearby()):
         raise UnknownStore(
@@ -129,19 +130,19 @@ def is_partial_copy(directory: SchemaDirectory, backend: Backend) -> bool:
     return backend.has_statements and any(has_files_of(store, directory) for store in stores(backend.name))
 
 
-def goal_of(choice: Choice, request: Request, backend: Backend) -> Version | None:
+def goal_of(selected: SelectedSchema, request: Request, backend: Backend) -> Version | None:
     """The version that was asked for, if one was."""
     if request.release:
         from tschema.temporal.releases import version_for
 
-        if choice.store is None:
-            raise TschemaError(f"--release is for Temporal's schemas, and {choice} is not one: use --version")
-        return version_for(choice.store, request.release)
+        if selected.store is None:
+            raise TschemaError(f"--release is for Temporal's schemas, and {selected} is not one: use --version")
+        return version_for(selected.store, request.release)
     if request.version is None:
         return None
     version = Version.parse(request.version)
-    other = store_named(backend.name, request.store) if request.store and choice.bundled else choice.store
-    if other and other != choice.store:
+    other = store_named(backend.name, request.store) if request.store and selected.bundled else selected.store
+    if other and other != selected.store:
         # A file that holds both stores records only the main one's version.
         require_version(other.directory, version)
         return None

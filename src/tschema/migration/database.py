@@ -25,7 +25,7 @@ def require_name(target: Target) -> None:
         raise TschemaError(f"no {container} is named: end the URL with /NAME")
 
 
-class Site:
+class OpenDatabase:
     def __init__(self, target: Target, *, writable: bool = False) -> None:
         require_name(target)
         self.target = target
