@@ -7,7 +7,7 @@ import pytest
 
 import tschema
 from tests.temporal.stores import POSTGRESQL, SCHEMA
-from tschema.author.temporal_tool import refusals
+from tschema.temporal.tools import refusals
 
 TABLE = "CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT{});\n"
 

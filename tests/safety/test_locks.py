@@ -17,7 +17,7 @@ from tests.temporal.stores import CASSANDRA, MYSQL, POSTGRESQL_VISIBILITY, SQLIT
 from tschema.backends.mysql.client.connect import MysqlConnection
 from tschema.backends.url import parse_url
 from tschema.errors import ServerError
-from tschema.migration.database import OpenDatabase
+from tschema.sources.database import OpenDatabase
 
 ENDLESS = {
     "postgresql": "SELECT pg_sleep(600)",

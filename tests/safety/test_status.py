@@ -8,7 +8,7 @@ import tschema
 from tests.migration.support import ADD_AGE, PEOPLE, write_versions
 from tschema.backends.base.client.session import Limits
 from tschema.backends.url import parse_url
-from tschema.migration.database import OpenDatabase
+from tschema.sources.database import OpenDatabase
 
 
 def test_it_is_running_while_the_lock_is_held(database, tmp_path, cli):

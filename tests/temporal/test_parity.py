@@ -6,13 +6,13 @@ from functools import cache
 import pytest
 
 from tschema import diff
-from tschema.drift.parity import parity
 from tschema.files import read_statements
 from tschema.model.version import Version
 from tschema.replay.replay import Replay
-from tschema.sources.mapping import load_mapping
 from tschema.syntax.splitter import split
 from tschema.temporal.bundle import store_named
+from tschema.temporal.parity.check import parity
+from tschema.temporal.parity.mapping import load_mapping
 from tschema.temporal.releases import releases
 
 SQL_BACKENDS = ("postgresql", "mysql", "sqlite")

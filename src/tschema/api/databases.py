@@ -4,8 +4,8 @@ from tschema.api.common import as_target, is_index
 from tschema.backends import get_backend
 from tschema.backends.base.client.target import Target
 from tschema.errors import TschemaError
-from tschema.migration.database import require_name
 from tschema.migration.results import Health
+from tschema.sources.database import require_name
 
 
 def create_database(

@@ -56,7 +56,7 @@ def _departures(sides: Sequence[Source], directory: SchemaDirectory | None) -> l
     if not (live and directory):
         return []
     from tschema.migration.applied import departures
-    from tschema.migration.database import OpenDatabase
+    from tschema.sources.database import OpenDatabase
 
     with OpenDatabase(live) as database:
         return departures(database, directory)

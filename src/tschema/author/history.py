@@ -7,12 +7,12 @@ from tschema.backends import get_backend
 from tschema.compare.schemas import Comparison, compare
 from tschema.config.load import read_config
 from tschema.config.settings import Config
-from tschema.drift.shapes import stores_in
 from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.schema import Schema
 from tschema.sources.argument import template_in
 from tschema.sources.build import Builder
 from tschema.temporal.bundle import BUNDLE
+from tschema.temporal.shapes import stores_in
 
 
 @dataclass(frozen=True)

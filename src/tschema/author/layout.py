@@ -6,13 +6,13 @@ from itertools import pairwise
 from pathlib import Path
 
 from tschema.author.results import Check, Problem
-from tschema.author.temporal_tool import refusals
 from tschema.errors import FileError
 from tschema.files import read_bytes
 from tschema.layouts.manifest import MANIFEST, Manifest
 from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.statement import Location
 from tschema.model.version import Version
+from tschema.temporal.tools import refusals
 
 _STATEMENT_SUFFIXES = (".sql", ".cql")
 #: A first number this large is a date or a timestamp, and those are not meant to follow one another.

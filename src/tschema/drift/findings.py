@@ -10,7 +10,6 @@ from tschema.drift.accepted import allow_accepted
 from tschema.drift.ignore import ignore
 from tschema.drift.outcome import DiffNote, drift_of
 from tschema.drift.result import DiffResult
-from tschema.drift.shapes import compare_allowing_shapes
 from tschema.model.records import Ledger
 from tschema.model.schema import Unchecked
 from tschema.model.version import Version
@@ -18,6 +17,7 @@ from tschema.model.wording import listed
 from tschema.sources.load import Source, require_namespaces
 from tschema.sources.namespaces import namespaces_of
 from tschema.syntax.hints import pasting_hint
+from tschema.temporal.shapes import compare_allowing_shapes
 
 
 def diff_of(
@@ -36,7 +36,7 @@ def diff_of(
         comparison = compare_allowing_shapes(expected.schema, actual.schema, version, column_order=column_order)
         comparison = allow_accepted(comparison, expected, actual)
     else:
-        from tschema.drift.across import compare_across
+        from tschema.temporal.parity.across import compare_across
 
         comparison, expected, actual = compare_across(expected, actual)
     config = for_schema(expected.config, expected.schema)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from tschema.compare.attributes import Memo
 from tschema.compare.schemas import Comparison
 from tschema.config.settings import Config
-from tschema.drift import shapes
 from tschema.drift.formats.wording import sentence
 from tschema.drift.ignore import ignore
 from tschema.drift.outcome import drift_of
@@ -16,6 +15,7 @@ from tschema.model.schema import Schema, Unchecked
 from tschema.model.table import Table
 from tschema.model.version import Version
 from tschema.sources.build import Builder
+from tschema.temporal import shapes
 from tschema.temporal.bundle import Store, Variant
 
 REPLAYED, FULL_FILE = "versions", "full file"

@@ -9,8 +9,6 @@ from threading import Thread
 from tschema.backends import get_backend
 from tschema.config.settings import Config
 from tschema.drift.accepted import starts_part_way
-from tschema.drift.fields import fields_by_version, is_laid_out_as, version_of
-from tschema.drift.shapes import own_fields, stores_in
 from tschema.errors import TschemaError
 from tschema.files import read_text
 from tschema.layouts.versioned import SchemaDirectory
@@ -22,6 +20,8 @@ from tschema.sources.load import Source, read, require_namespaces
 from tschema.sources.namespaces import namespaces_of
 from tschema.syntax.lexer import has_word
 from tschema.temporal.bundle import Store, store_named, stores
+from tschema.temporal.fields import fields_by_version, is_laid_out_as, version_of
+from tschema.temporal.shapes import own_fields, stores_in
 
 _DEPLOYED = "check out the files that were deployed"
 

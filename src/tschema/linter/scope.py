@@ -7,7 +7,6 @@ from pathlib import Path
 
 from tschema.backends import get_backend
 from tschema.config.settings import Config
-from tschema.drift.fields import fields_by_version, version_of
 from tschema.errors import FileError, TschemaError
 from tschema.files import read_text
 from tschema.layouts.manifest import MANIFEST
@@ -24,6 +23,7 @@ from tschema.sources.build import Builder
 from tschema.sources.load import Source, read
 from tschema.syntax.splitter import split
 from tschema.temporal.bundle import BUNDLE, store_named, stores, stores_held
+from tschema.temporal.fields import fields_by_version, version_of
 
 #: A file that creates this many tables for each foreign object that it touches is a schema, not a migration.
 _TABLES_PER_STRAY = 10

@@ -10,7 +10,6 @@ from tschema.drift.ranking import Match, rank_versions
 from tschema.errors import TschemaError
 from tschema.migration import checks
 from tschema.migration.applied import stepped_over
-from tschema.migration.database import OpenDatabase
 from tschema.migration.execution import Execution
 from tschema.migration.request import Request
 from tschema.migration.results import AdoptResult
@@ -19,6 +18,7 @@ from tschema.model.version import Version
 from tschema.model.wording import count, listed
 from tschema.plan.nature import nature_of
 from tschema.replay.replay import Replay
+from tschema.sources.database import OpenDatabase
 
 _NEAREST = 3
 _DIFFERENCES = 10

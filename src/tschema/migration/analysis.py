@@ -11,7 +11,6 @@ from tschema.drift.formats.wording import sentence
 from tschema.drift.outcome import drift_of
 from tschema.errors import FileError, TschemaError
 from tschema.layouts.versioned import SchemaDirectory
-from tschema.migration.database import OpenDatabase
 from tschema.migration.forecast import forecast
 from tschema.migration.request import Request
 from tschema.model.schema import Schema
@@ -23,6 +22,7 @@ from tschema.plan.resume import Situation, resume
 from tschema.plan.steps import Plan, Stage, Step
 from tschema.plan.stored import source_checksum, stored_stage
 from tschema.replay.replay import Replay
+from tschema.sources.database import OpenDatabase
 
 
 def analysed_plan(

@@ -7,12 +7,12 @@ from functools import cache
 
 from tschema.errors import FileError, ServerError
 from tschema.layouts.versioned import SchemaDirectory
-from tschema.migration.database import OpenDatabase
 from tschema.model.events import warn
 from tschema.model.records import HistoryEntry
 from tschema.model.schema import Unchecked
 from tschema.model.version import ZERO, Version
 from tschema.plan import checksums
+from tschema.sources.database import OpenDatabase
 from tschema.temporal.bundle import BUNDLE, Store, stores_held
 
 #: How much of a checksum `schema/checksums.json` keeps.

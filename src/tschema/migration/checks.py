@@ -9,11 +9,11 @@ from tschema.backends.base.backend import Backend
 from tschema.errors import FileError, TschemaError
 from tschema.files import read_text
 from tschema.migration import applied
-from tschema.migration.database import OpenDatabase
 from tschema.migration.request import Request
 from tschema.migration.selection import SelectedSchema, is_partial_copy, store_at, store_in_files
 from tschema.model.events import warn
 from tschema.model.version import ZERO, Version
+from tschema.sources.database import OpenDatabase
 from tschema.temporal.bundle import Store, stores_held
 
 _OVERRIDE = "Nothing was changed. --skip-checks goes on regardless"

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from tschema.errors import TschemaError
 from tschema.migration import checks
-from tschema.migration.database import OpenDatabase
 from tschema.migration.selection import SelectedSchema
 from tschema.model.statement import Statement
 from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Stage, Step
+from tschema.sources.database import OpenDatabase
 from tschema.temporal.bundle import Store, stores, stores_held
 
 if TYPE_CHECKING:

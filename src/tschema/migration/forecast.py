@@ -7,13 +7,13 @@ from dataclasses import replace
 from tschema.config.settings import Config
 from tschema.errors import ServerError
 from tschema.linter.hazards import assess
-from tschema.migration.database import OpenDatabase
 from tschema.model.schema import Schema
 from tschema.model.table import Size
 from tschema.plan.forecast import summarize
 from tschema.plan.holding import with_holds
 from tschema.plan.nature import nature_of
 from tschema.plan.steps import Hazard, Plan, Stage, Step
+from tschema.sources.database import OpenDatabase
 
 #: Changing this many rows is over before anyone minds the locks that earlier statements hold.
 _FEW_ROWS = 10_000

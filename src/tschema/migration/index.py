@@ -15,13 +15,13 @@ from tschema.backends.elasticsearch.parser.parse import Definition
 from tschema.errors import DatabaseMissingError, TschemaError
 from tschema.migration import index_plan
 from tschema.migration.index_plan import Change, Planner, refusal
-from tschema.migration.index_versions import Templates
 from tschema.migration.results import MigrateResult, State, Status
 from tschema.model.events import inform, warn
 from tschema.model.statement import Statement
 from tschema.model.version import Migration, Version
 from tschema.model.wording import listed
 from tschema.plan.steps import Plan, Stage, Step
+from tschema.temporal.index import Templates
 from tschema.temporal.releases import releases_that_run_on
 
 Directory = str | os.PathLike[str] | None

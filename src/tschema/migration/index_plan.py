@@ -13,11 +13,11 @@ from tschema.backends.elasticsearch.parser import compose
 from tschema.backends.elasticsearch.parser.documents import Json
 from tschema.backends.elasticsearch.parser.parse import Definition
 from tschema.errors import TschemaError
-from tschema.migration.index_versions import Templates
 from tschema.model.events import inform, warn
 from tschema.model.statement import Location
 from tschema.model.version import Version
 from tschema.model.wording import listed
+from tschema.temporal.index import Templates
 
 
 @dataclass(frozen=True)

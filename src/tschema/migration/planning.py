@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from tschema.errors import MissingParserError, ServerError
 from tschema.layouts.versioned import SchemaDirectory
-from tschema.migration.database import OpenDatabase
 from tschema.migration.request import Request
 from tschema.model.events import warn
 from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Plan, Stage
+from tschema.sources.database import OpenDatabase
 
 
 def make_plan(

@@ -12,9 +12,9 @@ from tschema.errors import FileError, TschemaError
 from tschema.files import read_text
 from tschema.layouts.versioned import SchemaDirectory, find_entry
 from tschema.migration.applied import has_files_of
-from tschema.migration.database import OpenDatabase
 from tschema.migration.request import Request
 from tschema.model.version import ZERO, Version
+from tschema.sources.database import OpenDatabase
 from tschema.temporal.bundle import Store, all_stores, store_named, stores, stores_held
 
 _CREATED_TABLE = re.compile(r"(?i)\bCREATE\s+TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?[`\"]?(\w+)")

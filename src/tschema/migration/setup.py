@@ -9,7 +9,6 @@ from tschema.backends.base.client.target import Target
 from tschema.errors import TschemaError
 from tschema.files import read_statements
 from tschema.migration import checks
-from tschema.migration.database import OpenDatabase
 from tschema.migration.execution import Execution
 from tschema.migration.planning import make_plan
 from tschema.migration.request import Request
@@ -18,6 +17,7 @@ from tschema.migration.selection import bundled_store, store_in_files
 from tschema.model.events import inform, warn
 from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Plan, Stage, Step
+from tschema.sources.database import OpenDatabase
 from tschema.temporal.bundle import stores, stores_held
 
 _FUNCTION = re.compile(r"(?i)CREATE\s+(?:OR\s+REPLACE\s+)?(?:FUNCTION|PROCEDURE)\s+[`\"]?(\w+)")

@@ -7,7 +7,6 @@ from tschema.backends.base.client.target import Target
 from tschema.errors import TschemaError
 from tschema.migration import checks
 from tschema.migration.applied import stepped_over
-from tschema.migration.database import OpenDatabase
 from tschema.migration.request import Request
 from tschema.migration.results import Status
 from tschema.migration.selection import (
@@ -21,6 +20,7 @@ from tschema.migration.selection import (
 from tschema.model.events import warn
 from tschema.model.records import Progress
 from tschema.model.version import ZERO
+from tschema.sources.database import OpenDatabase
 from tschema.temporal.releases import releases_that_run_on
 
 

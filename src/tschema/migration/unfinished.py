@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from tschema.backends.base.client.session import Session
 from tschema.errors import MissingParserError, TschemaError
-from tschema.migration.database import OpenDatabase
 from tschema.migration.request import Request
 from tschema.migration.selection import SelectedSchema
 from tschema.model.records import Progress
 from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Stage
 from tschema.plan.stored import MERGED_PLAN, stored_stage
+from tschema.sources.database import OpenDatabase
 
 _MOST_LISTED = 10
 

@@ -9,7 +9,6 @@ from tschema.backends import get_backend
 from tschema.backends.base.client.target import Target
 from tschema.errors import ServerError, TschemaError
 from tschema.migration import checks, unfinished
-from tschema.migration.database import OpenDatabase
 from tschema.migration.request import Request
 from tschema.migration.results import MigrateResult
 from tschema.migration.selection import SelectedSchema, goal_of, inferred_schema, named_schema, require_version
@@ -19,6 +18,7 @@ from tschema.model.version import ZERO, Version
 from tschema.plan import checksums
 from tschema.plan.steps import Plan, Stage
 from tschema.plan.stored import stored_stage
+from tschema.sources.database import OpenDatabase
 
 if TYPE_CHECKING:
     from tschema.backends.base.client.lock import Lock

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 
 from tschema.model.table import Table
 from tschema.reporting.document import Alias, Canonical, Placement
-from tschema.sources.mapping import load_mapping
 from tschema.temporal.bundle import Store
+from tschema.temporal.parity.mapping import load_mapping
 
 
 def find_canonical(stores: Collection[Store], tables: Mapping[str, Table]) -> Canonical | None:

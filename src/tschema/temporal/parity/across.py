@@ -4,8 +4,6 @@ from dataclasses import replace
 
 from tschema.backends import get_backend
 from tschema.compare.schemas import Comparison, Note
-from tschema.drift.parity import parity
-from tschema.drift.shapes import stores_in
 from tschema.errors import TschemaError
 from tschema.model.records import Ledger
 from tschema.model.schema import Schema
@@ -13,7 +11,9 @@ from tschema.model.version import Version
 from tschema.sources.build import Builder
 from tschema.sources.load import Source
 from tschema.temporal.bundle import Store, all_stores
+from tschema.temporal.parity.check import parity
 from tschema.temporal.releases import Release, release_of, releases
+from tschema.temporal.shapes import stores_in
 
 CANONICAL = "cassandra/temporal"
 

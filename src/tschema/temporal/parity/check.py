@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from tschema.compare.schemas import Comparison, Note
 from tschema.compare.unchecked import UncheckedScope, is_whole_kind
-from tschema.drift.parity_types import can_hold, family, type_at
 from tschema.model.difference import Difference
 from tschema.model.records import is_bookkeeping
 from tschema.model.schema import Schema, Unchecked
 from tschema.model.table import Column, Index, IndexKey, Table
 from tschema.model.version import ZERO, Version
-from tschema.sources.mapping import CassandraTable, Counterpart, SqlTable, TableMapping, load_mapping
+from tschema.temporal.parity.mapping import CassandraTable, Counterpart, SqlTable, TableMapping, load_mapping
+from tschema.temporal.parity.types import can_hold, family, type_at
 
 #: Tables with these names in one keyspace mark it as Temporal's, even when one of them has been lost.
 _LANDMARKS = frozenset({"executions", "history_node", "history_tree", "namespaces_by_id"})

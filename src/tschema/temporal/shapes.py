@@ -14,7 +14,6 @@ from tschema.backends import get_backend
 from tschema.compare.accepted import Fact, HealthyPair, accept, facts_of
 from tschema.compare.attributes import Memo
 from tschema.compare.schemas import Comparison, Note, compare
-from tschema.drift.fields import fields_by_version, is_laid_out_as, with_own_fields
 from tschema.model.difference import Difference
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
@@ -23,6 +22,7 @@ from tschema.model.version import Version
 from tschema.replay.replay import Replay
 from tschema.sources.build import Builder
 from tschema.temporal.bundle import Store, Variant, stores, stores_held
+from tschema.temporal.fields import fields_by_version, is_laid_out_as, with_own_fields
 
 _BUILT_DIFFERENTLY = "Temporal's full schema file and its versioned files differ here, and a database may follow either"
 

@@ -1,0 +1,1 @@
+"""Holds Temporal's SQL schemas against its canonical Cassandra schema."""
