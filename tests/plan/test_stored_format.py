@@ -6,8 +6,8 @@ import pytest
 
 import tschema
 from tests.migration.support import history, unfinished_business, write_versions
+from tschema.layouts.checksums import of_prefixes
 from tschema.model.statement import Statement
-from tschema.plan.checksums import of_prefixes
 
 ADD_A = "ADD a int GENERATED ALWAYS AS (n + 1) STORED"
 ADD_B = "ADD b int GENERATED ALWAYS AS (n + 2) STORED"

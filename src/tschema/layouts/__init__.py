@@ -1,1 +1,1 @@
-"""Reads folders of migrations: one file for each way of laying them out."""
+"""Reads folders of migrations: the interface, and one file for each way of laying them out."""

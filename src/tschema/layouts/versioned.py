@@ -1,21 +1,24 @@
 """A schema kept as Temporal keeps it: a full file, and `versioned/` with one directory for each version."""
 
 import os
+from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
 
 from tschema.errors import FileError
 from tschema.files import looked_for, read_statements
+from tschema.layouts.folder import MigrationFolder
 from tschema.layouts.manifest import MANIFEST, Manifest, read_manifest
 from tschema.model.events import warn
+from tschema.model.records import HistoryEntry, Ledger
 from tschema.model.version import Migration, Version
 
 MAX_VERSIONS = 10_000
 FULL_FILES = ("schema.sql", "schema.cql")
 
 
-class SchemaDirectory:
-    """Lists the versions at once, and opens each one only when it is asked for."""
+class SchemaDirectory(MigrationFolder):
+    """A schema directory lists its versions at once, and opens each one only when it is asked for."""
 
     def __init__(self, path: Path | str) -> None:
         if not str(path):
@@ -24,16 +27,11 @@ class SchemaDirectory:
         inner = find_entry(path, "versioned")
         #: The directory that holds the versions.
         self.path = inner if inner.is_dir() else path
-        #: What was skipped, and the gaps in the numbering.
-        self.warnings: list[str] = []
+        self.warnings = []
         self.folders = self._list_versions()
         self.versions = sorted(self.folders)
         self.warnings += self._gaps()
         self._migrations: dict[tuple[Version, str], Migration] = {}
-
-    @property
-    def latest(self) -> Version:
-        return self.versions[-1]
 
     @property
     def root(self) -> Path:
@@ -75,6 +73,26 @@ class SchemaDirectory:
                 raise FileError(f"lists {name!r}, but there is no such file in {folder}", str(manifest.path))
             paths.append(path)
         return paths
+
+    def files_of(self, version: Version) -> list[Path]:
+        return self.files(self.manifest(version))
+
+    def applied(self, ledger: Ledger) -> list[Version]:
+        """The record is one current version, which stands for all below it."""
+        return [version for version in self.versions if ledger.version and version <= ledger.version]
+
+    def is_recorded(self, ledger: Ledger, history: Iterable[HistoryEntry]) -> bool:
+        """Whether the record shows any of these versions, with the same manifest or the same files."""
+        recorded = {Version.try_parse(entry.new_version): entry.manifest_md5 for entry in history}
+        for version in filter(recorded.get, self.versions):
+            try:
+                if self.manifest(version).md5 == recorded[version]:
+                    return True
+            except FileError:
+                continue
+            if ledger.checksums.get(str(version), "none") == self.checksum(version):
+                return True
+        return False
 
     def load(self, version: Version, dialect: str) -> Migration:
         if (version, dialect) not in self._migrations:

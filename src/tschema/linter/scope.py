@@ -67,7 +67,7 @@ def pending(live: Source, argument: Argument | None, store: str | None) -> Scope
     if not get_backend(dialect).has_statements:
         record = Ledger(version=version_of(live.schema, fields_by_version(directory, dialect)))
     last = argument.version or directory.latest
-    later = [each for each in directory.versions if each <= last and (not record.version or each > record.version)]
+    later = directory.pending(record, last)
     start = live.schema
     if record.progress and record.version:
         # The live schema holds part of the next version, whose statements would then seem to clash with it.
@@ -171,7 +171,7 @@ def _home(file: Argument) -> tuple[SchemaDirectory, Version] | None:
         return None
     with suppress(FileError):
         directory = SchemaDirectory(folder.parent)
-        if path.resolve() in (listed.resolve() for listed in directory.files(directory.manifest(version))):
+        if path.resolve() in (listed.resolve() for listed in directory.files_of(version)):
             return directory, version
     return None
 
@@ -180,7 +180,7 @@ def _versions(directory: SchemaDirectory, versions: Iterable[Version], start: Sc
     changes, dialect = Changes(start, config.blocks), start.dialect
     for version in versions:
         if get_backend(dialect).has_statements:
-            paths = directory.files(directory.manifest(version))
+            paths = directory.files_of(version)
             changes.add(str(version), [split(read_text(path), dialect, _shown(path)) for path in paths])
         else:
             builder = Builder(dialect).add_versions(directory, version, directory.path.is_relative_to(BUNDLE))

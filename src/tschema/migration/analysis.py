@@ -10,7 +10,7 @@ from tschema.config.settings import Block, Config
 from tschema.drift.formats.wording import sentence
 from tschema.drift.outcome import drift_of
 from tschema.errors import FileError, TschemaError
-from tschema.layouts.versioned import SchemaDirectory
+from tschema.layouts.folder import MigrationFolder
 from tschema.migration.forecast import forecast
 from tschema.migration.request import Request
 from tschema.model.schema import Schema
@@ -26,7 +26,7 @@ from tschema.sources.database import OpenDatabase
 
 
 def analysed_plan(
-    database: OpenDatabase, start: Version, stages: Sequence[Stage], directory: SchemaDirectory | None, request: Request
+    database: OpenDatabase, start: Version, stages: Sequence[Stage], directory: MigrationFolder | None, request: Request
 ) -> Plan:
     config = _config(directory, request)
     situation = _situation(database, start, stages[0], directory, request)
@@ -53,7 +53,7 @@ def _merged_if_better(database: OpenDatabase, plan: Plan, schema: Schema, config
 
 
 def changes_by(
-    database: OpenDatabase, start: Version, stage: Stage, directory: SchemaDirectory, request: Request
+    database: OpenDatabase, start: Version, stage: Stage, directory: MigrationFolder, request: Request
 ) -> list[str]:
     """The statements of a stage that was begun which have taken effect, or may have."""
     progress = database.ledger.progress
@@ -76,18 +76,18 @@ def changes_by(
     return changes
 
 
-def drift_from_files(database: OpenDatabase, start: Version, directory: SchemaDirectory, request: Request) -> list[str]:
+def drift_from_files(database: OpenDatabase, start: Version, directory: MigrationFolder, request: Request) -> list[str]:
     expected = _replayed(database.live, start, directory, _config(directory, request).blocks).result()
     comparison = compare(expected, database.live)
     return [sentence(drift_of(difference, comparison)) for difference in comparison.differences]
 
 
-def _config(directory: SchemaDirectory | None, request: Request) -> Config:
+def _config(directory: MigrationFolder | None, request: Request) -> Config:
     return load_config(request.config, [directory.path] if directory else [])
 
 
 def _situation(
-    database: OpenDatabase, start: Version, first: Stage, directory: SchemaDirectory | None, request: Request
+    database: OpenDatabase, start: Version, first: Stage, directory: MigrationFolder | None, request: Request
 ) -> Situation:
     blocks = _config(directory, request).blocks
     baseline, borrowed = _baseline(database.live, first, _replayed(database.live, start, directory, blocks))
@@ -120,7 +120,7 @@ def _refreshed(database: OpenDatabase, stage: Stage, baseline: Schema, blocks: M
     )
 
 
-def _replayed(live: Schema, start: Version, directory: SchemaDirectory | None, blocks: Mapping[str, Block]) -> Replay:
+def _replayed(live: Schema, start: Version, directory: MigrationFolder | None, blocks: Mapping[str, Block]) -> Replay:
     empty = Schema(live.dialect, default_namespace=live.default_namespace, options=live.options)
     replay = Replay(live.dialect, empty, blocks)
     for version in directory.versions if directory else ():

@@ -70,10 +70,14 @@ def check_owner(database: OpenDatabase, selected: SelectedSchema) -> None:
         return
     first = directory.versions[0]
     carries_on = first > recorded and first.follows(recorded) and first.numbers[0] == recorded.numbers[0]
-    if carries_on or applied.was_applied(database, directory) or is_partial_copy(directory, database.backend):
+    if (
+        carries_on
+        or directory.is_recorded(database.ledger, database.history())
+        or is_partial_copy(directory, database.backend)
+    ):
         return
     with suppress(FileError):
-        files = (f for v in directory.versions if v <= recorded for f in directory.files(directory.manifest(v)))
+        files = (f for v in directory.applied(database.ledger) for f in directory.files_of(v))
         if store_in_files(files, database.backend):
             return
     raise TschemaError(

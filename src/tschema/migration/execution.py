@@ -8,12 +8,12 @@ from tschema.backends.base.client.lock import Lock
 from tschema.backends.base.client.records import STATE_TABLE
 from tschema.backends.base.client.session import Session
 from tschema.errors import TschemaError
+from tschema.layouts import checksums
 from tschema.migration.runner import Runner, StageFailed, check_transactions
 from tschema.migration.ticker import Ticker
 from tschema.model.events import inform
 from tschema.model.records import VERSION_TABLES, Ledger, Progress
 from tschema.model.version import Migration, Version
-from tschema.plan import checksums
 from tschema.plan.steps import Stage
 from tschema.plan.stored import MERGED_PLAN, to_stored
 from tschema.sources.database import OpenDatabase

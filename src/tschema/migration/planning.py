@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tschema.errors import MissingParserError, ServerError
-from tschema.layouts.versioned import SchemaDirectory
+from tschema.layouts.folder import MigrationFolder
 from tschema.migration.request import Request
 from tschema.model.events import warn
 from tschema.model.version import ZERO, Version
@@ -16,7 +16,7 @@ def make_plan(
     database: OpenDatabase,
     start: Version,
     stages: Sequence[Stage],
-    directory: SchemaDirectory | None,
+    directory: MigrationFolder | None,
     request: Request,
     insist: bool = False,
 ) -> Plan:

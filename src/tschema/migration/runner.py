@@ -14,12 +14,12 @@ from tschema.backends.base.client.lock import Lock
 from tschema.backends.base.client.secrets import hide_secrets_of
 from tschema.backends.base.client.session import CannotResetError, Handling, Session
 from tschema.errors import FileError, ServerError, TschemaError
+from tschema.layouts import checksums
 from tschema.migration.retrying import retrying
 from tschema.migration.ticker import Ticker
 from tschema.model.events import Event, emit, inform, warn
 from tschema.model.records import Progress
 from tschema.model.statement import Statement
-from tschema.plan import checksums
 from tschema.plan.steps import Stage, Step
 from tschema.syntax.hints import statement_hint
 from tschema.syntax.lexer import SyntaxProblem, has_word, opening_words, tokenize

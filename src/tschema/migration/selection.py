@@ -11,11 +11,11 @@ from tschema.backends.base.backend import Backend
 from tschema.errors import FileError, TschemaError
 from tschema.files import read_text
 from tschema.layouts.versioned import SchemaDirectory, find_entry
-from tschema.migration.applied import has_files_of
 from tschema.migration.request import Request
 from tschema.model.version import ZERO, Version
 from tschema.sources.database import OpenDatabase
 from tschema.temporal.bundle import Store, all_stores, store_named, stores, stores_held
+from tschema.temporal.checksums import has_files_of
 
 _CREATED_TABLE = re.compile(r"(?i)\bCREATE\s+TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?[`\"]?(\w+)")
 
@@ -171,6 +171,6 @@ def _store_of(directory: SchemaDirectory, backend: Backend) -> Store | None:
     store = None
     # A version that is long applied need not be readable.
     with suppress(FileError):
-        store = store_in_files(directory.files(directory.manifest(directory.versions[0])), backend)
+        store = store_in_files(directory.files_of(directory.versions[0]), backend)
     by_path = store_at(directory.root)
     return store or (by_path if by_path and by_path.backend == backend.name else None)

@@ -89,7 +89,7 @@ def _status(database: OpenDatabase, selected: SelectedSchema, request: Request) 
     remarks = checks.warn_of_release(database, selected, request)
     passed = stepped_over(database, directory)
     found = _without_schema(database)
-    pending = [str(version) for version in directory.versions if (recorded or ZERO) < version <= goal]
+    pending = directory.pending(replace(database.ledger, version=recorded or ZERO), goal)
     known = selected.store and not (
         found.state == "untracked" and database.ledger.tables.isdisjoint(selected.store.shown_by)
     )
@@ -97,7 +97,7 @@ def _status(database: OpenDatabase, selected: SelectedSchema, request: Request) 
         found,
         store=selected.store.name if selected.store and known else None,
         latest=str(goal),
-        pending=() if found.state == "untracked" else tuple(pending),
+        pending=() if found.state == "untracked" else tuple(map(str, pending)),
         stepped_over=tuple(map(str, passed)),
         edited=tuple(map(str, checks.warn_of_edits(database, selected))),
         releases=tuple(releases_that_run_on(selected.store, recorded)) if selected.store and recorded else (),

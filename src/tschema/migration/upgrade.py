@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING
 from tschema.backends import get_backend
 from tschema.backends.base.client.target import Target
 from tschema.errors import ServerError, TschemaError
+from tschema.layouts import checksums
 from tschema.migration import checks, unfinished
 from tschema.migration.request import Request
 from tschema.migration.results import MigrateResult
 from tschema.migration.selection import SelectedSchema, goal_of, inferred_schema, named_schema, require_version
 from tschema.model.events import inform, warn
+from tschema.model.records import Ledger
 from tschema.model.statement import Statement
 from tschema.model.version import ZERO, Version
-from tschema.plan import checksums
 from tschema.plan.steps import Plan, Stage
 from tschema.plan.stored import stored_stage
 from tschema.sources.database import OpenDatabase
@@ -129,7 +130,7 @@ class _Upgrade:
 
             survey = survey_file(database, selected)
             start = survey.version
-        pending = self._pending(selected, start)
+        pending = self._pending(selected, ledger, start)
         if survey and start == ZERO and not pending:
             survey = None
         stages = self._stages(database, selected, pending)
@@ -153,7 +154,7 @@ class _Upgrade:
         if not selected.bundled:
             # A version that is long applied need not be readable, so only an install looks at the text.
             installs = (database.ledger.version or ZERO) < directory.versions[0]
-            files = directory.files(directory.manifest(directory.versions[0])) if installs else []
+            files = directory.files_of(directory.versions[0]) if installs else []
             checks.check_dialect(directory.root, files, selected.store, self._backend)
         checks.check_store(database, selected.store, str(selected), directory.latest)
         checks.check_owner(database, selected)
@@ -163,13 +164,13 @@ class _Upgrade:
         asked = self._request.version is not None or self._request.release
         return self._sets_up and not asked and not self._backend.embedded
 
-    def _pending(self, selected: SelectedSchema, start: Version) -> list[Version]:
+    def _pending(self, selected: SelectedSchema, ledger: Ledger, start: Version) -> list[Version]:
         goal = goal_of(selected, self._request, self._backend) or selected.directory.latest
         if goal < start and self._request.version is not None and not self._sets_up:
             raise TschemaError(f"{self._target} is at version {start}, and no version can be undone to reach {goal}")
         if goal > start:
             require_version(selected.directory, goal)
-        return [version for version in selected.directory.versions if start < version <= goal]
+        return selected.directory.pending(replace(ledger, version=start), goal)
 
     def _introduce(self, database: OpenDatabase, need: _Need) -> None:
         selected = need.selected

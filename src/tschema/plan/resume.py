@@ -10,11 +10,11 @@ from tschema.config.settings import Block
 from tschema.drift.formats.wording import sentence
 from tschema.drift.outcome import drift_of
 from tschema.errors import TschemaError
+from tschema.layouts import checksums
 from tschema.model.action import Action
 from tschema.model.records import Progress
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
-from tschema.plan import checksums
 from tschema.plan.nature import Nature, nature_of, outdates_model
 from tschema.plan.objects import Key, changes_schema, definition_differences, holds, key_of, keys_of, new_key
 from tschema.plan.position import Position, Trace

@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from tschema.layouts import checksums
 from tschema.model.records import Ledger
 from tschema.model.statement import Statement
 from tschema.model.version import Migration, Version
-from tschema.plan import checksums
 from tschema.plan.steps import Stage, Step
 
 MERGED_PLAN = "merged plan"

@@ -57,7 +57,7 @@ class Builder:
         if not self._backend.has_statements:
             self._schema = None
             return self.add_file(template_of(directory.folders[version]), bundled=bundled)
-        for file in directory.files(directory.manifest(version)):
+        for file in directory.files_of(version):
             self.add_file(file, bundled=bundled)
         return self
 

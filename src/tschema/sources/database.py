@@ -1,6 +1,6 @@
 """A database as a command finds it: connected if it exists, and with what it has recorded."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Self
@@ -11,9 +11,9 @@ from tschema.backends.base.client.lock import Lock, NoLock
 from tschema.backends.base.client.records import Records
 from tschema.backends.base.client.session import Limits, Session
 from tschema.backends.base.client.target import Target
-from tschema.errors import DatabaseMissingError, TschemaError
+from tschema.errors import DatabaseMissingError, ServerError, TschemaError
 from tschema.model.events import inform, warn
-from tschema.model.records import Ledger
+from tschema.model.records import HistoryEntry, Ledger
 
 if TYPE_CHECKING:
     from tschema.model.schema import Schema
@@ -59,6 +59,14 @@ class OpenDatabase:
         if self._live is None:
             self._live = self.backend.inspect(self.records.connection)
         return self._live
+
+    def history(self) -> Sequence[HistoryEntry]:
+        """Returns the history table's rows, or none with a warning, for checks that can do without them."""
+        try:
+            return self.records.history()
+        except ServerError as error:
+            warn(f"schema_update_history cannot be read, so nothing shows which versions ran: {error}")
+            return []
 
     def refresh(self) -> None:
         if self._reset:

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import groupby
 
 from tschema.errors import TschemaError
-from tschema.layouts.versioned import SchemaDirectory
+from tschema.layouts.folder import MigrationFolder
 from tschema.model.version import ZERO, Version
 from tschema.temporal.bundle import BUNDLE, Store
 
@@ -46,7 +46,7 @@ def find_release(text: str) -> Release:
     )
 
 
-def release_warnings(store: Store, text: str, directory: SchemaDirectory, recorded: Version | None) -> list[str]:
+def release_warnings(store: Store, text: str, directory: MigrationFolder, recorded: Version | None) -> list[str]:
     """Where the version that a release stands for may not be all that the user wants."""
     release, needed, messages = find_release(text), version_for(store, text), []
     if _name(text) not in ("latest", release.name, release.name.rpartition(".")[0]):
