@@ -85,3 +85,39 @@ def test_lint_gives_the_cost_of_the_plan_that_would_run(store, rule, new_databas
     assert [(finding.rule, finding.table) for finding in result.findings] == [(rule, "executions_visibility")]
     assert "to 1.14, which cuts" in result.findings[0].detail
     assert result.summary.errors + result.summary.warnings == 1
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "ALTER TABLE child DROP CONSTRAINT up",
+        "DROP TABLE child",
+        "CREATE TABLE second (id int REFERENCES accounts)",
+        "CREATE TABLE part2 PARTITION OF parts FOR VALUES IN (2)",
+        "ALTER TABLE parts DETACH PARTITION part1",
+        "DO $$ BEGIN CREATE INDEX ON accounts (cents); END $$",
+        "CREATE OR REPLACE VIEW ids AS SELECT 2 AS id",
+    ],
+)
+def test_the_locks_that_are_forecast_are_those_that_the_server_takes(statement, postgresql, tmp_path):
+    first = [
+        "CREATE TABLE child (id int CONSTRAINT up REFERENCES accounts)",
+        "CREATE TABLE parts (id int) PARTITION BY LIST (id)",
+        "CREATE TABLE part1 PARTITION OF parts FOR VALUES IN (1)",
+        "CREATE VIEW ids AS SELECT 1 AS id",
+    ]
+    upgrade = Upgrade(postgresql, tmp_path, [*ACCOUNTS, *OTHER, *first], [statement, TOUCH])
+    holds = upgrade(dry_run=True).plan.stages[0].steps[1].holds
+
+    with postgresql.connect() as connection, connection.transaction(force_rollback=True):
+        connection.execute(statement)
+        locks = connection.execute(
+            "SELECT relname, bool_or(mode = 'AccessExclusiveLock') FROM pg_locks JOIN pg_class ON oid = relation "
+            "WHERE pid = pg_backend_pid() AND relname IN ('accounts', 'parts', 'ids') "
+            "AND mode IN ('AccessExclusiveLock', 'ShareRowExclusiveLock', 'ShareLock') GROUP BY 1"
+        ).fetchall()
+
+    assert locks
+    assert [(name, holds.get(name)) for name, _ in locks] == [
+        (name, "reads and writes" if stops_reads else "writes") for name, stops_reads in locks
+    ]

@@ -120,6 +120,15 @@ POSTGRESQL = {
         "SELECT nextval('sq')",
         [(2,)],
     ),
+    "a name with a dot": (
+        [
+            [*T, "CREATE SCHEMA o", "CREATE TABLE o.t AS TABLE t", 'CREATE TABLE "o.t" AS TABLE t'],
+            [widen("id", '"o.t"')],
+            [widen("a", '"o.t"') + " USING a * 100"],
+        ],
+        'SELECT x.a, y.a FROM "o.t" x, o.t y',
+        [(1000, 10)],
+    ),
     "USING reads a column that was converted": (
         [T, [f"{widen('a')} USING a * 2"], [f"{widen('b')} USING a + b"]],
         "SELECT b FROM t",
@@ -217,3 +226,12 @@ def test_a_merged_statement_that_fails_leaves_nothing(postgresql, tmp_path):
 
     assert not tschema.diff(url=postgresql.url, schema_dir=upgrade.files).differences
     assert not unfinished_business(postgresql)
+
+
+def test_a_null_that_a_version_refuses_is_not_given_a_value_by_a_copy(mysql, tmp_path):
+    first = ["CREATE TABLE t (id int PRIMARY KEY, at timestamp NULL, b int)", "INSERT INTO t (id) VALUES (1)"]
+    later = ["ALTER TABLE t MODIFY at timestamp NOT NULL"], ["ALTER TABLE t MODIFY b bigint"]
+    upgrade = Upgrade(mysql, tmp_path, first, *later)
+
+    with pytest.raises(tschema.TschemaError, match="Invalid use of NULL"):
+        upgrade()

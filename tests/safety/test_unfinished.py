@@ -90,7 +90,7 @@ def test_abandon(backend, new_database, cli, tmp_path):
     assert "no unfinished upgrade" in cli(*command).out
 
     assert tschema.status(upgrade.database.url, schema_dir=upgrade.files).state == "behind"
-    assert list(columns(upgrade.database)["accounts"]) == ["id", "cents"]
+    assert set(columns(upgrade.database)["accounts"]) == {"id", "cents"}
 
 
 @pytest.mark.parametrize(

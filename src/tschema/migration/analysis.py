@@ -1,6 +1,6 @@
 """Holds pending versions against the live schema: where to resume, what each step costs, and whether to merge."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,15 +14,18 @@ from tschema.layouts.folder import MigrationFolder
 from tschema.migration.forecast import forecast
 from tschema.migration.request import Request
 from tschema.model.schema import Schema
+from tschema.model.statement import Statement
 from tschema.model.version import Version
+from tschema.plan.edits import edit_of
 from tschema.plan.forecast import rewrites
 from tschema.plan.merge import merge, merge_whole
-from tschema.plan.nature import is_inert
-from tschema.plan.resume import Situation, resume
-from tschema.plan.steps import Plan, Stage, Step
+from tschema.plan.nature import is_inert, nature_of
+from tschema.plan.resume import Situation, is_trusted, resume
+from tschema.plan.steps import ANSWERED, Plan, Stage, Step
 from tschema.plan.stored import source_checksum, stored_stage
 from tschema.replay.replay import Replay
 from tschema.sources.database import OpenDatabase
+from tschema.temporal.bundle import stores_held
 
 
 def analysed_plan(
@@ -31,7 +34,8 @@ def analysed_plan(
     config = _config(directory, request)
     situation = _situation(database, start, stages[0], directory, request)
     if stages[0].merged:
-        stages = [_refreshed(database, stages[0], situation.baseline, config.blocks), *stages[1:]]
+        stages = [_refreshed(database, stages[0], situation), *stages[1:]]
+    situation = replace(situation, edit=edit_of(database.ledger, stages[0].statements))
     decided, schema = resume(stages, situation)
     decided[0] = replace(decided[0], begun=decided[0].begun or database.ledger.progress is not None)
     plan = forecast(database, decided, schema, config)
@@ -67,7 +71,9 @@ def changes_by(
         is_sent = number < progress.done + progress.in_doubt
         # Unless something of it is plainly still to do, a statement that was sent may have run unseen.
         is_open = answer == "retry" or any(action.before != action.after or action.rows for action in step.actions)
-        if is_inert(statement, expected.apply(statement), expected.schema):
+        actions = expected.apply(statement)
+        is_unseen = nature_of(statement, actions, expected.schema) != "schema"
+        if is_inert(statement, actions, expected.schema) or (answer == "retry" and is_unseen):
             continue
         if len(step.instead) > 1:
             changes.append(f"{statement.location}: {statement.opening}, which left an invalid index")
@@ -100,24 +106,49 @@ def _situation(
         blocks=blocks,
         in_doubt=request.in_doubt,
         skip_checks=request.skip_checks,
+        trusts_shapes=bool(stores_held(database.backend.name, database.ledger.tables)),
     )
 
 
-def _refreshed(database: OpenDatabase, stage: Stage, baseline: Schema, blocks: Mapping[str, Block]) -> Stage:
+def _refreshed(database: OpenDatabase, stage: Stage, situation: Situation) -> Stage:
     """A stored plan is finished as it is only if it was made from the very statements that this run was given."""
     stored = stored_stage(database.ledger)
     is_same = stored is not None and source_checksum(stage.migrations) == stored.sources
     if stored is None or (is_same and stored.is_sound):
         return stage
-    if again := merge_whole(stage.migrations, baseline, blocks):
-        return replace(again, begun=True)
-    if is_same:
-        return replace(stage, steps=tuple(Step(statement) for m in stage.migrations for statement in m.statements))
-    raise TschemaError(
-        f"the merged upgrade to {stage.name} was begun from other files, and these cannot take it over, since they "
-        "hold settings, transactions, blocks or row changes in several versions. Nothing was changed. "
-        "Finish it with the files as they were, fixing only the statement that failed"
-    )
+    again = merge_whole(stage.migrations, situation.baseline, situation.blocks)
+    if again is None and not is_same:
+        raise TschemaError(
+            f"the merged upgrade to {stage.name} was begun from other files, and these cannot take it over, since they "
+            "hold settings, transactions, blocks or row changes in several versions. Nothing was changed. "
+            "Finish it with the files as they were, fixing only the statement that failed"
+        )
+    # No answer is true of a combined statement if only some of its clauses have run.
+    if again is None or (not is_trusted(situation.progress, again) and _needs_answer(again, situation)):
+        again = replace(stage, steps=tuple(Step(statement) for m in stage.migrations for statement in m.statements))
+    done = situation.progress.done if situation.progress and is_trusted(situation.progress, again) else 0
+    steps = (*again.steps[:done], *_clearing(database, stage, again, situation), *again.steps[done:])
+    return replace(again, steps=steps, begun=True)
+
+
+def _needs_answer(stage: Stage, situation: Situation) -> bool:
+    (decided,), _ = resume([stage], replace(situation, in_doubt="skip", skip_checks=True))
+    return any(step.skip == ANSWERED for step in decided.steps)
+
+
+def _clearing(database: OpenDatabase, old: Stage, new: Stage, situation: Situation) -> Iterator[Step]:
+    """Drops each invalid index that the old plan's concurrent builds left, unless the new plan builds it."""
+
+    def built_by(stage: Stage) -> dict[tuple[str, str], Statement]:
+        replay = Replay(database.backend.name, situation.baseline, situation.blocks)
+        actions = ((action, statement) for statement in stage.statements for action in replay.apply(statement))
+        return {(a.table or "", a.name or ""): at for a, at in actions if (a.verb, a.kind) == ("create", "index")}
+
+    live, wanted = situation.live, built_by(new)
+    for (table, name), statement in built_by(old).items():
+        index = live.tables[table].indexes.get(name) if table in live.tables else None
+        if index and not index.valid and (table, name) not in wanted:
+            yield Step(replace(statement, sql=database.backend.drop_invalid_index(table, name, live.namespaces)))
 
 
 def _replayed(live: Schema, start: Version, directory: MigrationFolder | None, blocks: Mapping[str, Block]) -> Replay:

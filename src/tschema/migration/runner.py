@@ -20,6 +20,7 @@ from tschema.migration.ticker import Ticker
 from tschema.model.events import Event, emit, inform, warn
 from tschema.model.records import Progress
 from tschema.model.statement import Statement
+from tschema.plan.edits import fingerprints
 from tschema.plan.steps import Stage, Step
 from tschema.syntax.hints import statement_hint
 from tschema.syntax.lexer import SyntaxProblem, has_word, opening_words, tokenize
@@ -153,6 +154,9 @@ class Runner:
     def _run_stepwise(self) -> None:
         groups, word = list(self._groups()), self._session.after_first_record
         self._check_pooled(groups)
+        if self._base is not None and len(groups) > 1 and (prints := fingerprints(self._stage.statements)):
+            with self._session.together():
+                self._session.records.save_fingerprints(prints)
         if word and not self._stage.skipped and any(has_word(step.statement.sql, word) for step in self._stage.steps):
             self._mark(0)
         for group in groups if self._session.pooled else self._groups():
@@ -371,14 +375,19 @@ class Runner:
         return None if is_concurrent or self._ran_in_part() or not self._session.may_try_again(sql) else sql
 
     def _ran_in_part(self) -> bool:
-        """Outside a transaction, a procedure that fails keeps what it has committed by then."""
+        """Outside a transaction, some statements that fail keep what they have done by then."""
         if self._current is None or self._marked != (self._current[0], 1):
             return False
-        return opening_words(self._current[1].sql, self._session.dialect).startswith(("CALL ", "DO "))
+        return opening_words(self._current[1].sql, self._session.dialect).startswith(self._session.not_atomic)
+
+    def _is_procedure(self) -> bool:
+        return self._current is not None and self._current[1].sql.upper().startswith(("CALL", "DO"))
 
     def _explained(self, error: ServerError) -> StageFailed:
         failure = self._session.failure(error)
         certain = failure != "uncertain"
+        # A missing table or column stops a plain statement before its first row.
+        in_part = self._ran_in_part() and (failure != "clash" or self._is_procedure())
         if self._current is None:
             lines = [f"{self._title} could not be recorded: {error}"]
         else:
@@ -386,7 +395,7 @@ class Runner:
             summary = _summary(statement.sql, self._session.dialect)
             lines = [f"{self._title} failed at {statement.location}: {error}", f"  {summary}"]
             lines.append(statement_hint(statement.sql, self._session.dialect))
-            if self._ran_in_part():
+            if in_part:
                 lines.append("Part of it may have been committed. The next run asks, through --in-doubt, what to do.")
             elif certain and self._marked == (number, 1):
                 with suppress(TschemaError):
@@ -395,7 +404,7 @@ class Runner:
             lines.append(self._session.advice(error, self._current[1].sql if self._current else ""))
         failed = self._stage.steps[self._current[0]].statement if self._current else None
         message = "\n".join(filter(None, [*lines, self._state_left(certain) if certain else self._state_unknown()]))
-        whole = certain and not self._ran_in_part()
+        whole = certain and not in_part
         untouched = (
             whole and self._current is not None and all(s.is_idle for s in self._stage.steps[: self._current[0]])
         )

@@ -29,7 +29,10 @@ def require_unchanged(database: OpenDatabase, selected: SelectedSchema, request:
     lines += [f"  {change}" for change in changes[:_MOST_LISTED]]
     lines += [f"  and {len(changes) - _MOST_LISTED} more"] if len(changes) > _MOST_LISTED else []
     lines.append(f"Nothing was changed now. To finish it, {_finishing(database, selected)}")
-    raise TschemaError("\n".join([*lines, "To give it up, undo that by hand, then run `tschema migrate --abandon`"]))
+    lines.append("To give it up, undo that by hand, then run `tschema migrate --abandon`.")
+    raise TschemaError(
+        "\n".join([*lines, "Add --in-doubt retry to vouch for what the schema cannot show, such as rows"])
+    )
 
 
 def give_up(database: OpenDatabase, session: Session | None) -> None:

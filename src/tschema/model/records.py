@@ -6,6 +6,8 @@ from datetime import datetime
 from tschema.model.version import Version
 
 VERSION_TABLES = ("schema_version", "schema_update_history")
+#: The entry of `tschema_state` that has a fingerprint of each statement of the version that is under way.
+STATEMENTS = "statements"
 
 
 def is_bookkeeping(table: str) -> bool:

@@ -52,7 +52,10 @@ def summarize(stages: Sequence[Stage], sizes: Mapping[str, Size]) -> list[str]:
         parts += [f"locked during {count(sum(held.values()), 'statement')} that may be slow"] if held else []
         blocked = sorted({*held, *(cost.blocks for cost in costs if cost.slow and cost.blocks)})
         if parts:
-            lines.append(f"{_sized(table, sizes)}: {', '.join(parts)}" + (f"; {blocked[0]} wait." if blocked else "."))
+            lines.append(
+                f"{_sized(table, sizes) if table in sizes else table}: {', '.join(parts)}"
+                + (f"; {blocked[0]} wait." if blocked else ".")
+            )
     return lines
 
 

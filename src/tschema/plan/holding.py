@@ -6,14 +6,18 @@ from dataclasses import replace
 
 from tschema.backends import get_backend
 from tschema.model.cost import Blocks
-from tschema.model.schema import Schema
+from tschema.model.schema import Schema, View
+from tschema.model.table import ForeignKey, Table
 from tschema.plan.nature import nature_of
 from tschema.plan.steps import Stage, Step
 
 _ALL: Blocks = "reads and writes"
 #: What makes the runner put a whole version into one transaction.
 _SCOPED = re.compile(r"(?i)^(?:LOCK\b|SET\s+(?:LOCAL|CONSTRAINTS)\b|CREATE\s+(?:\w+\s+)?TEMP)|\b(?:curr|last)val\b")
-_LOCKING = re.compile(r"""(?i)\b(?:ALTER\s+TABLE|TRUNCATE|LOCK)\s+(?:TABLE\s+|IF\s+EXISTS\s+|ONLY\s+)*([\w$".]+)""")
+_LOCKING = re.compile(
+    r"""(?i)\b(?:(?:ALTER|DROP)\s+TABLE|PARTITION\s+OF|TRUNCATE|LOCK)\s+(?:TABLE\s+|IF\s+EXISTS\s+|ONLY\s+)*([\w$".]+)"""
+)
+_SHARING = re.compile(r"""(?i)\b(?:REFERENCES|(?:INDEX|TRIGGER)\s[^;]*?\bON)\s+(?:ONLY\s+)?([\w$".]+)""")
 _LETS_READ = re.compile(r"(?i)\b(?:IN\s+(?!ACCESS\s+EXCLUSIVE).*MODE|READ)\b")
 _LETS_WRITE = re.compile(r"(?i)\bIN\s+(?:ACCESS\s+SHARE|ROW\s|SHARE\s+UPDATE)")
 
@@ -31,6 +35,9 @@ def with_holds(stage: Stage, start: Schema) -> Stage:
         for table, blocks in _named_locks(step, start, transactional):
             _hold(held, table, blocks)
         steps.append(replace(step, holds=dict(held)) if held and _is_open_ended(step, start) else step)
+        for table, blocks in _implied_locks(step):
+            if table in start.tables or table in start.views:
+                _hold(held, table, blocks)
         for cost in step.costs:
             if cost.blocks and cost.table in start.tables:
                 _hold(held, cost.table, cost.blocks)
@@ -52,15 +59,31 @@ def _is_open_ended(step: Step, schema: Schema) -> bool:
     return queries or is_data or any(cost.slow for cost in step.costs)
 
 
+def _implied_locks(step: Step) -> Iterator[tuple[str, Blocks]]:
+    """Those on a view, and on the parent of a foreign key or a partition, which are no cost to the table itself."""
+    for action in step.actions:
+        thing = action.after if action.verb == "create" else action.before
+        if "no_effect" in action.flags or (action.verb not in ("create", "drop") and "parent" not in action.options):
+            continue
+        blocks: Blocks = "writes" if action.verb == "create" else _ALL
+        keys = thing.foreign_keys.values() if isinstance(thing, Table) and action.verb != "alter" else [thing]
+        yield from ((key.parent, blocks) for key in keys if isinstance(key, ForeignKey))
+        if isinstance(thing, Table) and thing.partition_of and "concurrently" not in action.flags:
+            yield thing.partition_of, _ALL
+        if isinstance(thing, View):
+            yield thing.name, _ALL
+
+
 def _named_locks(step: Step, schema: Schema, transactional: bool) -> Iterator[tuple[str, Blocks]]:
     """Those of a LOCK, and of the statements in a block, which have no costs."""
-    sql, names, blocks = step.statement.sql, [], _ALL
+    sql = step.statement.sql
+    names: list[tuple[str, Blocks]] = []
     if not step.skip and sql[:4].upper() == "LOCK" and not _LETS_WRITE.search(sql):
-        names = re.findall(r"""[\w$"`.]+""", sql)
-        blocks = "writes" if _LETS_READ.search(sql) and "WRITE" not in sql.upper().split() else _ALL
+        lets_read = _LETS_READ.search(sql) and "WRITE" not in sql.upper().split()
+        names = [(name, "writes" if lets_read else _ALL) for name in re.findall(r"""[\w$"`.]+""", sql)]
     elif transactional and any(action.verb == "opaque" for action in step.actions):
-        names = _LOCKING.findall(sql)
-    for written in names:
+        names = [(name, _ALL) for name in _LOCKING.findall(sql)] + [(name, "writes") for name in _SHARING.findall(sql)]
+    for written, blocks in names:
         name = re.sub('["`]', "", written).removeprefix(f"{schema.default_namespace}.")
         if table := next((each for each in (name, name.lower()) if each in schema.tables), None):
             yield table, blocks

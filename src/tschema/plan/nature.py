@@ -8,6 +8,7 @@ from tschema.model.action import Action
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.plan.objects import changes_schema, key_of, new_key
+from tschema.plan.unfollowed import schema_changing_bodies
 
 #: `schema`: the live schema can show whether it ran. `data`: nothing does, and it must not run twice.
 Nature = Literal["schema", "data", "repeatable"]
@@ -22,9 +23,6 @@ _REPEATABLE = re.compile(
 _LASTING = re.compile("GRANT|REVOKE|COMMENT|ALTER", re.IGNORECASE)
 _CALL = re.compile(r"([\w$]+)[`\"]?\s*\(")
 _WRITES_OUTSIDE_TABLES = re.compile(r"setval|nextval|lo_\w+|lowrite|pg_(?!sleep|get_)\w+")
-_CHANGES_SCHEMA = re.compile(
-    r"\b(?:create|alter|drop|rename|execute|call|perform|select\s[^;]*\binto)\b", re.IGNORECASE
-)
 
 
 def nature_of(statement: Statement, actions: Sequence[Action], schema: Schema) -> Nature:
@@ -59,18 +57,7 @@ def outdates_model(statement: Statement, actions: Sequence[Action], schema: Sche
     if nature_of(statement, actions, schema) != "data" or all("declared" in action.flags for action in actions):
         return False
     # A function that it calls, or that a trigger does, can change the schema too.
-    return any(action.verb == "other" for action in actions) or bool(_schema_changing_bodies(schema))
-
-
-def unfollowed(schema: Schema) -> list[str]:
-    """The SQL behind a replayed schema that may have made or changed whatever it names."""
-    texts = (entry.sql for entry in schema.unchecked if not entry.refused)
-    return [*filter(_CHANGES_SCHEMA.search, texts), *_schema_changing_bodies(schema)]
-
-
-def _schema_changing_bodies(schema: Schema) -> list[str]:
-    bodies = (function.body for function in schema.functions.values())
-    return [body for body in bodies if re.search(r"(?i)\b(?:create|alter|drop|execute)\b", body)]
+    return any(action.verb == "other" for action in actions) or bool(schema_changing_bodies(schema))
 
 
 def _calls_for_effect(sql: str, schema: Schema) -> bool:

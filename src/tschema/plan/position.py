@@ -11,7 +11,7 @@ from tschema.model.records import Progress
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.model.table import Column
-from tschema.plan.nature import nature_of, outdates_model, unfollowed
+from tschema.plan.nature import nature_of
 from tschema.plan.objects import (
     Key,
     changes_schema,
@@ -24,6 +24,7 @@ from tschema.plan.objects import (
     overlay,
     parts_of,
 )
+from tschema.plan.unfollowed import added_by, is_dynamic, may_change, schema_changing_bodies, unfollowed
 from tschema.replay.replay import Replay
 from tschema.syntax.lexer import has_word
 
@@ -48,6 +49,11 @@ class Position:
     shown: frozenset[int] = frozenset()
     #: It does not show whether these ran, and a second run would do harm.
     doubtful: frozenset[int] = frozenset()
+    #: An edit has put these among the rest, and they were never sent.
+    unsent: frozenset[int] = frozenset()
+
+    def may_have_run(self, number: int) -> bool:
+        return number < self.reached and number not in self.unsent
 
 
 @dataclass(frozen=True)
@@ -74,8 +80,14 @@ class Trace:
         self._states: list[Schema] = []
         self._changers: dict[Key, set[int]] = defaultdict(set)
         self._creators: dict[str, set[int]] = defaultdict(set)
+        #: The last block, beyond the record, of which the live schema holds something.
+        self._last_block_seen = -1
         for number, statement in enumerate(statements):
+            known = len(replay.schema.unchecked)
             actions = replay.apply(statement)
+            blocks = (entry.sql for entry in replay.schema.unchecked[known:] if number >= done and not entry.refused)
+            if any(not self.may_have_changed(key) for sql in blocks for key in added_by(sql, replay.schema, live)):
+                self._last_block_seen = number
             self.actions.append(actions)
             self._keys.append(keys := keys_of(actions))
             self._states.append(excerpt(replay.schema, keys))
@@ -89,41 +101,52 @@ class Trace:
             if number + 1 == done:
                 self.unfollowed = unfollowed(replay.schema)
         self._start = excerpt(start, self._changers)
+        self._earlier_blocks = set(unfollowed(start))
         every = [action for actions in self.actions for action in actions if action.kind]
         self._misjudged = {key_of(action) for action in every if "refused" in action.flags}
         self._guarded = {key_of(action) for action in every if not action.flags.isdisjoint(_GUARDS)}
 
-    def locate(self, progress: Progress | None) -> Position:
+    def locate(self, progress: Progress | None, unsent: frozenset[int], trusts_shapes: bool) -> Position:
+        """With `trusts_shapes`, a column of its new shape is taken to have been dropped and added again."""
         total, done = len(self.actions), self._done
         sent = progress.done + progress.in_doubt if progress else 0
         # After an edit, a statement that was sent may stand anywhere.
         edited = progress is not None and (done != progress.done or (sent > done and progress.total != total))
         least = limit = total if edited else sent
-        fit = self._best_fit(done, limit)
+        fit = self._best_fit(done, total if self._last_block_seen >= 0 else limit)
         if self._is_undone(fit, limit):
             done, fit = 0, self._best_fit(0, limit)
         elif not edited:
             least = done
-        fitted = max(count for count in fit.prefixes if count <= limit or fit.prefixes[0] > limit)
+        went_on = fit.prefixes[0] > limit or limit <= self._last_block_seen < fit.prefixes[-1]
+        fitted = max(count for count in fit.prefixes if count <= limit or went_on)
         sent = 0 if edited else sent
-        shown = {n for n in self._tied(fit.changers, range(done, fit.prefixes[0])) if n < sent or self._is_visible(n)}
+        traced = self._tied(fit.changers, range(done, fit.prefixes[0]))
+        shown = {n for n in traced if n < sent or (self._is_visible(n) and (trusts_shapes or not self._is_remade(n)))}
         shown |= {n for n in range(done, min(sent, total)) if self._has_made_its_objects(n)}
         reached = max(fitted, least)
-        return Position(done, reached, frozenset(shown), self._doubtful(range(done, reached), fitted, shown))
+        # If a statement that was never sent shows, someone has gone on by hand.
+        unsent = unsent if edited and unsent.isdisjoint(traced) else frozenset()
+        doubtful = self._doubtful(range(done, reached), fitted, shown) - unsent
+        return Position(done, reached, frozenset(shown), doubtful, unsent)
 
     def may_have_changed(self, key: Key) -> bool:
         """Whether something that the model could not follow names the object."""
-        owner, name = (text.partition("(")[0].rpartition(".")[2] for text in (key.owner, key.name))
-        on_table = key.kind != "index"  # DROP INDEX need not name the table.
-        return any(has_word(sql, name) and (not on_table or has_word(sql, owner)) for sql in self.unfollowed)
+        return may_change(self.unfollowed, key)
 
     def _is_undone(self, fit: _Fit, limit: int) -> bool:
         """Whether someone has taken back part of what the record counts."""
-        ran = zip(self._statements[:limit], self.actions, strict=False)
-        if not (self._done and fit.amiss) or any(outdates_model(*each, self._live) for each in ran):
+        amiss = [found for found, by in fit.amiss if max(by) < self._done]
+        own_blocks = [sql for sql in self.unfollowed if sql not in self._earlier_blocks]
+        unsure = (a for actions in self.actions[:limit] for a in actions if a.flags & {"refused", "cascade"})
+        if not amiss or any(unsure) or any(map(is_dynamic, own_blocks)):
             return False
-        gone = any(found.change != "changed" and max(by) < self._done for found, by in fit.amiss)
-        return gone or not self._best_fit(0, limit).amiss
+        since_start = {key_of(found) for found, _ in self._mismatches(self._start, set(self._changers))}
+        return any(
+            found.change != "changed" or (holds(self._start, key_of(found)) and key_of(found) not in since_start)
+            for found in amiss
+            if not may_change([*own_blocks, *schema_changing_bodies(self._live)], key_of(found))
+        )
 
     def _has_made_its_objects(self, number: int) -> bool:
         """For a statement that was sent their names are enough: it may have filled them, or a setting shaped them."""
@@ -146,6 +169,11 @@ class Trace:
             for action in actions
             if action.flags.isdisjoint(("implied", "no_effect"))
         )
+
+    def _is_remade(self, number: int) -> bool:
+        """Whether it drops stored values whose place is there again. A hand may have changed only the shape."""
+        dropped = (a for a in self.actions[number] if a.verb == "drop" and a.kind in ("table", "column"))
+        return any(holds(self._live, key_of(a)) and not getattr(a.before, "generated", None) for a in dropped)
 
     def _doubtful(self, window: range, fitted: int, shown: set[int]) -> frozenset[int]:
         """The changes to the schema that leave no trace and would hurt if repeated, with those that belong to them."""
@@ -173,8 +201,15 @@ class Trace:
         # A change of type that does not show is undone by a later one, and may round what was written since.
         retyped = isinstance(old, Column) and isinstance(new, Column) and old.type != new.type
         if action.verb == "alter":
-            return _computes_rows(action) or has_word(statement.sql, "restart") or (retyped and fits)
+            # Beyond the prefixes that fit, a column that still has its old type has not been converted.
+            converted = _computes_rows(action) and (fits or not retyped or not self._has_type(action, old))
+            return converted or has_word(statement.sql, "restart") or (retyped and fits)
         return _computes_rows(action) and "no_effect" not in action.flags and holds(self._live, key_of(action))
+
+    def _has_type(self, action: Action, column: object) -> bool:
+        table = self._live.tables.get(action.table or "")
+        live = table.columns.get(action.name or "") if table else None
+        return live is not None and isinstance(column, Column) and live.type == column.type
 
     def _tied(self, numbers: set[int], among: Iterable[int]) -> set[int]:
         """Those of `among` that a chain of shared objects joins to these, as a column's renaming does to its adding."""

@@ -1,7 +1,8 @@
 """Decides which pending statements run. One is skipped only if the record counts it, or its own result is there."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from tschema.backends import get_backend
@@ -15,16 +16,19 @@ from tschema.model.action import Action
 from tschema.model.records import Progress
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
+from tschema.plan.edits import Edit
 from tschema.plan.nature import Nature, nature_of, outdates_model
 from tschema.plan.objects import Key, changes_schema, definition_differences, holds, key_of, keys_of, new_key
 from tschema.plan.position import Position, Trace
 from tschema.plan.rows import RowFinder, key_of_insert, rows_present
 from tschema.plan.steps import ANSWERED, Stage, Step
+from tschema.plan.unfollowed import only_adds
 from tschema.replay.replay import Replay
 
 InDoubt = Literal["skip", "retry"]
 
 _MOST_LISTED = 20
+_CONSTRAINT = re.compile(r"(?i)\b(?:unique|primary|check|references)\b")
 _RECORDED = "the record shows that it ran"
 
 
@@ -40,6 +44,9 @@ class Situation:
     blocks: Mapping[str, Block]
     in_doubt: InDoubt | None = None
     skip_checks: bool = False
+    edit: Edit = field(default_factory=Edit)
+    #: No file drops and adds a column whose old values matter, so its new shape shows enough.
+    trusts_shapes: bool = False
 
 
 def resume(stages: Sequence[Stage], situation: Situation) -> tuple[list[Stage], Schema]:
@@ -55,7 +62,9 @@ def resume(stages: Sequence[Stage], situation: Situation) -> tuple[list[Stage], 
     every = [action for stage in intended for actions in stage for action in actions]
     invalid = _take_out_invalid_indexes(live, every)
     judge = _Judge(replace(situation, live=live), first, invalid, keys_of(every))
-    positions = [first.locate(progress), *(Position() for _ in stages[1:])]
+    position = first.locate(progress, situation.edit.unsent, situation.trusts_shapes)
+    positions = [position, *(Position() for _ in stages[1:])]
+    _check_none_moved(stages[1:], intended[1:], situation)
     decided = [judge.decide(*each) for each in zip(stages, intended, positions, strict=True)]
     _check_settled(decided, situation.in_doubt)
     return decided, live
@@ -98,6 +107,21 @@ def _check_settled(stages: Sequence[Stage], in_doubt: InDoubt | None) -> None:
         lines += [f"  and {len(others) - _MOST_LISTED} more"] if len(others) > _MOST_LISTED else []
     advice = "Look at the data. Then run this again with --in-doubt skip if it did, or --in-doubt retry if it did not"
     raise TschemaError("\n".join([*lines, advice]))
+
+
+def _check_none_moved(stages: Sequence[Stage], intended: Sequence[list[list[Action]]], situation: Situation) -> None:
+    """No record could keep a later version from running such a statement again, so the files must change."""
+    for stage, actions in zip(() if situation.skip_checks else stages, intended, strict=False):
+        for statement, own in zip(stage.statements, actions, strict=True):
+            converts = any("using" in action.flags or action.verb == "drop" for action in own)
+            if situation.edit.has_moved_to(statement) and (
+                converts or nature_of(statement, own, situation.live) == "data"
+            ):
+                raise TschemaError(
+                    f"{statement.location}: this statement has run already, as part of the version that was begun:\n"
+                    f"  {statement.opening}\n"
+                    "Nothing was changed. Move it back into that version; or, if you have undone it, pass --skip-checks"
+                )
 
 
 def _take_out_invalid_indexes(live: Schema, actions: Sequence[Action]) -> set[Key]:
@@ -143,7 +167,7 @@ class _Judge:
                 step = replace(step, skip="the live schema shows that it ran")
             elif number in position.doubtful:
                 step = _settled(step, self._situation.in_doubt)
-            elif (number < position.reached or self._on_a_trail) and self._nature(statement, actions) == "data":
+            elif (position.may_have_run(number) or self._on_a_trail) and self._nature(statement, actions) == "data":
                 step = self._by_rows(step, actions, erasable=number < last_eraser)
             steps.append(self._follow(step, actions, number, position))
         self._replay.end_version()
@@ -181,6 +205,8 @@ class _Judge:
             return step  # This run makes the table, so nothing of an earlier try is left in it.
         if action.verb == "opaque" and action.table and action.table not in self._live.tables and not erasable:
             return step  # It makes a table from a query, and the table is not there.
+        if action.verb == "opaque" and only_adds(step.statement.sql):
+            return step
         # The rows that are there now say nothing once an earlier step is to delete or change them.
         if not self._rows_changed and (key := key_of_insert(step.statement, intended, self._replay.schema)):
             present = rows_present(action, key, self._live.dialect, self._situation.find_rows)
@@ -225,7 +251,7 @@ class _Judge:
             return False  # An earlier procedural block may account for it, and its guard copes.
         if action.verb == "create":
             clashes = not action.flags.isdisjoint(("refused", "no_effect")) and "or_replace" not in action.flags
-            return clashes and action.before is not None and self._is_same(action, statement)
+            return clashes and action.before is not None and self._is_same(action, intended, statement)
         if action.verb == "alter" or action.before is not None or "no_effect" in action.flags:
             return False
         if action.verb == "rename":
@@ -235,14 +261,20 @@ class _Judge:
         existed |= begun and self._trace.may_have_changed(key)
         return existed and not holds(self._live, key_of(own or action))
 
-    def _is_same(self, action: Action, statement: Statement) -> bool:
+    def _is_same(self, action: Action, intended: list[Action], statement: Statement) -> bool:
         """Raises if the name is taken by something else."""
         key = key_of(action)
         if not holds(self._live, key):
             return False
+        # A column's definition can hold keys and checks too, which only the files' own replay spells out.
+        implied = (a for a in intended if "implied" in a.flags and a.clause in (action.clause, None))
+        constraints = [a for a in implied if a.verb == "create" and a.kind in ("index", "check", "foreign_key")]
+        if key.owner in self._situation.borrowed and key.kind == "column" and _CONSTRAINT.search(action.clause or ""):
+            return False
         found = [
             difference
-            for difference in definition_differences(action, self._live)
+            for each in (action, *constraints)
+            for difference in definition_differences(each, self._live)
             if difference.change != "extra" or (difference.kind != "index" and key_of(difference) not in self._pending)
         ]
         if found and not self._situation.skip_checks:

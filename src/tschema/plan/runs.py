@@ -12,7 +12,7 @@ from tschema.model.statement import Statement
 from tschema.model.table import Index
 from tschema.plan.combine import Combination
 from tschema.replay.blocks import block_key, bundled_blocks
-from tschema.syntax.lexer import has_word
+from tschema.syntax.lexer import has_word, names_in
 
 _UNUSUAL = ("refused", "declared", "cascade")
 
@@ -44,6 +44,9 @@ def movable_on(statement: Statement, actions: Sequence[Action], schema: Schema) 
     if not can_part or implied - ({("drop", "index")} if drops_column else set()):
         return None
     if len({action.table for action in actions}) != 1 or not all(a.flags.isdisjoint(_UNUSUAL) for a in actions):
+        return None
+    # The model cannot tell a table called "a.b" from the table b in the schema a.
+    if "." in (actions[0].table or "") and any("." in name for name in names_in(statement.sql, schema.dialect)):
         return None
     merging = _merging(schema)
     return actions[0].table if all(merging.is_movable(action, schema) for action in spelled) else None

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from tschema.backends.base.client.connection import Connection, Row
 from tschema.errors import ServerError, TschemaError
-from tschema.model.records import VERSION_TABLES, HistoryEntry, Ledger, Progress, is_bookkeeping
+from tschema.model.records import STATEMENTS, VERSION_TABLES, HistoryEntry, Ledger, Progress, is_bookkeeping
 from tschema.model.version import Version
 from tschema.syntax.dialects import DIALECTS
 
@@ -28,6 +28,7 @@ class Records(ABC):
     name_column = "db_name"
     #: What a query must end in to test a column that is not in the key.
     filtering = ""
+    _has_fingerprints = False
     #: Leading key columns that always have the same value.
     constant_key: Sequence[tuple[str, int]] = (("version_partition", 0),)
 
@@ -76,6 +77,7 @@ class Records(ABC):
         tables = self.tables()
         # State first: if a run finishes a version between the two reads, its progress is then seen to be stale.
         state, progress = self._read_state() if STATE_TABLE in tables else ({}, None)
+        self._has_fingerprints |= STATEMENTS in state
         rows = self._read_versions() if "schema_version" in tables else {}
         self.name = self.own_name(list(rows))
         text = rows.pop(self.name, None)
@@ -160,6 +162,12 @@ class Records(ABC):
 
     def clear_progress(self) -> None:
         self.clear_state(_PROGRESS)
+        if self._has_fingerprints:
+            self.clear_state(STATEMENTS)
+
+    def save_fingerprints(self, fingerprints: list[str]) -> None:
+        self._has_fingerprints = True
+        self.save_state(STATEMENTS, fingerprints)
 
     def save_checksum(self, version: Version, checksum: str) -> None:
         self.save_state(f"{_CHECKSUM}{version}", checksum)

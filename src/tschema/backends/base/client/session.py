@@ -75,6 +75,8 @@ class Session(ABC):
     #: The server's error codes for each kind of failure.
     failures: ClassVar[Mapping[Failure, Collection[str]]] = {}
     begin: ClassVar[str] = "BEGIN"
+    #: The opening words of the statements that can fail halfway when they run outside a transaction.
+    not_atomic: ClassVar[tuple[str, ...]] = ("CALL ", "DO ")
     #: A pattern for the statements that would release the migration lock.
     unlocking: ClassVar[str] = ""
     #: A statement with this word must not come before the first record of progress, which adds a row.

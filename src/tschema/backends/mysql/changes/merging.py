@@ -30,6 +30,8 @@ class MysqlMerging(Merging):
                 is_free = not _is_in_foreign_key(table, column.name, schema)
                 # The server sorts out moved columns in an order of its own.
                 stays = "positioned" not in action.flags
+                # A copy puts the time, or a zero, for a NULL that an ALTER by itself would refuse.
+                is_plain &= changed.nullable or not column.nullable
                 return is_plain and is_free and stays and not is_read_by_table(table, column.name, "mysql")
             case "drop", Column() as column, None:
                 return not column.identity

@@ -46,6 +46,8 @@ _OTHER_ENGINES = """
 class MysqlSession(Session):
     connection: MysqlConnection
     dialect = "mysql"
+    # A change to rows runs outside a transaction only where there is a table that cannot be rolled back.
+    not_atomic = ("CALL ", "DO ", "INSERT ", "UPDATE ", "DELETE ", "REPLACE ", "LOAD ", "WITH ")
     handlings: ClassVar[dict[Handling, str]] = {
         "bare_setting": r"SET (?:ROLE |(?:SESSION )?TRANSACTION |.*\b(?:AUTOCOMMIT|SQL_LOG_BIN|BINLOG_FORMAT) :?= )",
         # A user variable that a SELECT fills, and a prepared statement, belong to the connection too.
