@@ -13,6 +13,10 @@ SCHEMA_LIMIT = 100 * MEBIBYTE
 #: For manifests and configuration.
 SETTINGS_LIMIT = 5 * MEBIBYTE
 
+_PACKAGE = Path(__file__).parent
+#: The files that ship with tschema. The wheel carries them inside the package; a checkout has them at its top.
+BUNDLE = _PACKAGE / "schema" if (_PACKAGE / "schema").is_dir() else _PACKAGE.parent.parent / "schema"
+
 # UTF-32 first: its little-endian mark starts with UTF-16's.
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from tests.linter.support import run
+from tschema.files import BUNDLE
 from tschema.sources.load import load
-from tschema.temporal.bundle import BUNDLE
 
 FILES = [BUNDLE / f"postgresql/v12/{store}/schema.sql" for store in ("temporal", "visibility")]
 SUMMARY = {"tables": 38, "columns": 297, "foreign_keys": 0, "domains": 9, "errors": 0, "warnings": 0, "notes": 55}

@@ -7,7 +7,7 @@ import pytest
 
 import tschema
 from tests.reporting.support import named
-from tschema.temporal.bundle import BUNDLE
+from tschema.files import BUNDLE
 
 
 def shape(report):

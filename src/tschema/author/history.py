@@ -5,13 +5,12 @@ from pathlib import Path
 
 from tschema.backends import get_backend
 from tschema.compare.schemas import Comparison, compare
-from tschema.config.load import read_config
 from tschema.config.settings import Config
 from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.schema import Schema
 from tschema.sources.argument import template_in
 from tschema.sources.build import Builder
-from tschema.temporal.bundle import BUNDLE
+from tschema.temporal.settings import with_known_drifts
 from tschema.temporal.shapes import stores_in
 
 
@@ -41,8 +40,5 @@ def read_history(directory: SchemaDirectory, dialect: str, config: Config) -> Hi
     file = full_file_of(directory, dialect)
     full = Builder(dialect, config.blocks).add_file(file).result() if file else None
     if stores_in(full or replayed):
-        known = read_config(BUNDLE / "drifts.yaml", "drifts.yaml (bundled)")
-        config = replace(
-            config, files=known.files + config.files, accepted_drifts=config.accepted_drifts + known.accepted_drifts
-        )
+        config = with_known_drifts(config)
     return History(replayed, full, config)

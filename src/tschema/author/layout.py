@@ -7,12 +7,11 @@ from pathlib import Path
 
 from tschema.author.results import Check, Problem
 from tschema.errors import FileError
-from tschema.files import read_bytes
 from tschema.layouts.manifest import MANIFEST, Manifest
 from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.statement import Location
 from tschema.model.version import Version
-from tschema.temporal.tools import refusals
+from tschema.temporal.tools import file_refusals, manifest_refusals
 
 _STATEMENT_SUFFIXES = (".sql", ".cql")
 #: A first number this large is a date or a timestamp, and those are not meant to follow one another.
@@ -53,7 +52,7 @@ def check_versions(directory: SchemaDirectory, dialect: str) -> Iterator[Problem
             continue
         for message in _manifest_slips(manifest):
             yield problem_at(directory, "manifest", manifest.path, message)
-        for message in _manifest_refusals(directory, manifest, files):
+        for message in manifest_refusals(directory, manifest, files):
             yield problem_at(directory, "temporal-tool", manifest.path, f"Temporal's tool would refuse it: {message}")
         for file in files:
             yield from check_for_temporal_tool(directory, file, dialect, is_update=True)
@@ -63,13 +62,9 @@ def check_versions(directory: SchemaDirectory, dialect: str) -> Iterator[Problem
 
 
 def check_for_temporal_tool(directory: SchemaDirectory, file: Path, dialect: str, is_update: bool) -> Iterator[Problem]:
-    content = read_bytes(file)
-    if _is_plain_utf8(content):
-        found = [(r.line, r.reason) for r in refusals(content.decode(), dialect, is_update=is_update)]
-    else:
-        found = [(1, "it reads only UTF-8 with no byte order mark")]
-    for line, reason in found:
-        yield problem_at(directory, "temporal-tool", file, f"Temporal's tool would refuse it: {reason}", line)
+    for refusal in file_refusals(file, dialect, is_update=is_update):
+        message = f"Temporal's tool would refuse it: {refusal.reason}"
+        yield problem_at(directory, "temporal-tool", file, message, refusal.line)
 
 
 def _manifest_slips(manifest: Manifest) -> Iterator[str]:
@@ -77,27 +72,3 @@ def _manifest_slips(manifest: Manifest) -> Iterator[str]:
         yield f"MinCompatibleVersion {manifest.min_compatible} is later than CurrVersion {manifest.version}"
     for name in sorted({name for name in manifest.files if manifest.files.count(name) > 1}):
         yield f"lists {name} more than once, so it would run more than once"
-
-
-def _manifest_refusals(directory: SchemaDirectory, manifest: Manifest, files: list[Path]) -> Iterator[str]:
-    folder = manifest.path.parent
-    if folder.name != f"v{manifest.version}":
-        yield f"the directory must be spelled exactly v{manifest.version}, as CurrVersion is"
-    if manifest.path.name != MANIFEST:
-        yield f"the file must be spelled exactly {MANIFEST}"
-    if not _is_plain_utf8(read_bytes(manifest.path)):
-        yield "it reads only UTF-8 with no byte order mark"
-    if not files and not manifest.allow_no_files:
-        yield 'a version with no files needs "AllowNoCqlFiles": true'
-    for name, file in zip(manifest.files, files, strict=True):
-        if file != folder / name:
-            yield f"{name} must be spelled exactly as the file is, with / between directories"
-        elif os.path.normpath(Path(folder.name, name)).startswith(("..", "/")):
-            yield f"{name} is outside {directory.path.name}/"
-
-
-def _is_plain_utf8(content: bytes) -> bool:
-    try:
-        return not content.decode().startswith("\ufeff") and b"\0" not in content
-    except UnicodeDecodeError:
-        return False

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from tschema.config.settings import Config
-from tschema.temporal.bundle import BUNDLE
+from tschema.files import BUNDLE
 
 FILE_NAMES = ("tschema.yaml", "tschema.yml")
 

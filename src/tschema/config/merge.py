@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
 
-from tschema.config.load import read_config
-from tschema.config.settings import BUNDLED_NAME, ColumnSet, Config, Conventions, Domain, Relationship, TableNotes
+from tschema.config.settings import ColumnSet, Config, Conventions, Domain, Relationship, TableNotes
 from tschema.model.schema import Schema
-from tschema.temporal.bundle import BUNDLE
 
 
 class _Names:
@@ -39,23 +36,15 @@ class _Names:
         return tuple(replace(s, table=self.table(s.table), columns=self.columns(s.table, s.columns)) for s in sets)
 
 
-@cache
-def bundled_config() -> Config:
-    return read_config(BUNDLE / "tschema.yaml", BUNDLED_NAME)
+def fitted(config: Config, schema: Schema, bundled: Config | None) -> Config:
+    """Spells names as the schema does, and merges the result over `bundled` if the schema has one of its signatures.
 
-
-def for_schema(config: Config, schema: Schema) -> Config:
-    """Spells names as the schema does, and merges the result over the bundled file if the tables are Temporal's.
-
-    What the bundled file says of tables and columns that this schema lacks is left out. Calling it again is safe.
+    What `bundled` says of tables and columns that this schema lacks is left out.
     """
     own = _respelled(config, _Names(schema))
-    if BUNDLED_NAME in config.files:
+    if not (bundled and (aliases := _recognise(bundled, schema))):
         return own
-    aliases = _recognise(bundled_config(), schema)
-    if not aliases:
-        return own
-    return _merged(_present(_respelled(bundled_config(), _Names(schema, aliases)), schema), own)
+    return _merged(_present(_respelled(bundled, _Names(schema, aliases)), schema), own)
 
 
 def _recognise(bundled: Config, schema: Schema) -> dict[str, str]:

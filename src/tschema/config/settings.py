@@ -7,8 +7,6 @@ from typing import Literal
 
 from tschema.model.statement import Location
 
-BUNDLED_NAME = "tschema.yaml (bundled)"
-
 Severity = Literal["error", "warning", "note"]
 #: The gravest first.
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")

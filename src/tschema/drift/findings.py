@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from tschema.backends import get_backend
 from tschema.compare.schemas import Comparison, Note
-from tschema.config.merge import for_schema
 from tschema.drift.accepted import allow_accepted
 from tschema.drift.ignore import ignore
 from tschema.drift.outcome import DiffNote, drift_of
@@ -17,6 +16,7 @@ from tschema.model.wording import listed
 from tschema.sources.load import Source, require_namespaces
 from tschema.sources.namespaces import namespaces_of
 from tschema.syntax.hints import pasting_hint
+from tschema.temporal.settings import for_schema
 from tschema.temporal.shapes import compare_allowing_shapes
 
 

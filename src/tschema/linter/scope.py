@@ -8,7 +8,7 @@ from pathlib import Path
 from tschema.backends import get_backend
 from tschema.config.settings import Config
 from tschema.errors import FileError, TschemaError
-from tschema.files import read_text
+from tschema.files import BUNDLE, read_text
 from tschema.layouts.manifest import MANIFEST
 from tschema.layouts.versioned import SchemaDirectory, find_entry
 from tschema.linter.changes import Changes
@@ -22,7 +22,7 @@ from tschema.sources.argument import STDIN, Argument, warn_of_order
 from tschema.sources.build import Builder
 from tschema.sources.load import Source, read
 from tschema.syntax.splitter import split
-from tschema.temporal.bundle import BUNDLE, store_named, stores, stores_held
+from tschema.temporal.bundle import store_named, stores, stores_held
 from tschema.temporal.fields import fields_by_version, version_of
 
 #: A file that creates this many tables for each foreign object that it touches is a schema, not a migration.

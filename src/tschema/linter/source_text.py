@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tschema.errors import TschemaError
-from tschema.files import read_text
+from tschema.files import BUNDLE, read_text
 from tschema.model.statement import Location
-from tschema.temporal.bundle import BUNDLE
 
 
 class SourceText:

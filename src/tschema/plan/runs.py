@@ -11,8 +11,9 @@ from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.model.table import Index
 from tschema.plan.combine import Combination
-from tschema.replay.blocks import block_key, bundled_blocks
+from tschema.replay.blocks import block_key
 from tschema.syntax.lexer import has_word, names_in
+from tschema.temporal.settings import bundled_blocks
 
 _UNUSUAL = ("refused", "declared", "cascade")
 

@@ -1,13 +1,8 @@
 """Declared effects of statements that no parser can follow, such as procedural blocks."""
 
 import hashlib
-from collections.abc import Mapping
-from functools import cache
 
-from tschema.config.load import read_config
-from tschema.config.settings import Block
 from tschema.syntax.lexer import SyntaxProblem, tokenize
-from tschema.temporal.bundle import BUNDLE
 
 
 def block_key(sql: str, dialect: str) -> str:
@@ -29,9 +24,3 @@ def _body_words(body: str, dialect: str) -> list[str]:
         return [token.key for token in tokenize(body, dialect)]
     except SyntaxProblem:  # The body is in another language.
         return body.split()
-
-
-@cache
-def bundled_blocks() -> Mapping[str, Block]:
-    """The blocks in Temporal's schemas. A key is a hash, so these can apply to every schema without harm."""
-    return read_config(BUNDLE / "blocks.yaml").blocks

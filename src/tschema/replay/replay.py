@@ -10,9 +10,10 @@ from tschema.model.action import Action, Flag, Verb
 from tschema.model.records import is_bookkeeping
 from tschema.model.schema import Schema, Unchecked
 from tschema.model.statement import Location, Statement
-from tschema.replay.blocks import block_key, bundled_blocks
+from tschema.replay.blocks import block_key
 from tschema.syntax.lexer import has_word, tokenize
 from tschema.syntax.splitter import split
+from tschema.temporal.settings import bundled_blocks
 
 _ROW_VERBS = frozenset({"insert", "update", "delete", "truncate"})
 

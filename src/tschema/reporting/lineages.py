@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tschema.backends import get_backend
-from tschema.config.settings import BUNDLED_NAME
 from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.records import Ledger
 from tschema.reporting.history import Lineage
 from tschema.sources.argument import Argument
 from tschema.sources.load import Source
 from tschema.temporal.bundle import Store, stores, stores_held
+from tschema.temporal.settings import BUNDLED_NAME
 
 
 def find_lineages(source: Source, arguments: Sequence[Argument], given: SchemaDirectory | None) -> list[Lineage]:

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from tschema.backends import get_backend
 from tschema.config.settings import Block
-from tschema.files import read_text
+from tschema.files import BUNDLE, read_text
 from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.schema import Schema
 from tschema.model.version import Version
 from tschema.replay.replay import Replay
 from tschema.sources.argument import template_of
 from tschema.syntax.splitter import split
-from tschema.temporal.bundle import BUNDLE, Store, Variant
+from tschema.temporal.bundle import Store, Variant
 
 
 class Builder:

@@ -8,7 +8,6 @@ from tschema.backends import get_backend
 from tschema.backends.base.client.connection import Connection
 from tschema.backends.base.client.target import Target
 from tschema.config.load import load_config
-from tschema.config.merge import for_schema
 from tschema.config.settings import Config
 from tschema.errors import ServerError, TschemaError
 from tschema.layouts.versioned import SchemaDirectory
@@ -20,6 +19,7 @@ from tschema.sources.argument import STDIN, Argument, choose_dialect, classify, 
 from tschema.sources.build import Builder
 from tschema.sources.namespaces import limited, namespaces_of
 from tschema.temporal.bundle import Store
+from tschema.temporal.settings import for_schema
 
 Named = str | os.PathLike[str] | Target
 _ATTEMPTS = 3

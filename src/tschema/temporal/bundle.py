@@ -7,12 +7,9 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from tschema.errors import TschemaError
+from tschema.files import BUNDLE
 from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.version import Version
-
-_PACKAGE = Path(__file__).parent.parent
-#: The wheel carries the schemas inside the package; a checkout has them at its top.
-BUNDLE = _PACKAGE / "schema" if (_PACKAGE / "schema").is_dir() else _PACKAGE.parent.parent / "schema"
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,11 @@
 import json
 from functools import cache
 
+from tschema.files import BUNDLE
 from tschema.layouts.checksums import of_files
 from tschema.layouts.folder import MigrationFolder
 from tschema.model.version import Version
-from tschema.temporal.bundle import BUNDLE, Store
+from tschema.temporal.bundle import Store
 
 #: How much of a checksum `schema/checksums.json` keeps.
 _DIGITS = 16

@@ -7,9 +7,10 @@ from functools import cache
 from itertools import groupby
 
 from tschema.errors import TschemaError
+from tschema.files import BUNDLE
 from tschema.layouts.folder import MigrationFolder
 from tschema.model.version import ZERO, Version
-from tschema.temporal.bundle import BUNDLE, Store
+from tschema.temporal.bundle import Store
 
 
 @dataclass(frozen=True)

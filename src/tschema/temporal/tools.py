@@ -1,11 +1,16 @@
 """Predicts what Temporal's own schema tools make of a file. Their splitter knows less SQL than a server does."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
+from pathlib import Path
 
 from tschema.errors import FileError
+from tschema.files import read_bytes
+from tschema.layouts.manifest import MANIFEST, Manifest
+from tschema.layouts.versioned import SchemaDirectory
 from tschema.syntax.lexer import SyntaxProblem, tokenize
 from tschema.syntax.splitter import DOWN_MARKER, split
 
@@ -21,6 +26,7 @@ _PIECES = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _OPENER_OF = {")": "(", "END": "BEGIN", "END IF": "IF", "END LOOP": "LOOP"}
+_NOT_UTF8 = "it reads only UTF-8 with no byte order mark"
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,32 @@ class _Unbalanced(Exception):
     def __init__(self, mark: re.Match[str], problem: str) -> None:
         super().__init__(problem)
         self.mark = mark
+
+
+def manifest_refusals(directory: SchemaDirectory, manifest: Manifest, files: list[Path]) -> Iterator[str]:
+    """Yields the reasons why `update-schema` would refuse a manifest that tschema can read."""
+    folder = manifest.path.parent
+    if folder.name != f"v{manifest.version}":
+        yield f"the directory must be spelled exactly v{manifest.version}, as CurrVersion is"
+    if manifest.path.name != MANIFEST:
+        yield f"the file must be spelled exactly {MANIFEST}"
+    if not _is_plain_utf8(read_bytes(manifest.path)):
+        yield _NOT_UTF8
+    if not files and not manifest.allow_no_files:
+        yield 'a version with no files needs "AllowNoCqlFiles": true'
+    for name, file in zip(manifest.files, files, strict=True):
+        if file != folder / name:
+            yield f"{name} must be spelled exactly as the file is, with / between directories"
+        elif os.path.normpath(Path(folder.name, name)).startswith(("..", "/")):
+            yield f"{name} is outside {directory.path.name}/"
+
+
+def file_refusals(file: Path, dialect: str, *, is_update: bool) -> list[Refusal]:
+    """Returns the reasons why `update-schema`, or else `setup-schema`, would fail on a file."""
+    content = read_bytes(file)
+    if not _is_plain_utf8(content):
+        return [Refusal(1, _NOT_UTF8)]
+    return refusals(content.decode(), dialect, is_update=is_update)
 
 
 def refusals(text: str, dialect: str, *, is_update: bool) -> list[Refusal]:
@@ -56,6 +88,13 @@ def refusals(text: str, dialect: str, *, is_update: bool) -> list[Refusal]:
             Refusal(_line(text, len(text)), "it fails on a last line that is a comment: end it with a newline")
         )
     return found or _miscut(text, pieces, dialect)
+
+
+def _is_plain_utf8(content: bytes) -> bool:
+    try:
+        return not content.decode().startswith("\ufeff") and b"\0" not in content
+    except UnicodeDecodeError:
+        return False
 
 
 def _pieces(text: str) -> Iterator[tuple[int, str]]:

@@ -3,7 +3,7 @@
 import json
 
 from tschema.backends.url import parse_url
-from tschema.temporal.bundle import BUNDLE
+from tschema.files import BUNDLE
 
 TEMPLATE = "/_template/temporal_visibility_v1_template"
 VERSIONED = BUNDLE / "elasticsearch/visibility/versioned"

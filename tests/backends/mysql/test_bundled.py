@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.backends.mysql.roundtrip import findings, inspect, mismatches, parse, run
+from tschema.files import BUNDLE
 from tschema.layouts.versioned import SchemaDirectory
-from tschema.temporal.bundle import BUNDLE
 
 STORES = [BUNDLE / "mysql/v8/temporal", BUNDLE / "mysql/v8/visibility"]
 

@@ -5,11 +5,11 @@ import subprocess
 import pytest
 
 from tests.backends.postgresql.support import SCHEMAS, Session, found, parsed, statements
+from tschema.files import BUNDLE
 from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.schema import Schema
 from tschema.replay.replay import Replay
 from tschema.sources.load import load
-from tschema.temporal.bundle import BUNDLE
 
 NAMES = sorted(path.stem for path in SCHEMAS.glob("*.sql"))
 

@@ -4,8 +4,8 @@ import shlex
 import shutil
 from itertools import takewhile
 
+from tschema.files import BUNDLE
 from tschema.model.version import Version
-from tschema.temporal.bundle import BUNDLE
 
 SQL, CASSANDRA, ELASTICSEARCH = (f"temporal-{name}-tool" for name in ("sql", "cassandra", "elasticsearch"))
 PLUGINS = {"postgresql": "postgres12", "mysql": "mysql8", "sqlite": "sqlite"}

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from tschema.config.nodes import Node, read_yaml
+from tschema.files import BUNDLE
 from tschema.model.version import Version
-from tschema.temporal.bundle import BUNDLE
 
 
 @dataclass(frozen=True)
