@@ -109,12 +109,27 @@ def parts_of(relation: Table | View) -> Iterator[tuple[Kind, Any]]:
             yield from ((kind, part) for part in getattr(relation, group).values())
 
 
-def holding(schema: Schema, word: str, tables: Iterable[str]) -> list[tuple[Kind, str | None, Any]]:
-    """The objects whose SQL may name something, each with its kind and its relation. Only these tables are read."""
-    word = word.lower().replace('"', '""')
-    found: list[tuple[Kind, str | None, Any]] = [("type", None, each) for each in schema.types.values()]
-    found += [("function", None, each) for each in schema.functions.values() if "standard_body" in each.options]
-    relations: list[Table | View] = [*schema.views.values(), *(schema.tables[name] for name in tables)]
+def text_of(part: Table | View | Type | Function) -> str:
+    """Returns an object's SQL with that of its parts, and a table's column types and the tables it refers to."""
+    parts = [part, *(each for _, each in parts_of(part))] if isinstance(part, Table | View) else [part]
+    texts = [piece.text for each in parts for piece in pieces_of(each, None)]
+    if isinstance(part, Table):
+        texts += [column.type for column in part.columns.values()]
+        texts += [key.parent for key in part.foreign_keys.values()]
+    return " ".join(texts)
+
+
+def holding(
+    schema: Schema, word: str, tables: Iterable[str], others: Schema | None = None
+) -> list[tuple[Kind, str | None, Any]]:
+    """The objects whose SQL may name something, each with its kind and its relation.
+
+    Only these tables are read, and if `others` is given only its views, types and functions.
+    """
+    word, others = word.lower().replace('"', '""'), others or schema
+    found: list[tuple[Kind, str | None, Any]] = [("type", None, each) for each in others.types.values()]
+    found += [("function", None, each) for each in others.functions.values() if "standard_body" in each.options]
+    relations: list[Table | View] = [*others.views.values(), *(schema.tables[name] for name in tables)]
     for relation in relations:
         found.append(("table" if isinstance(relation, Table) else "view", relation.name, relation))
         found += [(kind, relation.name, part) for kind, part in parts_of(relation)]
@@ -128,10 +143,15 @@ def _has_word(part: Any, word: str) -> bool:
 
 
 def users(
-    schema: Schema, tables: Iterable[str], kinds: tuple[str, ...], name: str, column: str | None = None
+    schema: Schema,
+    tables: Iterable[str],
+    kinds: tuple[str, ...],
+    name: str,
+    column: str | None = None,
+    others: Schema | None = None,
 ) -> Iterator[tuple[Kind, str | None, Any]]:
     """Those that do name it, or a column of it, in one of these ways."""
-    for kind, table, part in holding(schema, column or split_name(name, schema)[1], tables):
+    for kind, table, part in holding(schema, column or split_name(name, schema)[1], tables, others):
         mentions = (mention for piece in pieces_of(part, table) for mention in piece.mentions(schema))
         if any(each.kind in kinds and (each.name, each.column) == (name, column) for each in mentions):
             yield kind, table, part

@@ -5,15 +5,16 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from tschema.backends.base.concordance import Concordance
+from tschema.backends.postgresql.expressions.references import text_of
 from tschema.backends.postgresql.families import parents
 from tschema.backends.postgresql.grammar import Node, strings
 from tschema.backends.postgresql.names import choose_name, quote, split_name, split_signature, sql_name
 from tschema.backends.postgresql.options import LOCAL_COLUMNS, OUTSIDE_MODEL
-from tschema.backends.postgresql.parser.concordance import Concordance
 from tschema.backends.postgresql.parser.source import Source
 from tschema.backends.postgresql.typenames import spell_type
 from tschema.model.action import Action, Flag, Kind, SchemaObject, Verb
-from tschema.model.schema import Schema, Unchecked, View
+from tschema.model.schema import Schema, Sequence, Unchecked, View
 from tschema.model.statement import Statement
 from tschema.model.table import ForeignKey, Table
 
@@ -89,7 +90,11 @@ class Catalog:
         self.savepoints: list[tuple[str, int]] = []
         self._undo: list[Callable[[], object]] = []
         self._edited: set[str] = set()
-        self._concordance = Concordance(schema.tables)
+        self._tables = Concordance(schema.tables, text_of)
+        self._views = Concordance(schema.views, text_of)
+        self._types = Concordance(schema.types, text_of)
+        self._functions = Concordance(schema.functions, text_of)
+        self._sequences = Concordance(schema.sequences, lambda each: each.owner[0] if each.owner else "")
         # Both only ever grow, so that undoing can ignore them. Each hit is checked against the schema.
         self._holders: defaultdict[tuple[str | None, str], dict[str, None]] = defaultdict(dict)
         self._children: defaultdict[str, dict[str, None]] = defaultdict(dict)
@@ -129,13 +134,17 @@ class Catalog:
 
     def _store(self, objects: dict[str, Any], name: str, value: object) -> None:
         objects[name] = value
-        self._concordance.touch(name)
+        self._touch(name)
+
+    def _touch(self, name: str) -> None:
+        for concordance in (self._tables, self._views, self._types, self._functions, self._sequences):
+            concordance.touch(name)
 
     def rekey(self, objects: dict[str, Value], old: str, new: str, value: Value) -> None:
         """Gives an object another name, in the same position."""
         entries = list(objects.items())
-        self._concordance.touch(new)
-        self._undo.append(lambda: self._concordance.touch(old))
+        self._touch(new)
+        self._undo.append(lambda: self._touch(old))
         self._undo.append(lambda: _refill(objects, entries))
         _refill(objects, [(new, value) if entry[0] == old else entry for entry in entries])
 
@@ -146,7 +155,7 @@ class Catalog:
     def edit(self, name: str) -> Table:
         """The table, as a copy that this statement may change."""
         if name in self._edited:
-            self._concordance.touch(name)
+            self._tables.touch(name)
         else:
             self.add_table(self.schema.tables[name].copy())
         return self.schema.tables[name]
@@ -281,7 +290,21 @@ class Catalog:
 
     def tables_naming(self, name: str) -> list[str]:
         """All whose SQL, column types or foreign keys name something, and perhaps a few more."""
-        return self._concordance.naming(self.split(name)[1])
+        return sorted(self._tables.naming(self.split(name)[1]))
+
+    def others_naming(self, *names: str) -> Schema:
+        """The views, types and functions whose SQL names any of these, and perhaps a few more."""
+        schema, plain = self.schema, [self.split(name)[1] for name in names]
+        return Schema(
+            schema.dialect,
+            views={each: schema.views[each] for name in plain for each in self._views.naming(name)},
+            types={each: schema.types[each] for name in plain for each in self._types.naming(name)},
+            functions={each: schema.functions[each] for name in plain for each in self._functions.naming(name)},
+        )
+
+    def sequences_naming(self, table: str) -> list[Sequence]:
+        """Those that a table owns, and perhaps a few more."""
+        return [self.schema.sequences[name] for name in self._sequences.naming(table)]
 
     def keys_to(self, parent: str) -> list[tuple[str, ForeignKey]]:
         """The foreign keys that point at a table, each with its own table."""
@@ -290,9 +313,10 @@ class Catalog:
         )
         return [(name, key) for name, key in keys if key.parent == parent]
 
-    def readers_of(self, tables: list[str], column: str) -> list[str]:
+    def readers_of(self, tables: list[str]) -> list[str]:
         """The tables whose SQL may read a column of these: they themselves, and others in their policies."""
-        others = (name for name in self._concordance.naming(column) if self.schema.tables[name].policies)
+        naming = sorted({name for table in tables for name in self.tables_naming(table)})
+        others = (name for name in naming if self.schema.tables[name].policies)
         return list(dict.fromkeys([*(name for name in tables if name in self.schema.tables), *others]))
 
     def tables_of_type(self, name: str) -> list[str]:

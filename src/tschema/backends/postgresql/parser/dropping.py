@@ -167,10 +167,9 @@ class _Removal:
                 yield Found("foreign_key", table, key.name, key)
 
     def _users(self, kinds: tuple[str, ...], name: str, column: str | None = None) -> Iterator[Found]:
-        tables = self.catalog.readers_of([name], column) if column else self.catalog.tables_naming(name)
-        return (
-            Found(kind, table, part.name, part) for kind, table, part in users(self.schema, tables, kinds, name, column)
-        )
+        tables = self.catalog.readers_of([name]) if column else self.catalog.tables_naming(name)
+        found = users(self.schema, tables, kinds, name, column, self.catalog.others_naming(name))
+        return (Found(kind, table, part.name, part) for kind, table, part in found)
 
     def _callers(self, found: Found) -> Iterator[Found]:
         """Which overload an expression calls is not known, but a trigger calls the one with no arguments."""

@@ -47,7 +47,7 @@ def follow_rename(catalog: Catalog, kinds: tuple[str, ...], old: str, new: str) 
 
     _edit_all(
         catalog,
-        holding(catalog.schema, plain, catalog.tables_naming(old)),
+        holding(catalog.schema, plain, catalog.tables_naming(old), catalog.others_naming(old)),
         lambda piece: piece.edited(piece.mentions(catalog.schema), change),
     )
 
@@ -68,10 +68,11 @@ def follow_column_rename(catalog: Catalog, tables: list[str], old: str, new: str
 
         return piece.edited(piece.mentions(catalog.schema), change)
 
-    for view in catalog.schema.views.values():
+    others = catalog.others_naming(*tables)
+    for view in others.views.values():
         if _joins_on_name(catalog, view, tables, old):
             catalog.note_unchecked_object("view", view.name, f"it may join on the name {old}, which was changed")
-    _edit_all(catalog, holding(catalog.schema, old, catalog.readers_of(tables, old)), edit)
+    _edit_all(catalog, holding(catalog.schema, old, catalog.readers_of(tables), others), edit)
 
 
 def _joins_on_name(catalog: Catalog, view: View, tables: list[str], column: str) -> bool:
@@ -105,7 +106,7 @@ def follow_label_rename(catalog: Catalog, enum: str, old: str, new: str) -> None
     def swap(piece: Piece) -> str:
         return piece.text.replace(literal(old), literal(new))
 
-    for entry in holding(schema, literal(old), catalog.tables_naming(old)):
+    for entry in holding(schema, literal(old), catalog.tables_naming(old), catalog.others_naming(old)):
         kind, table, part = entry
         mentions = [mention for piece in pieces_of(part, table) for mention in piece.mentions(schema)]
         typed = any(each.name == enum or has_type(each.name, each.column) for each in mentions)

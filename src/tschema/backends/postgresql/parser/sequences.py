@@ -99,7 +99,7 @@ def add_owned_sequence(catalog: Catalog, table: str, column: Column, nodes: list
 
 
 def owned_sequences(catalog: Catalog, table: str, column: str | None = None) -> list[Sequence]:
-    owned = (each for each in catalog.schema.sequences.values() if each.owner and each.owner[0] == table)
+    owned = (each for each in catalog.sequences_naming(table) if each.owner and each.owner[0] == table)
     return [each for each in owned if column is None or each.owner == (table, column)]
 
 

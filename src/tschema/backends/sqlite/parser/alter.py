@@ -68,8 +68,10 @@ class _Alteration:
             before = self.table if old in parser.schema.tables else None
             return Action("rename", "table", old, old, before, replace(self.table, name=new))
         modern = not parser.is_on("legacy_alter_table")
+        related = parser.naming(old)
         renamed = renaming.rename_table(parser.schema, old, new, modern, modern or parser.is_on("foreign_keys"))
         parser.store(renamed)
+        parser.touch(related)
         parser.relink(old)
         return Action("rename", "table", old, old, self.table, renamed.copy())
 
@@ -85,7 +87,9 @@ class _Alteration:
             return Action("rename", "column", self.table.name, old, after=Column(new, ""))
         if self.reading.takes_effect:
             self.parser.store(self.table)
-            renaming.rename_column(self.parser.schema, self.table, column.name, new)
+            renaming.rename_column(
+                self.parser.schema, self.table, column.name, new, self.parser.naming(self.table.name)
+            )
         return Action("rename", "column", self.table.name, column.name, column, replace(column, name=new))
 
     def _add_column(self, cursor: Cursor) -> list[Action]:
@@ -119,7 +123,7 @@ class _Alteration:
         column = self._column(name)
         if column is None:
             return [Action("drop", "column", table.name, name)]
-        if reason := why_not_droppable(self.parser.schema, table, column.name):
+        if reason := why_not_droppable(self.parser.schema, table, column.name, self.parser.naming(table.name)):
             self.reading.refuse(reason, table.name)
         actions = [Action("drop", "column", table.name, column.name, before=column)]
         del table.columns[column.name]
@@ -153,7 +157,7 @@ def why_only_when_empty(column: Column) -> str | None:
     return None
 
 
-def why_not_droppable(schema: Schema, table: Table, column: str) -> str | None:
+def why_not_droppable(schema: Schema, table: Table, column: str, related: Schema | None = None) -> str | None:
     """Why DROP COLUMN fails, if it does. A constraint on it alone, or on its line, is taken for part of it."""
     if table.module:
         return "SQLite cannot alter a virtual table"
@@ -166,5 +170,5 @@ def why_not_droppable(schema: Schema, table: Table, column: str) -> str | None:
         if check.location != table.columns[column].location and editing.mentions(check.expression, column, "sqlite"):
             named = [name for name in table.columns if editing.mentions(check.expression, name, "sqlite")]
             users += [f"check {check.name}"] if len(named) > 1 else []
-    users += renaming.column_readers(schema, table, column)
+    users += renaming.column_readers(schema, table, column, related or schema)
     return f"SQLite cannot drop column {column}, which {users[0]} uses" if users else None

@@ -52,18 +52,19 @@ def rename_table(schema: Schema, old: str, new: str, in_bodies: bool, in_foreign
     table.indexes = {index.name: index for index in indexes}
     table.checks = {name: replace(check, expression=rewrite(check.expression)) for name, check in table.checks.items()}
     if in_bodies:
-        _rewrite_bodies(schema, old, rewrite)
+        _rewrite_bodies(schema, schema, old, rewrite)
     return table
 
 
-def rename_column(schema: Schema, table: Table, old: str, new: str) -> None:
+def rename_column(schema: Schema, table: Table, old: str, new: str, related: Schema) -> None:
+    """Renames a column in its table and in `related`, which holds every table and view that names that table."""
     _note_rename(schema, old, new)
     # SQLite takes `rowid` for the INTEGER PRIMARY KEY, and so renames that too.
     is_rowid = ROWID_KEY in table.indexes and table.primary_key == (old,) and not editing.find(table.columns, "rowid")
     if is_rowid:
         _note_rename(schema, new, "rowid")
     editing.rename_columns(table, {old: new}, lambda sql: editing.rename_in(sql, {old.lower(): quote(new)}, "sqlite"))
-    editing.rename_referenced_columns(schema, table.name, {old: new})
+    editing.rename_referenced_columns(related, table.name, {old: new})
     for name, trigger in table.triggers.items():
         if trigger.events[0].startswith("update of "):
             columns = trigger.events[0].removeprefix("update of ").split(", ")
@@ -76,7 +77,7 @@ def rename_column(schema: Schema, table: Table, old: str, new: str) -> None:
         return _replaced(sql, uses, new)
 
     for name in (old, "rowid") if is_rowid else (old,):
-        _rewrite_bodies(schema, name, partial(rewrite, name))
+        _rewrite_bodies(schema, related, name, partial(rewrite, name))
 
 
 def _note_rename(schema: Schema, old: str, new: str) -> None:
@@ -91,9 +92,9 @@ def are_renamed(schema: Schema, one: str, other: str) -> bool:
     return first is not None and first == second and one.lower() != other.lower()
 
 
-def column_readers(schema: Schema, table: Table, column: str) -> Iterator[str]:
-    """The views and triggers that are sure to read a column, each as its kind and name."""
-    bodies: list[tuple[str, str, str | None]] = [(f"view {v.name}", v.query, None) for v in schema.views.values()]
+def column_readers(schema: Schema, table: Table, column: str, related: Schema) -> Iterator[str]:
+    """The views of `related` and the triggers that are sure to read a column, each as its kind and name."""
+    bodies: list[tuple[str, str, str | None]] = [(f"view {v.name}", v.query, None) for v in related.views.values()]
     for trigger in table.triggers.values():
         bodies.append((f"trigger {trigger.name}", f"{trigger.condition or ''};{trigger.body}", table.name))
     for label, sql, owner in bodies:
@@ -105,7 +106,7 @@ def column_readers(schema: Schema, table: Table, column: str) -> Iterator[str]:
                     yield label
 
 
-def _rewrite_bodies(schema: Schema, old: str, rewrite: Rewrite) -> None:
+def _rewrite_bodies(schema: Schema, related: Schema, old: str, rewrite: Rewrite) -> None:
     def rewritten(sql: str, kind: str, owner: str, name: str) -> str:
         if old.lower() not in sql.lower():
             return sql
@@ -126,10 +127,11 @@ def _rewrite_bodies(schema: Schema, old: str, rewrite: Rewrite) -> None:
             for name, trigger in owner.triggers.items()
         }
 
-    for table in schema.tables.values():
+    for table in related.tables.values():
         if table.triggers:
             table.triggers = triggers_of(table)
-    for name, view in schema.views.items():
+    for name in related.views:
+        view = schema.views[name]
         if view.triggers or old.lower() in view.query.lower():
             query = rewritten(view.query, "view", name, name)
             schema.views[name] = replace(view, query=query, triggers=triggers_of(view))

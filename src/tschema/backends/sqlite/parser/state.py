@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from tschema.backends.base.concordance import Concordance
 from tschema.backends.base.editing import find, references_to
 from tschema.backends.base.grammar_parser import GrammarParser, spelled_as
 from tschema.model.action import Kind
@@ -11,6 +12,12 @@ from tschema.syntax.clauses import (
     read_qualified_name,
 )
 from tschema.syntax.cursor import Cursor
+
+
+def _text_of(relation: Table | View) -> str:
+    texts = [relation.query] if isinstance(relation, View) else [key.parent for key in relation.foreign_keys.values()]
+    texts += [f"{trigger.condition} {trigger.body}" for trigger in relation.triggers.values()]
+    return " ".join([relation.name, *texts])
 
 
 class SqliteState(GrammarParser):
@@ -23,6 +30,8 @@ class SqliteState(GrammarParser):
         self._owners: dict[tuple[Kind, str], str] = {}
         #: By the lower-case name of a table that does not exist yet, the tables whose foreign keys point at it.
         self._awaited: dict[str, set[str]] = {}
+        self._tables = Concordance(schema.tables, _text_of)
+        self._views = Concordance(schema.views, _text_of)
         relations: list[Table | View] = [*schema.tables.values(), *schema.views.values()]
         for relation in relations:
             self._register(relation)
@@ -46,7 +55,19 @@ class SqliteState(GrammarParser):
         for child in self._awaited.pop(relation.name.lower(), set()) & self.schema.tables.keys():
             self._link(self.schema.tables[child])
 
+    def naming(self, name: str) -> Schema:
+        """The tables and views whose SQL, triggers or foreign keys name a table, and perhaps a few more."""
+        tables = {each: self.schema.tables[each] for each in self._tables.naming(name)}
+        return Schema("sqlite", tables, {each: self.schema.views[each] for each in self._views.naming(name)})
+
+    def touch(self, changed: Schema) -> None:
+        """Notes that the SQL of these tables and views may now hold other names."""
+        for name in (*changed.tables, *changed.views):
+            self._tables.touch(name)
+            self._views.touch(name)
+
     def _register(self, relation: Table | View) -> None:
+        (self._views if isinstance(relation, View) else self._tables).touch(relation.name)
         self._owners["table", relation.name.lower()] = relation.name
         self._owners.update({("index", name.lower()): relation.name for name in relation.indexes})
         self._owners.update({("trigger", name.lower()): relation.name for name in relation.triggers})
@@ -61,7 +82,7 @@ class SqliteState(GrammarParser):
 
     def relink(self, parent: str) -> None:
         """Follows the going of a table into the foreign keys that still name it."""
-        for child, _ in references_to(self.schema, parent):
+        for child, _ in references_to(self.naming(parent), parent):
             self._link(child)
 
     def _link(self, table: Table) -> None:
