@@ -1,5 +1,8 @@
 """The failures that a user can act on. The command line prints them without a traceback."""
 
+#: Ends the refusal of a check that comes before the first write.
+OVERRIDE = "Nothing was changed. --skip-checks goes on regardless"
+
 
 class TschemaError(Exception):
     """Something could not be done. The message names the cause and, where there is one, the next step."""

@@ -11,7 +11,7 @@ from tschema.model.schema import Schema
 from tschema.sources.argument import template_in
 from tschema.sources.build import Builder
 from tschema.temporal.settings import with_known_drifts
-from tschema.temporal.shapes import stores_in
+from tschema.temporal.stores import stores_in
 
 
 @dataclass(frozen=True)

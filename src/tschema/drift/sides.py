@@ -19,9 +19,9 @@ from tschema.sources.argument import STDIN, Argument, choose_dialect, guess_dial
 from tschema.sources.load import Source, read, require_namespaces
 from tschema.sources.namespaces import namespaces_of
 from tschema.syntax.lexer import has_word
-from tschema.temporal.bundle import Store, store_named, stores
-from tschema.temporal.fields import fields_by_version, is_laid_out_as, version_of
-from tschema.temporal.shapes import own_fields, stores_in
+from tschema.temporal.bundle import store_named, stores
+from tschema.temporal.fields import fields_by_version, is_laid_out_as, own_fields, version_of
+from tschema.temporal.stores import stores_in, stores_to_compare
 
 _DEPLOYED = "check out the files that were deployed"
 
@@ -135,7 +135,11 @@ class Reader:
     def _recorded_stores(self, actual: Source, version: Version) -> list[Argument]:
         """The record belongs to the main store. Any other in the same file has no record, and only one version."""
         backend, held = get_backend(actual.schema.dialect), stores_in(actual.schema)
-        chosen = [store_named(backend.name, self.store)] if self.store else held or _implied_store(actual)
+        if not (chosen := stores_to_compare(actual, self.store)):
+            raise _NothingToExpect(
+                f"the tables of {actual.target} are not Temporal's. Pass its schema directory with -d, "
+                "or --store if it is meant to hold one of Temporal's stores"
+            )
         recorded = held[0] if held and backend.embedded else chosen[0]
         if recorded in chosen:
             advice = "upgrade tschema, or pass that version's schema directory with -d"
@@ -153,7 +157,7 @@ class Reader:
             return argument
         if self.store:
             return replace(argument, stores=(store_named(argument.stores[0].backend, self.store),))
-        names = [store.name for store in stores_in(other.schema) or _named_store(other)] if other else []
+        names = [store.name for store in stores_to_compare(other)] if other else []
         return replace(argument, stores=tuple(s for s in argument.stores if s.name in names) or argument.stores)
 
 
@@ -249,17 +253,3 @@ def _require_version(directory: SchemaDirectory, version: Version, name: str, ad
             f"the recorded version is {version}, which {name} does not have, so there is no schema to expect. "
             "Run `tschema migrate` if the setup is unfinished, or name the expected schema: `tschema diff SOURCE`"
         )
-
-
-def _named_store(source: Source) -> list[Store]:
-    database = source.target and source.target.database
-    return [store for store in stores(source.schema.dialect) if store.database == database]
-
-
-def _implied_store(actual: Source) -> list[Store]:
-    if implied := _named_store(actual):
-        return implied
-    raise _NothingToExpect(
-        f"the tables of {actual.target} are not Temporal's. Pass its schema directory with -d, "
-        "or --store if it is meant to hold one of Temporal's stores"
-    )

@@ -22,8 +22,8 @@ from tschema.sources.argument import STDIN, Argument, warn_of_order
 from tschema.sources.build import Builder
 from tschema.sources.load import Source, read
 from tschema.syntax.splitter import split
-from tschema.temporal.bundle import store_named, stores, stores_held
 from tschema.temporal.fields import fields_by_version, version_of
+from tschema.temporal.stores import store_to_lint
 
 #: A file that creates this many tables for each foreign object that it touches is a schema, not a migration.
 _TABLES_PER_STRAY = 10
@@ -62,7 +62,8 @@ def pending(live: Source, argument: Argument | None, store: str | None) -> Scope
             "record one with `tschema adopt`, or name one with --since"
         )
     if argument is None or len(argument.stores) > 1:
-        argument = _bundled(live, record, store)
+        chosen = store_to_lint(live, record.tables, store)
+        argument = Argument(chosen.bundled_name, stores=(chosen,))
     directory = _directory_of(argument, "--pending")
     if not get_backend(dialect).has_statements:
         record = Ledger(version=version_of(live.schema, fields_by_version(directory, dialect)))
@@ -201,19 +202,6 @@ def _directory_of(argument: Argument, option: str) -> SchemaDirectory:
             warn(warning)
         return directory
     raise TschemaError(f"{option} needs a directory of versions or a bundled name, and {argument.text} is neither")
-
-
-def _bundled(live: Source, record: Ledger, name: str | None) -> Argument:
-    dialect, database = live.schema.dialect, live.target and live.target.database
-    offered = stores(dialect)
-    held = [store_named(dialect, name)] if name else stores_held(dialect, record.tables)
-    chosen = held or [store for store in offered if store.database == database or len(offered) == 1]
-    if not chosen or (record.tables and not held and get_backend(dialect).has_statements):
-        raise TschemaError(
-            f"the tables of {live.target} are not Temporal's. Name its schema directory, as in "
-            "`tschema lint DIR --pending`, or pass --store if it is meant to hold one of Temporal's stores"
-        )
-    return Argument(chosen[0].bundled_name, stores=(chosen[0],))
 
 
 def _span(versions: Sequence[Version], which: str) -> str:

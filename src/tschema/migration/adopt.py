@@ -8,7 +8,6 @@ from tschema.config.load import load_config
 from tschema.config.settings import Config
 from tschema.drift.ranking import Match, rank_versions
 from tschema.errors import TschemaError
-from tschema.migration import checks
 from tschema.migration.applied import stepped_over
 from tschema.migration.execution import Execution
 from tschema.migration.request import Request
@@ -19,6 +18,7 @@ from tschema.model.wording import count, listed
 from tschema.plan.nature import nature_of
 from tschema.replay.replay import Replay
 from tschema.sources.database import OpenDatabase
+from tschema.temporal.checks import check_store
 
 _NEAREST = 3
 _DIFFERENCES = 10
@@ -50,7 +50,7 @@ def _examine(database: OpenDatabase, named: SelectedSchema | None, request: Requ
             "or `tschema migrate --abandon` to give it up"
         )
     selected = named or inferred_schema(database, request)
-    checks.check_store(database, selected.store, str(selected))
+    check_store(database, selected.store, str(selected))
     config = load_config(request.config, [selected.directory.path])
     matches = rank_versions(database.live, selected.directory, store=selected.store, config=config)
     if request.version:

@@ -25,7 +25,7 @@ from tschema.plan.steps import ANSWERED, Plan, Stage, Step
 from tschema.plan.stored import source_checksum, stored_stage
 from tschema.replay.replay import Replay
 from tschema.sources.database import OpenDatabase
-from tschema.temporal.bundle import stores_held
+from tschema.temporal.stores import stores_held
 
 
 def analysed_plan(

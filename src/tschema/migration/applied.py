@@ -6,8 +6,8 @@ from tschema.layouts.folder import MigrationFolder
 from tschema.model.schema import Unchecked
 from tschema.model.version import ZERO, Version
 from tschema.sources.database import OpenDatabase
-from tschema.temporal.bundle import stores_held
 from tschema.temporal.checksums import is_temporals_edit
+from tschema.temporal.stores import held_by
 
 
 def stepped_over(database: OpenDatabase, directory: MigrationFolder) -> list[Version]:
@@ -16,7 +16,7 @@ def stepped_over(database: OpenDatabase, directory: MigrationFolder) -> list[Ver
     if recorded < directory.versions[0]:
         return []
     # Temporal ships no first version for SQLite, so an upgrade with its own files steps over the bundle's.
-    held = stores_held(database.backend.name, database.ledger.tables)
+    held = held_by(database)
     steps, whole = [], held[0].directory.versions[0] if held else ZERO
     for entry in database.history():
         old, new = Version.try_parse(entry.old_version), Version.try_parse(entry.new_version)
@@ -32,7 +32,7 @@ def stepped_over(database: OpenDatabase, directory: MigrationFolder) -> list[Ver
 
 def edited(database: OpenDatabase, directory: MigrationFolder) -> list[Version]:
     """The versions whose files have changed since they were applied, other than by Temporal."""
-    held = stores_held(database.backend.name, database.ledger.tables)
+    held = held_by(database)
     found, known = [], set(directory.versions)
     for text, recorded in database.ledger.checksums.items():
         if (version := Version.parse(text)) in known:

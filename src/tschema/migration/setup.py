@@ -13,12 +13,13 @@ from tschema.migration.execution import Execution
 from tschema.migration.planning import make_plan
 from tschema.migration.request import Request
 from tschema.migration.results import MigrateResult
-from tschema.migration.selection import bundled_store, store_in_files
 from tschema.model.events import inform, warn
 from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Plan, Stage, Step
 from tschema.sources.database import OpenDatabase
-from tschema.temporal.bundle import stores, stores_held
+from tschema.temporal.bundle import bundled_store, stores
+from tschema.temporal.checks import check_dialect, check_may_start_from_zero, check_store
+from tschema.temporal.stores import store_in_files
 
 _FUNCTION = re.compile(r"(?i)CREATE\s+(?:OR\s+REPLACE\s+)?(?:FUNCTION|PROCEDURE)\s+[`\"]?(\w+)")
 
@@ -34,7 +35,7 @@ def setup_schema(
     stage = Stage((), tuple(map(Step, statements)), title=str(file or ""))
     store = store_in_files([file], backend) if file and file.is_file() else None
     if file and not request.skip_checks:
-        checks.check_dialect(file.parent, [file], store, backend)
+        check_dialect(file.parent, [file], store, backend)
 
     with OpenDatabase(target, writable=not request.dry_run) as database:
         # Temporal's create-database does nothing for a file, so scripts count on this to make it.
@@ -45,7 +46,7 @@ def setup_schema(
         start = database.ledger.version
         if not (overwrite or request.skip_checks) and versioning:
             _check(database, version, bool(file))
-            checks.check_store(database, store, str(file))
+            check_store(database, store, str(file))
         end = version if overwrite or start is None else max(start, version or start)
         plan = Plan((stage,) if file else ())
         was, now = (str(known) if known else None for known in (start, end))
@@ -81,15 +82,10 @@ def _file(backend: Backend, request: Request, schema_file: str | Path | None, ve
 
 
 def _check(database: OpenDatabase, version: Version | None, has_file: bool) -> None:
-    """Stamping 0.0 on a full schema would have the next update start again, and some steps drop live columns."""
     if database.ledger.version is None and not database.ledger.progress:
         checks.check_name(database)
-        held = stores_held(database.backend.name, database.ledger.tables)
-        if held and version == ZERO and not has_file:
-            raise TschemaError(
-                f"{database.target} holds Temporal's {held[0].name} store but no recorded version, and it is not at "
-                "0.0. Nothing was changed. `tschema adopt` works the version out and records it"
-            )
+        if version == ZERO and not has_file:
+            check_may_start_from_zero(database)
 
 
 def _would_write(database: OpenDatabase, version: Version | None) -> bool:

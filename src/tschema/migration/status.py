@@ -9,19 +9,14 @@ from tschema.migration import checks
 from tschema.migration.applied import stepped_over
 from tschema.migration.request import Request
 from tschema.migration.results import Status
-from tschema.migration.selection import (
-    SelectedSchema,
-    UnknownStore,
-    goal_of,
-    inferred_schema,
-    named_schema,
-    require_version,
-)
+from tschema.migration.selection import SelectedSchema, goal_of, inferred_schema, named_schema, require_version
 from tschema.model.events import warn
 from tschema.model.records import Progress
 from tschema.model.version import ZERO
 from tschema.sources.database import OpenDatabase
+from tschema.temporal.checks import check_owner, check_store
 from tschema.temporal.releases import releases_that_run_on
+from tschema.temporal.stores import UnknownStore
 
 
 def status(target: Target, request: Request, history: bool) -> Status:
@@ -82,8 +77,8 @@ def _status(database: OpenDatabase, selected: SelectedSchema, request: Request) 
     goal = goal_of(selected, request, database.backend) or directory.latest
     if goal > (recorded or ZERO):
         require_version(directory, goal)
-    checks.check_store(database, selected.store, str(selected), directory.latest)
-    checks.check_owner(database, selected)
+    check_store(database, selected.store, str(selected), directory.latest)
+    check_owner(database, selected.store, str(selected), directory)
     for message in directory.warnings:
         warn(message)
     remarks = checks.warn_of_release(database, selected, request)
@@ -114,12 +109,12 @@ def _status(database: OpenDatabase, selected: SelectedSchema, request: Request) 
 
 
 def _with_other_stores(database: OpenDatabase, selected: SelectedSchema, found: Status) -> Status:
-    from tschema.migration.embedded import survey_file
+    from tschema.temporal.startdev import survey_file
 
     if found.state not in ("current", "ahead", "behind", "untracked") or found.version == str(ZERO):
         return found
     try:
-        survey = survey_file(database, selected)
+        survey = survey_file(database)
     except TschemaError as error:
         return replace(found, state="behind" if found.ok else found.state, detail=str(error), releases=())
     if found.state == "untracked":

@@ -20,11 +20,12 @@ from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Plan, Stage
 from tschema.plan.stored import stored_stage
 from tschema.sources.database import OpenDatabase
+from tschema.temporal.checks import check_dialect, check_not_in_use, check_owner, check_store
 
 if TYPE_CHECKING:
     from tschema.backends.base.client.lock import Lock
     from tschema.backends.base.client.session import Session
-    from tschema.migration.embedded import Survey
+    from tschema.temporal.startdev import Survey
 
 
 @dataclass(frozen=True)
@@ -118,17 +119,17 @@ class _Upgrade:
         request, ledger = self._request, database.ledger
         checks.check_name(database)
         if ledger.version is None and not self._sets_up:
-            raise checks.untracked(database) if ledger.tables else _not_set_up(database)
+            raise database.untracked() if ledger.tables else _not_set_up(database)
         if ledger.version is None and ledger.tables and (self._named or not self._backend.embedded):
-            raise checks.untracked(database)
+            raise database.untracked()
         selected = self._named or inferred_schema(database, request)
         if not request.skip_checks:
             self._check_match(database, selected)
         start, survey = ledger.version or ZERO, None
         if self._backend.embedded and self._sets_up and not self._named:
-            from tschema.migration.embedded import survey_file
+            from tschema.temporal.startdev import survey_file
 
-            survey = survey_file(database, selected)
+            survey = survey_file(database)
             start = survey.version
         pending = self._pending(selected, ledger, start)
         if survey and start == ZERO and not pending:
@@ -146,7 +147,7 @@ class _Upgrade:
         if selected.store and selected.bundled and pending and database.ledger.tables and self._needs_consent():
             # Until the lock is held, another run may drop a table at any moment. The check is made again then.
             with nullcontext() if database.is_locked or self._request.dry_run else suppress(ServerError):
-                checks.check_not_in_use(database, selected.store, pending)
+                check_not_in_use(database, selected.store, pending)
         return tuple(stages)
 
     def _check_match(self, database: OpenDatabase, selected: SelectedSchema) -> None:
@@ -155,9 +156,9 @@ class _Upgrade:
             # A version that is long applied need not be readable, so only an install looks at the text.
             installs = (database.ledger.version or ZERO) < directory.versions[0]
             files = directory.files_of(directory.versions[0]) if installs else []
-            checks.check_dialect(directory.root, files, selected.store, self._backend)
-        checks.check_store(database, selected.store, str(selected), directory.latest)
-        checks.check_owner(database, selected)
+            check_dialect(directory.root, files, selected.store, self._backend)
+        check_store(database, selected.store, str(selected), directory.latest)
+        check_owner(database, selected.store, str(selected), directory)
         checks.check_none_stepped_over(database, selected)
 
     def _needs_consent(self) -> bool:

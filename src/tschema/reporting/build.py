@@ -22,10 +22,11 @@ from tschema.reporting.document import Document, FindingEntry, Summary, TableEnt
 from tschema.reporting.entries import other_objects, table_entry
 from tschema.reporting.grouping import find_domains
 from tschema.reporting.history import History, trace
-from tschema.reporting.lineages import find_lineages, stores_of
+from tschema.reporting.lineages import find_lineages
 from tschema.reporting.relationships import find_relationships
 from tschema.sources.argument import STDIN, Argument
 from tschema.sources.load import Source
+from tschema.temporal.stores import stores_to_report
 
 
 def build(
@@ -85,7 +86,7 @@ def build(
         relationships=relationships,
         objects=tuple(one for one in objects if not patterns or one.kind == "type"),
         versions=tuple(_limited(version, shown) for version in history.versions),
-        canonical=find_canonical(stores_of(source), tables),
+        canonical=find_canonical(stores_to_report(source), tables),
         unchecked=(*_unread(schema, lint, config), *gaps),
     )
 

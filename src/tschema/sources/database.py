@@ -47,6 +47,13 @@ class OpenDatabase:
             command = "create-keyspace" if self.backend.container == "keyspace" else "create-database"
             raise DatabaseMissingError(f"{self.missing}. Create it with `{command}`, or let `migrate` do it all")
 
+    def untracked(self) -> TschemaError:
+        """Returns the error for tables that no recorded version accounts for."""
+        return TschemaError(
+            f"{self.target} has tables but no recorded version. Nothing was changed. `tschema adopt` works the version "
+            "out and records it. If the tables are another application's, start with `tschema setup-schema -v 0.0`"
+        )
+
     @property
     def records(self) -> Records:
         self.require()

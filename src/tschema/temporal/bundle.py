@@ -1,11 +1,12 @@
 """The schemas that ship with tschema. What it knows about them comes from `schema/stores.json`."""
 
 import json
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
+from tschema.backends import BACKENDS
+from tschema.backends.base.backend import Backend
 from tschema.errors import TschemaError
 from tschema.files import BUNDLE
 from tschema.layouts.versioned import SchemaDirectory
@@ -90,6 +91,12 @@ def store_named(backend: str, name: str) -> Store:
     raise TschemaError(f"there is no store {name!r} for {backend}: choose {choices}")
 
 
-def stores_held(backend: str, tables: Collection[str]) -> list[Store]:
-    """The stores that a database or a schema with these tables holds."""
-    return [store for store in stores(backend) if all(table in tables for table in store.shown_by)]
+def bundled_store(name: str, backend: Backend) -> Store:
+    """Returns the store at a path in the bundle, as `--schema-name` gives it."""
+    store = next((store for store in all_stores() if store.bundled_name == name.strip("/")), None)
+    choices = " or ".join(store.bundled_name for store in stores(backend.name))
+    if store is None:
+        raise TschemaError(f"there is no bundled schema {name!r}: choose {choices}")
+    if store.backend != backend.name:
+        raise TschemaError(f"{name} is for {BACKENDS[store.backend].title}, not {backend.title}: choose {choices}")
+    return store

@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cache
 
 from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.schema import Schema
 from tschema.model.version import Version
 from tschema.sources.build import Builder
+from tschema.temporal.bundle import Store
 
 
 def fields_by_version(
@@ -18,6 +20,11 @@ def fields_by_version(
         version: _fields((whole or {}).get(version) or Builder(dialect).add_version(directory, version).result())
         for version in directory.versions
     }
+
+
+@cache
+def own_fields(store: Store) -> dict[Version, set[str]]:
+    return fields_by_version(store.directory, store.backend)
 
 
 def version_of(actual: Schema, versions: dict[Version, set[str]]) -> Version | None:

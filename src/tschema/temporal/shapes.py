@@ -21,22 +21,11 @@ from tschema.model.table import Table
 from tschema.model.version import Version
 from tschema.replay.replay import Replay
 from tschema.sources.build import Builder
-from tschema.temporal.bundle import Store, Variant, stores, stores_held
-from tschema.temporal.fields import fields_by_version, is_laid_out_as, with_own_fields
+from tschema.temporal.bundle import Store, Variant
+from tschema.temporal.fields import own_fields, with_own_fields
+from tschema.temporal.stores import full_shape, stores_in
 
 _BUILT_DIFFERENTLY = "Temporal's full schema file and its versioned files differ here, and a database may follow either"
-
-
-def stores_in(schema: Schema) -> list[Store]:
-    """The bundled stores that a schema holds, even if it has lost one of the tables that a store is known by."""
-    if not get_backend(schema.dialect).has_statements:
-        return [store for store in stores(schema.dialect) if is_laid_out_as(schema, own_fields(store))]
-    held = stores_held(schema.dialect, schema.tables)
-    damaged = [s for s in stores(schema.dialect) if s not in held and not schema.tables.keys().isdisjoint(s.shown_by)]
-    held += [s for s in damaged if len(_full(s).tables.keys() & schema.tables) * 2 > len(_full(s).tables)]
-    if held and get_backend(schema.dialect).embedded:
-        held += [s for s in stores(schema.dialect) if s not in held and _full(s).tables.keys() & schema.tables]
-    return [store for store in stores(schema.dialect) if store in held]
 
 
 def compare_allowing_shapes(
@@ -121,7 +110,7 @@ def _closer_shape(store: Store, version: Version, expected: Schema, actual: Sche
 
 @cache
 def _healthy_pairs(store: Store) -> list[tuple[HealthyPair, str]]:
-    pairs = [(HealthyPair(_full(store), _replayed(store, store.directory.latest)), _BUILT_DIFFERENTLY)]
+    pairs = [(HealthyPair(full_shape(store), _replayed(store, store.directory.latest)), _BUILT_DIFFERENTLY)]
     for entry in _listed_in(store, "inherited.json"):
         usual = _replayed(store, Version.parse(entry["base"]))
         older = Replay(store.backend, usual).run(map(Statement, entry["statements"])).result()
@@ -142,22 +131,12 @@ def _listed_in(store: Store, name: str) -> list[dict[str, Any]]:
 
 
 @cache
-def own_fields(store: Store) -> dict[Version, set[str]]:
-    return fields_by_version(store.directory, store.backend)
-
-
-@cache
 def _tables_of(store: Store) -> frozenset[str]:
     """Those that it has had in any shape."""
     builder = Builder(store.backend)
     shapes = [builder.add_version(store.directory, version).result() for version in store.directory.versions]
     shapes += [variant_shape(store, variant) for variant in store.variants]
     return frozenset(name for shape in shapes for name in shape.tables)
-
-
-@cache
-def _full(store: Store) -> Schema:
-    return Builder(store.backend).add_store(store).result()
 
 
 @cache

@@ -13,7 +13,7 @@ from tschema.sources.load import Source
 from tschema.temporal.bundle import Store, all_stores
 from tschema.temporal.parity.check import parity
 from tschema.temporal.releases import Release, release_of, releases
-from tschema.temporal.shapes import stores_in
+from tschema.temporal.stores import full_shape, stores_in
 
 CANONICAL = "cassandra/temporal"
 
@@ -74,5 +74,5 @@ def _bundled(source: Source, store: Store, release: Release | None) -> Source:
 
 def _main_store(schema: Schema) -> Schema:
     """Without the other stores in the same file, which the canonical schema says nothing about."""
-    others = [Builder(store.backend).add_store(store).result().tables for store in stores_in(schema)[1:]]
+    others = [full_shape(store).tables for store in stores_in(schema)[1:]]
     return replace(schema, tables={n: t for n, t in schema.tables.items() if not any(n in other for other in others)})

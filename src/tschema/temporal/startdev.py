@@ -1,4 +1,4 @@
-"""A database that is a file holds all of Temporal's stores, and Temporal's own server records no version in it.
+"""A file from `temporal server start-dev` holds all of Temporal's stores, and the server records no version in it.
 
 Only the main store's version is ever recorded. The others have changed under one number, so their shape is judged.
 """
@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tschema.errors import TschemaError
-from tschema.migration import checks
-from tschema.migration.selection import SelectedSchema
 from tschema.model.statement import Statement
 from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Stage, Step
 from tschema.sources.database import OpenDatabase
-from tschema.temporal.bundle import Store, stores, stores_held
+from tschema.temporal.bundle import Store, stores
+from tschema.temporal.stores import held_by
 
 if TYPE_CHECKING:
     from tschema.drift.ranking import Match
@@ -31,13 +30,14 @@ class Survey:
     old: bool
 
 
-def survey_file(database: OpenDatabase, selected: SelectedSchema) -> Survey:
+def survey_file(database: OpenDatabase) -> Survey:
+    """Works out the version of a file's main store, and what its other stores need."""
     ledger, (main, *others) = database.ledger, stores(database.backend.name)
-    held = stores_held(database.backend.name, ledger.tables)
+    held = held_by(database)
     version, old = ledger.version or ZERO, False
     if ledger.version is None and ledger.tables:
         if not held:
-            raise checks.untracked(database)
+            raise database.untracked()
         if main in held:
             version, old = _upgradable(database, main, _nearest(database, main)).version, True
     stages = []
