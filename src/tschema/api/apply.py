@@ -1,5 +1,6 @@
 """`migrate`, `update-schema`, `setup-schema` and `adopt`."""
 
+import threading
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +10,7 @@ from tschema.backends.base.client.target import Target
 from tschema.errors import TschemaError
 from tschema.migration.request import Request
 from tschema.migration.results import AdoptResult, MigrateResult
+from tschema.model.cancelling import cancellable
 from tschema.model.events import Listener, listening
 
 
@@ -28,6 +30,7 @@ def migrate(
     config: str | Path | None = None,
     limits: Limits | None = None,
     on_event: Listener | None = None,
+    cancel: threading.Event | None = None,
 ) -> MigrateResult:
     """Creates the database if it is absent, sets it up, and applies each pending version. It is safe to repeat.
 
@@ -38,8 +41,9 @@ def migrate(
         replication=replication, in_doubt=in_doubt, skip_checks=skip_checks, config=config, limits=limits or Limits(),
         abandon=abandon,
     )  # fmt: skip
-    with listening(on_event):
-        return _upgrade(as_target(url), request, sets_up=True)
+    target = as_target(url)
+    with listening(on_event, str(target)), cancellable(cancel):
+        return _upgrade(target, request, sets_up=True)
 
 
 def update_schema(
@@ -57,14 +61,16 @@ def update_schema(
     config: str | Path | None = None,
     limits: Limits | None = None,
     on_event: Listener | None = None,
+    cancel: threading.Event | None = None,
 ) -> MigrateResult:
     """Applies the pending versions to a database that has been set up, as Temporal's tools do."""
     request = Request(
         schema_dir=schema_dir, schema_name=schema_name, store=store, version=version, release=release, dry_run=dry_run,
         merge=merge, in_doubt=in_doubt, skip_checks=skip_checks, config=config, limits=limits or Limits(),
     )  # fmt: skip
-    with listening(on_event):
-        return _upgrade(as_target(url), request, sets_up=False)
+    target = as_target(url)
+    with listening(on_event, str(target)), cancellable(cancel):
+        return _upgrade(target, request, sets_up=False)
 
 
 def _upgrade(target: Target, request: Request, *, sets_up: bool) -> MigrateResult:
@@ -100,13 +106,14 @@ def setup_schema(
     skip_checks: bool = False,
     limits: Limits | None = None,
     on_event: Listener | None = None,
+    cancel: threading.Event | None = None,
 ) -> MigrateResult:
     """Creates the version tables and records `version`, after running a whole schema file if one is given.
 
     `overwrite` first drops every table, without asking. On Elasticsearch it puts the cluster settings and the template.
     """
     target = as_target(url)
-    with listening(on_event):
+    with listening(on_event, str(target)), cancellable(cancel):
         if is_index(target, schema_name):
             from tschema.migration import index
 
@@ -136,6 +143,7 @@ def adopt(
     config: str | Path | None = None,
     limits: Limits | None = None,
     on_event: Listener | None = None,
+    cancel: threading.Event | None = None,
 ) -> AdoptResult:
     """Finds the version whose schema the database has, and records it. With no match it raises and writes nothing."""
     from tschema.migration.adopt import adopt as run
@@ -146,5 +154,5 @@ def adopt(
     request = Request(
         schema_dir=schema_dir, store=store, version=version, dry_run=dry_run, config=config, limits=limits or Limits()
     )
-    with listening(on_event):
+    with listening(on_event, str(target)), cancellable(cancel):
         return run(target, request)

@@ -88,7 +88,7 @@ def _show_step(step: "Step", plan: "Plan") -> None:
         _comment(f"Skipped, since {step.skip}:")
         _comment_out(step.statement.sql)
         return
-    for sql in step.instead or (step.statement.sql,):
+    for sql in step.texts:
         show_statement(sql + ("" if sql.endswith("}") and sql.startswith(("PUT ", "POST ")) else ";"))
 
 

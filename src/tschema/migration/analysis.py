@@ -21,7 +21,7 @@ from tschema.plan.forecast import rewrites
 from tschema.plan.merge import merge, merge_whole
 from tschema.plan.nature import is_inert, nature_of
 from tschema.plan.resume import Situation, is_trusted, resume
-from tschema.plan.steps import ANSWERED, Plan, Stage, Step
+from tschema.plan.steps import ANSWERED, Plan, RebuildIndex, Stage, Step
 from tschema.plan.stored import source_checksum, stored_stage
 from tschema.replay.replay import Replay
 from tschema.sources.database import OpenDatabase
@@ -75,10 +75,8 @@ def changes_by(
         is_unseen = nature_of(statement, actions, expected.schema) != "schema"
         if is_inert(statement, actions, expected.schema) or (answer == "retry" and is_unseen):
             continue
-        if len(step.instead) > 1:
-            changes.append(f"{statement.location}: {statement.opening}, which left an invalid index")
-        elif is_sent and (step.skip or step.instead or not is_open):
-            changes.append(f"{statement.location}: {statement.opening}")
+        if isinstance(step, RebuildIndex) or (is_sent and (step.leftover is not None or not is_open)):
+            changes.append(f"{statement.location}: {statement.opening}{step.leftover or ''}")
     return changes
 
 

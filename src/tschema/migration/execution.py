@@ -9,10 +9,11 @@ from tschema.backends.base.client.records import STATE_TABLE
 from tschema.backends.base.client.session import Session
 from tschema.errors import TschemaError
 from tschema.layouts import checksums
-from tschema.migration.runner import Runner, StageFailed, check_transactions
+from tschema.migration.preflight import check_rights, check_transactions
+from tschema.migration.runner import Runner, StageFailed
 from tschema.migration.ticker import Ticker
 from tschema.model.events import inform
-from tschema.model.records import VERSION_TABLES, Ledger, Progress
+from tschema.model.records import VERSION_TABLES, Progress
 from tschema.model.version import Migration, Version
 from tschema.plan.steps import Stage
 from tschema.plan.stored import MERGED_PLAN, to_stored
@@ -110,14 +111,6 @@ class Execution:
             self._records.record(old, new, migration.min_compatible, migration.description, migration.manifest_md5)
             old = new
         self._records.clear_progress()
-
-
-def check_rights(session: Session, ledger: Ledger, stages: Sequence[Stage]) -> None:
-    steps = [step for stage in stages for step in stage.steps if not step.skip]
-    actions = (action for step in steps for action in step.actions if "implied" not in action.flags)
-    changed = {action.table for action in actions if action.verb in ("create", "alter", "rename", "drop")}
-    if steps:
-        session.check_rights([step.statement for step in steps], ledger.tables & changed)
 
 
 def _about(stage: Stage) -> str:

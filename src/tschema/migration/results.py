@@ -56,10 +56,7 @@ class MigrateResult:
         hazards = [{"rule": hazard.rule, "table": hazard.table} for hazard in step.hazards]
         holds = [{"table": table, "blocks": blocks} for table, blocks in step.holds.items()]
         place = {"file": step.statement.file, "line": step.statement.line}
-        return [
-            {"sql": sql, **place, "hazards": hazards, "holds": holds, "skipped": step.skip}
-            for sql in step.instead or (step.statement.sql,)
-        ]
+        return [{"sql": sql, **place, "hazards": hazards, "holds": holds, "skipped": step.skip} for sql in step.texts]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from tschema.backends.base.client.session import Session
 from tschema.errors import ServerError
+from tschema.model import cancelling
 from tschema.model.events import warn
 
 T = TypeVar("T")
@@ -28,7 +29,7 @@ def retrying(session: Session, attempt: Callable[[], T], title: str, waiting_sql
             pause = min(max(limits.lock_timeout, 0.1) * (tried + 1), _LONGEST_PAUSE)
             blocker = session.advice(error, sql).partition("\n")[0]
             warn(f"{title} could not get a lock, and tries again in {pause:g} s. {blocker}")
-            time.sleep(pause)
+            cancelling.pause(pause)
     return _one_try(session, attempt, waiting_sql)
 
 
@@ -46,4 +47,4 @@ def _one_try(session: Session, attempt: Callable[[], T], waiting_sql: Callable[[
             if time.monotonic() >= deadline:
                 raise
             session.roll_back()
-            time.sleep(_BETWEEN_WAITS)
+            cancelling.pause(_BETWEEN_WAITS)

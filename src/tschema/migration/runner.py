@@ -1,35 +1,29 @@
 """Executes a plan's stages, and keeps the record in step so that a run can be killed at any moment."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import count, takewhile
+from itertools import count
 
 from tschema.backends import get_backend
 from tschema.backends.base.client.carrying import LostError, check_self_contained
 from tschema.backends.base.client.lock import Lock
-from tschema.backends.base.client.secrets import hide_secrets_of
 from tschema.backends.base.client.session import CannotResetError, Handling, Session
-from tschema.errors import FileError, ServerError, TschemaError
+from tschema.errors import ServerError, TschemaError
 from tschema.layouts import checksums
+from tschema.migration.grouping import ENDINGS, Grouping
+from tschema.migration.log import StageLog, summary_of
 from tschema.migration.retrying import retrying
 from tschema.migration.ticker import Ticker
+from tschema.model.cancelling import Cancelled, check_cancelled, is_cancelled
 from tschema.model.events import Event, emit, inform, warn
 from tschema.model.records import Progress
 from tschema.model.statement import Statement
 from tschema.plan.edits import fingerprints
-from tschema.plan.steps import Stage, Step
+from tschema.plan.steps import Stage
 from tschema.syntax.hints import statement_hint
-from tschema.syntax.lexer import SyntaxProblem, has_word, opening_words, tokenize
-
-_FIT_FOR_ONE_TRANSACTION = ("transactional", "setting", "scoped")
-_SUMMARY_LENGTH = 100
-_BEFORE_A_PASSWORD = re.compile(r"(?i)\bIDENT\w+ BY$|^\w+ (?:USER|ROLE) .* PASSWORD$")
-_MAY_UNLOCK = re.compile(r"(?i)discard|lock_all|all_locks")
-_ENDINGS: dict[Handling, tuple[Handling, ...]] = {"begin": ("commit", "rollback"), "hold": ("release",)}
+from tschema.syntax.lexer import has_word, opening_words
 
 
 class StageFailed(TschemaError):
@@ -41,26 +35,6 @@ class StageFailed(TschemaError):
         self.untouched = untouched
         self.step = step
         self.clash = clash
-
-
-def check_transactions(session: Session, statements: Sequence[Statement]) -> None:
-    """A BEGIN that nothing ends would take the version's record with it when the connection closes."""
-    opened = None
-    for statement in statements:
-        _check_keeps_lock(session, statement)
-        if statement.sql[:5].upper() in ("BEGIN", "START") or opened:
-            handling = session.handling(statement.sql)
-            opened = statement if handling == "begin" else None if handling in _ENDINGS["begin"] else opened
-    if opened:
-        raise FileError("this transaction is never committed: end it with COMMIT", opened.file, opened.line)
-
-
-def _check_keeps_lock(session: Session, statement: Statement) -> None:
-    if session.limits.no_lock or not (session.unlocking and _MAY_UNLOCK.search(statement.sql)):
-        return
-    if re.match(session.unlocking, opening_words(statement.sql, session.dialect)):
-        problem = "this would release the migration lock. Take it out: each version starts afresh in any case"
-        raise FileError(problem, statement.file, statement.line)
 
 
 class Runner:
@@ -77,7 +51,7 @@ class Runner:
         self._record = record
         self._base = base
         self._transactional = get_backend(session.dialect).transactional_ddl
-        self._handlings = [session.handling(step.statement.sql) for step in stage.steps]
+        self._grouping = Grouping(session, stage)
         self._carried = session.carry_on(stage.statements, stage.skipped)
         self._checksums: list[str] = []
         self._answered = stage.answered
@@ -86,8 +60,7 @@ class Runner:
         #: The statement that is being sent, or was when something went wrong.
         self._current: tuple[int, Statement] | None = None
         self._announced: set[tuple[int, str]] = set()
-        self._last: Statement | None = None
-        self._said: set[str] = set()
+        self._log = StageLog(session)
         self._atomic = False
         #: The first of several statements that are sharing a transaction, in a stage that is not one.
         self._shared_from: int | None = None
@@ -95,15 +68,16 @@ class Runner:
     def run(self) -> None:
         try:
             self._session.reset(self._lock)
-            if not (self._wants_one_transaction() and self._run_atomically()):
+            if not (self._grouping.wants_one_transaction() and self._run_atomically()):
                 self._run_stepwise()
-            self._relay_deferred()
-        except KeyboardInterrupt:
-            state = self._state_left(certain=False) if self._session.stop() else self._state_unknown()
-            raise TschemaError(f"stopped by a signal, in {self._title}\n{state}") from None
+            self._log.relay_deferred()
+        except (KeyboardInterrupt, Cancelled):
+            raise self._stopped() from None
         except CannotResetError as error:
             raise TschemaError(f"{self._title} was not started: {error}") from None
         except ServerError as error:
+            if is_cancelled():
+                raise self._stopped() from None
             self._session.roll_back()
             raise self._explained(error) from None
         except TschemaError as error:
@@ -117,18 +91,6 @@ class Runner:
         if len(migrations := self._stage.migrations) > 1:
             return f"the merge of versions {migrations[0].version} to {self._stage.name}"
         return self._stage.title or f"version {self._stage.name}"
-
-    def _wants_one_transaction(self) -> bool:
-        steps = self._stage.steps
-        possible = all(handling in _FIT_FOR_ONE_TRANSACTION for handling in self._handlings)
-        if not (self._transactional and possible) or any(len(step.instead) > 1 for step in steps):
-            return False
-        wanted = self._stage.atomic or "scoped" in self._handlings or sum(not step.skip for step in steps) <= 1
-        return wanted and not self._refuses_transaction(range(len(steps)))
-
-    def _refuses_transaction(self, group: range) -> bool:
-        steps = self._stage.steps[group.start : group.stop]
-        return self._session.refuses_transaction([step.statement for step in steps if not step.skip])
 
     def _run_atomically(self) -> bool:
         """False if the server turns out to refuse one of the statements inside a transaction."""
@@ -152,14 +114,14 @@ class Runner:
         return self._atomic
 
     def _run_stepwise(self) -> None:
-        groups, word = list(self._groups()), self._session.after_first_record
+        groups, word = list(self._grouping.groups()), self._session.after_first_record
         self._check_pooled(groups)
         if self._base is not None and len(groups) > 1 and (prints := fingerprints(self._stage.statements)):
             with self._session.together():
                 self._session.records.save_fingerprints(prints)
         if word and not self._stage.skipped and any(has_word(step.statement.sql, word) for step in self._stage.steps):
             self._mark(0)
-        for group in groups if self._session.pooled else self._groups():
+        for group in groups if self._session.pooled else self._grouping.groups():
             if len(group) == 1 or self._transactional:
                 self._retrying(partial(self._run_group, group))
             else:
@@ -175,42 +137,20 @@ class Runner:
             uses = [() if number in unsent else some for number, some in enumerate(self._session.uses(statements))]
             check_self_contained(statements, uses, groups)
 
-    def _groups(self) -> Iterator[range]:
-        """Single statements, except where the file itself holds several together, or they depend on each other."""
-        start = alone_until = 0
-        while start < len(self._handlings):
-            endings, end = _ENDINGS.get(self._handlings[start]), start
-            while endings and end + 1 < len(self._handlings) and self._handlings[end] not in endings:
-                end += 1
-            if not endings and start >= alone_until and not self._stage.steps[start].skip:
-                fit = list(takewhile(self._is_fit, self._stage.steps[start:]))
-                alone_until = start + len(fit)
-                if any(self._session.needs_transaction(step.statement.sql) for step in fit):
-                    end = alone_until - 1
-            while self._follows_closely(end + 1):
-                end += 1
-            yield range(start, end + 1)
-            start = end + 1
-
-    def _follows_closely(self, number: int) -> bool:
-        steps = self._stage.steps[number - 1 : number + 1]
-        return len(steps) == 2 and self._session.follows_closely(steps[1].statement.sql) and not steps[0].skip
-
-    def _is_fit(self, step: Step) -> bool:
-        return len(step.instead) <= 1 and self._session.handling(step.statement.sql) in _FIT_FOR_ONE_TRANSACTION
-
     def _run_group(self, group: range) -> None:
-        if self._handlings[group.start] == "hold" and not self._stage.steps[group.start].skip:
+        if self._grouping.handlings[group.start] == "hold" and not self._stage.steps[group.start].skip:
             self._mark(group.start, len(group))
             for number in group:
                 self._send(number)
             self._session.run(Statement("UNLOCK TABLES"))
-        elif not (self._shares_a_transaction(group) and self._run_together(group)):
-            if self._handlings[group.start] != "begin":
+        elif not (self._grouping.shares_a_transaction(group) and self._run_together(group)):
+            if self._grouping.handlings[group.start] != "begin":
                 self._check_pooled([range(number, number + 1) for number in group])
             number = group.start
             while number < group.stop:
-                end = next(following for following in count(number + 1) if not self._follows_closely(following))
+                end = next(
+                    following for following in count(number + 1) if not self._grouping.follows_closely(following)
+                )
                 if end == number + 1:
                     self._run_one(number)
                 else:
@@ -223,15 +163,9 @@ class Runner:
             self._send(number)
         self._mark(group.stop)
 
-    def _shares_a_transaction(self, group: range) -> bool:
-        first = self._stage.steps[group.start]
-        wanted = len(group) > 1 or (not first.skip and self._session.needs_transaction(first.statement.sql))
-        fit = all(self._is_fit(self._stage.steps[number]) for number in group)
-        return wanted and fit and not self._session.in_transaction
-
     def _run_together(self, group: range) -> bool:
         """False if the server turns out to refuse one of the statements inside a transaction."""
-        if self._refuses_transaction(group):
+        if self._grouping.refuses_transaction(group):
             return False
         self._shared_from = group.start
         try:
@@ -250,13 +184,13 @@ class Runner:
     def _run_one(self, number: int) -> None:
         step = self._stage.steps[number]
         # Asked again: on MySQL it depends on the tables that there are by now.
-        handling = "alone" if len(step.instead) > 1 else self._session.handling(step.statement.sql)
+        handling = self._session.handling(step.statement.sql) if step.fits_transaction else "alone"
         if step.skip:
             self._send(number)
         elif handling == "alone":
             self._mark(number, 1)
             self._send(number)
-        elif handling in _ENDINGS["begin"]:
+        elif handling in ENDINGS["begin"]:
             self._end_transaction(number, handling)
         elif self._session.in_transaction:
             self._send(number)
@@ -291,61 +225,31 @@ class Runner:
         if number in carried.moot:
             skip = "what it drops ended with an earlier run"
         if skip and number not in carried.repeated:
-            self._say(inform, f"{place} skipped, since {skip}: {_summary(step.statement.sql, dialect)}")
+            self._log.say(inform, f"{place} skipped, since {skip}: {summary_of(step.statement.sql, dialect)}")
             return
         if number in carried.recomputed:
-            summary = _summary(step.statement.sql, dialect)
-            self._say(warn, f"{place} runs again, on the rows as they are now: {summary}")
-        self._session.is_followed_closely = self._follows_closely(number + 1)
+            summary = summary_of(step.statement.sql, dialect)
+            self._log.say(warn, f"{place} runs again, on the rows as they are now: {summary}")
+        self._session.is_followed_closely = self._grouping.follows_closely(number + 1)
         if step.remark:
-            self._say(inform, f"{place} {step.remark}")
-        for sql in step.instead or (step.statement.sql,):
+            self._log.say(inform, f"{place} {step.remark}")
+        for sql in step.texts:
             self._lock.check()
+            check_cancelled()
             self._current = (number, replace(step.statement, sql=sql))
             # A transaction that waits for a lock starts again many times.
             if (number, sql) not in self._announced:
                 self._announced.add((number, sql))
-                emit(event := Event("statement", _summary(sql, dialect), self._stage.name, number + 1, total))
+                emit(event := Event("statement", summary_of(sql, dialect), self._stage.name, number + 1, total))
                 self._ticker.start(event)
             try:
-                with self._relaying(self._current[1]):
+                with self._log.relaying(self._current[1]):
                     self._session.run(self._current[1])
             except ServerError:
                 # A setting is repeated for the sake of what follows, but what it reads may be gone by now.
                 if not step.skip or number in carried.needed or self._session.in_transaction:
                     raise
         self._current = None
-
-    @contextmanager
-    def _relaying(self, statement: Statement) -> Iterator[None]:
-        """Shows what the server says of a statement, without any secret that it quotes back."""
-        connection = self._session.connection
-        hide = partial(hide_secrets_of, statement.sql, self._session.dialect)
-        self._relay_deferred()
-        self._last = statement
-        try:
-            yield
-        except ServerError as error:
-            raise ServerError(hide(str(error)), error.code) from None
-        finally:
-            for say, messages in ((warn, connection.warnings), (inform, connection.notes)):
-                for message, times in Counter(messages).items():
-                    self._say(say, f"{statement.location}: {hide(message)}" + f" ({times:,} times)" * (times > 1))
-                messages.clear()
-
-    def _relay_deferred(self) -> None:
-        """A deferred trigger speaks at the COMMIT. Anything else between statements is about the bookkeeping."""
-        connection = self._session.connection
-        if self._last and self._transactional:
-            for message in connection.warnings:
-                self._say(warn, f"at the commit after {self._last.location}: {message}")
-        connection.warnings.clear()
-        connection.notes.clear()
-
-    def _say(self, say: Callable[[str], None], message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            say(message)
 
     def _check_outcome(self) -> None:
         self._ticker.stop()
@@ -370,7 +274,7 @@ class Runner:
         if self._current is None:
             return ""
         # A concurrent build has already waited long, and has left an invalid index for the next run to clear.
-        is_concurrent = self._transactional and self._handlings[self._current[0]] == "alone"
+        is_concurrent = self._transactional and self._grouping.handlings[self._current[0]] == "alone"
         sql = self._current[1].sql
         return None if is_concurrent or self._ran_in_part() or not self._session.may_try_again(sql) else sql
 
@@ -383,6 +287,11 @@ class Runner:
     def _is_procedure(self) -> bool:
         return self._current is not None and self._current[1].sql.upper().startswith(("CALL", "DO"))
 
+    def _stopped(self) -> TschemaError:
+        self._ticker.stop()
+        state = self._state_left(certain=False) if self._session.stop() else self._state_unknown()
+        return TschemaError(f"{'cancelled' if is_cancelled() else 'stopped by a signal'}, in {self._title}\n{state}")
+
     def _explained(self, error: ServerError) -> StageFailed:
         failure = self._session.failure(error)
         certain = failure != "uncertain"
@@ -392,7 +301,7 @@ class Runner:
             lines = [f"{self._title} could not be recorded: {error}"]
         else:
             number, statement = self._current
-            summary = _summary(statement.sql, self._session.dialect)
+            summary = summary_of(statement.sql, self._session.dialect)
             lines = [f"{self._title} failed at {statement.location}: {error}", f"  {summary}"]
             lines.append(statement_hint(statement.sql, self._session.dialect))
             if in_part:
@@ -449,18 +358,3 @@ class Runner:
         except TschemaError as error:
             return error.forecast if isinstance(error, LostError) else ""
         return ""
-
-
-def _summary(sql: str, dialect: str) -> str:
-    """A statement's start on one line, without comments, and short of any literal, since that may be a password."""
-    text, end = "", 0
-    with suppress(SyntaxProblem):
-        for token in tokenize(sql, dialect):
-            if token.kind == "string" or len(text) > _SUMMARY_LENGTH or _BEFORE_A_PASSWORD.search(text):
-                break
-            text += (" " if text and token.start > end else "") + " ".join(token.text.split())
-            end = token.end
-        else:
-            if len(text) <= _SUMMARY_LENGTH:
-                return text
-    return f"{text[:_SUMMARY_LENGTH].rstrip()}..."

@@ -1,4 +1,4 @@
-"""Reports on a statement that takes long: the time so far, and the server's own progress where it has any."""
+"""Watches a statement that takes long: reports the time so far and the server's progress, and passes on a cancel."""
 
 import contextvars
 import threading
@@ -9,6 +9,7 @@ from typing import Self
 
 from tschema.backends.base.client.session import Session
 from tschema.errors import TschemaError
+from tschema.model.cancelling import is_cancelled
 from tschema.model.events import Event, emit
 
 _FIRST_SECONDS = 3.0
@@ -43,6 +44,9 @@ class Ticker:
         while not self._closed.wait(_POLL_SECONDS):
             if (running := self._running) is None:
                 continue
+            if is_cancelled():
+                with suppress(TschemaError):
+                    self._session.interrupt()
             if running is not seen:
                 seen, due = running, _FIRST_SECONDS
             elapsed = time.monotonic() - running[1]

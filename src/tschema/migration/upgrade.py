@@ -208,7 +208,7 @@ class _Upgrade:
                 database.refresh()
                 need, plan = self._look(database, session, insist=True)
                 steps = (step for stage in plan.stages for step in stage.steps)
-                if not any(step.statement == failure.step and (step.skip or step.instead) for step in steps):
+                if not any(step.statement == failure.step and step.leftover is not None for step in steps):
                     raise
         return result
 
@@ -261,7 +261,7 @@ def _carries_on(database: OpenDatabase, stages: Sequence[Stage]) -> bool:
 
 
 def _warn_of_refusal(database: OpenDatabase, plan: Plan, request: Request) -> None:
-    from tschema.migration.execution import check_rights
+    from tschema.migration.preflight import check_rights
 
     if plan.stages and not (database.missing or request.skip_checks):
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 
@@ -16,6 +16,8 @@ class Event:
     #: A statement's place in its version, from 1, and how many there are.
     number: int = 0
     total: int = 0
+    #: The database that it is about, with no secret.
+    target: str = ""
 
 
 Listener = Callable[[Event], None]
@@ -24,9 +26,10 @@ _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 @contextmanager
-def listening(listener: Listener | None) -> Iterator[None]:
-    """Sends the events of the enclosed code to `listener`. With None, whoever was listening goes on."""
-    token = _listener.set(listener or _listener.get())
+def listening(listener: Listener | None, target: str = "") -> Iterator[None]:
+    """Sends the events of the enclosed code to `listener`, naming `target`. With None, the outer listener goes on."""
+    heard = listener or _listener.get()
+    token = _listener.set((lambda event: heard(replace(event, target=target))) if heard and target else heard)
     try:
         yield
     finally:

@@ -75,7 +75,7 @@ def _batches(stages: Sequence[Stage], replay: Replay) -> Iterator[tuple[list[Sta
 def _can_merge(stage: Stage, steps: Sequence[Sequence[Action]], dialect: str) -> bool:
     """Settings and the file's own transactions belong to their version, and a begun stage keeps its record."""
     verbs = {action.verb for actions in steps for action in actions}
-    rebuilds_index = any(len(step.instead) > 1 for step in stage.steps)
+    rebuilds_index = not all(step.fits_transaction for step in stage.steps)
     # A version that would be one transaction must not be left with something gone.
     needs_rollback = stage.atomic and get_backend(dialect).transactional_ddl and len(steps) > 1 and verbs != {"create"}
     return not (stage.begun or stage.merged or rebuilds_index or needs_rollback) and verbs.isdisjoint(_SESSION_VERBS)

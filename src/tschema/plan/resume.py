@@ -21,7 +21,7 @@ from tschema.plan.nature import Nature, nature_of, outdates_model
 from tschema.plan.objects import Key, changes_schema, definition_differences, holds, key_of, keys_of, new_key
 from tschema.plan.position import Position, Trace
 from tschema.plan.rows import RowFinder, key_of_insert, rows_present
-from tschema.plan.steps import ANSWERED, Stage, Step
+from tschema.plan.steps import ANSWERED, FinishRest, RebuildIndex, Skip, Stage, Step
 from tschema.plan.unfollowed import only_adds
 from tschema.replay.replay import Replay
 
@@ -75,7 +75,7 @@ def resume_by_record(stage: Stage, progress: Progress | None, in_doubt: InDoubt 
     if progress is None:
         return stage
     done = progress.done if is_trusted(progress, stage) else 0
-    steps = [replace(step, skip=_RECORDED) for step in stage.steps[:done]]
+    steps: list[Step] = [Skip(step.statement, _RECORDED) for step in stage.steps[:done]]
     # After an edit, a statement that was sent may stand anywhere.
     edited = done != progress.done or (progress.in_doubt and progress.total != len(stage.steps))
     steps += [_settled(step, in_doubt) for step in stage.steps[done : None if edited else done + progress.in_doubt]]
@@ -91,7 +91,7 @@ def is_trusted(progress: Progress | None, stage: Stage) -> bool:
 
 
 def _settled(step: Step, in_doubt: InDoubt | None) -> Step:
-    return step if in_doubt == "retry" else replace(step, skip=ANSWERED)
+    return step if in_doubt == "retry" else Skip(step.statement, ANSWERED)
 
 
 def _check_settled(stages: Sequence[Stage], in_doubt: InDoubt | None) -> None:
@@ -162,9 +162,9 @@ class _Judge:
         for number, (statement, actions) in enumerate(zip(stage.statements, intended, strict=True)):
             step = Step(statement)
             if number < position.done:
-                step = replace(step, skip=_RECORDED)
+                step = Skip(step.statement, _RECORDED)
             elif number in position.shown and not any(map(self._is_changed, keys_of(actions))):
-                step = replace(step, skip="the live schema shows that it ran")
+                step = Skip(step.statement, "the live schema shows that it ran")
             elif number in position.doubtful:
                 step = _settled(step, self._situation.in_doubt)
             elif (position.may_have_run(number) or self._on_a_trail) and self._nature(statement, actions) == "data":
@@ -211,7 +211,7 @@ class _Judge:
         if not self._rows_changed and (key := key_of_insert(step.statement, intended, self._replay.schema)):
             present = rows_present(action, key, self._live.dialect, self._situation.find_rows)
         if present:
-            return replace(step, skip="its rows are there")
+            return Skip(step.statement, "its rows are there")
         return step if present is False and not erasable else _settled(step, self._situation.in_doubt)
 
     def _by_schema(self, step: Step, intended: list[Action], begun: bool) -> Step:
@@ -230,13 +230,13 @@ class _Judge:
             self._on_a_trail |= not begun and any(
                 action.kind not in ("index", "extension", "schema") for action in done
             )
-            return replace(step, skip=reason, actions=())
+            return Skip(step.statement, reason)
         sql, first = step.statement.sql, spelled[0].clause
         if all("no_effect" in action.flags for action in done) or not (first and first in sql and all(left)):
             return step
         rest = sql[: sql.index(first)] + ", ".join(filter(None, left))
         actions = self._replay.apply(replace(step.statement, sql=rest))
-        return replace(step, instead=(rest,), remark=f"only part of it is left to do: {reason}", actions=tuple(actions))
+        return FinishRest(step.statement, rest, reason, actions=tuple(actions))
 
     def _is_done(self, action: Action, intended: list[Action], statement: Statement, begun: bool) -> bool:
         if not changes_schema(replace(action, flags=frozenset())) or "declared" in action.flags:
@@ -322,8 +322,7 @@ class _Judge:
         self._invalid -= keys
         backend = get_backend(self._live.dialect)
         drops = [backend.drop_invalid_index(key.owner, key.name, self._live.namespaces) for key in sorted(keys)]
-        remark = f"an interrupted build left the {min(keys)} invalid, so it is rebuilt"
-        return replace(step, instead=(*drops, *(step.instead or [step.statement.sql])), remark=remark)
+        return RebuildIndex(step.statement, tuple(drops), step.texts[-1], str(min(keys)), actions=step.actions)
 
 
 def _describe(action: Action) -> str:

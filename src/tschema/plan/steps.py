@@ -1,7 +1,7 @@
 """A plan. A dry run prints it, and the runner executes it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from tschema.model.statement import Statement
@@ -23,16 +23,12 @@ class Hazard:
     table: str | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Step:
-    """One statement, and what is to be done with it."""
+    """One statement of a plan, which runs as written. The subclasses are the other things that can be done with one."""
 
     statement: Statement
-    #: Why it is skipped, if it is.
-    skip: str | None = None
-    #: What is sent in its place when only a part of it is left to do, and why.
-    instead: tuple[str, ...] = ()
-    remark: str = ""
+    _: KW_ONLY
     #: Known only if the plan was checked against the live schema.
     actions: "tuple[Action, ...]" = ()
     costs: "tuple[Cost, ...]" = ()
@@ -42,14 +38,99 @@ class Step:
 
     @property
     def is_idle(self) -> bool:
-        """It is a block that is declared to have nothing to do here."""
+        """Whether it is a block that is declared to have nothing to do here."""
         idle = (action.verb == "other" or "no_effect" in action.flags for action in self.actions)
         return bool(self.actions) and "repeatable" in self.actions[0].flags and all(idle)
 
     @property
+    def texts(self) -> tuple[str, ...]:
+        """The SQL that is printed and sent, in order."""
+        return (self.statement.sql,)
+
+    @property
     def sent(self) -> Statement:
         """The statement that does the step's work."""
-        return replace(self.statement, sql=self.instead[-1]) if self.instead else self.statement
+        return self.statement if self.texts[-1] is self.statement.sql else replace(self.statement, sql=self.texts[-1])
+
+    @property
+    def skip(self) -> str | None:
+        """Why nothing is sent, if nothing is."""
+        return None
+
+    @property
+    def remark(self) -> str:
+        """Why something other than the statement is sent, if it is."""
+        return ""
+
+    @property
+    def fits_transaction(self) -> bool:
+        """False if it must run outside one, whatever the statement says. Its fate is then recorded as in doubt."""
+        return True
+
+    @property
+    def leftover(self) -> str | None:
+        """What an earlier try of it has left in the database, as words to follow the statement's; None if nothing."""
+        return None
+
+
+@dataclass(frozen=True)
+class Skip(Step):
+    """A statement that has run already."""
+
+    reason: str
+
+    @property
+    def skip(self) -> str:
+        return self.reason
+
+    @property
+    def leftover(self) -> str:
+        return ""
+
+
+@dataclass(frozen=True)
+class FinishRest(Step):
+    """An ALTER TABLE of which some clauses have taken effect."""
+
+    rest: str
+    reason: str
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return (self.rest,)
+
+    @property
+    def remark(self) -> str:
+        return f"only part of it is left to do: {self.reason}"
+
+    @property
+    def leftover(self) -> str:
+        return ", in part"
+
+
+@dataclass(frozen=True)
+class RebuildIndex(Step):
+    """A statement whose index an interrupted build left invalid. That index is dropped first."""
+
+    drops: tuple[str, ...]
+    build: str
+    index: str
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return (*self.drops, self.build)
+
+    @property
+    def remark(self) -> str:
+        return f"an interrupted build left the {self.index} invalid, so it is rebuilt"
+
+    @property
+    def fits_transaction(self) -> bool:
+        return False
+
+    @property
+    def leftover(self) -> str:
+        return ", which left an invalid index"
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from typing import Self
 from tschema.backends.base.client.connection import Connection
 from tschema.backends.base.client.session import GRACE_SECONDS, Session
 from tschema.errors import ServerError, TschemaError
+from tschema.model import cancelling
 from tschema.model.events import inform, warn
 
 WITHOUT_LOCK = "If nothing else can start a run meanwhile, --no-lock goes on without the lock"
@@ -67,7 +68,7 @@ class Lock(ABC):
             if waited >= reminder:
                 inform(f"waiting for {waiting_for()}")
                 reminder += _REMINDER_SECONDS
-            time.sleep(min(pause, limit - waited))
+            cancelling.pause(min(pause, limit - waited))
             pause = min(pause * 1.5, _LONGEST_PAUSE)
 
     def _try(self) -> bool:

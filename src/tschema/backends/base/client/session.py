@@ -171,6 +171,9 @@ class Session(ABC):
             return True
         return False
 
+    def interrupt(self) -> None:  # noqa: B027
+        """Makes the running statement fail, where the server can. It is called on another thread."""
+
     def together(self) -> AbstractContextManager[None]:
         """The enclosed bookkeeping writes all happen, or none does."""
         return self.transaction()

@@ -154,14 +154,18 @@ class MysqlSession(Session):
 
     def stop(self) -> bool:
         """The server carries on with a statement whose client has gone, so another connection ends it."""
-        if super().stop():
-            return True
+        return super().stop() or self._kill("CONNECTION")
+
+    def interrupt(self) -> None:
+        self._kill("QUERY")
+
+    def _kill(self, what: str) -> bool:
         try:
             with connect(self.connection.target) as other, other.deadline(GRACE_SECONDS):
                 # Behind a balancer this may be another server, where the number is someone else's.
                 if other.query(_SERVER) != self._server:
                     return False
-                other.query(f"KILL {self._id}")
+                other.query(f"KILL {what} {self._id}")
         except TschemaError as error:
             return isinstance(error, ServerError) and error.code == _NO_SUCH_CONNECTION
         return True

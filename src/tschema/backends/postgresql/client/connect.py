@@ -21,6 +21,7 @@ from tschema.backends.postgresql.client.parameters import parameters_for, privat
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
 from tschema.syntax.dialects import DIALECTS
 
+_CANCEL_SECONDS = 5
 quote = DIALECTS["postgresql"].quote
 
 _LOOKALIKES = ("CockroachDB", "YugabyteDB", "-YB-", "Redshift", "Greenplum", "CrateDB", "Materialize")
@@ -89,6 +90,10 @@ class PostgresqlConnection(Connection):
         with self.turns.take():
             self.driver, other.driver = other.driver, self.driver
             self.driver.add_notice_handler(self._hear)
+
+    def cancel(self) -> None:
+        with suppress(psycopg.Error):
+            self.driver.cancel_safe(timeout=_CANCEL_SECONDS)
 
     def abort(self) -> None:
         with suppress(OSError, psycopg.Error), socket.socket(fileno=socket.dup(self.driver.fileno())) as duplicate:

@@ -248,6 +248,9 @@ class PostgresqlSession(Session):
             with suppress(ServerError):
                 self.connection.query(f"DEALLOCATE {name}")
 
+    def interrupt(self) -> None:
+        self.connection.cancel()
+
     def stop(self) -> bool:
         """The driver has cancelled the statement, or has closed the connection for want of an answer."""
         with suppress(ServerError), self.connection.deadline(GRACE_SECONDS):

@@ -62,6 +62,9 @@ class SqliteSession(Session):
     def needs_transaction(self, sql: str) -> bool:
         return _READS_A_COUNT.search(sql) is not None or super().needs_transaction(sql)
 
+    def interrupt(self) -> None:
+        self.connection.driver.interrupt()
+
     def run(self, statement: Statement) -> None:
         try:
             super().run(statement)

@@ -1,0 +1,42 @@
+"""Checks of a plan's statements for what is bound to fail. They come before the first write."""
+
+import re
+from collections.abc import Sequence
+
+from tschema.backends.base.client.session import Session
+from tschema.errors import FileError
+from tschema.migration.grouping import ENDINGS
+from tschema.model.records import Ledger
+from tschema.model.statement import Statement
+from tschema.plan.steps import Stage
+from tschema.syntax.lexer import opening_words
+
+_MAY_UNLOCK = re.compile(r"(?i)discard|lock_all|all_locks")
+
+
+def check_transactions(session: Session, statements: Sequence[Statement]) -> None:
+    """A BEGIN that nothing ends would take the version's record with it when the connection closes."""
+    opened = None
+    for statement in statements:
+        _check_keeps_lock(session, statement)
+        if statement.sql[:5].upper() in ("BEGIN", "START") or opened:
+            handling = session.handling(statement.sql)
+            opened = statement if handling == "begin" else None if handling in ENDINGS["begin"] else opened
+    if opened:
+        raise FileError("this transaction is never committed: end it with COMMIT", opened.file, opened.line)
+
+
+def _check_keeps_lock(session: Session, statement: Statement) -> None:
+    if session.limits.no_lock or not (session.unlocking and _MAY_UNLOCK.search(statement.sql)):
+        return
+    if re.match(session.unlocking, opening_words(statement.sql, session.dialect)):
+        problem = "this would release the migration lock. Take it out: each version starts afresh in any case"
+        raise FileError(problem, statement.file, statement.line)
+
+
+def check_rights(session: Session, ledger: Ledger, stages: Sequence[Stage]) -> None:
+    steps = [step for stage in stages for step in stage.steps if not step.skip]
+    actions = (action for step in steps for action in step.actions if "implied" not in action.flags)
+    changed = {action.table for action in actions if action.verb in ("create", "alter", "rename", "drop")}
+    if steps:
+        session.check_rights([step.statement for step in steps], ledger.tables & changed)
