@@ -3,10 +3,10 @@ JOBS ?= 3
 BIN := .venv/bin
 VENV := .venv/.installed
 
-.PHONY: help demo test test-all lint docs bench servers
+.PHONY: help demo test test-quick test-all lint docs bench servers
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
 
 demo: $(VENV) ## Build a Temporal database in demo.db and show its status
 	$(BIN)/tschema migrate --url sqlite:demo.db
@@ -15,6 +15,9 @@ demo: $(VENV) ## Build a Temporal database in demo.db and show its status
 # A file's tests stay on one worker, so that its module fixtures are built once.
 test: $(VENV) ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest -n $(JOBS) --dist loadfile -ra $(ARGS)
+
+test-quick: $(VENV) ## Run the tests that need no server, in under a minute
+	$(BIN)/pytest -n 2 --dist loadfile -ra -m "not slow" $(ARGS)
 
 test-all: export TSCHEMA_TEST_ALL = 1
 test-all: test ## Run every case where the tests would take a sample

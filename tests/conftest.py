@@ -2,6 +2,7 @@
 
 import gc
 import os
+import subprocess
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -11,8 +12,21 @@ from tests.servers.pgbouncer import PgBouncer
 from tests.servers.postgresql import programs
 from tests.servers.shared import Provider, Servers
 from tests.servers.sqlite import SQLiteDirectory
+from tests.temporal.record import Record
 
 PROVIDER = pytest.StashKey[Provider]()
+THOROUGH = os.environ.get("TSCHEMA_TEST_ALL") == "1"
+#: The markers whose tests this run deselects, each with the setting that would select them.
+LEFT_OUT = {
+    marker: setting
+    for marker, setting, is_set in [
+        ("thorough", "TSCHEMA_TEST_ALL=1", THOROUGH),
+        ("facts", "TSCHEMA_TEST_FACTS", os.environ.get("TSCHEMA_TEST_FACTS")),
+    ]
+    if not is_set
+}
+#: These start a server or another program. A test that uses one, even through another fixture, is marked `slow`.
+SLOW_FIXTURES = {"servers", "secure", "elastic", "nodes", "cli", "temporal_cli", "pg_bin", "chromium"}
 
 
 def pytest_configure(config):
@@ -20,6 +34,34 @@ def pytest_configure(config):
     gc.set_threshold(200_000)
     config.stash[PROVIDER] = provider = Provider()
     config.add_cleanup(provider.close)
+    # The workers of pytest-xdist inherit it.
+    os.environ["TSCHEMA_TEST_SEED"] = os.environ.get("TSCHEMA_TEST_SEED") or _commit(config.rootpath)
+
+
+def _commit(directory):
+    """Outside a Git checkout, any fixed text will do for a seed."""
+    try:
+        git = subprocess.run(["git", "rev-parse", "HEAD"], cwd=directory, capture_output=True, text=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return "0"
+    return git.stdout[:12]
+
+
+def pytest_report_header():
+    return [
+        f"samples: TSCHEMA_TEST_SEED={os.environ['TSCHEMA_TEST_SEED']}",
+        *(f"deselected: the tests marked {marker}, which need {setting}" for marker, setting in LEFT_OUT.items()),
+    ]
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` reads the markers.
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if not SLOW_FIXTURES.isdisjoint(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+    if left_out := {item for item in items if any(map(item.get_closest_marker, LEFT_OUT))}:
+        config.hook.pytest_deselected(items=list(left_out))
+        items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -78,9 +120,12 @@ def new_module_database(servers, tmp_path_factory):
         yield new
 
 
-@pytest.fixture(params=STATEMENT_BACKENDS)
-def database(request, new_database):
-    return new_database(request.param)
+@pytest.fixture(
+    params=[pytest.param(name, marks=() if name == "sqlite" else pytest.mark.slow) for name in STATEMENT_BACKENDS]
+)
+def database(request):
+    # As an argument, new_database would make the SQLite case slow too.
+    return request.getfixturevalue("new_database")(request.param)
 
 
 @pytest.fixture
@@ -94,8 +139,9 @@ def mysql(new_database):
 
 
 @pytest.fixture
-def sqlite(new_database):
-    return new_database("sqlite")
+def sqlite(tmp_path):
+    with SQLiteDirectory(tmp_path).database() as database:
+        yield database
 
 
 @pytest.fixture
@@ -147,4 +193,18 @@ def chromium():
 @pytest.fixture(scope="session")
 def thorough():
     """Whether to run every case rather than a seeded sample."""
-    return os.environ.get("TSCHEMA_TEST_ALL") == "1"
+    return THOROUGH
+
+
+@pytest.fixture
+def sample_seed():
+    """A seed that changes with each commit. It is printed, so that a failure's report says how to repeat it."""
+    seed = os.environ["TSCHEMA_TEST_SEED"]
+    print(f"To take this sample again, set TSCHEMA_TEST_SEED={seed}")
+    return seed
+
+
+@pytest.fixture(scope="session")
+def record():
+    """The independent record of Temporal's schemas, for the tests that are marked `facts`."""
+    return Record(os.environ["TSCHEMA_TEST_FACTS"])

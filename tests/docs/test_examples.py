@@ -19,6 +19,7 @@ from tschema.cli.upstream.help import command_help, tool_help
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "schema/README.md"]
+LINK = re.compile(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)")
 ADDRESS = re.compile(r"\b(postgresql|mysql|cassandra|https?)://[^/\s'\"]*/(\w*)")
 
 
@@ -140,9 +141,9 @@ def test_the_command_reference_is_current():
     assert (ROOT / "docs/commands.md").read_text() == reference.page(), "run: make docs"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if LINK.search(page.read_text())], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+    for target, anchor in LINK.findall(page.read_text()):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:

@@ -34,9 +34,9 @@ def record(database, version):
 
 
 @pytest.mark.parametrize("store", VERSIONED_STORES, ids=str)
-def test_every_version_is_what_its_record_says(store, new_database, cli, thorough):
+def test_every_version_is_what_its_record_says(store, new_database, cli, thorough, sample_seed):
     database = new_database(store.backend)
-    sample = {*random.Random(store.path).sample(store.versions, 3), store.latest}
+    sample = {*random.Random(f"{sample_seed} {store}").sample(store.versions, 3), store.latest}
     for version in (version for version in store.versions if thorough or version in sample):
         store.migrate(database, version)
         result = tschema.diff(url=database.url, column_order=True)

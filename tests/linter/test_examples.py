@@ -33,7 +33,9 @@ def test_a_rule_reports_its_bad_example_and_not_its_good_one(lint, rule):
 @pytest.mark.parametrize("backend", ["postgresql", "mysql", "sqlite"])
 def test_the_server_takes_each_good_example(new_database, backend):
     database = new_database(backend)
-    for number, rule in enumerate(rule for rule in WITH_EXAMPLES if rule.backends[0] == backend):
+    rules = [rule for rule in WITH_EXAMPLES if rule.backends[0] == backend]
+    assert rules
+    for number, rule in enumerate(rules):
         script = f"{rule.example.given}\n{rule.example.good}"
         if backend == "postgresql":
             run(database, f"CREATE SCHEMA s{number}; SET search_path = s{number}; {script}")

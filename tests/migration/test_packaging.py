@@ -17,6 +17,7 @@ def run(*command, cwd):
     return result.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_migrates(source, tmp_path, thorough):
     pip = (sys.executable, "-m", "pip", "--disable-pip-version-check")

@@ -1,6 +1,5 @@
 """A merged upgrade ends as a stepwise one does, and the forecast counts the rewrites that the server then does."""
 
-import os
 import random
 from collections import Counter
 from itertools import pairwise
@@ -15,14 +14,17 @@ from tests.temporal.rows import add_row_to_each_table
 from tests.temporal.stores import MYSQL, MYSQL_VISIBILITY, POSTGRESQL, POSTGRESQL_VISIBILITY
 from tschema.plan.forecast import rewrites
 
-THOROUGH = os.environ.get("TSCHEMA_TEST_ALL") == "1"
 STORES = (POSTGRESQL, POSTGRESQL_VISIBILITY, MYSQL, MYSQL_VISIBILITY)
-EVERY_START = [(store, version) for store in STORES for version in store.versions[:-1]]
 SOME_STARTS = [
     (POSTGRESQL_VISIBILITY, "1.3"),
     (POSTGRESQL_VISIBILITY, "1.5"),
     (MYSQL_VISIBILITY, "1.5"),
     (MYSQL, "1.1"),
+]
+EVERY_START = [
+    pytest.param(store, version, marks=() if (store, version) in SOME_STARTS else pytest.mark.thorough)
+    for store in STORES
+    for version in store.versions[:-1]
 ]
 SAMPLED_MERGES = 4
 #: A table's storage gets a new number when it is rewritten.
@@ -52,7 +54,7 @@ def forecast_of(result):
     return Counter({table: rewrites(result.plan.stages)[table] for table in result.plan.sizes})
 
 
-@pytest.mark.parametrize(("store", "start"), EVERY_START if THOROUGH else SOME_STARTS, ids=str)
+@pytest.mark.parametrize(("store", "start"), EVERY_START, ids=str)
 def test_the_bundled_schemas(store, start, new_database):
     stepwise, merged = new_database(store.backend), new_database(store.backend)
     counts = []
@@ -69,10 +71,10 @@ def test_the_bundled_schemas(store, start, new_database):
 
 
 @pytest.mark.parametrize("backend", ["postgresql", "mysql"])
-def test_the_forecast_for_plain_histories(backend, new_database, tmp_path):
+def test_the_forecast_for_plain_histories(backend, new_database, tmp_path, thorough):
     merges = 0
     for seed in range(100):
-        if merges == SAMPLED_MERGES and not THOROUGH:
+        if merges == SAMPLED_MERGES and not thorough:
             break
         with new_database(backend) as stepwise, new_database(backend) as merged:
             versions = generate(random.Random(seed), stepwise, wildness=0).versions

@@ -1,6 +1,5 @@
 """However a run of the bundled schemas ends, running it again gives what a clean run gives."""
 
-import os
 import random
 import signal
 import time
@@ -16,7 +15,6 @@ from tests.servers.postgresql import PostgreSQL
 from tests.temporal.rows import add_row_to_each_table
 from tests.temporal.stores import CASSANDRA, MYSQL, MYSQL_VISIBILITY, POSTGRESQL, POSTGRESQL_VISIBILITY, SQLITE
 
-THOROUGH = os.environ.get("TSCHEMA_TEST_ALL") == "1"
 STORES = [POSTGRESQL, POSTGRESQL_VISIBILITY, MYSQL, MYSQL_VISIBILITY, SQLITE, CASSANDRA]
 #: With rows, PostgreSQL runs a statement at a time, and both it and MySQL can merge.
 WAYS = [(store, "stepwise") for store in STORES] + [(store, "merged") for store in STORES[1:4]]
@@ -32,11 +30,11 @@ def install_and_upgrade(store, database, way, attempt):
 
 
 @pytest.mark.parametrize(("store", "way"), [*WAYS, (POSTGRESQL, "empty"), (POSTGRESQL_VISIBILITY, "empty")], ids=str)
-def test_a_run_cut_off_at_a_write_is_finished_by_the_next(store, way, new_database):
+def test_a_run_cut_off_at_a_write_is_finished_by_the_next(store, way, new_database, thorough, sample_seed):
     reference, database = new_database(store.backend), new_database(store.backend)
     install_and_upgrade(store, reference, "stepwise" if way == "merged" else way, lambda run: run())
-    chance = random.Random(f"{store} {way}")
-    cutter = Cutter(database, lambda point: THOROUGH or chance.random() < SAMPLED_SHARE or len(cutter.seen) == 70)
+    chance = random.Random(f"{sample_seed} {store} {way}")
+    cutter = Cutter(database, lambda point: thorough or chance.random() < SAMPLED_SHARE or len(cutter.seen) == 70)
 
     install_and_upgrade(store, database, way, cutter.run_until_done)
 
@@ -54,15 +52,15 @@ def start_and_wait(cli, command, lines):
 
 
 @pytest.mark.parametrize("store", [POSTGRESQL_VISIBILITY, MYSQL, SQLITE, CASSANDRA], ids=str)
-def test_kill_9_at_random_moments(store, new_database, cli):
+def test_kill_9_at_random_moments(store, new_database, cli, thorough, sample_seed):
     reference, database = new_database(store.backend), new_database(store.backend, create=False)
     store.migrate(reference, store.latest)
     url = database.url + ("?lock_ttl=3" if store is CASSANDRA else "")
     command = ("migrate", "--url", url, "--store", store.name)
-    chance, killed = random.Random(str(store)), 0
+    chance, killed = random.Random(f"{sample_seed} {store}"), 0
 
-    for _ in range(25 if THOROUGH else 2):
-        process = start_and_wait(cli, command, chance.randint(1, 6 if THOROUGH else 12))
+    for _ in range(25 if thorough else 2):
+        process = start_and_wait(cli, command, chance.randint(1, 6 if thorough else 12))
         time.sleep(chance.random() / 200)
         process.kill()
         code = cli.finish(process).code
@@ -77,7 +75,7 @@ def test_kill_9_at_random_moments(store, new_database, cli):
 
 @pytest.mark.parametrize(
     ("server_class", "store"),
-    [(PostgreSQL, POSTGRESQL), (MySQL, MYSQL), *([(Cassandra, CASSANDRA)] if THOROUGH else [])],
+    [(PostgreSQL, POSTGRESQL), (MySQL, MYSQL), pytest.param(Cassandra, CASSANDRA, marks=pytest.mark.thorough)],
     ids=lambda value: getattr(value, "backend", ""),
 )
 def test_a_server_that_crashes_in_mid_run(server_class, store, cli):

@@ -301,19 +301,18 @@ def test_a_signal_cancels_the_statement_and_frees_the_lock(backend, number, new_
     assert tschema.migrate(database.url, schema_dir=files, limits=tschema.Limits(wait_timeout=5)).to_version == "1.1"
 
 
-if os.environ.get("TSCHEMA_TEST_ALL") == "1":
+@pytest.mark.thorough
+def test_three_cassandra_nodes(cli):
+    with cluster() as nodes:
+        database = nodes[0].database(create=False)
+        refused = cli("migrate", "--url", database.url)
+        assert (refused.code, "--replication-factor" in refused.err) == (1, True), refused
 
-    def test_three_cassandra_nodes(cli):
-        with cluster() as nodes:
-            database = nodes[0].database(create=False)
-            refused = cli("migrate", "--url", database.url)
-            assert (refused.code, "--replication-factor" in refused.err) == (1, True), refused
+        urls = [f"{node.url}/{database.name}?discover_peers=false" for node in nodes]
+        race(cli, CASSANDRA, database, urls, "--replication-factor", "datacenter1:3")
+        tables = f"SELECT table_name, id FROM system_schema.tables WHERE keyspace_name = '{database.name}'"
+        assert nodes[0].query(tables) == nodes[1].query(tables) == nodes[2].query(tables)
 
-            urls = [f"{node.url}/{database.name}?discover_peers=false" for node in nodes]
-            race(cli, CASSANDRA, database, urls, "--replication-factor", "datacenter1:3")
-            tables = f"SELECT table_name, id FROM system_schema.tables WHERE keyspace_name = '{database.name}'"
-            assert nodes[0].query(tables) == nodes[1].query(tables) == nodes[2].query(tables)
-
-            second = nodes[0].database()
-            nodes[2].stop()
-            race(cli, CASSANDRA, second, [second.url])
+        second = nodes[0].database()
+        nodes[2].stop()
+        race(cli, CASSANDRA, second, [second.url])

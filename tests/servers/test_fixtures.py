@@ -1,5 +1,6 @@
 """Every other test trusts these fixtures, so the ways in which they could hide a failure are pinned here."""
 
+import re
 import subprocess
 import sys
 import time
@@ -63,6 +64,42 @@ def test_a_missing_server_skips_except_in_ci(cli, tmp_path, ci, code):
     assert "set TSCHEMA_TEST_MYSQL_URL, start Docker, or install micromamba" in result.out
 
 
+def run_pytest(cli, folder, source, *arguments, **env):
+    (folder / "test_one.py").write_text(f"import pytest\n{source}")
+    return cli("-p", "tests.conftest", *arguments, program="pytest", env={"PYTHONPATH": ROOT, **env}, cwd=folder).out
+
+
+@pytest.mark.parametrize(("marker", "variable"), [("thorough", "TSCHEMA_TEST_ALL"), ("facts", "TSCHEMA_TEST_FACTS")])
+def test_a_run_says_what_it_leaves_out(cli, tmp_path, marker, variable):
+    source = f"@pytest.mark.{marker}\ndef test_one(): pass"
+
+    without = run_pytest(cli, tmp_path, source)
+
+    assert f"marked {marker}, which need {variable}" in without
+    assert "1 deselected" in without
+    assert "1 passed" in run_pytest(cli, tmp_path, source, **{variable: 1})
+
+
+def test_the_quick_tests_are_those_with_no_server(cli, tmp_path):
+    source = "def test_one(database): pass\ndef test_two(sqlite): pass\ndef test_three(sqlite, mysql): pass"
+
+    out = run_pytest(cli, tmp_path, source, "--collect-only", "-q", "-m", "not slow")
+
+    assert re.findall("::(test_.*)", out.partition("\n\n")[0]) == ["test_one[sqlite]", "test_two"]
+
+
+def test_the_seed_is_the_commit_unless_one_is_given(cli, tmp_path):
+    git = ["git", "-C", tmp_path, "-c", "user.name=a", "-c", "user.email=a@example.com", "-c", "commit.gpgsign=false"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "one"], check=True)
+    commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True)[:12]
+    source = "def test_one(sample_seed): assert not sample_seed"
+
+    assert f"again, set TSCHEMA_TEST_SEED={commit}\n" in run_pytest(cli, tmp_path, source)
+    assert "again, set TSCHEMA_TEST_SEED=7\n" in run_pytest(cli, tmp_path, source, TSCHEMA_TEST_SEED=7)
+
+
+@pytest.mark.slow
 def test_a_private_server_keeps_its_rows_over_a_crash():
     with PostgreSQL({"work_mem": "9MB"}) as server:
         database = server.database()

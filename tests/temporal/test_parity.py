@@ -71,11 +71,12 @@ def test_a_live_database_passes_until_it_loses_a_column(backend, new_database, c
 @pytest.mark.parametrize("backend", ["postgresql", "mysql"])
 def test_every_release_is_in_parity_with_itself(backend):
     store, cassandra = store_named(backend, "temporal"), store_named("cassandra", "temporal")
-    for release in releases():
-        if version := release.needs(store):
-            canonical = history("cassandra")[release.needs(cassandra)]
-            for named in (Version.parse(release.name), None):
-                assert summary(parity(canonical, history(backend)[version], named)) == [], release
+    with_store = [release for release in releases() if release.needs(store)]
+    assert with_store
+    for release in with_store:
+        canonical = history("cassandra")[release.needs(cassandra)]
+        for named in (Version.parse(release.name), None):
+            assert summary(parity(canonical, history(backend)[release.needs(store)], named)) == [], release
 
 
 @pytest.mark.parametrize("backend", SQL_BACKENDS)

@@ -74,10 +74,10 @@ def test_each_step_keeps_the_rows_written_at_every_earlier_version(store, new_da
 
 
 @each_store
-def test_one_run_from_an_older_version_keeps_the_rows(store, new_database, thorough):
-    older = store.versions[:-1]
+def test_one_run_from_an_older_version_keeps_the_rows(store, new_database, thorough, sample_seed):
+    older, chance = store.versions[:-1], random.Random(f"{sample_seed} {store}")
 
-    for version in older if thorough or store == SQLITE else random.Random(store.path).sample(older, 1):
+    for version in older if thorough or store == SQLITE else chance.sample(older, 1):
         with new_database(store.backend) as database:
             store.migrate(database, version)
             add_row_to_each_table(database, 1)

@@ -8,12 +8,15 @@ from tschema import TschemaError
 from tschema.api.databases import create_database
 from tschema.backends import get_backend
 from tschema.backends.base.client.session import Limits
-from tschema.backends.cassandra.catalog.health import replication
+from tschema.backends.cassandra.catalog.health import CassandraHealth
 from tschema.backends.cassandra.client.agreement import wait_for_agreement
 from tschema.backends.url import parse_url
 from tschema.errors import ServerError
 from tschema.model.events import listening
 from tschema.model.statement import Statement
+
+# Starting several more Cassandra nodes takes too long for every run.
+pytestmark = pytest.mark.thorough
 
 BACKEND = get_backend("cassandra")
 
@@ -99,7 +102,7 @@ def test_what_a_removed_node_leaves_in_the_table_of_peers_is_no_node(nodes):
 def test_nodes_behind_one_address_are_all_counted_against_the_replication(nodes):
     query = f"peer_address={nodes[0].host}"
     with nodes[0].database() as keyspace, BACKEND.connect(parse_url(f"{keyspace.url}?{query}")) as connection:
-        assert [each.nodes for each in replication(connection)] == [{"datacenter1": 2}]
+        assert [each.nodes for each in CassandraHealth(connection).replication()] == [{"datacenter1": 2}]
 
 
 def test_an_unknown_local_datacenter_is_named(nodes):

@@ -14,6 +14,9 @@ from tschema.backends.base.client.session import Limits
 from tschema.backends.cassandra.client import agreement
 from tschema.backends.url import parse_url
 
+# Starting several more Cassandra nodes takes too long for every run.
+pytestmark = pytest.mark.thorough
+
 BACKEND = get_backend("cassandra")
 # Without hints, a write that a datacenter has missed stays missed.
 SETTINGS = {"hinted_handoff_enabled": False}

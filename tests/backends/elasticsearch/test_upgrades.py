@@ -1,10 +1,7 @@
 """`migrate`, `update-schema`, `setup-schema` and `status` on a real index."""
 
 import json
-import os
-import runpy
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -25,18 +22,11 @@ from tschema.errors import TschemaError
 from tschema.migration.index import migrate, setup_schema, status, update_schema
 
 SORT = ["CloseTime", "StartTime", "RunId"]
+MEASURED = "elasticsearch-visibility"
 
 
 def cluster_settings(index):
     return index.request("GET", "/_cluster/settings?flat_settings=true")["persistent"]
-
-
-def measured_differences(url, version):
-    """What an independent record of Temporal's schemas finds wrong, where there is one."""
-    if folder := os.environ.get("TSCHEMA_TEST_FACTS"):
-        check = runpy.run_path(f"{folder}/tools/catalog.py")["check"]
-        return check(url, [(Path(folder, "facts/elasticsearch-visibility.json"), str(version))])
-    return []
 
 
 def test_an_index_with_documents_goes_through_every_version(index):
@@ -45,7 +35,6 @@ def test_an_index_with_documents_goes_through_every_version(index):
         assert (result.to_version, result.versions) == (str(version), [str(version)])
         assert fields(stored_template(index)) == fields(bundled(version))
         assert fields(live(index)).keys() == fields(bundled(version)).keys()
-        assert measured_differences(index.url, version) == []
         found = status(target(index))
         assert (found.version, len(found.pending)) == (str(version), LATEST - version)
         add_document(index, version, WorkflowId=f"w{version}", StartTime="2024-01-01T00:00:00.123456789Z")
@@ -60,8 +49,24 @@ def test_every_version_can_be_installed_directly(index, thorough):
         migrate(target(index, f"_{version}"), version=str(version))
         assert live(index, f"_{version}")["settings"]["index.sort.field"] == SORT
         assert status(target(index, f"_{version}"), version=str(version)).state == "current"
-        assert measured_differences(f"{index.url}_{version}", version) == []
-        assert measured_differences(index.server.url + TEMPLATE, version) == []
+
+
+@pytest.mark.facts
+def test_an_upgraded_index_matches_the_record_at_every_version(index, record):
+    for version in range(1, LATEST + 1):
+        migrate(target(index), version=str(version))
+        assert record.differences(index.url, {MEASURED: version}) == []
+        add_document(index, version, WorkflowId=f"w{version}", StartTime="2024-01-01T00:00:00.123456789Z")
+
+
+@pytest.mark.facts
+def test_a_new_index_and_its_template_match_the_record(index, record, thorough):
+    create_like(index, bundled(0))
+    assert record.differences(index.url, {MEASURED: 0}) == []
+    for version in range(1, LATEST + 1) if thorough else (1, 9, LATEST):
+        migrate(target(index, f"_{version}"), version=str(version))
+        assert record.differences(f"{index.url}_{version}", {MEASURED: version}) == []
+        assert record.differences(index.server.url + TEMPLATE, {MEASURED: version}) == []
 
 
 def test_the_command_line_takes_an_index_in_use_from_the_first_version_to_the_last(index, cli):
@@ -164,7 +169,6 @@ def test_version_0_is_refused_with_advice_to_reindex(index):
     found = status(target(index))
     assert (found.state, found.version, "Reindex" in found.detail) == ("behind", "0", True)
     assert (live(index), stored_template(index)) == (before, None)
-    assert measured_differences(index.url, 0) == []
 
 
 def test_a_field_that_was_mapped_by_accident_stops_the_run(index):

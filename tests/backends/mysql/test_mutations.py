@@ -216,6 +216,7 @@ def test_many_changes_at_once_are_repaired_with_or_without_the_destructive_steps
                 run(database, change)
                 print(change)
         changed = inspect(database.url)
+        assert findings(expected, changed), seed
         if seed % 2:
             changed = repair(database, expected, changed, destructive=False)
         assert findings(expected, repair(database, expected, changed)) == [], seed

@@ -73,6 +73,7 @@ def disagreement(connection, seed):
         names = [[{*t.indexes}, {*t.foreign_keys}, {*t.checks}] for s in (parsed, live) for t in s.tables.values()]
         if (found := findings(parsed, live)) or names[len(names) // 2 :] != names[: len(names) // 2]:
             return [*history, *found, str(names)]
+    assert len(history) > len(START), "the server refused every random statement"
     return None
 
 

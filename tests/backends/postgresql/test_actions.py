@@ -88,6 +88,7 @@ def test_a_statement_that_has_run_is_refused_or_has_no_effect(session):
         live = session.inspect()
         assert is_refused(session, plain)
         for sql, flag in {guarded: "no_effect", plain: "refused"}.items():
+            assert actions(sql, live), sql
             for action in actions(sql, live):
                 assert flag in action.flags, sql
                 if action.verb in ("drop", "rename"):
