@@ -10,17 +10,15 @@ from tschema.backends import get_backend
 from tschema.config.settings import Config
 from tschema.drift.accepted import starts_part_way
 from tschema.errors import TschemaError
-from tschema.files import read_text
 from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.events import warn
 from tschema.model.schema import Schema
 from tschema.model.version import Version
-from tschema.sources.argument import STDIN, Argument, choose_dialect, guess_dialect, template_of
+from tschema.sources.argument import STDIN, Argument, choose_dialect, guess_dialect
 from tschema.sources.load import Source, read, require_namespaces
 from tschema.sources.namespaces import namespaces_of
 from tschema.syntax.lexer import has_word
-from tschema.temporal.bundle import store_named, stores
-from tschema.temporal.fields import fields_by_version, is_laid_out_as, own_fields, version_of
+from tschema.temporal.bundle import store_named
 from tschema.temporal.stores import stores_in, stores_to_compare
 
 _DEPLOYED = "check out the files that were deployed"
@@ -225,24 +223,17 @@ def _recorded_version(actual: Source) -> Version:
 
 
 def _shown_version(actual: Source, directory: SchemaDirectory | None) -> tuple[Version, Schema | None]:
-    """An index has no record, so its fields tell. The version's schema comes too, if the server holds part of it."""
-    dialect = actual.schema.dialect
-    reached = None
-    whole: dict[Version, Schema] = {}
-    if directory and actual.target:
-        from tschema.backends.elasticsearch.changes.versions import reached_by
+    """An index has no record, so its fields tell."""
+    from tschema.temporal.index import version_shown
 
-        paths = {version: template_of(directory.folders[version]) for version in directory.versions}
-        files = {version: (read_text(path), str(path)) for version, path in paths.items()}
-        reached, whole = reached_by(actual.target, files)
-    versions = fields_by_version(directory, dialect, whole) if directory else own_fields(stores(dialect)[0])
-    version = max(filter(None, (version_of(actual.schema, versions), reached)), default=None)
-    if version is None or not (reached or is_laid_out_as(actual.schema, versions)):
+    assert actual.target is not None
+    version, whole = version_shown(actual.target, actual.schema, directory)
+    if version is None:
         raise TschemaError(
             f"the fields of {actual.target} match no version of {directory.path if directory else 'the bundle'}, "
             "so there is no schema to expect. Name its template, as in `tschema diff template.json --url URL`"
         )
-    return version, whole.get(version)
+    return version, whole
 
 
 def _require_version(directory: SchemaDirectory, version: Version, name: str, advice: str) -> None:

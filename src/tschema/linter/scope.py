@@ -22,7 +22,6 @@ from tschema.sources.argument import STDIN, Argument, warn_of_order
 from tschema.sources.build import Builder
 from tschema.sources.load import Source, read
 from tschema.syntax.splitter import split
-from tschema.temporal.fields import fields_by_version, version_of
 from tschema.temporal.stores import store_to_lint
 
 #: A file that creates this many tables for each foreign object that it touches is a schema, not a migration.
@@ -65,8 +64,10 @@ def pending(live: Source, argument: Argument | None, store: str | None) -> Scope
         chosen = store_to_lint(live, record.tables, store)
         argument = Argument(chosen.bundled_name, stores=(chosen,))
     directory = _directory_of(argument, "--pending")
-    if not get_backend(dialect).has_statements:
-        record = Ledger(version=version_of(live.schema, fields_by_version(directory, dialect)))
+    if live.target and not get_backend(dialect).has_statements:
+        from tschema.temporal.index import version_shown
+
+        record = Ledger(version=version_shown(live.target, live.schema, argument.directory)[0])
     last = argument.version or directory.latest
     later = directory.pending(record, last)
     start = live.schema

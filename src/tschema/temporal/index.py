@@ -1,10 +1,15 @@
-"""A directory of index templates, one for each version."""
+"""The versions of a search index, from Temporal's templates or a directory of others, and which one an index is at.
+
+`migrate` and `status` go by the version that an index has wholly reached, from `Templates.on`. `diff` and `lint` go by
+the newest that it has begun, from `version_shown`, so that a gap below its newest field shows as drift.
+"""
 
 import os
 from functools import cached_property
 from pathlib import Path
 
-from tschema.backends.elasticsearch.changes.versions import History
+from tschema.backends.base.client.target import Target
+from tschema.backends.elasticsearch.changes.versions import History, begun_by, reached_by
 from tschema.backends.elasticsearch.client.connect import ElasticsearchConnection
 from tschema.backends.elasticsearch.parser.documents import Json, read_json
 from tschema.backends.elasticsearch.parser.parse import Definition, read_definitions
@@ -12,18 +17,20 @@ from tschema.errors import FileError, TschemaError
 from tschema.files import read_text
 from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.events import warn
+from tschema.model.schema import Schema
 from tschema.model.statement import Location
 from tschema.model.table import Table
 from tschema.model.version import ZERO, Version
 from tschema.sources.argument import template_of
 from tschema.temporal.bundle import stores
 from tschema.temporal.releases import release_warnings, version_for
+from tschema.temporal.stores import has_most_of
 
 _CLUSTER_SETTINGS = "cluster_settings_v7.json"
 
 
 class Templates:
-    """The bundled ones, unless a directory is given. Each is a whole schema, so few are needed and read."""
+    """The templates are the bundled ones, unless a directory is given. Each is a whole schema, so few are read."""
 
     def __init__(self, backend: str, schema_dir: str | os.PathLike[str] | None = None) -> None:
         (self._bundled,) = stores(backend)
@@ -81,7 +88,7 @@ class Templates:
     def resembles(self, found: Table) -> bool:
         """Whether it has most of the fields of any one version."""
         versions = (self[version].table.columns.keys() for version in reversed(self.files))
-        return any(len(names & found.columns.keys()) * 2 > len(names) for names in versions)
+        return has_most_of(found.columns.keys(), versions)
 
     def place(self, version: Version) -> Location:
         return self[version].table.location or Location(str(self.files[version]), 1)
@@ -89,6 +96,24 @@ class Templates:
     def cluster_settings(self) -> tuple[Json, Location]:
         path = self._bundled.path / _CLUSTER_SETTINGS
         return read_json(read_text(path), str(path))[0], Location(str(path), 1)
+
+
+def version_shown(
+    target: Target, actual: Schema, directory: SchemaDirectory | None
+) -> tuple[Version | None, Schema | None]:
+    """Returns the newest version that an index has begun, and that version's schema if the server holds part of it."""
+    from tschema.temporal.fields import fields_by_version, fields_of, own_fields
+
+    if directory:
+        paths = {version: template_of(directory.folders[version]) for version in directory.versions}
+        reached, whole = reached_by(target, {version: (read_text(path), str(path)) for version, path in paths.items()})
+        fields = fields_by_version(directory, actual.dialect, whole)
+    else:
+        reached, whole, fields = None, {}, own_fields(stores(actual.dialect)[0])
+    present = fields_of(actual)
+    begun = begun_by(present, fields) if reached or has_most_of(present, fields.values()) else None
+    version = max(filter(None, (begun, reached)), default=None)
+    return version, whole.get(version) if version else None
 
 
 def _read(path: Path) -> Definition:

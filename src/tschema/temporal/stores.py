@@ -1,7 +1,7 @@
 """Decides which of Temporal's stores a database, a schema or a directory holds. Every command asks here."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from contextlib import suppress
 from enum import Enum, auto
 from functools import cache
@@ -122,15 +122,20 @@ def stores_in(schema: Schema) -> list[Store]:
     """Returns the stores that a schema holds, even if it has lost one of the tables that a store is known by."""
     backend, offered, tables = get_backend(schema.dialect), stores(schema.dialect), schema.tables.keys()
     if not backend.has_statements:
-        from tschema.temporal.fields import is_laid_out_as, own_fields
+        from tschema.temporal.fields import fields_of, own_fields
 
-        return [store for store in offered if is_laid_out_as(schema, own_fields(store))]
+        return [store for store in offered if has_most_of(fields_of(schema), own_fields(store).values())]
     held = stores_held(schema.dialect, tables)
     damaged = [s for s in offered if s not in held and not tables.isdisjoint(s.shown_by)]
-    held += [s for s in damaged if len(tables & full_shape(s).tables) * 2 > len(full_shape(s).tables)]
+    held += [s for s in damaged if has_most_of(tables, [full_shape(s).tables.keys()])]
     if held and backend.embedded:
         held += [s for s in offered if s not in held and tables & full_shape(s).tables]
     return [store for store in offered if store in held]
+
+
+def has_most_of(present: Set[str], shapes: Iterable[Set[str]]) -> bool:
+    """Whether these tables or fields are most of those of any one shape."""
+    return any(len(names & present) * 2 > len(names) for names in shapes)
 
 
 def store_of_directory(directory: SchemaDirectory, backend: Backend) -> Store | None:

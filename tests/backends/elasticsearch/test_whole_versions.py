@@ -19,7 +19,7 @@ from tests.backends.elasticsearch.indices import (
     stored_template,
     target,
 )
-from tschema import TschemaError, diff
+from tschema import TschemaError, diff, lint
 from tschema.migration import index as runs
 from tschema.migration.index import migrate, status
 
@@ -220,6 +220,13 @@ def test_the_dry_run_knows_what_the_server_would_refuse(project, top, wrong, mes
     project.is_refused(message)
     project.migrate(version="1")
     project.is_refused(message)
+
+
+def test_lint_knows_that_a_version_with_no_new_field_was_applied(project):
+    project.add(v(k=KEYWORD), v(k=KEYWORD | {"ignore_above": 9}))
+    for version, pending in (("1", "(version 2)"), ("2", "(no version pending)")):
+        project.migrate(version=version)
+        assert lint(project.directory, url=project.index.url, pending=True).source.endswith(pending)
 
 
 def test_a_field_added_by_hand_does_not_stand_for_the_rest_of_its_version(project):

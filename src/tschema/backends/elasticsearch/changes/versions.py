@@ -1,6 +1,6 @@
 """An index records no version. Its mapping and its settings show which one it has reached."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 
 from tschema.backends.base.client.target import Target
@@ -94,8 +94,20 @@ def _effect(template: Definition) -> object:
     return template.table.columns, template.table.options | {PATTERNS: ""}, template.aliases
 
 
+def begun_by(present: set[str], fields: Mapping[Version, set[str]]) -> Version | None:
+    """Returns the version that brought the newest field present, though the index may lack other parts of it."""
+    seen, found = set[str](), None
+    for version, names in fields.items():
+        # A version that only takes fields away shows by their absence.
+        only_removes = found is not None and names < fields[found] and not (fields[found] - names) & present
+        if (names - seen) & present or only_removes:
+            found = version
+        seen |= names
+    return found
+
+
 def reached_by(target: Target, files: dict[Version, tuple[str, str]]) -> tuple[Version | None, dict[Version, Schema]]:
-    """For `diff`: the version that the index is at, and the whole schema of each version that has components.
+    """Returns the version that the index has reached, and the whole schema of each version that has components.
 
     `files` holds each version's text and file name. A role that may not read components learns nothing here.
     """
