@@ -15,11 +15,11 @@ from tschema.files import read_text
 from tschema.layouts.versioned import SchemaDirectory, find_entry
 from tschema.model.schema import Schema
 from tschema.model.version import ZERO
-from tschema.sources.database import OpenDatabase
 from tschema.temporal.bundle import Store, all_stores, store_named, stores
 from tschema.temporal.checksums import has_files_of
 
 if TYPE_CHECKING:
+    from tschema.sources.database import OpenDatabase
     from tschema.sources.load import Source
 
 _CREATED_TABLE = re.compile(r"(?i)\bCREATE\s+TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?[`\"]?(\w+)")
@@ -54,7 +54,7 @@ def resolve(
     return (offered, Evidence.BACKEND) if len(offered) == 1 else ([], Evidence.NONE)
 
 
-def store_to_migrate(database: OpenDatabase, asked: str | None, release: str | None) -> tuple[Store, str]:
+def store_to_migrate(database: "OpenDatabase", asked: str | None, release: str | None) -> tuple[Store, str]:
     """Returns the store for `migrate`, `status` and `adopt` where no schema is named, and the reason to show."""
     backend, ledger, target = database.backend, database.ledger, database.target
     held, has_version = held_by(database), (ledger.version or ZERO) > ZERO
@@ -114,7 +114,7 @@ def stores_held(backend: str, tables: Collection[str]) -> list[Store]:
     return [store for store in stores(backend) if all(table in tables for table in store.shown_by)]
 
 
-def held_by(database: OpenDatabase) -> list[Store]:
+def held_by(database: "OpenDatabase") -> list[Store]:
     return stores_held(database.backend.name, database.ledger.tables)
 
 
@@ -184,7 +184,7 @@ def full_shape(store: Store) -> Schema:
     return Builder(store.backend).add_store(store).result()
 
 
-def _check_guess(database: OpenDatabase, store: Store, release: str | None) -> None:
+def _check_guess(database: "OpenDatabase", store: Store, release: str | None) -> None:
     """An empty database gets the only store that there is, unless something shows that another schema is meant."""
     insist = f"For Temporal's {store.name} store, pass --store {store.name}"
     other = next((each for each in all_stores() if each.database == database.target.database), None)
