@@ -7,7 +7,6 @@ import pytest
 
 from tests.linter.support import run
 from tests.servers.database import fetch
-from tschema.backends import get_backend
 from tschema.backends.postgresql.changes.volatility import STEADY_FUNCTIONS
 from tschema.model.cost import Cost, per_table
 from tschema.replay.replay import Replay
@@ -16,12 +15,9 @@ from tschema.syntax.splitter import split
 
 def predicted(dialect, schema, script, table="t"):
     """The cost of a script's last statement, after the settings of those before it."""
-    replay, settings = Replay(dialect).run(split(schema, dialect, "schema")), {}
-    for statement in split(script, dialect, "script"):
-        before = replay.schema.copy()
-        actions = replay.apply(statement)
-        costs = per_table(get_backend(dialect).costs(actions, before, settings))
-        settings |= {action.name: action.options["value"].lower() for action in actions if action.verb == "set"}
+    replay = Replay(dialect).run(split(schema, dialect, "schema"))
+    *_, last = map(replay.effect_of, split(script, dialect, "script"))
+    costs = per_table(last.costs)
     assert not replay.schema.unchecked
     return next((cost for cost in costs if cost.table == table), Cost(table))
 

@@ -6,8 +6,9 @@ import pytest
 
 import tschema
 from tests.linter.support import run
-from tschema.config.settings import Config
-from tschema.linter.hazards import assess
+from tschema.linter.hazards import hazards_of
+from tschema.plan.steps import Hazard
+from tschema.replay.changes import Changes
 from tschema.sources.build import Builder
 from tschema.syntax.splitter import split
 
@@ -374,9 +375,11 @@ def test_each_statement_of_an_upgrade_has_its_hazards_and_costs():
     rewrite = "ALTER TABLE {} ADD {} serial;".format
     scripts = (f"CREATE TABLE n (id int); {rewrite('t', 'x')}", rewrite("t", "y") + rewrite("n", "y"))
     start = Builder("postgresql").add_text(SQL, "start").result()
-    found = list(assess(start, [split(script, "postgresql", "script") for script in scripts], Config()))
-    assert [entry.hazards for entry in found] == [(), (("pg-table-rewrite", "t"),), (("pg-table-rewrite", "t"),), ()]
-    assert [[cost.table for cost in entry.costs if cost.rewrites] for entry in found] == [[], ["t"], ["t"], []]
+    changes = Changes(start, one_run=True)
+    effects = [effect for script in scripts for effect in changes.add("", [split(script, "postgresql", "script")])]
+    rewritten = (Hazard("pg-table-rewrite", "t"),)
+    assert list(hazards_of(changes)) == [(), rewritten, rewritten, ()]
+    assert [[cost.table for cost in effect.costs if cost.rewrites] for effect in effects] == [[], ["t"], ["t"], []]
 
 
 def test_a_later_version_meets_the_tables_of_an_earlier_one_but_not_its_session(versions):

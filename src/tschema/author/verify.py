@@ -1,7 +1,6 @@
 """Checks schema directories without a database."""
 
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -19,14 +18,11 @@ from tschema.drift.outcome import Drift, drift_of
 from tschema.errors import FileError
 from tschema.files import looked_for
 from tschema.layouts.versioned import SchemaDirectory, find_entry
-from tschema.model.schema import Schema, Unchecked
+from tschema.model.schema import Cause, Schema, Unchecked
 from tschema.model.statement import Location
 from tschema.model.version import Version
 from tschema.sources.argument import Argument, choose_dialect
 from tschema.sources.build import Builder
-
-#: How the parsers report a statement on something that the schema lacks.
-_ABSENT = re.compile(r"^nothing before it creates|is not declared before this statement")
 
 
 def find_schemas(top: Path) -> list[Path]:
@@ -129,7 +125,7 @@ def _invalid(schema: Schema) -> Iterator[Unchecked]:
     """The statements that would fail. What seems absent may have come from an earlier one that was not followed."""
     all_followed = True
     for entry in schema.unchecked:
-        if entry.unparsable or entry.refused or (all_followed and _ABSENT.search(entry.reason)):
+        if entry.cause in (Cause.UNPARSABLE, Cause.REFUSED) or (all_followed and entry.cause is Cause.ABSENT):
             yield entry
         else:
             all_followed = False

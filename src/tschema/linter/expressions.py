@@ -31,15 +31,6 @@ def block_code(statement: str) -> str:
     )
 
 
-def created_table(statement: str, dialect: str) -> str | None:
-    """The name in CREATE TABLE, of a temporary table too."""
-    if statement[:6].upper() != "CREATE":
-        return None
-    tokens = _tokens(statement, dialect)[1:8]
-    words = [token for token in tokens if token.key not in ("TEMP", "TEMPORARY", "IF", "NOT", "EXISTS")]
-    return words[1].value if len(words) > 1 and words[0].key == "TABLE" else None
-
-
 def sources(statement: str, dialect: str) -> list[str]:
     """What follows each FROM and JOIN of a statement's query, in lower case."""
     tokens = [token for token in _query(statement, dialect) if token.text != "("]

@@ -10,6 +10,8 @@ from tschema.model.action import Action
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.model.table import Table
+from tschema.replay.created import created_table
+from tschema.replay.effect import Effect
 
 
 @dataclass
@@ -30,7 +32,7 @@ class Rebuild:
         return column.lower() in map(str.lower, self.new.columns)
 
 
-def find_rebuilds(effects: Sequence[tuple[Statement, Sequence[Action]]], end: Schema) -> dict[int, Rebuild]:
+def find_rebuilds(effects: Sequence[Effect], end: Schema) -> dict[int, Rebuild]:
     """By the position of each statement that renames or drops an old table.
 
     It follows rows through copies and renames, so it does not matter in which order a rebuild takes its steps.
@@ -42,7 +44,8 @@ def find_rebuilds(effects: Sequence[tuple[Statement, Sequence[Action]]], end: Sc
     copies: dict[str, dict[str, set[str]]] = defaultdict(dict)
     #: For each original, the actions that rename or drop it.
     retirements: dict[str, dict[int, Action]] = defaultdict(dict)
-    for position, (statement, actions) in enumerate(effects):
+    for position, effect in enumerate(effects):
+        statement, actions = effect.statement, effect.actions
         for action in effective(actions):
             name = (action.table or "").lower()
             if (action.verb, action.kind) == ("create", "table"):
@@ -77,5 +80,5 @@ def _copied_between(statement: Statement, actions: Sequence[Action]) -> Iterator
     for action in actions:
         if source := action.options.get("source"):
             yield source.lower(), (action.table or "").lower()
-        elif action.verb in ("create", "other") and (target := expressions.created_table(statement.sql, "sqlite")):
+        elif action.verb in ("create", "other") and (target := created_table(statement.sql, "sqlite")):
             yield from ((source, target.lower()) for source in expressions.sources(statement.sql, "sqlite"))

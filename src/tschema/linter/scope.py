@@ -11,13 +11,13 @@ from tschema.errors import FileError, TschemaError
 from tschema.files import BUNDLE, read_text
 from tschema.layouts.manifest import MANIFEST
 from tschema.layouts.versioned import SchemaDirectory, find_entry
-from tschema.linter.changes import Changes
 from tschema.model.action import Action
 from tschema.model.events import warn
 from tschema.model.records import Ledger, is_bookkeeping
 from tschema.model.schema import Schema
 from tschema.model.table import Table
 from tschema.model.version import Version
+from tschema.replay.changes import Changes
 from tschema.sources.argument import STDIN, Argument, warn_of_order
 from tschema.sources.build import Builder
 from tschema.sources.load import Source, read

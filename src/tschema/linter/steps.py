@@ -1,46 +1,48 @@
 """What a migration rule reads: one statement, what it does, and the schema that it meets."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from tschema.backends import get_backend
 from tschema.backends.base.cost import effective, says
-from tschema.linter.changes import Change, Changes, excerpt
 from tschema.linter.quoting import Quoting
-from tschema.linter.rebuilds import Rebuild
-from tschema.linter.session import Session
+from tschema.linter.rebuilds import Rebuild, find_rebuilds
 from tschema.model.action import Action, Kind, Verb
 from tschema.model.cost import Cost
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.model.table import Table
-from tschema.replay.replay import Replay
+from tschema.replay.changes import Change, Changes, Recorder, excerpt
+from tschema.replay.created import Created
+from tschema.replay.effect import Effect
+from tschema.replay.session import Session
 
 
-def steps_of(changes: Changes, one_run: bool = False) -> Iterator["Step"]:
-    """Replays the changes again, so that a rule can look ahead without a copy of the schema for each statement.
+def steps_of(changes: Changes) -> Iterator["Step"]:
+    """Yields a step for each recorded effect.
 
-    With `one_run`, a table stays new through the later changes, since nothing has used it in between.
+    A rule reads both what comes later and the whole schema that its statement meets. Rather than copy that for each
+    statement, a second replay keeps one step behind.
     """
-    schema, session = changes.start, Session()
-    replay: Replay | None = None
-    for change in changes.in_order:
-        if not get_backend(schema.dialect).has_statements:
-            yield Step(change.effects[0].statement, (), schema, schema, change, 0, session)
+    schema, rewrites = changes.start, Counter[str | None]()
+    if not get_backend(schema.dialect).has_statements:
+        for change in changes.in_order:
+            yield Step(change, 0, schema, schema, Session(schema.dialect), Created())
             schema = change.end
-            continue
-        replay = replay or Replay(schema.dialect, schema, changes.blocks)
-        session = Session(session.new_tables if one_run else set(), session.rewrites)
-        start = excerpt(replay.schema, change.effects)
+        return
+    behind = Recorder(changes)
+    for change in changes.in_order:
+        start, reported = excerpt(behind.schema, change.effects), set[str]()
+        rebuilds = find_rebuilds(change.effects, change.end) if schema.dialect == "sqlite" else {}
         for position, effect in enumerate(change.effects):
-            step = Step(effect.statement, effect.actions, replay.schema, start, change, position, session)
-            yield step
-            session.rewrites.update({cost.table for cost in step.costs if cost.rewrites})
-            session.follow(effect.statement, effect.actions, replay.schema)
-            replay.apply(effect.statement)
-        replay.end_version()
+            yield Step(
+                change, position, behind.schema, start, behind.session, behind.created, rebuilds, rewrites, reported
+            )
+            rewrites.update({cost.table for cost in effect.costs if cost.rewrites})
+            behind.created.follow(effect.statement, behind.apply(effect.statement), behind.schema)
+        behind.end_version()
 
 
 @dataclass(frozen=True)
@@ -59,17 +61,38 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Step:
-    """`before` and `session` move on with the next step, so a rule must not keep them."""
+    """One statement of a change. `before`, `session` and `created` move on, so a rule must not keep them."""
 
-    statement: Statement
-    actions: Sequence[Action]
+    change: Change
+    position: int
     #: The schema just before this statement.
     before: Schema
     #: The objects that the change touches, as they were before its first statement.
     start: Schema
-    change: Change
-    position: int
     session: Session
+    created: Created
+    #: SQLite's table rebuilds in this change, by the position of each statement that renames or drops the old table.
+    rebuilds: Mapping[int, Rebuild] = field(default_factory=dict)
+    #: How often each table has been rewritten, in earlier changes too.
+    rewrites: Counter[str | None] = field(default_factory=Counter)
+    #: The rules that report once for each change, and have.
+    reported: set[str] = field(default_factory=set)
+
+    @cached_property
+    def effect(self) -> Effect:
+        return self.change.effects[self.position]
+
+    @property
+    def statement(self) -> Statement:
+        return self.effect.statement
+
+    @property
+    def actions(self) -> Sequence[Action]:
+        return self.effect.actions
+
+    @property
+    def costs(self) -> Sequence[Cost]:
+        return self.effect.costs
 
     @property
     def dialect(self) -> str:
@@ -83,11 +106,6 @@ class Step:
     def risky(self) -> list[Action]:
         """The actions that take effect, other than on a table that this change created."""
         return [action for action in effective(self.actions) if not self.is_new(action.table)]
-
-    @cached_property
-    def costs(self) -> list[Cost]:
-        found = get_backend(self.dialect).costs(self.risky, self.before, self.session.settings)
-        return [cost for cost in found if not self.is_new(cost.table)]
 
     def doing(self, verb: Verb, *kinds: Kind) -> list[Action]:
         return [action for action in self.risky if action.verb == verb and (not kinds or action.kind in kinds)]
@@ -106,16 +124,16 @@ class Step:
         return [action for position, action in self.change.by_table.get(table, ()) if position > self.position]
 
     def is_new(self, table: str | None) -> bool:
-        return table in self.session.new_tables
+        return table in self.created.tables
 
     def is_new_part(self, action: Action) -> bool:
         """Whether an earlier statement of this change created the column, index or constraint that it works on."""
-        return (action.kind, action.name) in self.session.new_parts.get(action.table, ())
+        return (action.kind, action.name) in self.created.parts.get(action.table, ())
 
     @property
     def rebuild(self) -> Rebuild | None:
         """The SQLite rebuild whose old table this statement drops."""
-        rebuild = self.change.rebuilds.get(self.position)
+        rebuild = self.rebuilds.get(self.position)
         return rebuild if rebuild and rebuild.dropped_at == self.position else None
 
     def outcome(self, table: str | None) -> Outcome:
@@ -124,7 +142,7 @@ class Step:
         waiting = deque(entry for entry in self.change.by_table.get(table, ()) if entry[0] >= self.position)
         while waiting:
             position, action = waiting.popleft()
-            if rebuild := self.change.rebuilds.get(position):
+            if rebuild := self.rebuilds.get(position):
                 return Outcome(rebuild.new, renamed=renamed)
             if (action.verb, action.kind) == ("drop", "table"):
                 return Outcome(None, dropped=True)

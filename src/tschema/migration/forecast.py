@@ -6,13 +6,15 @@ from dataclasses import replace
 
 from tschema.config.settings import Config
 from tschema.errors import ServerError
-from tschema.linter.hazards import assess
+from tschema.linter.hazards import hazards_of
+from tschema.model.cost import per_table
 from tschema.model.schema import Schema
 from tschema.model.table import Size
 from tschema.plan.forecast import summarize
 from tschema.plan.holding import with_holds
 from tschema.plan.nature import nature_of
-from tschema.plan.steps import Hazard, Plan, Stage, Step
+from tschema.plan.steps import Plan, Stage, Step
+from tschema.replay.changes import Changes
 from tschema.sources.database import OpenDatabase
 
 #: Changing this many rows is over before anyone minds the locks that earlier statements hold.
@@ -20,14 +22,15 @@ _FEW_ROWS = 10_000
 
 
 def forecast(database: OpenDatabase, stages: Sequence[Stage], start: Schema, config: Config) -> Plan:
-    running = [tuple(step.sent for step in stage.steps if not step.skip) for stage in stages]
-    assessments = assess(start, running, config)
+    changes = Changes(start, config.blocks, one_run=True)
+    running = ((step.sent for step in stage.steps if not step.skip) for stage in stages)
+    effects = iter([effect for statements in running for effect in changes.add("", [statements])])
+    hazards = hazards_of(changes)
 
     def priced(step: Step) -> Step:
         if step.skip:
             return step
-        entry = next(assessments)
-        return replace(step, costs=entry.costs, hazards=tuple(Hazard(*hazard) for hazard in entry.hazards))
+        return replace(step, costs=tuple(per_table(next(effects).costs)), hazards=next(hazards))
 
     stages = [replace(stage, steps=tuple(map(priced, stage.steps))) for stage in stages]
     sizes = _sizes(database, stages, start)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from typing import Literal
 
 from tschema.model.statement import Location
@@ -83,6 +84,19 @@ class Extension:
     location: Location | None = field(default=None, compare=False)
 
 
+class Cause(Enum):
+    """Why something is unchecked."""
+
+    #: It is valid, but beyond the model.
+    UNFOLLOWED = "unfollowed"
+    #: It is not valid in its dialect.
+    UNPARSABLE = "unparsable"
+    #: The server would refuse it, given the schema before it.
+    REFUSED = "refused"
+    #: It works on something that nothing before it creates, which another file may.
+    ABSENT = "absent"
+
+
 @dataclass(frozen=True, slots=True)
 class Unchecked:
     """An object or a statement about which nothing can be said: neither equal nor different."""
@@ -94,12 +108,17 @@ class Unchecked:
     #: The object's name, or the opening words of the statement.
     name: str | None = None
     location: Location | None = None
-    #: It is not valid in its dialect, as opposed to valid but beyond the model.
-    unparsable: bool = False
-    #: The server would refuse it, given the schema before it.
-    refused: bool = field(default=False, kw_only=True)
+    cause: Cause = Cause.UNFOLLOWED
     #: A statement's whole text, which tells what it may have touched.
     sql: str = field(default="", compare=False, repr=False)
+
+    @property
+    def unparsable(self) -> bool:
+        return self.cause is Cause.UNPARSABLE
+
+    @property
+    def refused(self) -> bool:
+        return self.cause is Cause.REFUSED
 
 
 @dataclass(slots=True)

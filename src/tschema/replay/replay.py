@@ -1,87 +1,102 @@
 """Follows statements in memory, to learn the schema that they leave and what each one does."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from tschema.backends import get_backend
+from tschema.backends.base.cost import effective
 from tschema.config.settings import Block
 from tschema.errors import FileError
-from tschema.model.action import Action, Flag, Verb
+from tschema.model.action import Action, Flag
 from tschema.model.records import is_bookkeeping
-from tschema.model.schema import Schema, Unchecked
+from tschema.model.schema import Cause, Schema, Unchecked
 from tschema.model.statement import Location, Statement
 from tschema.replay.blocks import block_key
-from tschema.syntax.lexer import has_word, tokenize
+from tschema.replay.effect import Effect
+from tschema.replay.session import Session
+from tschema.syntax.lexer import has_word
 from tschema.syntax.splitter import split
 from tschema.temporal.settings import bundled_blocks
 
-_ROW_VERBS = frozenset({"insert", "update", "delete", "truncate"})
+#: A rollback need not replay these: they leave the schema and the parser as they were, or are over by then.
+_NOT_KEPT = frozenset({"insert", "update", "delete", "truncate", "begin", "commit", "rollback"})
+_SAVEPOINT = re.compile("SAVEPOINT|ROLLBACK", re.IGNORECASE)
 
 
 class Replay:
-    """Starts from nothing, or from a copy of `start`. `blocks` adds to the bundled declarations."""
+    """Follows statements from nothing, or from a copy of `start`. `blocks` adds to the bundled declarations."""
 
     def __init__(self, dialect: str, start: Schema | None = None, blocks: Mapping[str, Block] | None = None) -> None:
         self._dialect = dialect
         self._blocks = blocks or {}
         self._backend = get_backend(dialect)
-        #: The statements that the server would refuse, and why. They left the schema as it was.
-        self.refused: list[tuple[Statement, str]] = []
-        self._connect(start or Schema(dialect))
-
-    def _connect(self, start: Schema) -> None:
-        self._start = start.copy()
+        self._start = (start or Schema(dialect)).copy()
         self._parser = self._backend.parser(self._start.copy())
         #: A rollback is rare, so it replays what it keeps, where a copy of the schema at each BEGIN would be slow.
-        self._applied: list[Statement] = []
-        #: The open transaction and its savepoints, each with how many statements came before it.
-        self._marks: list[tuple[str, int]] = []
-        self._has_session_state = False
-
-    def end_version(self) -> None:
-        """The next version meets no search path, temporary table or open transaction of this one's."""
-        if self._has_session_state or self._marks:  # Only then, since it copies the schema.
-            self._connect(self.schema)
+        #: None stands where a session ended.
+        self._applied: list[Statement | None] = []
+        self._rolled_back = False
+        self.session = Session(dialect)
 
     @property
     def schema(self) -> Schema:
         """The schema so far, which each statement changes in place. It may hold the bookkeeping tables."""
         return self._parser.schema
 
+    def end_version(self) -> None:
+        """Starts a new session, which has no search path, temporary table or open transaction of the last one's."""
+        if not self.session.is_fresh:
+            self._parser.start_session()
+            self._applied.append(None)
+            if self._rolled_back:  # The next rollback need not go over these versions again.
+                self._start, self._applied, self._rolled_back = self.schema.copy(), [], False
+        self.session = Session(self._dialect)
+
     def apply(self, statement: Statement) -> list[Action]:
-        """What the statement does. One that cannot be followed is opaque, unless its effect is declared."""
+        """Returns a statement's actions. One that cannot be followed is opaque, unless its effect is declared."""
+        self._parser.replaced.clear()
         actions = self._follow(statement)
-        self._has_session_state |= any(_may_mark_session(statement, action) for action in actions)
-        if self._backend.transactional_ddl:
-            self._track_transaction(statement, {action.verb for action in actions})
+        back_to = self.session.follow(statement, actions, len(self._applied))
+        if not self._backend.transactional_ddl:
+            return actions
+        if back_to is not None:
+            self._roll_back(back_to)
+        elif not _NOT_KEPT.issuperset(action.verb for action in actions) and not _SAVEPOINT.match(statement.sql):
+            self._applied.append(statement)
         return actions
 
-    def _track_transaction(self, statement: Statement, verbs: set[Verb]) -> None:
-        start = statement.sql[:9].upper()
-        if "begin" in verbs and not any(name == "" for name, _ in self._marks):
-            self._marks = [("", len(self._applied))]
-        elif "commit" in verbs:
-            self._marks = []
-        elif start.startswith(("SAVEPOINT", "ROLLBACK", "ABORT")):
-            words = [token.value.lower() for token in tokenize(statement.sql, self._dialect)]
-            if start == "SAVEPOINT":
-                self._marks.append((words[-1], len(self._applied)))
-            elif "to" in words:
-                self._roll_back([count for name, count in self._marks if name == words[-1]][-1:])
-            else:
-                self._roll_back([count for _, count in self._marks[:1]])
-                self._marks = []
-        elif not verbs <= _ROW_VERBS:
-            self._applied.append(statement)
+    def effect_of(self, statement: Statement, empty: Container[str | None] = ()) -> Effect:
+        """Applies a statement, and returns its whole effect. The tables in `empty` have no rows, and so no costs."""
+        in_transaction, settings = self.session.in_transaction, self.session.settings
+        actions = self.apply(statement)
+        risky = [action for action in effective(actions) if action.table not in empty]
+        costs = self._backend.costs(risky, self.before(risky), settings) if risky else []
+        return Effect(statement, actions, [cost for cost in costs if cost.table not in empty], in_transaction, settings)
 
-    def _roll_back(self, marks: list[int]) -> None:
-        if not marks or marks[0] >= len(self._applied):
+    def before(self, actions: Iterable[Action]) -> Schema:
+        """Returns the schema with only the tables that bear on these actions of the last statement, as it met them."""
+        tables, replaced = self.schema.tables, self._parser.replaced
+        names: list[str] = []
+        for action in actions:
+            if action.kind == "type" and action.verb == "alter":  # Any table may have a column of it.
+                names += tables
+            elif action.table:
+                names += [action.table, *self._parser.dependants(action.table)]
+        met = {name: table for name in names if (table := replaced.get(name, tables.get(name)))}
+        return replace(self.schema, tables=met)
+
+    def _roll_back(self, count: int) -> None:
+        if count >= len(self._applied):
             return
-        del self._applied[marks[0] :]
+        del self._applied[count:]
         unread = [entry for entry in self.schema.unchecked if entry.kind == "file"]
-        self._parser, self.refused = self._backend.parser(self._start.copy()), []
+        self._parser, self._rolled_back = self._backend.parser(self._start.copy()), True
         for statement in self._applied:
-            self._follow(statement)
+            if statement:
+                self._follow(statement)
+            else:
+                self._parser.start_session()
         self.schema.unchecked += [entry for entry in unread if entry not in self._start.unchecked]
 
     def _follow(self, statement: Statement) -> list[Action]:
@@ -98,7 +113,6 @@ class Replay:
             return actions
         if refusal := next((action for action in actions if "refused" in action.flags), None):
             reason = refusal.options.get("reason", "it does not fit the schema")
-            self.refused.append((statement, reason))
             if len(self.schema.unchecked) == known:
                 entry = Unchecked("statement", f"the server would refuse it: {reason}", refusal.table)
                 self.schema.unchecked.append(replace(entry, name=statement.opening, location=statement.location))
@@ -106,17 +120,21 @@ class Replay:
         return actions
 
     def run(self, statements: Iterable[Statement]) -> "Replay":
-        """Applies them all. Where a file stops splitting, what came before is kept and the rest is unchecked."""
+        """Applies all the statements that can be read."""
+        for statement in self.readable(statements):
+            self.apply(statement)
+        return self
+
+    def readable(self, statements: Iterable[Statement]) -> Iterator[Statement]:
+        """Yields statements up to where their file stops splitting, and notes the rest as unchecked."""
         try:
-            for statement in statements:
-                self.apply(statement)
+            yield from statements
         except FileError as error:
             if error.line is None:
                 raise
             reason = f"{error.problem}; the rest of the file was not read"
             location = Location(error.file, error.line)
-            self.schema.unchecked.append(Unchecked("file", reason, None, error.file, location, unparsable=True))
-        return self
+            self.schema.unchecked.append(Unchecked("file", reason, None, error.file, location, Cause.UNPARSABLE))
 
     def result(self) -> Schema:
         """A copy of the schema so far, without the bookkeeping tables. The replay can go on."""
@@ -137,7 +155,8 @@ class Replay:
                 reason = entry.reason if entry.unparsable else entry.reason + hint
                 called = (f.body for f in self.schema.functions.values() if has_word(statement.sql, f.plain_name))
                 sql = entry.sql or "\n".join([statement.sql, *(() if refused else called)])
-                unchecked[position] = replace(entry, reason=reason, refused=refused, sql=sql)
+                cause = Cause.REFUSED if refused else Cause.UNFOLLOWED if entry.refused else entry.cause
+                unchecked[position] = replace(entry, reason=reason, cause=cause, sql=sql)
 
     def _apply_declared(self, statement: Statement, key: str, block: Block) -> list[Action]:
         known = len(self.schema.unchecked)
@@ -148,9 +167,3 @@ class Replay:
             self.schema.unchecked[position] = replace(entry, reason=f"in the declared effect of {key}: {entry.reason}")
         flags: set[Flag] = {"declared", "repeatable"} if block.repeatable else {"declared"}
         return [replace(action, flags=action.flags | flags) for action in actions or [Action("other")]]
-
-
-def _may_mark_session(statement: Statement, action: Action) -> bool:
-    if action.verb == "set":
-        return not (action.name or "").endswith("timeout")
-    return action.verb == "other" and statement.sql[:5].upper() not in ("GRANT", "REVOK", "ALTER")

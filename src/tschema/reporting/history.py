@@ -109,9 +109,9 @@ def _steps(
         replay = Replay(schema.dialect, blocks=blocks)
         for version in versions:
             manifest = directory.manifest(version)
-            statements = list(_statements(directory.files(manifest), schema.dialect))
-            actions = [action for statement in statements for action in replay.apply(statement)]
-            yield version, manifest.description, len(statements), actions, replay.schema
+            effects = list(map(replay.effect_of, _statements(directory.files(manifest), schema.dialect)))
+            actions = [action for effect in effects for action in effect.actions]
+            yield version, manifest.description, len(effects), actions, replay.schema
         return
     for version in versions:
         # Each version is one whole template, which stands for every index that is made from it.

@@ -11,7 +11,7 @@ from typing import TypeVar
 from tschema.backends.base.editing import find
 from tschema.backends.base.parser import Parser
 from tschema.model.action import Action, Flag, Kind, SchemaObject
-from tschema.model.schema import Schema, Unchecked
+from tschema.model.schema import Cause, Schema, Unchecked
 from tschema.model.statement import Location, Statement
 from tschema.model.table import Column, Table
 from tschema.syntax.comments import comments_by_line
@@ -90,6 +90,9 @@ class GrammarParser(Parser):
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)
         self.reading = Reading(Statement(""), self.dialect)
+        self.start_session()
+
+    def start_session(self) -> None:
         #: These last only as long as the connection, so they are no part of the schema.
         self.temporary_tables: set[str] = set()
 
@@ -114,7 +117,7 @@ class GrammarParser(Parser):
         reason = f"the server would refuse it: {obstacle.reason}" if certain else obstacle.reason
         opening = statement.opening
         entry = Unchecked("statement", reason, obstacle.table, opening, statement.location, sql=statement.sql)
-        self.schema.unchecked.append(replace(entry, refused=certain))
+        self.schema.unchecked.append(replace(entry, cause=Cause.REFUSED if certain else Cause.ABSENT))
         if not certain:
             return actions
         return [

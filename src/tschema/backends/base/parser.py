@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 
 from tschema.model.action import Action
-from tschema.model.schema import Schema, Unchecked
+from tschema.model.schema import Cause, Schema, Unchecked
 from tschema.model.statement import Statement
+from tschema.model.table import Table
 from tschema.syntax.lexer import SyntaxProblem
 
 
@@ -21,20 +22,31 @@ class Parser(ABC):
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
+        #: Each table as it was before it was first replaced, or None if it was made, since a caller cleared this.
+        #: Only the backends whose costs depend on a table fill it.
+        self.replaced: dict[str, Table | None] = {}
+
+    @abstractmethod
+    def start_session(self) -> None:
+        """Forgets what lasts only as long as a connection."""
+
+    def dependants(self, table: str) -> list[str]:
+        """Returns the other tables that may limit how the server can change this one."""
+        return []
 
     def apply(self, statement: Statement) -> list[Action]:
         """What the statement does. One that cannot be followed is listed in `schema.unchecked`, and is opaque."""
-        table, location, unparsable = None, statement.location, True
+        table, location, cause = None, statement.location, Cause.UNPARSABLE
         try:
             return self.replay(statement)
         except NotUnderstood as error:
-            reason, table, unparsable = str(error), error.table, False
+            reason, table, cause = str(error), error.table, Cause.UNFOLLOWED
         except SyntaxProblem as error:
             reason, location = str(error), statement.locate(error.offset)
         except RecursionError:
             reason = "an expression is nested too deeply to follow"
         opening = statement.opening
-        self.schema.unchecked.append(Unchecked("statement", reason, table, opening, location, unparsable))
+        self.schema.unchecked.append(Unchecked("statement", reason, table, opening, location, cause))
         return [Action("opaque", table=table)]
 
     @abstractmethod

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from tschema.linter.refusals import unfollowed_cause
 from tschema.linter.rule import ALL, Example, Problem, Rule
 from tschema.linter.subject import Subject
 from tschema.model.schema import Unchecked
 from tschema.model.statement import Location
 from tschema.model.wording import listed
+from tschema.replay.refusals import unfollowed_cause
 from tschema.syntax.hints import pasting_hint
 
 

@@ -33,12 +33,7 @@ _SHELL_COMMANDS = ("SOURCE", "COPY", "CONSISTENCY", "SERIAL", "TRACING", "PAGING
 class CassandraParser(Parser):
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)
-        self.keyspaces = Keyspaces(schema)
-        #: The words of the definitions that were not followed, among which are the names that they would have made.
-        self._lost_words: set[str] = set()
-        for entry in schema.unchecked:
-            if not entry.refused:
-                self._note_lost(entry.sql)
+        self.start_session()
         self._handlers: dict[str, Callable[[Cursor, Source], Action | list[Action]]] = {
             "CREATE KEYSPACE": lambda cursor, _: self.keyspaces.define(cursor, create=True),
             "ALTER KEYSPACE": lambda cursor, _: self.keyspaces.define(cursor, create=False),
@@ -61,6 +56,14 @@ class CassandraParser(Parser):
             "CREATE TRIGGER": self._create_trigger,
             "DROP TRIGGER": self._drop_trigger,
         }
+
+    def start_session(self) -> None:
+        self.keyspaces = Keyspaces(self.schema)
+        #: The words of the definitions that were not followed, among which are the names that they would have made.
+        self._lost_words: set[str] = set()
+        for entry in self.schema.unchecked:
+            if not entry.refused:
+                self._note_lost(entry.sql)
 
     def apply(self, statement: Statement) -> list[Action]:
         actions = super().apply(statement)

@@ -15,7 +15,6 @@ from tschema.backends.mysql.parser.state import MysqlState
 from tschema.backends.mysql.routines import Routines
 from tschema.errors import FileError
 from tschema.model.action import Action, Flag
-from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.syntax.clauses import read_guard, read_name
 from tschema.syntax.cursor import Cursor
@@ -37,8 +36,8 @@ _MAINTENANCE = ("OPTIMIZE", "ANALYZE", "REPAIR", "CHECK", "CHECKSUM")
 
 
 class MysqlParser(MysqlState):
-    def __init__(self, schema: Schema) -> None:
-        super().__init__(schema)
+    def start_session(self) -> None:
+        super().start_session()
         self._dynamic = DynamicSql(self)
 
     def apply(self, statement: Statement) -> list[Action]:

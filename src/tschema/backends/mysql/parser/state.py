@@ -24,15 +24,25 @@ class MysqlState(GrammarParser):
 
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)
-        self.session = Variables()
         self.routines = Routines(schema)
-        #: The collation of each database that a statement created.
-        self._databases: dict[str, str | None] = {}
         #: By kind and lower-case name, the table that last was or held an object. Entries here and below can be stale.
         self._owners: dict[tuple[Kind, str], str] = {}
         self._children: dict[str, dict[str, None]] = defaultdict(dict)
         for table in schema.tables.values():
             self._register(table)
+
+    def start_session(self) -> None:
+        super().start_session()
+        self.session = Variables()
+        #: The collation of each database that a statement created.
+        self._databases: dict[str, str | None] = {}
+
+    def dependants(self, table: str) -> list[str]:
+        return list(self._children.get(table, ()))
+
+    def table_to_change(self, name: str) -> Table:
+        self.replaced.setdefault(name, self.schema.tables.get(name))
+        return super().table_to_change(name)
 
     def relation(self, name: str) -> Table | View | None:
         return self.schema.tables.get(name) or self.schema.views.get(name)

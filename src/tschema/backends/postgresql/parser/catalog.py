@@ -14,7 +14,7 @@ from tschema.backends.postgresql.options import LOCAL_COLUMNS, OUTSIDE_MODEL
 from tschema.backends.postgresql.parser.source import Source
 from tschema.backends.postgresql.typenames import spell_type
 from tschema.model.action import Action, Flag, Kind, SchemaObject, Verb
-from tschema.model.schema import Schema, Sequence, Unchecked, View
+from tschema.model.schema import Cause, Schema, Sequence, Unchecked, View
 from tschema.model.statement import Statement
 from tschema.model.table import ForeignKey, Table
 
@@ -69,25 +69,13 @@ class Catalog:
         self.schema = schema
         self.default = schema.default_namespace or "public"
         self.initial_path = list(dict.fromkeys([self.default, "public"]))
-        self.search_path = self.initial_path
-        self.path_after_transaction: list[str] | None = None
         self.source = Source(Statement(""))
         #: Consequences of the statement in hand.
         self.implied: list[Action] = []
-        #: The text of the statements that may have done anything.
-        self.opaque: list[str] = []
         #: An empty table that stands for an undeclared one while an ALTER TABLE is read.
         self.stand_in: str | None = None
-        #: Temporary and foreign tables, and their indexes, which the model leaves out.
-        self.outside_model = set(schema.options.get(OUTSIDE_MODEL, "").splitlines())
-        #: Inherited columns that a table also declares itself, and so keeps when its parent drops them.
-        self.local_columns = {line.partition("\t")[::2] for line in schema.options.get(LOCAL_COLUMNS, "").splitlines()}
-        #: The composite type of each table that was created OF one.
-        self.typed_tables: dict[str, str] = {}
-        #: The column of each NOT NULL constraint that was given a name, by table and name.
-        self.not_null_names: dict[tuple[str, str], str] = {}
-        #: The start of the open transaction, which has no name, and its savepoints.
-        self.savepoints: list[tuple[str, int]] = []
+        #: See Parser.replaced.
+        self.replaced: dict[str, Table | None] = {}
         self._undo: list[Callable[[], object]] = []
         self._edited: set[str] = set()
         self._tables = Concordance(schema.tables, text_of)
@@ -101,6 +89,25 @@ class Catalog:
         relations: list[Table | View] = [*schema.tables.values(), *schema.views.values()]
         for relation in relations:
             self.register(relation)
+        self.start_session()
+
+    def start_session(self) -> None:
+        """Forgets all that the schema itself does not say."""
+        schema = self.schema
+        self.search_path = self.initial_path
+        self.path_after_transaction: list[str] | None = None
+        #: The text of the statements that may have done anything.
+        self.opaque: list[str] = []
+        #: Temporary and foreign tables, and their indexes, which the model leaves out.
+        self.outside_model = set(schema.options.get(OUTSIDE_MODEL, "").splitlines())
+        #: Inherited columns that a table also declares itself, and so keeps when its parent drops them.
+        self.local_columns = {line.partition("\t")[::2] for line in schema.options.get(LOCAL_COLUMNS, "").splitlines()}
+        #: The composite type of each table that was created OF one.
+        self.typed_tables: dict[str, str] = {}
+        #: The column of each NOT NULL constraint that was given a name, by table and name.
+        self.not_null_names: dict[tuple[str, str], str] = {}
+        #: The start of the open transaction, which has no name, and its savepoints.
+        self.savepoints: list[tuple[str, int]] = []
 
     def start(self, statement: Statement) -> int:
         """Turns to the next statement. Gives the mark to which `undo` can return."""
@@ -162,6 +169,7 @@ class Catalog:
 
     def add_table(self, table: Table) -> Table:
         self._edited.add(table.name)
+        self.replaced.setdefault(table.name, self.schema.tables.get(table.name))
         return self.put(self.schema.tables, table.name, table)
 
     def set_part(self, holder: str, group: str, name: str, part: object | None) -> None:
@@ -216,7 +224,7 @@ class Catalog:
             return flagged(action, "no_effect")
         if (self.schema.live or (holder and self.relation(holder))) and not self._may_exist(name):
             raise Refused(f"{what} does not exist", action)
-        self.note_unchecked(f"{what} is not declared before this statement", action.table)
+        self.note_absent(what, action.table)
         return action
 
     def need_columns(self, action: Action, names: Iterable[str]) -> None:
@@ -231,12 +239,13 @@ class Catalog:
         plain = split_signature(name)[0].rpartition(".")[2].lower()
         return any(plain in sql.lower() or "execute" in sql.lower() for sql in self.opaque)
 
-    def note_unchecked(self, reason: str, table: str | None = None) -> None:
-        """Lists the statement in hand as unchecked, once."""
+    def note_absent(self, what: str, table: str | None = None) -> None:
+        """Lists the statement in hand as unchecked, once, since it works on something that the model lacks."""
         statement, unchecked = self.source.statement, self.schema.unchecked
         opening = statement.opening
         if not unchecked or (unchecked[-1].name, unchecked[-1].location) != (opening, statement.location):
-            unchecked.append(Unchecked("statement", reason, table, opening, statement.location))
+            reason = f"{what} is not declared before this statement"
+            unchecked.append(Unchecked("statement", reason, table, opening, statement.location, Cause.ABSENT))
 
     def note_unchecked_object(self, kind: str, name: str, reason: str) -> None:
         """Lists a table or a view as unchecked."""

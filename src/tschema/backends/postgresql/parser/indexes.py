@@ -190,7 +190,7 @@ def attach_index(catalog: Catalog, table: str, parent: str, child: str) -> None:
     """ALTER INDEX ... ATTACH PARTITION."""
     holder, plain = catalog.index_holder(child), catalog.split(child)[1]
     if holder is None:
-        catalog.note_unchecked(f"index {child} is not declared before this statement", table)
+        catalog.note_absent(f"index {child}", table)
         return
     catalog.set_part(holder.name, "indexes", plain, with_options(holder.indexes[plain], {PARENT_INDEX: parent}))
     _validate_if_complete(catalog, table, parent)

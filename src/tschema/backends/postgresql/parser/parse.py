@@ -44,6 +44,13 @@ class PostgresqlParser(Parser):
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)
         self._catalog = Catalog(schema)
+        self.replaced = self._catalog.replaced
+
+    def start_session(self) -> None:
+        self._catalog.start_session()
+
+    def dependants(self, table: str) -> list[str]:
+        return self._catalog.children(table)
 
     def replay(self, statement: Statement) -> list[Action]:
         catalog = self._catalog

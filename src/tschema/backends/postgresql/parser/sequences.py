@@ -80,7 +80,7 @@ def _owner(catalog: Catalog, parts: tuple[str, ...]) -> tuple[str, str] | None:
         return None
     table = catalog.schema.tables.get(catalog.find_relation(parts[:-1]))
     if table is None or parts[-1] not in table.columns:
-        catalog.note_unchecked(f"column {'.'.join(parts)} is not declared before this statement")
+        catalog.note_absent(f"column {'.'.join(parts)}")
         return None
     return table.name, parts[-1]
 

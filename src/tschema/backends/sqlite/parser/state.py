@@ -25,7 +25,6 @@ class SqliteState(GrammarParser):
 
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)
-        self._pragmas: dict[str, str] = {}
         #: By kind and lower-case name, the table or view that last was or held an object. Entries can be stale.
         self._owners: dict[tuple[Kind, str], str] = {}
         #: By the lower-case name of a table that does not exist yet, the tables whose foreign keys point at it.
@@ -35,6 +34,10 @@ class SqliteState(GrammarParser):
         relations: list[Table | View] = [*schema.tables.values(), *schema.views.values()]
         for relation in relations:
             self._register(relation)
+
+    def start_session(self) -> None:
+        super().start_session()
+        self._pragmas: dict[str, str] = {}
 
     def is_on(self, pragma: str) -> bool:
         value = self._pragmas.get(pragma, "").lower()

@@ -32,7 +32,7 @@ _BY_NAME = "CREATE INDEX by_name ON people (name);"
 )
 def drop_table(step: Step) -> Iterator[Problem]:
     """A statement drops a table, a schema, a database or a keyspace, or truncates a table."""
-    if step.position in step.change.rebuilds:
+    if step.position in step.rebuilds:
         return
     reached = [action for action in step.doing("drop") if "implied" in action.flags]
     for action in step.doing("drop", "table", "schema", "database"):
@@ -127,7 +127,7 @@ def rename_object(step: Step) -> Iterator[Problem]:
             if rebuild.reads(name) and not rebuild.has(name) and not column.generated:
                 detail = f"The rebuild of {rebuild.new.name} reads {name}, but keeps no column of that name."
                 yield Problem(detail, rebuild.new.name, (name,))
-    if step.position in step.change.rebuilds:
+    if step.position in step.rebuilds:
         return
     for action in step.doing("rename", "table", "view", "column", "schema"):
         new = action.after.name if action.after else action.options.get("to", "another name")
@@ -277,8 +277,8 @@ def index_replaced_late(step: Step) -> Iterator[Problem]:
         if "implied" in action.flags or step.is_new_part(action) or (isinstance(old, Index) and not old.valid):
             continue
         # SQLite's readers never see the middle of a transaction, and a rebuild cannot keep an index.
-        rebuilt = (position in step.change.rebuilds for position, _ in step.change.by_table.get(action.table, ()))
-        if step.dialect == "sqlite" and (step.session.in_transaction or any(rebuilt)):
+        rebuilt = (position in step.rebuilds for position, _ in step.change.by_table.get(action.table, ()))
+        if step.dialect == "sqlite" and (step.effect.in_transaction or any(rebuilt)):
             continue
         tables = [action.table] if action.table else step.change.by_table
         later = [index for table in tables for index in _built(step.later(table))]

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from tschema.linter import expressions
-from tschema.linter.changes import needs_autocommit
 from tschema.linter.rule import POSTGRESQL, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
 from tschema.linter.rules.migration.rows import changes_type, rewrite_count
@@ -13,6 +12,7 @@ from tschema.linter.wording import causes
 from tschema.model.action import Action
 from tschema.model.cost import Cost
 from tschema.model.table import Index
+from tschema.replay.changes import needs_autocommit
 
 _BUILD = "CREATE INDEX CONCURRENTLY by_name ON people (name);"
 _ADULTS = "ALTER TABLE people ADD CONSTRAINT adult CHECK (age >= 18)"
@@ -74,7 +74,7 @@ def pg_blocking_index(step: Step) -> Iterator[Problem]:
 def pg_needs_autocommit(step: Step) -> Iterator[Problem]:
     """A transaction or a DO block holds a CONCURRENTLY statement or VACUUM, or a transaction uses an enum value that
     it added."""
-    sql, in_transaction = step.statement.sql, step.session.in_transaction
+    sql, in_transaction = step.statement.sql, step.effect.in_transaction
     if sql[:2].upper() == "DO" and (found := _IN_A_BLOCK.search(expressions.block_code(sql))):
         yield Problem(f"{' '.join(found[1].upper().split())} cannot run in a DO block.")
     elif in_transaction and (action := next(filter(needs_autocommit, step.actions), None)):
@@ -206,12 +206,12 @@ def pg_table_rewrite(step: Step) -> Iterator[Problem]:
 )
 def pg_lock_timeout(step: Step) -> Iterator[Problem]:
     """A statement takes a lock that blocks writes, and no `lock_timeout` is set."""
-    limit = step.session.settings.get("lock_timeout", "")
-    if re.search("[1-9]", limit) or "pg-lock-timeout" in step.session.reported:
+    limit = step.effect.settings.get("lock_timeout", "")
+    if re.search("[1-9]", limit) or "pg-lock-timeout" in step.reported:
         return
     locks = (
         cost for cost in step.costs if cost.blocks and cost.action and cost.action.verb not in ("update", "delete")
     )
     if cost := next(locks, None):
-        step.session.reported.add("pg-lock-timeout")
+        step.reported.add("pg-lock-timeout")
         yield Problem(f"This waits for a lock on {cost.table or 'each table'} for as long as it takes.", cost.table)

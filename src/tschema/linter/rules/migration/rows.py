@@ -240,7 +240,7 @@ def is_member_change(action: Action) -> bool:
 
 
 def rewrite_count(step: Step, table: str | None) -> str:
-    earlier = step.session.rewrites[table]
+    earlier = step.rewrites[table]
     return f" That is rewrite {earlier + 1} of it in this upgrade." if earlier else ""
 
 

@@ -62,7 +62,7 @@ def sqlite_unsafe_rebuild(step: Step) -> Iterator[Problem]:
     """A rebuild loses an index or a trigger, copies `*` into columns that stand in another order, drops a table that
     others refer to without turning foreign keys off, leaves their references pointing at the dropped table, or is
     stopped by a view."""
-    if step.change.rebuilds:
+    if step.rebuilds:
         yield from _misplaced(step)
         yield from _stopped_by_view(step)
     if step.rebuild:
@@ -82,7 +82,7 @@ def _misplaced(step: Step) -> Iterator[Problem]:
 
 def _stopped_by_view(step: Step) -> Iterator[Problem]:
     """Renaming a table checks every view, and one that reads the table just dropped no longer compiles."""
-    if step.session.settings.get("legacy_alter_table", "0") not in _OFF:
+    if step.effect.settings.get("legacy_alter_table", "0") not in _OFF:
         return
     for action in step.actions:
         if (action.verb, action.kind) == ("rename", "table") and action.after:

@@ -7,18 +7,13 @@ from functools import cached_property
 
 from tschema.backends.base.cost import effective
 from tschema.config.settings import Block
-from tschema.linter.rebuilds import Rebuild, find_rebuilds
-from tschema.linter.refusals import unfollowed_cause
 from tschema.model.action import Action
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
+from tschema.replay.created import Created
+from tschema.replay.effect import Effect
+from tschema.replay.refusals import unfollowed_cause
 from tschema.replay.replay import Replay
-
-
-@dataclass(frozen=True, slots=True)
-class Effect:
-    statement: Statement
-    actions: Sequence[Action]
 
 
 @dataclass(frozen=True)
@@ -38,13 +33,6 @@ class Change:
             for action in effective(effect.actions):
                 found[action.table].append((position, action))
         return dict(found)
-
-    @cached_property
-    def rebuilds(self) -> Mapping[int, Rebuild]:
-        """SQLite's table rebuilds, by the position of each statement that renames or drops the old table."""
-        if self.end.dialect != "sqlite":
-            return {}
-        return find_rebuilds([(effect.statement, effect.actions) for effect in self.effects], self.end)
 
     @cached_property
     def leaves_autocommit(self) -> bool:
@@ -69,19 +57,29 @@ def excerpt(schema: Schema, effects: Iterable[Effect]) -> Schema:
 
 
 class Changes:
-    """Changes in order, from a starting schema. `whole` is False where that may lack tables which the database has."""
+    """Holds changes in order, from a starting schema.
 
-    def __init__(self, start: Schema, blocks: Mapping[str, Block] | None = None, whole: bool = True) -> None:
+    `whole` is False where that may lack tables which the database has. With `one_run`, a table stays new through the
+    later changes, since nothing has used it in between.
+    """
+
+    def __init__(
+        self, start: Schema, blocks: Mapping[str, Block] | None = None, whole: bool = True, one_run: bool = False
+    ) -> None:
         self.start = start
         self.blocks = blocks
         self.whole = whole
+        self.one_run = one_run
         self.in_order: list[Change] = []
-        self._recorder: _Recorder | None = None
+        self._recorder: Recorder | None = None
 
-    def add(self, name: str, files: Iterable[Iterable[Statement]]) -> None:
-        self._recorder = self._recorder or _Recorder(self.start, self.blocks, self.whole)
-        effects = self._recorder.record(files)
-        self.in_order.append(Change(name, effects, excerpt(self._recorder.schema, effects)))
+    def add(self, name: str, files: Iterable[Iterable[Statement]]) -> Sequence[Effect]:
+        """Replays one more change, and returns the effect of each of its statements."""
+        recorder = self._recorder = self._recorder or Recorder(self)
+        effects = [recorder.record(statement) for file in files for statement in recorder.readable(file)]
+        recorder.end_version()
+        self.in_order.append(Change(name, effects, excerpt(recorder.schema, effects)))
+        return effects
 
     def add_template(self, name: str, end: Schema, file: str) -> None:
         """It takes the names of the indices that it meets, so that the findings they had already are not new."""
@@ -96,22 +94,26 @@ class Changes:
         return self._recorder.result() if self._recorder else self.in_order[-1].end if self.in_order else self.start
 
 
-class _Recorder(Replay):
-    def __init__(self, start: Schema, blocks: Mapping[str, Block] | None, whole: bool) -> None:
-        super().__init__(start.dialect, start, blocks)
-        self._whole = whole
-        self._effects: list[Effect] = []
+class Recorder(Replay):
+    """Replays changes from their start. It knows which tables are new, and doubts the refusals that it should."""
 
-    def record(self, files: Iterable[Iterable[Statement]]) -> list[Effect]:
-        self._effects = []
-        for statements in files:
-            self.run(statements)
-        self.end_version()
-        return self._effects
+    def __init__(self, changes: Changes) -> None:
+        super().__init__(changes.start.dialect, changes.start, changes.blocks)
+        self._whole, self._one_run = changes.whole, changes.one_run
+        self.created = Created()
 
-    def apply(self, statement: Statement) -> list[Action]:
+    def record(self, statement: Statement) -> Effect:
+        effect = self.effect_of(statement, self.created.tables)
+        self.created.follow(statement, effect.actions, self.schema)
+        return effect
+
+    def end_version(self) -> None:
+        super().end_version()
+        self.created = Created(self.created.tables if self._one_run else set())
+
+    def _follow(self, statement: Statement) -> list[Action]:
         known = len(self.schema.unchecked)
-        actions = super().apply(statement)
+        actions = super()._follow(statement)
         refusal = next((entry for entry in self.schema.unchecked[known:] if entry.refused), None)
         if refusal and unfollowed_cause(refusal, self.schema.unchecked):
             actions = [replace(action, flags=action.flags - {"refused"}) for action in actions]
@@ -119,7 +121,6 @@ class _Recorder(Replay):
             actions = [_assumed_present(action) for action in actions]
             if not any(action.verb == "opaque" or "refused" in action.flags for action in actions):
                 del self.schema.unchecked[known:]
-        self._effects.append(Effect(statement, actions))
         return actions
 
 

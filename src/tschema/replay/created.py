@@ -1,0 +1,64 @@
+"""What earlier statements have created, which nothing can be using yet."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+
+from tschema.backends.base.cost import effective
+from tschema.model.action import Action
+from tschema.model.schema import Schema
+from tschema.model.statement import Statement
+from tschema.syntax.lexer import SyntaxProblem, tokenize
+
+
+def created_table(statement: str, dialect: str) -> str | None:
+    """Returns the name in CREATE TABLE, of a temporary table too."""
+    if statement[:6].upper() != "CREATE":
+        return None
+    with suppress(SyntaxProblem):
+        tokens = islice(tokenize(statement, dialect), 1, 8)
+        words = [token for token in tokens if token.key not in ("TEMP", "TEMPORARY", "IF", "NOT", "EXISTS")]
+        return words[1].value if len(words) > 1 and words[0].key == "TABLE" else None
+    return None
+
+
+@dataclass
+class Created:
+    #: The tables and views, by the names that they have now.
+    tables: set[str] = field(default_factory=set)
+    #: By table, the kind and the present name of everything else.
+    parts: dict[str | None, set[tuple[str | None, str | None]]] = field(default_factory=dict)
+
+    def follow(self, statement: Statement, actions: Sequence[Action], schema: Schema) -> None:
+        for action in effective(actions):
+            if action.kind in ("table", "view"):
+                self._follow_table(action)
+            elif action.kind:
+                self._follow_part(action)
+            elif action.verb == "other":
+                # The model holds no temporary table.
+                temporary = created_table(statement.sql, schema.dialect)
+                if temporary and temporary not in schema.tables:
+                    self.tables.add(temporary)
+
+    def _follow_table(self, action: Action) -> None:
+        name = action.table or action.name or ""
+        if action.verb == "create":
+            self.tables.add(name)
+        elif action.verb in ("drop", "rename"):
+            parts = self.parts.pop(name, set())
+            if action.verb == "rename" and action.after:
+                self.parts[action.after.name] = parts
+                if name in self.tables:
+                    self.tables.add(action.after.name)
+            self.tables.discard(name)
+
+    def _follow_part(self, action: Action) -> None:
+        parts, part = self.parts.setdefault(action.table, set()), (action.kind, action.name)
+        if action.verb == "create" and action.before is None:
+            parts.add(part)
+        elif action.verb in ("drop", "rename") and part in parts:
+            parts.remove(part)
+            if action.verb == "rename":
+                parts.add((action.kind, action.after.name if action.after else action.options.get("to")))
