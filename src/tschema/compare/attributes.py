@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from tschema.backends.base.comparer import Comparer
+from tschema.model.kinds import fields_of
 from tschema.model.table import Table
 
 #: Fields that hold SQL, which only the backend can compare.
@@ -33,7 +34,7 @@ class Verdict:
 @cache
 def compared_fields(kind: type) -> tuple[str, ...]:
     """An object's own attributes: not its name, nor the objects that it holds, which are compared one by one."""
-    held = {"indexes", "triggers"} | ({"columns", "foreign_keys", "checks", "policies"} if kind is Table else set())
+    held = fields_of(kind.__name__).values()
     return tuple(field.name for field in fields(kind) if field.compare and field.name not in {"name", *held})
 
 

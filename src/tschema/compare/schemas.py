@@ -8,27 +8,11 @@ from tschema.backends import get_backend
 from tschema.backends.base.comparer import Comparer
 from tschema.compare.attributes import Memo, Verdict, judge
 from tschema.compare.unchecked import UncheckedScope, is_whole_kind
-from tschema.model.action import Kind
 from tschema.model.difference import Difference
+from tschema.model.kinds import RELATIONS, SCHEMA_OBJECTS, TABLE_PARTS, VIEW_PARTS, Kind, objects_of
 from tschema.model.records import is_bookkeeping
 from tschema.model.schema import Schema, Unchecked, View
 from tschema.model.table import Table
-
-_SCHEMA_PARTS: dict[Kind, str] = {
-    "extension": "extensions",
-    "type": "types",
-    "sequence": "sequences",
-    "function": "functions",
-}
-_VIEW_PARTS: dict[Kind, str] = {"index": "indexes", "trigger": "triggers"}
-_TABLE_PARTS: dict[Kind, str] = {
-    "column": "columns",
-    "index": "indexes",
-    "foreign_key": "foreign_keys",
-    "check": "checks",
-    "trigger": "triggers",
-    "policy": "policies",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +76,7 @@ def _in_doubt(difference: Difference, cause: Unchecked) -> list[Unchecked]:
     if cause.kind == "statement":
         place = f" at {cause.location}" if cause.location else ""
         reason = f"it looks {difference.change}, but the unchecked statement{place} may account for that"
-    elif is_whole_kind(cause) or (cause.name is None and cause.kind not in ("table", "view")):
+    elif is_whole_kind(cause) or (cause.name is None and cause.kind not in RELATIONS):
         reason = cause.reason
     else:
         return []  # The cause names the object already.
@@ -113,10 +97,12 @@ class _Walk:
         expected, actual = self._comparer.expected, self._comparer.actual
         yield from (Difference("missing", "schema", None, n) for n in expected.namespaces if n not in actual.namespaces)
         yield from (Difference("extra", "schema", None, n) for n in actual.namespaces if n not in expected.namespaces)
-        for kind, part in _SCHEMA_PARTS.items():
-            yield from self._objects(kind, getattr(expected, part), getattr(actual, part), None)
-        yield from self._relations("table", expected.tables, actual.tables)
-        yield from self._relations("view", expected.views, actual.views)
+        for kind in SCHEMA_OBJECTS:
+            ours, theirs = objects_of(expected, kind), objects_of(actual, kind)
+            if kind in RELATIONS:
+                yield from self._relations(kind, ours, theirs)
+            else:
+                yield from self._objects(kind, ours, theirs, None)
 
     def _relations(self, kind: Kind, expected: Mapping[str, Any], actual: Mapping[str, Any]) -> Iterator[Difference]:
         for name, ours in expected.items():
@@ -136,7 +122,7 @@ class _Walk:
         if self._column_order and isinstance(expected, Table) and _reordered(expected, actual):
             verdict = replace(verdict, different=(*verdict.different, "column_order"))
         yield from self._changed(kind, expected, actual, expected, verdict)
-        for member, part in (_TABLE_PARTS if kind == "table" else _VIEW_PARTS).items():
+        for member, part in (TABLE_PARTS if kind == "table" else VIEW_PARTS).items():
             yield from self._objects(member, getattr(expected, part), getattr(actual, part), expected)
 
     def _objects(

@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 
 from tschema.model.difference import Difference
+from tschema.model.kinds import RELATIONS
 from tschema.model.schema import Schema, Sequence, Unchecked
 from tschema.model.table import Index
 
@@ -60,7 +61,7 @@ class _Reach:
         entry = self.entry
         if is_whole_kind(entry):
             return difference.kind == entry.kind and difference.change == self._lacks
-        if entry.kind in ("table", "view"):
+        if entry.kind in RELATIONS:
             return difference.table == (entry.name or entry.table)
         return (
             difference.kind == entry.kind
@@ -71,7 +72,7 @@ class _Reach:
     def _statement_covers(self, difference: Difference) -> bool:
         if self._may_remake(_holder(difference)) or self._may_remove_any(difference):
             return True
-        is_member = difference.table is not None and difference.kind not in ("table", "view")
+        is_member = difference.table is not None and difference.kind not in RELATIONS
         if not is_member and difference.change not in (self._lacks, "changed"):
             # Its side has the object and the other does not, which only its removal would explain.
             return bool(self._words & _REMOVES) and self._mentions(difference.name)
@@ -146,4 +147,4 @@ def _holder(difference: Difference) -> str | None:
     thing = difference.expected or difference.actual
     if isinstance(thing, Sequence):
         return thing.owner[0] if thing.owner else None
-    return None if difference.kind in ("table", "view") else difference.table
+    return None if difference.kind in RELATIONS else difference.table

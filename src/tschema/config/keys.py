@@ -21,8 +21,8 @@ from tschema.config.settings import (
     Signature,
     TableNotes,
 )
-from tschema.model.action import Kind
 from tschema.model.events import warn
+from tschema.model.kinds import Kind
 
 FORMAT = 1
 NAMED_KINDS = ("table", "column", "index", "foreign_key", "check", "view")

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tschema.compare.attributes import UNCOMPARED_OPTIONS
+from tschema.compare.attributes import UNCOMPARED_OPTIONS, compared_fields
 from tschema.model.action import SchemaObject
 from tschema.model.difference import Difference
-from tschema.model.schema import Extension, Function, Sequence, Type, View
+from tschema.model.kinds import noun_of
+from tschema.model.schema import Function, Sequence, Type, View
 from tschema.model.table import Check, Column, ForeignKey, Index, IndexKey, Policy, Table, Trigger
 from tschema.model.wording import count
 
@@ -24,7 +25,7 @@ def noun(difference: Difference) -> str:
             return "materialized view"
         case Function(kind=kind):
             return kind
-    return difference.kind.replace("_", " ")
+    return noun_of(difference.kind)
 
 
 def definition(thing: SchemaObject) -> str:
@@ -98,8 +99,12 @@ def _outline(thing: SchemaObject) -> str:
             return _type(thing)
         case Function():
             return _function(thing)
-        case Extension():
-            return ""
+    # A kind with no wording of its own lists its attributes.
+    kind: type = type(thing)
+    values = {name: attribute_value(thing, name) for name in compared_fields(kind)}
+    return ", ".join(
+        f"{name} {value}" for name, value in values.items() if value and name not in ("options", "comment")
+    )
 
 
 def _table(table: Table) -> str:

@@ -9,8 +9,9 @@ from tschema.backends import get_backend
 from tschema.backends.base.cost import effective, says
 from tschema.linter.quoting import Quoting
 from tschema.linter.rebuilds import Rebuild, find_rebuilds
-from tschema.model.action import Action, Kind, Verb
+from tschema.model.action import Action, Verb
 from tschema.model.cost import Cost
+from tschema.model.kinds import Kind
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.model.table import Table

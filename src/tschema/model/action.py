@@ -4,18 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from tschema.model.kinds import Kind
 from tschema.model.schema import Extension, Function, Sequence, Type, View
 from tschema.model.table import Check, Column, ForeignKey, Index, Policy, Table, Trigger, no_options
 
 SchemaObject = (
     Table | Column | Index | ForeignKey | Check | Trigger | Policy | View | Sequence | Type | Function | Extension
 )
-
-#: A primary key or a unique constraint is an `index`. `database` covers keyspaces too; `schema` is PostgreSQL's.
-Kind = Literal[
-    "table", "column", "index", "foreign_key", "check", "trigger", "policy",
-    "view", "sequence", "type", "function", "extension", "schema", "database",
-]  # fmt: skip
 
 Verb = Literal[
     # The schema.

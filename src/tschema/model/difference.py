@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tschema.model.action import Kind, SchemaObject
+from tschema.model.action import SchemaObject
+from tschema.model.kinds import Kind
 
 
 @dataclass(frozen=True, slots=True)

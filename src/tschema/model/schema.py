@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import Literal
+from typing import Any, Literal
 
+from tschema.model.kinds import SCHEMA_OBJECTS
 from tschema.model.statement import Location
 from tschema.model.table import Check, Column, Index, Table, Trigger, no_options
 
@@ -144,14 +145,11 @@ class Schema:
 
     def copy(self) -> "Schema":
         """A schema that later changes to this one leave alone."""
+        objects: dict[str, Any] = {held: dict(getattr(self, held)) for held in SCHEMA_OBJECTS.values()}
+        objects["tables"] = {name: table.copy() for name, table in self.tables.items()}
         return replace(
             self,
-            tables={name: table.copy() for name, table in self.tables.items()},
-            views=dict(self.views),
-            sequences=dict(self.sequences),
-            types=dict(self.types),
-            functions=dict(self.functions),
-            extensions=dict(self.extensions),
+            **objects,
             namespaces=list(self.namespaces),
             options=dict(self.options),
             unchecked=list(self.unchecked),

@@ -11,8 +11,9 @@ only the backend can tell whether two of them mean the same.
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import Literal
+from typing import Any, Literal
 
+from tschema.model.kinds import TABLE_PARTS
 from tschema.model.statement import Location
 
 NO_OPTIONS: Mapping[str, str] = MappingProxyType({})
@@ -185,13 +186,5 @@ class Table:
 
     def copy(self) -> "Table":
         """A table that later changes to this one leave alone."""
-        return replace(
-            self,
-            columns=dict(self.columns),
-            indexes=dict(self.indexes),
-            foreign_keys=dict(self.foreign_keys),
-            checks=dict(self.checks),
-            triggers=dict(self.triggers),
-            policies=dict(self.policies),
-            options=dict(self.options),
-        )
+        parts: dict[str, Any] = {held: dict(getattr(self, held)) for held in TABLE_PARTS.values()}
+        return replace(self, **parts, options=dict(self.options))

@@ -2,22 +2,14 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tschema.compare.schemas import compare
-from tschema.model.action import Action, Kind
+from tschema.model.action import Action
 from tschema.model.difference import Difference
+from tschema.model.kinds import KINDS, RELATIONS, SCHEMA_OBJECTS, TABLE_PARTS, Kind, noun_of, objects_of
 from tschema.model.schema import Schema, View
 from tschema.model.table import Table
-
-_PARTS: dict[Kind, str] = {
-    "column": "columns", "index": "indexes", "foreign_key": "foreign_keys", "check": "checks", "trigger": "triggers",
-    "policy": "policies",
-}  # fmt: skip
-_COLLECTIONS: dict[Kind, str] = {
-    "table": "tables", "view": "views", "sequence": "sequences", "type": "types", "function": "functions",
-    "extension": "extensions",
-}  # fmt: skip
 
 
 class Key(NamedTuple):
@@ -28,17 +20,17 @@ class Key(NamedTuple):
 
     def __str__(self) -> str:
         name = f"{self.owner}.{self.name}" if self.kind == "column" else self.name
-        return f"{self.kind.replace('_', ' ')} {name}"
+        return f"{noun_of(self.kind)} {name}"
 
 
 def key_of(subject: Action | Difference) -> Key:
     assert subject.kind
     name = subject.name or subject.table or ""
-    return Key(subject.kind, (subject.table or "") if subject.kind in _PARTS else name, name)
+    return Key(subject.kind, (subject.table or "") if subject.kind in TABLE_PARTS else name, name)
 
 
 def changes_schema(action: Action) -> bool:
-    modelled = action.kind in _PARTS or action.kind in _COLLECTIONS or action.kind == "schema"
+    modelled = action.kind in KINDS or action.kind == "schema"
     return modelled and action.verb in ("create", "alter", "rename", "drop") and "no_effect" not in action.flags
 
 
@@ -46,7 +38,7 @@ def new_key(action: Action) -> Key:
     """What a renamed object is called afterwards."""
     old = key_of(action)
     name = action.after.name if action.after else action.options.get("to", old.name)
-    return Key(old.kind, old.owner if old.kind in _PARTS else name, name)
+    return Key(old.kind, old.owner if old.kind in TABLE_PARTS else name, name)
 
 
 def keys_of(actions: Iterable[Action]) -> set[Key]:
@@ -55,31 +47,27 @@ def keys_of(actions: Iterable[Action]) -> set[Key]:
 
 
 def parts_of(table: Table | None) -> list[Key]:
-    return [Key(kind, table.name, name) for kind, part in _PARTS.items() if table for name in getattr(table, part)]
+    return [Key(kind, table.name, name) for kind, part in TABLE_PARTS.items() if table for name in getattr(table, part)]
 
 
 def excerpt(schema: Schema, keys: Collection[Key]) -> Schema:
     """A copy with only what is, or holds, these objects. Types stay, since they give columns their meaning."""
     names = dict.fromkeys(key.owner for key in keys)
-    return replace(
-        schema,
-        tables={name: schema.tables[name].copy() for name in names if name in schema.tables},
-        views={name: schema.views[name] for name in names if name in schema.views},
-        sequences={name: schema.sequences[name] for name in names if name in schema.sequences},
-        functions={name: schema.functions[name] for name in names if name in schema.functions},
-        types=dict(schema.types),
-        extensions=dict(schema.extensions),
-        namespaces=list(schema.namespaces),
-        unchecked=[],
-    )
+    kept: dict[str, Any] = {}
+    for held in SCHEMA_OBJECTS.values():
+        objects = getattr(schema, held)
+        kept[held] = {name: objects[name] for name in names if name in objects}
+    kept["tables"] = {name: table.copy() for name, table in kept["tables"].items()}
+    kept |= {"types": dict(schema.types), "extensions": dict(schema.extensions)}
+    return replace(schema, **kept, namespaces=list(schema.namespaces), unchecked=[])
 
 
 def overlay(base: Schema, other: Schema, keys: Collection[Key]) -> Schema:
     """An excerpt of `base` in which these parts of tables are as `other` has them."""
     result = excerpt(base, keys)
     for key in keys:
-        if part := getattr(other.tables[key.owner], _PARTS[key.kind]).get(key.name):
-            getattr(result.tables[key.owner], _PARTS[key.kind])[key.name] = part
+        if part := objects_of(other.tables[key.owner], key.kind).get(key.name):
+            objects_of(result.tables[key.owner], key.kind)[key.name] = part
     return result
 
 
@@ -96,19 +84,19 @@ def definition_differences(action: Action, live: Schema) -> list[Difference]:
     actual, expected = excerpt(live, [key]), excerpt(live, [key])
     if action.after is None or key.kind == "schema":
         return []
-    if key.kind in _COLLECTIONS:
-        getattr(expected, _COLLECTIONS[key.kind])[key.name] = action.after
+    if key.kind in SCHEMA_OBJECTS:
+        objects_of(expected, key.kind)[key.name] = action.after
     elif holder := expected.tables.get(key.owner) or expected.views.get(key.owner):
-        parts = {**getattr(holder, _PARTS[key.kind]), key.name: action.after}
-        changed = replace(holder, **{_PARTS[key.kind]: parts})  # type: ignore[arg-type]
+        parts = {**objects_of(holder, key.kind), key.name: action.after}
+        changed = replace(holder, **{TABLE_PARTS[key.kind]: parts})  # type: ignore[arg-type]
         getattr(expected, "views" if isinstance(holder, View) else "tables")[key.owner] = changed
     found = compare(replace(expected, live=False), actual).differences
-    return [difference for difference in found if key.kind in ("table", "view") or key_of(difference) == key]
+    return [difference for difference in found if key.kind in RELATIONS or key_of(difference) == key]
 
 
 def holds(schema: Schema, key: Key) -> bool:
     if key.kind == "schema":
         return key.name in schema.namespaces
-    if key.kind in _COLLECTIONS:
-        return key.name in getattr(schema, _COLLECTIONS[key.kind])
-    return key.name in getattr(schema.tables.get(key.owner) or schema.views.get(key.owner), _PARTS[key.kind], ())
+    if key.kind in SCHEMA_OBJECTS:
+        return key.name in objects_of(schema, key.kind)
+    return key.name in getattr(schema.tables.get(key.owner) or schema.views.get(key.owner), TABLE_PARTS[key.kind], ())

@@ -1,9 +1,13 @@
 """Describes the model's tables and other objects in the report's terms."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
 from tschema.config.settings import TableNotes
+from tschema.drift.describe import definition
 from tschema.linter.comments import without_directives
+from tschema.model.kinds import SCHEMA_OBJECTS, TABLE_PARTS, Kind, noun_of, objects_of
 from tschema.model.schema import Function, Schema, Sequence, Type, View
 from tschema.model.table import Check, Column, Index, IndexKey, Policy, Size, Table, Trigger
 from tschema.reporting.document import ColumnEntry, Definition, IndexEntry, Since, TableEntry
@@ -48,11 +52,7 @@ def table_entry(
         options={**{name: value for name, value in layout.items() if value}, **dict(sorted(table.options.items()))},
         columns=columns,
         indexes=tuple(_index_entry(index, since("index", index.name)) for index in indexes),
-        rules=(
-            *map(_check, table.checks.values()),
-            *map(_trigger, table.triggers.values()),
-            *map(_policy, table.policies.values()),
-        ),
+        rules=tuple(_definitions(table, _RULE_KINDS)),
         since=since("table", table.name),
         estimated_rows=size.rows,
         estimated_bytes=size.bytes,
@@ -61,11 +61,16 @@ def table_entry(
 
 def other_objects(schema: Schema) -> Iterator[Definition]:
     """Everything but the tables. A sequence that belongs to a column is part of that column."""
-    yield from map(_view, schema.views.values())
-    yield from map(_type, schema.types.values())
-    yield from map(_function, schema.functions.values())
-    yield from (_sequence(sequence) for sequence in schema.sequences.values() if not sequence.owner)
-    yield from (Definition("extension", name) for name in schema.extensions)
+    free = {name: sequence for name, sequence in schema.sequences.items() if not sequence.owner}
+    return _definitions(replace(schema, sequences=free), OTHER_KINDS)
+
+
+def _definitions(holder: Schema | Table, kinds: Iterable[Kind]) -> Iterator[Definition]:
+    """A kind with no wording here is described as a diff describes it."""
+    for kind in kinds:
+        describe = _DESCRIBERS.get(kind)
+        for name, thing in objects_of(holder, kind).items():
+            yield describe(thing) if describe else Definition(noun_of(kind), name, definition(thing))
 
 
 def _key_text(key: IndexKey) -> str:
@@ -192,3 +197,18 @@ def _joined(*parts: object) -> str:
 def _prose(*parts: str | None) -> str:
     """Each distinct text, as a paragraph. A comment that dismisses a finding describes nothing."""
     return "\n\n".join(dict.fromkeys(filter(None, (without_directives(part) for part in parts if part))))
+
+
+_DESCRIBERS: dict[Kind, Callable[[Any], Definition]] = {
+    "view": _view,
+    "type": _type,
+    "function": _function,
+    "sequence": _sequence,
+    "check": _check,
+    "trigger": _trigger,
+    "policy": _policy,
+}
+#: What a schema holds beside its tables, in the report's order: the kinds above, then the rest.
+OTHER_KINDS = [kind for kind in {**_DESCRIBERS, **SCHEMA_OBJECTS} if kind in SCHEMA_OBJECTS and kind != "table"]
+#: The parts of a table that have no section of their own.
+_RULE_KINDS = [kind for kind in TABLE_PARTS if kind not in ("column", "index", "foreign_key")]

@@ -11,6 +11,7 @@ from tschema.errors import FileError
 from tschema.files import read_text
 from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.action import Action, SchemaObject
+from tschema.model.kinds import SCHEMA_OBJECTS, TABLE_PARTS, noun_of
 from tschema.model.records import is_bookkeeping
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
@@ -18,6 +19,7 @@ from tschema.model.table import Column, Table
 from tschema.model.version import Version
 from tschema.replay.replay import Replay
 from tschema.reporting.document import Change, Since, VersionEntry
+from tschema.reporting.entries import OTHER_KINDS
 from tschema.sources.build import Builder
 from tschema.syntax.splitter import split
 from tschema.temporal.bundle import Store
@@ -27,21 +29,8 @@ from tschema.temporal.releases import first_release_with
 Key = tuple[str, str]
 Parts = Mapping[Key, SchemaObject]
 
-_TABLE_PARTS = {
-    "column": "columns",
-    "index": "indexes",
-    "foreign key": "foreign_keys",
-    "check": "checks",
-    "trigger": "triggers",
-    "policy": "policies",
-}
-_SCHEMA_PARTS = {
-    "view": "views",
-    "type": "types",
-    "function": "functions",
-    "sequence": "sequences",
-    "extension": "extensions",
-}
+_TABLE_PARTS = {noun_of(kind): held for kind, held in TABLE_PARTS.items()}
+_SCHEMA_PARTS = {noun_of(kind): SCHEMA_OBJECTS[kind] for kind in OTHER_KINDS}
 
 
 @dataclass(frozen=True)
@@ -208,7 +197,7 @@ class _Renames:
             old = action.name or action.table
             if action.verb != "rename" or not (action.kind and old and action.after) or "refused" in action.flags:
                 continue
-            new, kind = action.after.name, action.kind.replace("_", " ")
+            new, kind = action.after.name, noun_of(action.kind)
             if kind == "table":
                 self.tables[new] = self.tables.pop(old, old)
                 self.parts[new] = self.parts.pop(old, {})

@@ -7,6 +7,7 @@ from tschema.backends import get_backend
 from tschema.config.settings import Block
 from tschema.files import BUNDLE, read_text
 from tschema.layouts.versioned import SchemaDirectory
+from tschema.model.kinds import SCHEMA_OBJECTS
 from tschema.model.schema import Schema
 from tschema.model.version import Version
 from tschema.replay.replay import Replay
@@ -77,7 +78,7 @@ class Builder:
 
 def _merged(first: Schema, second: Schema) -> Schema:
     merged = first.copy()
-    for part in ("tables", "views", "sequences", "types", "functions", "extensions", "options"):
+    for part in (*SCHEMA_OBJECTS.values(), "options"):
         getattr(merged, part).update(getattr(second, part))
     merged.namespaces += [name for name in second.namespaces if name not in first.namespaces]
     merged.unchecked += second.unchecked

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any
 
 from tschema.backends import get_backend
+from tschema.model.kinds import SCHEMA_OBJECTS
 from tschema.model.schema import Schema
-
-_Object = TypeVar("_Object")
 
 
 def namespaces_of(schema: Schema) -> list[str]:
@@ -26,17 +25,14 @@ def limited(schema: Schema, wanted: Collection[str]) -> Schema:
         qualifier, dot, _ = name.partition("(")[0].partition(".")
         return (qualifier if dot and qualifier in known else default) in wanted
 
-    def kept(objects: dict[str, _Object]) -> dict[str, _Object]:
-        return {name: thing for name, thing in objects.items() if is_wanted(name)}
-
+    kept: dict[str, Any] = {
+        held: {name: thing for name, thing in getattr(schema, held).items() if is_wanted(name)}
+        for held in SCHEMA_OBJECTS.values()
+    }
+    kept["extensions"] = {}
     return replace(
         schema,
-        tables=kept(schema.tables),
-        views=kept(schema.views),
-        sequences=kept(schema.sequences),
-        types=kept(schema.types),
-        functions=kept(schema.functions),
-        extensions={},
+        **kept,
         namespaces=[name for name in schema.namespaces if name in wanted],
         unchecked=[entry for entry in schema.unchecked if entry.table is None or is_wanted(entry.table)],
     )

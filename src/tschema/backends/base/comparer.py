@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from tschema.model.action import Kind
 from tschema.model.difference import Difference
+from tschema.model.kinds import Kind
 from tschema.model.schema import Schema
 from tschema.model.table import Table
 

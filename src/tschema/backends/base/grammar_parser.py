@@ -10,7 +10,8 @@ from typing import TypeVar
 
 from tschema.backends.base.editing import find
 from tschema.backends.base.parser import Parser
-from tschema.model.action import Action, Flag, Kind, SchemaObject
+from tschema.model.action import Action, Flag, SchemaObject
+from tschema.model.kinds import Kind
 from tschema.model.schema import Cause, Schema, Unchecked
 from tschema.model.statement import Location, Statement
 from tschema.model.table import Column, Table

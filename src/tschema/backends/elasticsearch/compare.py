@@ -6,8 +6,8 @@ from dataclasses import replace
 from tschema.backends.base.comparer import Comparer
 from tschema.backends.elasticsearch import mappings, parameters, settings
 from tschema.backends.elasticsearch.parser.parse import COMPOSED, MAPPING_ONLY, PATTERNS
-from tschema.model.action import Kind
 from tschema.model.difference import Difference
+from tschema.model.kinds import Kind
 from tschema.model.schema import Schema
 from tschema.model.table import Table
 

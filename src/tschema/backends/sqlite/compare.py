@@ -12,8 +12,8 @@ from tschema.backends.sqlite.names import shadows
 from tschema.backends.sqlite.parser.definitions import AUTOINDEX, ROWID_KEY, UNNAMED
 from tschema.backends.sqlite.parser.queries import result_columns
 from tschema.backends.sqlite.parser.renaming import are_renamed, unqualified
-from tschema.model.action import Kind
 from tschema.model.difference import Difference
+from tschema.model.kinds import Kind
 from tschema.model.schema import Schema, View
 from tschema.model.table import Table
 from tschema.syntax.lexer import SyntaxProblem, Token, tokenize

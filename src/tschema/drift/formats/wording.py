@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from tschema.drift.outcome import Attribute, Drift, Outcome, object_path
+from tschema.model.kinds import RELATIONS, noun_of
 from tschema.model.schema import Unchecked
 from tschema.model.wording import count, listed
 
@@ -31,7 +32,7 @@ def groups(differences: Sequence[Drift]) -> dict[tuple[str, str], list[Drift]]:
     whole: dict[tuple[str, str], list[Drift]] = {}
     members: dict[tuple[str, str], list[Drift]] = {}
     for difference in fold_partitions(differences):
-        if difference.table is None or difference.kind in ("table", "view"):
+        if difference.table is None or difference.kind in RELATIONS:
             whole.setdefault((f"{difference.kind.capitalize()}s", ""), []).append(difference)
         else:
             members.setdefault(("In", difference.table), []).append(difference)
@@ -69,7 +70,7 @@ def unchecked_subject(entry: Unchecked) -> tuple[str, str]:
     """What kind of thing it is, and its name."""
     name = object_path(entry.kind, entry.table, entry.name)
     cut = entry.kind == "statement" and len(" ".join(entry.sql[:400].split())) > len(name)
-    return entry.kind.replace("_", " "), name.rstrip() + (" ..." if cut else "")
+    return noun_of(entry.kind), name.rstrip() + (" ..." if cut else "")
 
 
 def label(attribute: Attribute) -> str:

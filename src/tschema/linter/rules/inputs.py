@@ -6,6 +6,7 @@ from itertools import islice
 
 from tschema.linter.rule import ALL, Example, Problem, Rule
 from tschema.linter.subject import Subject
+from tschema.model.kinds import SCHEMA_OBJECTS, objects_of
 from tschema.model.schema import Unchecked
 from tschema.model.statement import Location
 from tschema.model.wording import listed
@@ -97,7 +98,7 @@ def unchecked_statement(subject: Subject) -> Iterator[Problem]:
 def empty_schema(subject: Subject) -> Iterator[Problem]:
     """The files that are read as a schema define no table, nor any other object."""
     schema = subject.schema
-    parts = (schema.tables, schema.views, schema.sequences, schema.types, schema.functions, schema.extensions)
+    parts = (objects_of(schema, kind) for kind in SCHEMA_OBJECTS)
     if subject.files and not (any(parts) or schema.namespaces or schema.unchecked):
         yield Problem(f"No table is defined in {listed(subject.files)}.", location=Location(subject.files[0], 1))
 

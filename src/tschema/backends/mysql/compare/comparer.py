@@ -20,8 +20,8 @@ from tschema.backends.mysql.expressions.rewrites import truth
 from tschema.backends.mysql.expressions.tree import Node, node, same
 from tschema.backends.mysql.literals import as_catalogued, read_literal, string_value
 from tschema.backends.mysql.parser.columns import heeds_inline_references, inline_reference
-from tschema.model.action import Kind
 from tschema.model.difference import Difference
+from tschema.model.kinds import Kind, objects_of
 from tschema.model.schema import Schema, Unchecked
 from tschema.model.table import Column, ForeignKey, Index, Table
 from tschema.syntax.cursor import Cursor
@@ -86,11 +86,11 @@ class MysqlComparer(Comparer):
 
     def _generated_names(self) -> Iterator[tuple[Kind, str]]:
         """The server numbers names in order of arrival, so where both sides have such names they may be out of step."""
-        parts: dict[Kind, str] = {"index": "indexes", "foreign_key": "foreign_keys", "check": "checks"}
+        kinds: tuple[Kind, ...] = ("index", "foreign_key", "check")
         for name, ours in self.expected.tables.items():
             theirs = self.actual.tables.get(name)
-            for kind, part in parts.items() if theirs else ():
-                sides = getattr(ours, part), getattr(theirs, part)
+            for kind in kinds if theirs else ():
+                sides = objects_of(ours, kind), objects_of(theirs, kind)
                 if sides[0] != sides[1] and _unmatched(*reversed(sides)):
                     yield from ((kind, each) for each in _unmatched(*sides))
 

@@ -15,7 +15,8 @@ from tschema.backends.mysql.parser.keys import enforced
 from tschema.backends.mysql.parser.options import set_options, stated_collation, with_option
 from tschema.backends.mysql.parser.partitioning import alter_partitions
 from tschema.backends.mysql.parser.state import MysqlState
-from tschema.model.action import Action, Flag, Kind, Verb
+from tschema.model.action import Action, Flag, Verb
+from tschema.model.kinds import Kind
 from tschema.model.table import Check, Column, Index, Table
 
 T = TypeVar("T")

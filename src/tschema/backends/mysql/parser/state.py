@@ -12,7 +12,7 @@ from tschema.backends.mysql.parser.columns import (
 from tschema.backends.mysql.parser.keys import Key
 from tschema.backends.mysql.parser.variables import Variables
 from tschema.backends.mysql.routines import Routines
-from tschema.model.action import Kind
+from tschema.model.kinds import Kind
 from tschema.model.schema import Schema, View
 from tschema.model.table import Table
 from tschema.syntax.clauses import read_qualified_name

@@ -11,7 +11,8 @@ from tschema.backends.mysql.parser.keys import KEY_OPENINGS, Key, read_key
 from tschema.backends.mysql.parser.options import read_options, set_options
 from tschema.backends.mysql.parser.state import MysqlState
 from tschema.backends.mysql.partitions import read_partitioning
-from tschema.model.action import Action, Flag, Kind
+from tschema.model.action import Action, Flag
+from tschema.model.kinds import Kind
 from tschema.model.schema import Schema, View
 from tschema.model.table import Table
 from tschema.syntax.clauses import read_guard, read_list

@@ -9,19 +9,22 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from tschema.backends.postgresql.ddl.writing import Writer
-from tschema.backends.postgresql.expressions.references import GROUPS, pieces_of
+from tschema.backends.postgresql.expressions.references import pieces_of
 from tschema.backends.postgresql.families import inherits_from
 from tschema.backends.postgresql.names import quote_all, split_name, split_signature
 from tschema.backends.postgresql.options import IDENTITIES, UNSAID_NAMESPACES, extension_homes
 from tschema.backends.postgresql.typenames import routine_types
 from tschema.model.difference import Repair
+from tschema.model.kinds import TABLE_PARTS, Kind
 from tschema.model.schema import Function, Schema, Sequence, Type, View
 from tschema.model.table import Check, Column, ForeignKey, Index, Policy, Table, Trigger
 
 #: A table, a view, a sequence, a type or a routine: its class and its name.
 Subject = tuple[type, str]
 
-_GROUP_OF = dict(zip((Column, Index, ForeignKey, Check, Trigger, Policy), GROUPS.values(), strict=True))
+_KIND_OF: dict[type, Kind] = {
+    Column: "column", Index: "index", ForeignKey: "foreign_key", Check: "check", Trigger: "trigger", Policy: "policy",
+}  # fmt: skip
 
 
 class Phase(IntEnum):
@@ -52,14 +55,14 @@ class _Place(NamedTuple):
 
 def counterpart(schema: Schema, part: Any, table: str) -> Any:
     """The object of the same kind and name in a schema."""
-    if group := _GROUP_OF.get(type(part)):
-        parts = getattr(schema.tables.get(table) or schema.views.get(table), group, {})
+    if kind := _KIND_OF.get(type(part)):
+        parts = getattr(schema.tables.get(table) or schema.views.get(table), TABLE_PARTS[kind], {})
         return parts.get(part.name) if isinstance(parts, dict) else None
     return getattr(schema, f"{type(part).__name__.lower()}s").get(part.name)
 
 
 def key_of(part: Any, table: str) -> tuple[type, str, str]:
-    return type(part), table if type(part) in _GROUP_OF else "", part.name
+    return type(part), table if type(part) in _KIND_OF else "", part.name
 
 
 class Script:

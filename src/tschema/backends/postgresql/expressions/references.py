@@ -8,16 +8,11 @@ from tschema.backends.postgresql.expressions.queries import Normalizer
 from tschema.backends.postgresql.expressions.scalars import Mention
 from tschema.backends.postgresql.expressions.trees import BODY_PREFIX, EXPRESSION_PREFIX, body_tree
 from tschema.backends.postgresql.names import split_name
-from tschema.model.action import Kind
+from tschema.model.kinds import TABLE_PARTS, VIEW_PARTS, Kind
 from tschema.model.schema import Function, Schema, Type, View
 from tschema.model.table import Check, Column, Index, Policy, Table, Trigger
 from tschema.syntax.lexer import SyntaxProblem, tokenize
 
-#: The field of a table that holds each kind of part.
-GROUPS: dict[Kind, str] = {
-    "column": "columns", "index": "indexes", "foreign_key": "foreign_keys", "check": "checks", "trigger": "triggers",
-    "policy": "policies",
-}  # fmt: skip
 Form = Literal["expression", "query", "body"]
 _PREFIXES = {"expression": EXPRESSION_PREFIX, "query": "", "body": BODY_PREFIX}
 _FORMS: dict[type, Form] = {View: "query", Function: "body"}
@@ -104,9 +99,8 @@ def with_pieces(part: Any, table: str | None, edit: Callable[[Piece], str]) -> A
 
 
 def parts_of(relation: Table | View) -> Iterator[tuple[Kind, Any]]:
-    for kind, group in GROUPS.items():
-        if isinstance(relation, Table) or kind in ("index", "trigger"):
-            yield from ((kind, part) for part in getattr(relation, group).values())
+    for kind, held in (TABLE_PARTS if isinstance(relation, Table) else VIEW_PARTS).items():
+        yield from ((kind, part) for part in getattr(relation, held).values())
 
 
 def text_of(part: Table | View | Type | Function) -> str:

@@ -13,7 +13,8 @@ from tschema.backends.postgresql.names import choose_name, quote, split_name, sp
 from tschema.backends.postgresql.options import LOCAL_COLUMNS, OUTSIDE_MODEL
 from tschema.backends.postgresql.parser.source import Source
 from tschema.backends.postgresql.typenames import spell_type
-from tschema.model.action import Action, Flag, Kind, SchemaObject, Verb
+from tschema.model.action import Action, Flag, SchemaObject, Verb
+from tschema.model.kinds import Kind
 from tschema.model.schema import Cause, Schema, Sequence, Unchecked, View
 from tschema.model.statement import Statement
 from tschema.model.table import ForeignKey, Table

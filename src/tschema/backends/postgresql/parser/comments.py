@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from tschema.backends.postgresql.expressions.references import GROUPS
 from tschema.backends.postgresql.families import parents
 from tschema.backends.postgresql.grammar import Node, items, strings
 from tschema.backends.postgresql.options import INDEX_COMMENT, with_options
 from tschema.backends.postgresql.parser.catalog import Catalog
 from tschema.backends.postgresql.parser.constraints import not_null_column
-from tschema.backends.postgresql.parser.lookup import find_object, objects_of
+from tschema.backends.postgresql.parser.lookup import find_object
 from tschema.model.action import Action
+from tschema.model.kinds import TABLE_PARTS, objects_of
 
 
 def comment(catalog: Catalog, node: Node) -> list[Action]:
@@ -33,8 +33,8 @@ def comment(catalog: Catalog, node: Node) -> list[Action]:
     changed = replace(found.value.copy() if found.kind == "table" else found.value, comment=text)
     if node["objtype"] == "OBJECT_INDEX" and getattr(found.value, "constraint", None):
         changed = with_options(found.value, {INDEX_COMMENT: text})
-    if found.kind in GROUPS:
-        catalog.set_part(found.table or "", GROUPS[found.kind], found.name, changed)
+    if found.kind in TABLE_PARTS:
+        catalog.set_part(found.table or "", TABLE_PARTS[found.kind], found.name, changed)
     else:
         catalog.put(objects_of(schema, found.kind), found.name, changed)
     return [replace(action, after=changed)]

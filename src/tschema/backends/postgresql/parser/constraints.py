@@ -12,7 +12,8 @@ from tschema.backends.postgresql.parser.catalog import Catalog, Refused, has_con
 from tschema.backends.postgresql.parser.indexes import add_index, named, parameters, read_keys
 from tschema.backends.postgresql.parser.rewriting import qualified
 from tschema.backends.postgresql.parser.source import after
-from tschema.model.action import Action, Flag, Kind
+from tschema.model.action import Action, Flag
+from tschema.model.kinds import Kind
 from tschema.model.table import NO_OPTIONS, Check, Column, ForeignKey, Index, IndexKey, Table
 
 KEYS = ("CONSTR_PRIMARY", "CONSTR_UNIQUE", "CONSTR_EXCLUSION")

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from tschema.backends.postgresql.expressions.references import GROUPS, users
+from tschema.backends.postgresql.expressions.references import users
 from tschema.backends.postgresql.grammar import Node, items, strings
 from tschema.backends.postgresql.names import split_signature
 from tschema.backends.postgresql.parser.catalog import Catalog, Refused, flags_of
 from tschema.backends.postgresql.parser.indexes import attached_indexes
-from tschema.backends.postgresql.parser.lookup import RELATIONS, Found, find_object, objects_of
+from tschema.backends.postgresql.parser.lookup import RELATIONS, Found, find_object
 from tschema.backends.postgresql.parser.sequences import owned_sequences
 from tschema.backends.postgresql.typenames import routine_types
-from tschema.model.action import Action, Kind
+from tschema.model.action import Action
+from tschema.model.kinds import TABLE_PARTS, Kind, objects_of
 from tschema.model.table import Index
 
 
@@ -65,30 +66,30 @@ class _Removal:
             self.remove(follower)
         for dependant in list(self._dependants(found)):
             self._cascade(dependant, found)
-        if _key(found) not in self._named and not (found.kind in GROUPS and found.table in self._going):
+        if _key(found) not in self._named and not (found.kind in TABLE_PARTS and found.table in self._going):
             self.catalog.imply("drop", found.kind, found.table, found.value)
         if found.kind == "schema":
             self.catalog.set_namespaces([name for name in self.schema.namespaces if name != found.name])
-        elif found.kind in GROUPS and not self._exists(found):
+        elif found.kind in TABLE_PARTS and not self._exists(found):
             pass  # It was in the partition key, and so took its table along.
-        elif found.kind in GROUPS:
-            self.catalog.set_part(found.table or "", GROUPS[found.kind], found.name, None)
+        elif found.kind in TABLE_PARTS:
+            self.catalog.set_part(found.table or "", TABLE_PARTS[found.kind], found.name, None)
         else:
             self.catalog.remove(objects_of(self.schema, found.kind), found.name)
 
     def _exists(self, found: Found) -> bool:
-        if found.kind in GROUPS:
-            return found.name in getattr(self.catalog.relation(found.table or ""), GROUPS[found.kind], ())
+        if found.kind in TABLE_PARTS:
+            return found.name in getattr(self.catalog.relation(found.table or ""), TABLE_PARTS[found.kind], ())
         return found.kind == "schema" or found.name in objects_of(self.schema, found.kind)
 
     def _cascade(self, dependant: Found, on: Found) -> None:
         if _key(dependant) in self._seen or not self._exists(dependant):
             return
-        if dependant.kind in GROUPS and dependant.table in self._going:
+        if dependant.kind in TABLE_PARTS and dependant.table in self._going:
             return
         if "cascade" not in self.action.flags and _key(dependant) not in self._named:
             what = f"{dependant.kind.replace('_', ' ')} {dependant.name}"
-            where = f" of {dependant.table}" if dependant.kind in GROUPS else ""
+            where = f" of {dependant.table}" if dependant.kind in TABLE_PARTS else ""
             raise Refused(f"{what}{where} depends on {on.kind.replace('_', ' ')} {on.name}", self.action)
         column = dependant.value
         if dependant.kind == "column" and on.kind in ("sequence", "function") and not column.generated:

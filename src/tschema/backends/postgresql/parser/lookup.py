@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tschema.backends.postgresql.expressions.references import GROUPS
 from tschema.backends.postgresql.grammar import Node, items, strings
 from tschema.backends.postgresql.parser.catalog import Catalog, Parts
 from tschema.backends.postgresql.parser.constraints import find_constraint
 from tschema.backends.postgresql.parser.routines import find_routine
-from tschema.model.action import Action, Flag, Kind, Verb
-from tschema.model.schema import Schema
+from tschema.model.action import Action, Flag, Verb
+from tschema.model.kinds import TABLE_PARTS, Kind
 from tschema.model.table import Table
 
 RELATIONS: dict[str, Kind] = {
@@ -35,13 +34,8 @@ class Found:
         return Action(verb, self.kind, self.table, self.name, self.value, None, flags)
 
     def absent(self, catalog: Catalog, action: Action) -> Action:
-        holder = self.table if self.kind in GROUPS else None
+        holder = self.table if self.kind in TABLE_PARTS else None
         return catalog.not_declared(action, "constraint" if self.kind == "check" else self.kind, self.name, holder)
-
-
-def objects_of(schema: Schema, kind: Kind) -> dict[str, Any]:
-    objects: dict[str, Any] = getattr(schema, f"{kind}s")
-    return objects
 
 
 def find_object(catalog: Catalog, object_type: str, wrapped: Node) -> Found | None:
@@ -89,5 +83,5 @@ def find_part(catalog: Catalog, kind: Kind, table_parts: Parts, name: str) -> Fo
         return None
     if kind == "check" and isinstance(holder, Table) and (constraint := find_constraint(holder, name)):
         return Found(constraint[0], table, name, constraint[2])
-    parts = getattr(holder, GROUPS[kind], None)
+    parts = getattr(holder, TABLE_PARTS[kind], None)
     return Found(kind, table, name, parts.get(name) if isinstance(parts, dict) else None)

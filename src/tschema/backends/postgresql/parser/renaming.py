@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from tschema.backends.base import editing
-from tschema.backends.postgresql.expressions.references import GROUPS
 from tschema.backends.postgresql.families import inherits_from
 from tschema.backends.postgresql.grammar import Node
 from tschema.backends.postgresql.names import split_signature
@@ -20,12 +19,12 @@ from tschema.backends.postgresql.parser.lookup import (
     find_object,
     find_part,
     find_relation,
-    objects_of,
 )
 from tschema.backends.postgresql.parser.rewriting import follow_column_rename, follow_rename
 from tschema.backends.postgresql.parser.sequences import owned_sequences
 from tschema.backends.postgresql.parser.types import rename_member
-from tschema.model.action import Action, Kind
+from tschema.model.action import Action
+from tschema.model.kinds import TABLE_PARTS, Kind, objects_of
 from tschema.model.schema import Schema
 from tschema.model.table import Table
 
@@ -44,10 +43,10 @@ def rename(catalog: Catalog, node: Node) -> list[Action]:
     found = _subject(catalog, object_type, node)
     if found is None:
         return [_outside_model(catalog, node, object_type)]
-    if found.kind not in GROUPS:
+    if found.kind not in TABLE_PARTS:
         new = _moved_name(catalog, found, catalog.split(found.name)[0], new)
     action = _action(catalog, node, found, new)
-    if found.kind in GROUPS:
+    if found.kind in TABLE_PARTS:
         return [_rename_part(catalog, found, new, action)]
     return [_rename_whole(catalog, found, new, action)]
 
@@ -180,7 +179,7 @@ def _rename_namespace(catalog: Catalog, old: str, new: str) -> Action:
 
 
 def _rename_part(catalog: Catalog, found: Found, new: str, action: Action) -> Action:
-    name, group = found.table or "", GROUPS[found.kind]
+    name, group = found.table or "", TABLE_PARTS[found.kind]
     holder = catalog.relation(name)
     if found.kind == "column" and name in catalog.schema.views:
         return _rename_view_column(catalog, name, found.name, new, action)

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from tschema.backends.postgresql.expressions.references import GROUPS, Form, Piece, holding, pieces_of, with_pieces
+from tschema.backends.postgresql.expressions.references import Form, Piece, holding, pieces_of, with_pieces
 from tschema.backends.postgresql.expressions.scalars import Mention
 from tschema.backends.postgresql.expressions.trees import statement_tree
 from tschema.backends.postgresql.grammar import strings, walk
 from tschema.backends.postgresql.names import literal, quote
 from tschema.backends.postgresql.parser.catalog import Catalog
-from tschema.model.action import Kind
+from tschema.model.kinds import TABLE_PARTS, Kind
 from tschema.model.schema import View
 
 
@@ -92,7 +92,7 @@ def _edit_all(catalog: Catalog, found: list[tuple[Kind, str | None, Any]], edit:
         elif kind in ("view", "type", "function"):
             catalog.put(getattr(catalog.schema, f"{kind}s"), part.name, changed)
         else:
-            catalog.set_part(table or "", GROUPS[kind], part.name, changed)
+            catalog.set_part(table or "", TABLE_PARTS[kind], part.name, changed)
 
 
 def follow_label_rename(catalog: Catalog, enum: str, old: str, new: str) -> None:

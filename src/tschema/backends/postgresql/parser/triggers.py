@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from tschema.backends.postgresql.expressions.references import GROUPS
 from tschema.backends.postgresql.grammar import Node, strings
 from tschema.backends.postgresql.names import literal
 from tschema.backends.postgresql.options import deferral, present, trigger_events, trigger_timing
@@ -11,6 +10,7 @@ from tschema.backends.postgresql.parser.rewriting import qualified
 from tschema.backends.postgresql.parser.routines import routine_sql
 from tschema.backends.postgresql.parser.source import after
 from tschema.model.action import Action
+from tschema.model.kinds import TABLE_PARTS
 from tschema.model.table import Policy, Table, Trigger
 
 
@@ -71,7 +71,7 @@ def _bracketed_after(catalog: Catalog, keyword: str) -> str:
 
 def _add(catalog: Catalog, action: Action) -> Action:
     assert action.kind and action.table and action.name
-    holder, group, part = catalog.relation(action.table), GROUPS[action.kind], action.after
+    holder, group, part = catalog.relation(action.table), TABLE_PARTS[action.kind], action.after
     if action.table in catalog.outside_model:
         return Action("other")
     if holder is None:

@@ -12,17 +12,11 @@ from tschema.backends.sqlite.parser import renaming
 from tschema.backends.sqlite.parser.alter import why_not_droppable, why_only_when_empty
 from tschema.backends.sqlite.parser.definitions import FULL_TEXT_MODULES, ROWID_KEY
 from tschema.model.difference import Difference, Repair
+from tschema.model.kinds import TABLE_PARTS, objects_of
 from tschema.model.schema import Schema, View
 from tschema.model.table import Check, Column, ForeignKey, Index, Table, Trigger
 from tschema.syntax.cursor import Cursor
 
-_PARTS = {
-    "column": "columns",
-    "index": "indexes",
-    "foreign_key": "foreign_keys",
-    "check": "checks",
-    "trigger": "triggers",
-}
 _STOP_ON_ERROR = "best run with `sqlite3 -bail`. Without it, the last steps roll back if a table was not copied in full"
 _KEEP_CHILDREN = "with foreign keys on, dropping a table would delete the rows that refer to it"
 #: A row for each copy that is whole. A shell carries on after an error, so it drops a table even if its copy is not.
@@ -38,7 +32,7 @@ def _with_changes(actual: Schema, differences: Sequence[Difference], expected: S
     goal = actual.copy()
     goal.views = {name: replace(view, triggers=dict(view.triggers)) for name, view in goal.views.items()}
     # Stand-in names can clash between the sides, so everything old goes before anything new comes.
-    members = [d for d in differences if d.kind in _PARTS]
+    members = [d for d in differences if d.kind in TABLE_PARTS]
     for difference in members:
         if difference.actual:
             _members(goal, difference).pop(difference.actual.name, None)
@@ -56,7 +50,7 @@ def _with_changes(actual: Schema, differences: Sequence[Difference], expected: S
 
 def _members(schema: Schema, difference: Difference) -> Any:
     owner = difference.table or ""
-    return getattr(schema.tables.get(owner) or schema.views[owner], _PARTS[difference.kind])
+    return objects_of(schema.tables.get(owner) or schema.views[owner], difference.kind)
 
 
 def _change_relation(goal: Schema, difference: Difference) -> None:

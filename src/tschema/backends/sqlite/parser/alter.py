@@ -7,7 +7,8 @@ from tschema.backends.base.grammar_parser import IMPLIED, lookup
 from tschema.backends.sqlite.parser import renaming
 from tschema.backends.sqlite.parser.definitions import TableBuilder
 from tschema.backends.sqlite.parser.state import SqliteState
-from tschema.model.action import Action, Kind, Verb
+from tschema.model.action import Action, Verb
+from tschema.model.kinds import Kind
 from tschema.model.schema import Schema
 from tschema.model.table import Column, Table
 from tschema.syntax.clauses import read_name, read_rest

@@ -10,7 +10,8 @@ from tschema.backends.sqlite.parser.alter import alter_table
 from tschema.backends.sqlite.parser.definitions import TableBuilder, read_key, read_module_arguments
 from tschema.backends.sqlite.parser.queries import result_columns
 from tschema.backends.sqlite.parser.state import SqliteState
-from tschema.model.action import Action, Flag, Kind
+from tschema.model.action import Action, Flag
+from tschema.model.kinds import Kind
 from tschema.model.schema import View
 from tschema.model.table import Index, Table, Trigger
 from tschema.syntax.clauses import (

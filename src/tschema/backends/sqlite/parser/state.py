@@ -5,7 +5,7 @@ from dataclasses import replace
 from tschema.backends.base.concordance import Concordance
 from tschema.backends.base.editing import find, references_to
 from tschema.backends.base.grammar_parser import GrammarParser, spelled_as
-from tschema.model.action import Kind
+from tschema.model.kinds import Kind
 from tschema.model.schema import Schema, View
 from tschema.model.table import Table
 from tschema.syntax.clauses import (
