@@ -12,11 +12,15 @@ FilePath = str | os.PathLike[str]
 
 
 def as_target(url: str | Target) -> Target:
+    """Returns the target that a URL names. A target is returned as it is."""
     return parse_url(url) if isinstance(url, str) else url
 
 
 def is_index(target: Target, store: str | None) -> bool:
-    """Whether the schema is a document and not statements. Such a backend has one store, and any other is refused."""
+    """Tells whether the schema is a document and not statements.
+
+    Such a backend has one store, and any other is refused.
+    """
     if get_backend(target.backend).has_statements:
         return False
     if store:
@@ -25,5 +29,5 @@ def is_index(target: Target, store: str | None) -> bool:
 
 
 def as_names(names: Sequence[str]) -> tuple[str, ...]:
-    """A lone string is one name, not one for each letter."""
+    """Returns the names as a sequence. A lone string is one name, not one for each letter."""
     return (names,) if isinstance(names, str) else tuple(names)

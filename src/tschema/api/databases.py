@@ -39,7 +39,7 @@ def validate_health(url: str | Target) -> Health:
 
 
 def database_target(url: str | Target, verb: str) -> Target:
-    """Refuses one that names no database or keyspace."""
+    """Returns the URL's target, and refuses one that names no database or keyspace."""
     target = as_target(url)
     if is_index(target, None):
         raise TschemaError(f"the target is an index: use {verb}-index")

@@ -23,7 +23,7 @@ def drop_index(url: str | Target, index: str | None = None) -> None:
 
 
 def index_target(url: str | Target, index: str | None) -> Target:
-    """With the index in it. A target of any other backend is refused."""
+    """Returns the URL's target with the index in it. A target of any other backend is refused."""
     target = as_target(url)
     backend = get_backend(target.backend)
     if backend.has_statements:

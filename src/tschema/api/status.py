@@ -17,7 +17,7 @@ def status(
     release: str | None = None,
     history: bool = False,
 ) -> Status:
-    """Where the database stands against the latest version, or the one that is named. It only reads."""
+    """Reports where the database stands against the latest version, or the one that is named. It only reads."""
     target = as_target(url)
     if is_index(target, store):
         from tschema.migration import index

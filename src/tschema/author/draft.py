@@ -33,7 +33,7 @@ _VERBS = {"missing": "add", "extra": "drop", "changed": "change"}
 
 
 def first_version(full: Path, dialect: str, version: Version | None, description: str | None) -> NewVersionResult:
-    """With no version yet, the first is the full file itself."""
+    """Writes a directory's first version, which is the full file itself."""
     _require_readable(History(Schema(dialect), Builder(dialect).add_file(full).result(), Config()), full)
     version = version or FIRST_VERSION
     manifest = _manifest(version, version.text, description or "The first version", [full.name])
@@ -50,6 +50,7 @@ def next_version(
     description: str | None,
     allow_empty: bool,
 ) -> NewVersionResult:
+    """Writes the next version, with the statements that take the last one to the full file."""
     backend, full = get_backend(dialect), full_file_of(directory, dialect)
     if version and version <= directory.latest:
         raise TschemaError(f"{directory.path} already goes to {directory.latest}: a new version must come after that")

@@ -33,6 +33,8 @@ class Problem:
 
 @dataclass(frozen=True)
 class VerifiedSchema:
+    """What `verify` found in one schema directory."""
+
     path: str
     #: None if the directory could not be read at all.
     dialect: str | None = None
@@ -45,6 +47,8 @@ class VerifiedSchema:
 
 @dataclass(frozen=True)
 class VerifyResult:
+    """What `verify` found in all the directories that it checked."""
+
     schemas: tuple[VerifiedSchema, ...]
 
     @property
@@ -89,6 +93,8 @@ class DraftedStatement:
 
 @dataclass(frozen=True)
 class NewVersionResult:
+    """The version that `new-version` wrote, with its files and statements."""
+
     #: None if the versions already give the full file, so that nothing was made.
     version: str | None
     files: tuple[str, ...] = ()

@@ -26,7 +26,7 @@ from tschema.sources.build import Builder
 
 
 def find_schemas(top: Path) -> list[Path]:
-    """`top` if it is a schema directory, else every one beneath it."""
+    """Returns `top` if it is a schema directory, else every one beneath it."""
     if not top.is_dir():
         if top.exists():
             raise FileError("this is a file: name its directory", str(top))
@@ -45,6 +45,7 @@ def find_schemas(top: Path) -> list[Path]:
 
 
 def verify_schema(path: Path, top: Path, dialect: str | None, config_file: str | None) -> VerifiedSchema:
+    """Checks one schema directory: its layout, its statements, and that its versions give its full file."""
     config = load_config(config_file, [path, top])
     try:
         directory = SchemaDirectory(path)

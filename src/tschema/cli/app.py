@@ -34,7 +34,10 @@ COMMANDS = {
 
 
 def build_app(only: str | None = None) -> typer.Typer:
-    """With the name of a command, the others are left out: Typer takes a while to build each."""
+    """Builds the Typer application.
+
+    With the name of a command, the others are left out: Typer takes a while to build each.
+    """
     app = typer.Typer(
         name="tschema",
         cls=StrictGroup,
@@ -54,7 +57,10 @@ def build_app(only: str | None = None) -> typer.Typer:
 
 
 def fix_zsh_completion() -> None:
-    """Typer's script only registers its function when zsh loads it, so the first Tab in each shell would do nothing."""
+    """Makes zsh's completion script work when it is first loaded.
+
+    Typer's script only registers its function when zsh loads it, so the first Tab in each shell would do nothing.
+    """
     from typer._completion_shared import _completion_scripts
 
     _completion_scripts["zsh"] += 'if [[ $funcstack[1] == _%(prog_name)s ]]; then %(complete_func)s "$@"; fi\n'

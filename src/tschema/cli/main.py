@@ -33,10 +33,12 @@ _USAGE_WORDINGS = {
 
 
 def main() -> None:
+    """Runs the `tschema` executable, and exits with its status."""
     sys.exit(run(sys.argv[1:]))
 
 
 def run(arguments: Sequence[str], given: Globals | None = None, program: str = "tschema") -> int:
+    """Runs one command line, and returns its exit status."""
     arguments = _with_password_options_first(arguments)
     name = _command_name(arguments)
     if name is not None and name not in COMMANDS:
@@ -57,7 +59,7 @@ def invoke(arguments: Sequence[str], given: Globals, program: str) -> int:
 
 
 def guarded(action: Callable[[], int], program: str, command: str | None = None) -> int:
-    """The action's exit status; if it fails, one message and 1."""
+    """Runs an action and returns its exit status. A failure gives one message and 1."""
     # A stopped job is told by SIGTERM, and must clean up as after Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Imports and large models make many objects and hardly any garbage. Looking for it, above all once more at exit,

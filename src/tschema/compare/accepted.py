@@ -32,11 +32,12 @@ class HealthyPair:
 
 
 def facts_of(differences: Iterable[Difference]) -> set[Fact]:
+    """Splits differences into facts, one for each attribute that differs."""
     return {(d.kind, d.table, d.name, attribute) for d in differences for attribute in d.attributes or ("",)}
 
 
 def accept(comparison: Comparison, facts: set[Fact], reason: str) -> Comparison:
-    """With those facts as notes."""
+    """Returns the comparison with those facts as notes, no longer as differences."""
     if not facts:
         return comparison
     notes = (Note(reason, part) for part in _parts(comparison.differences, facts))

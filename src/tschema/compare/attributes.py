@@ -33,7 +33,7 @@ class Verdict:
 
 @cache
 def compared_fields(kind: type) -> tuple[str, ...]:
-    """An object's own attributes: not its name, nor the objects that it holds, which are compared one by one."""
+    """Names an object's own attributes: not its name, nor the objects that it holds, which are compared one by one."""
     held = fields_of(kind.__name__).values()
     return tuple(field.name for field in fields(kind) if field.compare and field.name not in {"name", *held})
 

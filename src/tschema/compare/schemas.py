@@ -17,7 +17,7 @@ from tschema.model.table import Table
 
 @dataclass(frozen=True, slots=True)
 class Note:
-    """Worth knowing, but not drift. With a difference, the message says why that one is harmless."""
+    """A remark that is not drift. With a difference, the message says why that one is harmless."""
 
     message: str
     difference: Difference | None = None
@@ -25,6 +25,8 @@ class Note:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The result of comparing two schemas: differences, what is unchecked, and notes."""
+
     differences: tuple[Difference, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
     notes: tuple[Note, ...] = ()
@@ -34,7 +36,7 @@ class Comparison:
 
 
 def compare(expected: Schema, actual: Schema, *, column_order: bool = False, memo: Memo | None = None) -> Comparison:
-    """How `actual` differs from `expected`. Neither is changed."""
+    """Finds how `actual` differs from `expected`. Neither is changed."""
     backend = get_backend(expected.dialect)
     comparer = backend.comparer(expected, actual)
     walk = _Walk(comparer, column_order and backend.ordered_columns, memo)

@@ -27,7 +27,7 @@ _MAY_BE_UNNAMED = frozenset({"index", "foreign_key", "check"})
 
 
 def is_whole_kind(entry: Unchecked) -> bool:
-    """Whether it stands for every object of a kind, as when a role may not see triggers."""
+    """Tells whether an entry stands for every object of a kind, as when a role may not see triggers."""
     return entry.kind != "statement" and entry.name is None and entry.table is None
 
 

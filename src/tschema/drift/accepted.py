@@ -17,7 +17,10 @@ from tschema.sources.load import Source
 
 
 def split_accepted(config: Config, dialect: str, difference: Difference) -> Iterator[tuple[Difference, str | None]]:
-    """In parts, each with its reason, since `table.column:default` accepts one attribute and leaves the others."""
+    """Splits a difference into parts, each with its reason.
+
+    `table.column:default` accepts one attribute and leaves the others.
+    """
     path = object_path(difference.kind, difference.table, difference.name)
     if not difference.attributes:
         yield difference, config.reason_to_accept(dialect, path, f"{path}:{difference.change}")

@@ -15,7 +15,7 @@ _CONSTRAINTS = {"primary": "primary key", "unique": "unique constraint", "exclud
 
 
 def noun(difference: Difference) -> str:
-    """What a person would call the object: `primary key` and `partition`, where the model has `index` and `table`."""
+    """Names the object as a person would: `primary key` and `partition`, where the model has `index` and `table`."""
     match difference.expected or difference.actual:
         case Index(constraint=str(constraint)):
             return _CONSTRAINTS[constraint]
@@ -29,7 +29,7 @@ def noun(difference: Difference) -> str:
 
 
 def definition(thing: SchemaObject) -> str:
-    """The object without its name. Two objects that differ have different definitions, their members aside."""
+    """Describes an object without its name. Two objects that differ have different definitions, their members aside."""
     extras = [f"{key} = {value}" for key, value in _options(thing).items()]
     comment = getattr(thing, "comment", None)
     return _words(_outline(thing), extras and f"WITH ({', '.join(extras)})", comment and f"COMMENT {comment!r}")

@@ -28,7 +28,10 @@ def diff_of(
     column_order: bool,
     versions: Sequence[Unchecked] = (),
 ) -> DiffResult:
-    """`patterns` are ignored as well as those of the configuration. `versions` are unchecked besides."""
+    """Compares the two sides, and returns the diff's result.
+
+    `patterns` are ignored as well as those of the configuration. `versions` are unchecked besides.
+    """
     if expected.schema.dialect == actual.schema.dialect:
         undeclared = [name for name in namespaces if name not in namespaces_of(expected.schema)]
         require_namespaces(actual, undeclared)

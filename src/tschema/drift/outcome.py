@@ -95,6 +95,7 @@ class Outcome:
 
 
 def drift_of(difference: Difference, comparison: Comparison) -> Drift:
+    """Turns a difference between model objects into plain text values."""
     expected, actual = difference.expected, difference.actual
     attributes = tuple(
         Attribute(name.removeprefix("options."), attribute_value(expected, name), attribute_value(actual, name))
@@ -124,7 +125,7 @@ def _shown(thing: SchemaObject | None, difference: Difference) -> str | None:
 
 
 def object_path(kind: str, table: str | None, name: str | None) -> str:
-    """`table.member`, or the bare name of anything else."""
+    """Returns `table.member`, or the bare name of anything else."""
     if table and name and kind not in ("table", "view", "statement"):
         return f"{table}.{name}"
     return name or table or ""

@@ -51,7 +51,9 @@ class Match:
 def rank_versions(
     actual: Schema, directory: SchemaDirectory, *, store: Store | None = None, config: Config | None = None
 ) -> list[Match]:
-    """Every shape, the nearest first. Versions that change only rows tie, and the oldest of them comes first.
+    """Holds every shape against a database, and returns them nearest first.
+
+    Versions that change only rows tie, and the oldest of them comes first.
 
     `store` is the bundled store that the directory is, or is a copy of: its variants are tried too.
     """

@@ -12,6 +12,8 @@ from tschema.model.difference import Repair
 
 @dataclass(frozen=True)
 class DiffResult(Outcome):
+    """The findings of a diff, which can write their own repair script."""
+
     _comparison: Comparison = field(repr=False, compare=False)
 
     def repair_script(self) -> str:

@@ -17,6 +17,7 @@ _REMAKE = "make it again with --write-baseline"
 
 
 def read_baseline(path: Path | str) -> Counter[Key]:
+    """Reads a baseline file, and counts its findings by key."""
     try:
         document = json.loads(read_text(path))
     except json.JSONDecodeError as error:
@@ -48,7 +49,10 @@ def _is_entry(entry: Any) -> bool:
 
 
 def write_baseline(path: Path | str, findings: Iterable[Finding]) -> None:
-    """One finding to a line, sorted, so that a change to the file is easy to review. It replaces only a baseline."""
+    """Writes a baseline, sorted and with one finding to a line, so that a change is easy to review.
+
+    It replaces only a baseline.
+    """
     path = Path(path)
     entries = ({key: value for key, value in zip(_FIELDS, found.key, strict=True) if value} for found in findings)
     lines = ",".join(f"\n  {line}" for line in sorted(map(json.dumps, entries)))
@@ -67,6 +71,7 @@ def _is_replaceable(path: Path) -> bool:
 
 
 def keys_of(findings: Iterable[Finding]) -> Counter[Key]:
+    """Counts findings by the key that a baseline knows them by."""
     return Counter(finding.key for finding in findings)
 
 

@@ -29,7 +29,7 @@ class Directive:
 
 
 def without_directives(comment: str) -> str:
-    """What is left of a comment to describe a table or a column."""
+    """Returns what is left of a comment to describe a table or a column."""
     return _DIRECTIVE.sub("", comment).strip()
 
 

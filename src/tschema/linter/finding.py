@@ -12,6 +12,8 @@ Key = tuple[str, str | None, tuple[str, ...], str | None, str | None]
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One problem that a rule found: what is wrong, why it matters, and the fix."""
+
     #: `F001` and so on, in the order raised. Numbers shift as the schema changes.
     id: str
     rule: str
@@ -99,6 +101,8 @@ class Summary:
 
 @dataclass(frozen=True)
 class LintResult:
+    """The findings of one run, and those that were accepted, baselined or inherited."""
+
     dialect: str
     summary: Summary
     #: The gravest first, then by table and number.

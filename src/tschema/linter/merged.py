@@ -12,7 +12,10 @@ SHARED_WORK = ("pg-table-rewrite", "pg-blocking-index", "mysql-blocking-alter")
 
 
 def as_merged(result: LintResult, stages: Sequence[Stage]) -> LintResult:
-    """Findings are only left out, so that those that stay keep the places and keys that dismissals go by."""
+    """Returns the result without the findings that merging saves.
+
+    Findings are only left out, so that those that stay keep the places and keys that dismissals go by.
+    """
     changed: dict[str, Finding | None] = {}
     for stage in (stage for stage in stages if stage.merged):
         versions = [str(migration.version) for migration in stage.migrations]

@@ -40,7 +40,10 @@ def lint_scope(
     baseline: Counter[Key] | None = None,
     namespaces: Sequence[str] = (),
 ) -> LintResult:
-    """Changes are judged statement by statement, and the design that they leave only where it is worse than before."""
+    """Checks a scope's schema and changes.
+
+    Changes are judged statement by statement, and the design that they leave only where it is worse than before.
+    """
     source, changes = scope.source, scope.changes
     text, whole = SourceText(source.texts), changes.whole if changes else True
     schema = changes.result() if changes else source.schema

@@ -30,6 +30,8 @@ _TABLES_PER_STRAY = 10
 
 @dataclass(frozen=True)
 class Scope:
+    """What one run looks at: a source, and any changes to judge against it."""
+
     #: With `changes`, its schema is the one that they start from.
     source: Source
     #: None for a schema as it stands. With none to judge, nothing about the design is new.
@@ -39,7 +41,7 @@ class Scope:
 
 
 def since(argument: Argument, version: Version, dialect: str, config: Config) -> Scope:
-    """The versions of a directory or a bundled store that come after `version`."""
+    """Returns the scope of the versions of a directory or a bundled store that come after `version`."""
     directory = _directory_of(argument, "--since")
     last = argument.version or directory.latest
     if version > last:
@@ -51,7 +53,7 @@ def since(argument: Argument, version: Version, dialect: str, config: Config) ->
 
 
 def pending(live: Source, argument: Argument | None, store: str | None) -> Scope:
-    """The versions that a database has yet to apply, judged against the schema that it has."""
+    """Returns the scope of the versions that a database has yet to apply, judged against the schema that it has."""
     record, dialect = live.record or Ledger(), live.schema.dialect
     if isinstance(record, TschemaError):
         raise record
@@ -80,7 +82,10 @@ def pending(live: Source, argument: Argument | None, store: str | None) -> Scope
 
 
 def migration_files(files: Sequence[Argument], base: Source | None, dialect: str, config: Config) -> Scope:
-    """Each file is one change. They start from `base`, or else from a schema about which nothing is known."""
+    """Returns the scope in which each file is one change.
+
+    They start from `base`, or else from a schema about which nothing is known.
+    """
     if stray := next((argument for argument in files if not argument.file), None):
         raise TschemaError(f"{stray.text} is not a file. For a directory of versions, use --since VERSION or --pending")
     if base is None and (scope := _in_directory(files, dialect, config)):
@@ -95,7 +100,10 @@ def migration_files(files: Sequence[Argument], base: Source | None, dialect: str
 
 
 def one_file(file: Argument, dialect: str, config: Config) -> Scope:
-    """A file alone is a migration if a manifest lists it, or if it changes what it does not define."""
+    """Returns the scope of a file alone.
+
+    The file is a migration if a manifest lists it, or if it changes what it does not define.
+    """
     if scope := _in_directory([file], dialect, config):
         return scope
     if not (get_backend(dialect).has_statements and file.content.strip()):
@@ -160,7 +168,10 @@ def _in_directory(files: Sequence[Argument], dialect: str, config: Config) -> Sc
 
 
 def with_surroundings(argument: Argument) -> Argument:
-    """The directory whose manifest lists a file, which tells its dialect better than the file does; else itself."""
+    """Returns the directory whose manifest lists a file, or else the file.
+
+    The directory tells the dialect better than the file does.
+    """
     home = _home(argument) if argument.file else None
     return Argument(argument.text, directory=home[0]) if home and not argument.dialect else argument
 

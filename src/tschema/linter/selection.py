@@ -17,6 +17,7 @@ _KEYWORDS = ("default", "all", *get_args(Group))
 
 
 def find_rule(name: str, location: Location | None = None) -> Rule:
+    """Returns the rule of this name, or raises an error that suggests another."""
     if rule := RULES.get(name.strip().lower()):
         return rule
     raise _error(f"there is no rule {name[:60]!r}: {suggest(name, RULES)} (--list-rules shows them all)", location)
@@ -27,7 +28,10 @@ def _error(problem: str, location: Location | None) -> TschemaError:
 
 
 class Selection:
-    """Raises TschemaError for a rule or a threshold that does not exist."""
+    """The rules of one run, with their severities and thresholds.
+
+    Raises TschemaError for a rule or a threshold that does not exist.
+    """
 
     def __init__(self, config: Config, select: Iterable[str] = (), ignore: Iterable[str] = ()) -> None:
         self._settings = config.rules

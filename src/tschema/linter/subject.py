@@ -102,7 +102,7 @@ class Subject:
 
 
 def unique_keys(table: Table) -> list[Index]:
-    """The unique indexes that cover every row and hold plain columns only."""
+    """Returns the unique indexes that cover every row and hold plain columns only."""
     return [
         index
         for index in table.indexes.values()

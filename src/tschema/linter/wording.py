@@ -7,7 +7,7 @@ from tschema.model.wording import count
 
 
 def size_of(dialect: str, tables: int, columns: int, foreign_keys: int, domains: int) -> str:
-    """A schema's counts, in its backend's own nouns."""
+    """Words a schema's counts, in its backend's own nouns."""
     if get_backend(dialect).has_statements:
         parts = [count(tables, "table"), count(columns, "column"), count(foreign_keys, "foreign key")]
     else:

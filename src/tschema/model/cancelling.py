@@ -12,7 +12,7 @@ _signal: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
 
 
 class Cancelled(BaseException):
-    """Like KeyboardInterrupt, it passes the handlers that forgive an error."""
+    """The run was cancelled. Like KeyboardInterrupt, this passes the handlers that forgive an error."""
 
 
 @contextmanager
@@ -29,10 +29,12 @@ def cancellable(signal: threading.Event | None) -> Iterator[None]:
 
 
 def is_cancelled() -> bool:
+    """Tells whether the current run has been asked to stop."""
     return (signal := _signal.get()) is not None and signal.is_set()
 
 
 def check_cancelled() -> None:
+    """Raises `Cancelled` if the current run has been asked to stop."""
     if is_cancelled():
         raise Cancelled
 

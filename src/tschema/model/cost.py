@@ -11,6 +11,8 @@ Blocks = Literal["writes", "reads and writes"]
 
 @dataclass(frozen=True, slots=True)
 class Cost:
+    """What one action does to one table: whether it rewrites, scans, blocks or destroys."""
+
     table: str | None
     #: It writes a new copy of the table.
     rewrites: bool = False
@@ -26,12 +28,15 @@ class Cost:
 
     @property
     def slow(self) -> bool:
-        """It takes longer the more rows there are."""
+        """Whether the change takes longer the more rows there are."""
         return self.rewrites or self.scans
 
 
 def per_table(costs: Iterable[Cost]) -> list[Cost]:
-    """One statement's costs, summed for each table: it rewrites a table once, under the strongest of its locks."""
+    """Sums one statement's costs for each table.
+
+    A statement rewrites a table once, under the strongest of its locks.
+    """
     groups: dict[str | None, list[Cost]] = {}
     for cost in costs:
         groups.setdefault(cost.table, []).append(cost)

@@ -9,6 +9,8 @@ from typing import Literal
 
 @dataclass(frozen=True, slots=True)
 class Event:
+    """One thing that a command says while it works."""
+
     #: `statement` comes as each one starts, and `progress` while it runs; `idle` when none is running any more.
     kind: Literal["info", "warning", "statement", "progress", "idle"]
     message: str = ""
@@ -37,13 +39,16 @@ def listening(listener: Listener | None, target: str = "") -> Iterator[None]:
 
 
 def emit(event: Event) -> None:
+    """Sends an event to the current listener, if there is one."""
     if listener := _listener.get():
         listener(event)
 
 
 def inform(message: str) -> None:
+    """Emits a message of progress."""
     emit(Event("info", message))
 
 
 def warn(message: str) -> None:
+    """Emits a warning."""
     emit(Event("warning", message))

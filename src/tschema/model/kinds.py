@@ -37,7 +37,7 @@ KINDS: Mapping[Kind, Place] = {
 
 
 def fields_of(holder: str) -> Mapping[Kind, str]:
-    """The kinds that the class of this name holds, each with its field."""
+    """Returns the kinds that the class of this name holds, each with its field."""
     return {kind: place.field for kind, place in KINDS.items() if holder in place.holders}
 
 
@@ -49,11 +49,11 @@ RELATIONS = ("table", "view")
 
 
 def objects_of(holder: object, kind: Kind) -> dict[str, Any]:
-    """The objects of one kind in a schema, a table or a view, by name. The dictionary is the holder's own."""
+    """Returns the objects of one kind in a schema, a table or a view, by name. The dictionary is the holder's own."""
     objects: dict[str, Any] = getattr(holder, KINDS[kind].field)
     return objects
 
 
 def noun_of(kind: str) -> str:
-    """A kind as it reads in a sentence: `foreign key`."""
+    """Spells a kind as it reads in a sentence: `foreign key`."""
     return kind.replace("_", " ")

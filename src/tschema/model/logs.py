@@ -12,10 +12,13 @@ _COMMAND = re.compile(
 
 
 def steers_log(text: str) -> bool:
-    """Whether a CI system would take some of it for a command, if it stood in its log."""
+    """Tells whether a CI system would take some of the text for a command, if it stood in its log."""
     return bool(_COMMAND.search(text))
 
 
 def inert(text: str) -> str:
-    """With the first mark of each command as an escape. Inside a JSON string, that is the same value."""
+    """Returns the text with the first mark of each command as an escape.
+
+    Inside a JSON string, that is the same value.
+    """
     return _COMMAND.sub(lambda found: f"{found[1] or ''}\\u{ord(found[2] or found[3]):04x}", text)

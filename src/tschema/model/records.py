@@ -11,7 +11,7 @@ STATEMENTS = "statements"
 
 
 def is_bookkeeping(table: str) -> bool:
-    """Whether a table holds the record of migrations. Those are never compared, linted or reported."""
+    """Tells whether a table holds the record of migrations. Those are never compared, linted or reported."""
     name = table.rpartition(".")[2]
     return name in VERSION_TABLES or name.startswith("tschema_")
 

@@ -12,6 +12,8 @@ from tschema.model.table import Check, Column, Index, Table, Trigger, no_options
 
 @dataclass(frozen=True, slots=True)
 class View:
+    """A view, plain or materialized."""
+
     name: str
     query: str
     materialized: bool = False
@@ -27,6 +29,8 @@ class View:
 
 @dataclass(frozen=True, slots=True)
 class Sequence:
+    """A sequence, free or owned by a column."""
+
     name: str
     type: str = "bigint"
     #: The table and column that own it.
@@ -81,6 +85,8 @@ class Function:
 
 @dataclass(frozen=True, slots=True)
 class Extension:
+    """A PostgreSQL extension."""
+
     name: str
     location: Location | None = field(default=None, compare=False)
 
@@ -124,7 +130,10 @@ class Unchecked:
 
 @dataclass(slots=True)
 class Schema:
-    """Names are qualified only outside the default schema. Each dictionary is in order of declaration."""
+    """All the objects of one database.
+
+    Names are qualified only outside the default schema. Each dictionary is in order of declaration.
+    """
 
     dialect: str
     tables: dict[str, Table] = field(default_factory=dict)

@@ -12,6 +12,8 @@ _BEFORE_A_PASSWORD = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Location:
+    """A line of a file."""
+
     file: str
     line: int
 

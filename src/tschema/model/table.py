@@ -83,6 +83,8 @@ class Index:
 
 @dataclass(frozen=True, slots=True)
 class ForeignKey:
+    """A foreign key, from columns of its table to those of a parent."""
+
     name: str
     columns: tuple[str, ...]
     parent: str
@@ -101,6 +103,8 @@ class ForeignKey:
 
 @dataclass(frozen=True, slots=True)
 class Check:
+    """A check constraint of a table or a domain."""
+
     name: str
     expression: str
     valid: bool = True
@@ -111,6 +115,8 @@ class Check:
 
 @dataclass(frozen=True, slots=True)
 class Trigger:
+    """A trigger on a table or a view."""
+
     name: str
     #: `before`, `after` or `instead of`.
     timing: str

@@ -12,7 +12,10 @@ _SUFFIXED = re.compile(r"([0-9]{1,18}(?:\.[0-9]{1,18}){2})(?:-([0-9A-Za-z.-]{1,6
 
 @dataclass(frozen=True, order=True, slots=True)
 class Version:
-    """Ordered as semantic versions are, with missing parts as 0: 1.9 < 1.10, and 1 = 1.0. The text is never padded."""
+    """A schema version's number, ordered as semantic versions are.
+
+    Missing parts count as 0: 1.9 < 1.10, and 1 = 1.0. The text is never padded.
+    """
 
     numbers: tuple[int, ...]
     _prerelease_order: tuple[object, ...] = field(repr=False)

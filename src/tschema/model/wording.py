@@ -4,16 +4,17 @@ from collections.abc import Iterable
 
 
 def plural(noun: str) -> str:
+    """Returns the plural of a regular noun."""
     return noun + ("es" if noun.endswith("x") else "s")
 
 
 def count(number: int, noun: str, several: str | None = None) -> str:
-    """`1 table`, `2,000 tables`."""
+    """Words a number of things: `1 table`, `2,000 tables`."""
     return f"{number:,} {noun if number == 1 else several or plural(noun)}"
 
 
 def listed(names: Iterable[str], limit: int = 6) -> str:
-    """`a`, `a and b`, `a, b and c`, or the first few and how many more."""
+    """Joins names as `a`, `a and b`, `a, b and c`, or the first few and how many more."""
     shown = list(names)
     if len(shown) > limit:
         shown[limit - 1 :] = [f"{len(shown) - limit + 1:,} more"]
@@ -21,6 +22,7 @@ def listed(names: Iterable[str], limit: int = 6) -> str:
 
 
 def byte_size(size: int) -> str:
+    """Words a number of bytes: `43 MiB`."""
     amount = float(size)
     for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
         if amount < 1024 or unit == "TiB":

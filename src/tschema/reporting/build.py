@@ -38,7 +38,10 @@ def build(
     patterns: Sequence[str] = (),
     directory: SchemaDirectory | None = None,
 ) -> Document:
-    """`patterns` choose the tables to show. Findings and relationships are still judged on the whole schema."""
+    """Builds the document that every format of the report is written from.
+
+    `patterns` choose the tables to show. Findings and relationships are still judged on the whole schema.
+    """
     schema, config = source.schema, source.config
     tables = _chosen_tables(source, patterns)
     lint = lint_source(source)
@@ -92,7 +95,7 @@ def build(
 
 
 def report_date() -> str:
-    """Today in UTC, or the day of SOURCE_DATE_EPOCH, which reproducible builds set."""
+    """Returns today in UTC, or the day of SOURCE_DATE_EPOCH, which reproducible builds set."""
     epoch = os.environ.get("SOURCE_DATE_EPOCH", "").strip()
     try:
         return (datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC)).date().isoformat()

@@ -19,6 +19,8 @@ _FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "ma
 
 @dataclass(frozen=True)
 class Report:
+    """A schema's documentation, which can be rendered in each format."""
+
     document: Document
 
     @property
@@ -38,7 +40,7 @@ class Report:
 
 
 def choose_format(given: str | None, path: Path | None = None) -> str:
-    """The one given, else the one that the file's ending stands for."""
+    """Returns the format that was given, or else the one that the file's ending stands for."""
     if given in _FORMATS.values():
         return str(given)
     if given or path is None:
@@ -49,7 +51,7 @@ def choose_format(given: str | None, path: Path | None = None) -> str:
 
 
 def check_output(path: Path, inputs: Iterable[str | Path]) -> None:
-    """Refuses what could not be written, or must not be, before the work is done."""
+    """Refuses an output file that could not be written, or must not be, before the work is done."""
     if os.path.isdir(path):  # noqa: PTH112 - Path raises on a very long name
         raise FileError(f"is a directory: name a file in it, such as {path / 'schema.html'}", str(path))
     for read in inputs:
@@ -59,7 +61,7 @@ def check_output(path: Path, inputs: Iterable[str | Path]) -> None:
 
 
 def write_file(path: Path, text: str) -> None:
-    """An earlier report stays whole until the new one is. Missing directories are made."""
+    """Writes a report to its file. An earlier report stays whole until the new one is. Missing directories are made."""
     try:
         if path.exists() and not path.is_file():
             path.write_bytes(text.encode())  # A device or a pipe.

@@ -61,6 +61,7 @@ def place(file: str | None, line: int | None) -> str:
 
 
 def totals(document: Document) -> str:
+    """Words a report's counts of objects and findings."""
     summary = document.summary
     size = size_of(document.dialect, summary.tables, summary.columns, summary.foreign_keys, summary.domains)
     found = {"error": summary.errors, "warning": summary.warnings, "note": summary.notes}

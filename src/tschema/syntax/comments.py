@@ -11,13 +11,13 @@ _MAY_HOLD_COMMENT = re.compile(r"--|/[*/]|#")
 
 
 def comment_text(comment: str) -> str:
-    """A comment without its marks."""
+    """Returns a comment without its marks."""
     lines = (_MARKS.sub("", line).strip() for line in comment.splitlines())
     return "\n".join(line for line in lines if line)
 
 
 def comments_by_line(statement: Statement, dialect: str) -> dict[int, str]:
-    """The comments inside a statement, by the line of the file whose code each one is about.
+    """Returns the comments inside a statement, by the line of the file whose code each one is about.
 
     That is the line that it stands on, or, for a comment on a line of its own, the next line with code.
     """

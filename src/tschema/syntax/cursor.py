@@ -10,7 +10,10 @@ _CLOSING = (")", "]", "}")
 
 
 class Cursor:
-    """Keywords are given in upper case, several to a string: `cursor.accept("IF NOT EXISTS")`."""
+    """A position in a statement's tokens.
+
+    Keywords are given in upper case, several to a string: `cursor.accept("IF NOT EXISTS")`.
+    """
 
     def __init__(self, text: str, tokens: Sequence[Token], end_offset: int) -> None:
         self.text = text

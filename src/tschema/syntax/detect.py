@@ -71,7 +71,7 @@ _COMMENT_OR_STRING = re.compile(
 
 
 def likely_dialects(text: str, path: PurePath | None = None) -> list[str]:
-    """The dialects with the most evidence for them: one if it is clear, several for a toss-up, none for no clue."""
+    """Returns the dialects with the most evidence: one if it is clear, several for a toss-up, none for no clue."""
     if path and path.suffix.lower() in SUFFIXES:
         return [SUFFIXES[path.suffix.lower()]]
     if text[: _SAMPLES[0]].lstrip().startswith("{"):

@@ -13,7 +13,7 @@ _LOOKALIKE = re.compile("[\xa0\xad\u2000-\u200f\u2018\u2019\u201c\u201d\u202f\u2
 
 
 def pasting_hint(line: str) -> str:
-    """A clause to end a message about a line that could not be read. Empty if nothing there looks pasted."""
+    """Returns a clause to end a message about a line that could not be read. Empty if nothing there looks pasted."""
     if line.lstrip().startswith("```"):
         return "; ``` is Markdown's code fence: take it out"
     if found := _LOOKALIKE.search(line):
@@ -22,7 +22,7 @@ def pasting_hint(line: str) -> str:
 
 
 def statement_hint(sql: str, dialect: str) -> str:
-    """A sentence for a statement that a server refused. Empty if nothing outside its quotes looks pasted."""
+    """Returns a sentence for a statement that a server refused. Empty if nothing outside its quotes looks pasted."""
     if not _LOOKALIKE.search(sql):
         return ""
     position = 0
@@ -40,7 +40,7 @@ def _named(character: str) -> str:
 
 
 def json_problem(error: json.JSONDecodeError) -> str:
-    """What is wrong with a file, in words that follow its name."""
+    """Says what is wrong with a file, in words that follow its name."""
     before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if not error.doc.strip():
         return "is empty"

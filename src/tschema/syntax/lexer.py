@@ -29,6 +29,8 @@ class SyntaxProblem(TschemaError):
 
 
 class Token(NamedTuple):
+    """One token of a text, with its kind and its place."""
+
     kind: TokenKind
     #: As written, with its quotes.
     text: str
@@ -58,7 +60,10 @@ class Token(NamedTuple):
 
 
 def tokenize(text: str, dialect: str, start: int = 0, comments: bool = False) -> Iterator[Token]:
-    """The tokens from `start` on. The marks around MySQL's `/*!50003 code */` are dropped, and the code is kept."""
+    """Yields the tokens from `start` on.
+
+    The marks around MySQL's `/*!50003 code */` are dropped, and the code is kept.
+    """
     rules, pattern = DIALECTS[dialect], _token_pattern(dialect)
     position, in_code_comment = start, False
     while match := pattern.match(text, position):
@@ -115,7 +120,7 @@ def check_nesting(text: str, dialect: str) -> None:
 
 
 def opening_words(text: str, dialect: str, start: int = 0, count: int = 12) -> str:
-    """A statement's first tokens in upper case, each followed by a space, for telling its kind without parsing it."""
+    """Returns a statement's first tokens in upper case, each followed by a space, to tell its kind unparsed."""
     words = []
     for token in tokenize(text, dialect, start):
         if token.text == ";":
@@ -127,7 +132,7 @@ def opening_words(text: str, dialect: str, start: int = 0, count: int = 12) -> s
 
 
 def names_in(expression: str, dialect: str) -> set[str]:
-    """Every name in an expression that could be a column. One that is not quoted is given in lower case too."""
+    """Returns every name in an expression that could be a column. One that is not quoted is given in lower case too."""
     tokens = list(tokenize(expression, dialect))
     names = set()
     for token, following in zip(tokens, [*tokens[1:], None], strict=False):
@@ -139,7 +144,7 @@ def names_in(expression: str, dialect: str) -> set[str]:
 
 
 def has_word(sql: str, word: str) -> bool:
-    """Whether the word stands anywhere in the text, in any letter case. Strings and comments count too."""
+    """Tells whether the word stands anywhere in the text, in any letter case. Strings and comments count too."""
     return re.search(rf"(?<![\w$]){re.escape(word)}(?![\w$])", sql, re.IGNORECASE) is not None
 
 

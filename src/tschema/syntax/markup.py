@@ -12,19 +12,19 @@ _BACKTICKS = re.compile("`+")
 
 
 def plain_line(text: str) -> str:
-    """On one line, with anything that a terminal would obey shown as an escape such as `\\x1b`."""
+    """Returns the text on one line, with anything that a terminal would obey shown as an escape such as `\\x1b`."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def markdown_text(text: str) -> str:
-    """Prose on one line, safe in a paragraph, a heading or a table cell."""
+    """Writes prose on one line, safe in a paragraph, a heading or a table cell."""
     escaped = _MARKDOWN_MARKS.sub(lambda found: "\\" + found[0], plain_line(" ".join(text.split())))
     # GitHub would notify whoever `@name` names; a zero-width space stops that.
     return re.sub(r"(?<!\w)@(?=\w)", "@&#8203;", escaped)
 
 
 def markdown_code(text: str, *, in_table: bool = False) -> str:
-    """An inline code span. In a table cell a bar must be escaped, even inside code."""
+    """Writes an inline code span. In a table cell a bar must be escaped, even inside code."""
     text = plain_line(text)
     if in_table:
         text = text.replace("|", "\\|")
@@ -36,13 +36,13 @@ def markdown_code(text: str, *, in_table: bool = False) -> str:
 
 
 def markdown_block(text: str, language: str = "") -> str:
-    """A fenced block that nothing in the text can close."""
+    """Writes a fenced block that nothing in the text can close."""
     fence = "`" * max(3, _longest_backticks(text) + 1)
     return "\n".join([fence + language, *map(plain_line, text.splitlines()), fence])
 
 
 def github_annotation(level: str, message: str, title: str = "", location: Location | None = None) -> str:
-    """One workflow command. `level` is `error`, `warning` or `notice`."""
+    """Writes one workflow command. `level` is `error`, `warning` or `notice`."""
     properties = {"file": location.file, "line": str(location.line)} if location and location.file else {}
     if title:
         properties["title"] = title

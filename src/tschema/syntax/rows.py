@@ -26,14 +26,17 @@ ColumnResolver = Callable[[str, Sequence[str]], Sequence[str]]
 
 
 def statement_cursor(sql: str, dialect: str) -> Cursor:
-    """A cursor over a statement, or over the opening of a long INSERT."""
+    """Returns a cursor over a statement, or over the opening of a long INSERT."""
     if len(sql) > _LONG_INSERT and _INSERT.match(sql):
         return Cursor(sql, list(islice(tokenize(sql, dialect), _OPENING_TOKENS)), len(sql))
     return Cursor.over(sql, dialect)
 
 
 def read_row_statement(cursor: Cursor, read_table: TableReader, columns_of: ColumnResolver) -> Action:
-    """An INSERT from a query has the options `columns` and `source`, the first table that it reads."""
+    """Reads a statement that changes rows.
+
+    An INSERT from a query has the options `columns` and `source`, the first table that it reads.
+    """
     verb = cursor.expect(*ROW_VERBS)
     conflict = ""
     while modifier := cursor.accept(*_MODIFIERS, "IGNORE", "OR IGNORE", "OR REPLACE"):

@@ -43,7 +43,7 @@ _PLAINLY_SIMPLE = re.compile(
 
 
 def split(text: str, dialect: str, file: str = "") -> Iterator[Statement]:
-    """The statements in order, less those of a "down" section.
+    """Yields a text's statements in order, less those of a "down" section.
 
     At text that cannot be split it raises FileError, after yielding all before it.
     """

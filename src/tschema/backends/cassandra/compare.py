@@ -15,6 +15,7 @@ Named = TypeVar("Named", Table, View, Type, Function)
 
 
 def make_comparer(expected: Schema, actual: Schema) -> Comparer:
+    """Returns the comparer for two Cassandra schemas, over copies that are adjusted to each other."""
     return CassandraComparer(_comparable(expected, actual), _comparable(actual, expected))
 
 

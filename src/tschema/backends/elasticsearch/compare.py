@@ -29,7 +29,7 @@ _UPDATABLE_AT_ROOT = frozenset({
 
 
 def fixed_at_creation(attribute: str, kind: Kind) -> bool:
-    """Whether this attribute of a field (`column`) or of an index (`table`) can only be changed by reindexing."""
+    """Tells whether this attribute of a field (`column`) or of an index (`table`) can only be changed by reindexing."""
     name = attribute.removeprefix("options.")
     if kind == "column":
         return name not in _UPDATABLE_PARAMETERS
@@ -37,7 +37,7 @@ def fixed_at_creation(attribute: str, kind: Kind) -> bool:
 
 
 def can_update(field_type: str, parameter: str, value: str | None) -> bool:
-    """Whether a field of an open index can be given this value. None is the default."""
+    """Tells whether a field of an open index can be given this value. None is the default."""
     if parameter == "norms":
         return value == ("false" if field_type == "text" else None) and field_type in ("text", "keyword")
     if parameter == "dynamic" or (field_type.startswith("geo_") and parameter in ("ignore_malformed", "coerce")):
@@ -49,6 +49,7 @@ def can_update(field_type: str, parameter: str, value: str | None) -> bool:
 
 
 def make_comparer(expected: Schema, actual: Schema) -> Comparer:
+    """Returns the comparer for two schemas of indices. A single expected table stands for each actual one."""
     expected, actual = expected.copy(), actual.copy()
     if len(expected.tables) == 1:
         # A template has no index's name, and an alias may stand for several indices.

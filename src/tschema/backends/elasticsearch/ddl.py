@@ -18,6 +18,8 @@ REINDEX = "create a new index from the template, and copy the documents into it 
 
 @dataclass(frozen=True)
 class Call:
+    """One HTTP request, which prints as the server's console takes it."""
+
     method: str
     path: str
     body: Json | None = None
@@ -29,13 +31,17 @@ class Call:
 
 
 def index_path(name: str) -> str:
+    """Returns the path of an index in a URL."""
     return f"/{quote(name, safe='')}"
 
 
 def update_calls(
     table: Table, values: Mapping[str, str | None], fields: Sequence[Column], root: Mapping[str, str]
 ) -> list[Call]:
-    """Adds or changes these settings, fields and options of the mapping, and leaves the rest of `table` alone."""
+    """Returns the calls that add or change these settings, fields and options of the mapping.
+
+    They leave the rest of `table` alone.
+    """
     # Settings first: one of them may be the limit on the number of fields.
     bodies = {
         "_settings": settings.request_body(values),
@@ -45,7 +51,7 @@ def update_calls(
 
 
 def index_body(table: Table, tuning: bool = True) -> Json:
-    """What creates the index with no template's help."""
+    """Returns the body of a request that creates the index with no template's help."""
     root = {name: text for name, text in table.options.items() if mappings.is_root_option(name)}
     stated = {
         name: text
@@ -64,7 +70,7 @@ def updated_field(wanted: Column, found: Column) -> Column:
 
 
 def root_values(names: Iterable[str], wanted: Table, found: Table) -> dict[str, str]:
-    """The values that give these of a mapping's own options what `wanted` has."""
+    """Returns the values that give these of a mapping's own options what `wanted` has."""
     values = {name: wanted.options.get(name, mappings.ROOT_DEFAULTS.get(name, "")) for name in names}
     if "runtime" in values:
         # Runtime fields are merged, and only null takes one away.
@@ -74,6 +80,7 @@ def root_values(names: Iterable[str], wanted: Table, found: Table) -> dict[str, 
 
 
 def repair(differences: Sequence[Difference], expected: Schema, actual: Schema) -> list[Repair]:
+    """Returns the calls that turn `actual` into `expected`, and a remark where only reindexing can."""
     repairs = []
     for name in dict.fromkeys(difference.table or "" for difference in differences):
         if name not in actual.tables:

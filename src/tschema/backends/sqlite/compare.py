@@ -22,6 +22,7 @@ _SYNONYMS = {"==": "=", "!=": "<>", "TRUE": "1", "FALSE": "0"}
 
 
 def make_comparer(expected: Schema, actual: Schema) -> Comparer:
+    """Returns the comparer for two SQLite schemas, with the names of `actual` spelt as in `expected`."""
     actual = actual.copy()
     adopt_spelling(expected, actual, relations=True)
     for name in expected.views.keys() & actual.views.keys():

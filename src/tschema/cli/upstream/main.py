@@ -23,18 +23,23 @@ MakeTarget = Callable[[Invocation], Target]
 
 
 def sql_tool() -> None:
+    """Runs the `temporal-sql-tool` executable."""
     sys.exit(run(SQL, targets.sql_target, sys.argv[1:]))
 
 
 def cassandra_tool() -> None:
+    """Runs the `temporal-cassandra-tool` executable."""
     sys.exit(run(CASSANDRA, targets.cassandra_target, sys.argv[1:]))
 
 
 def elasticsearch_tool() -> None:
+    """Runs the `temporal-elasticsearch-tool` executable."""
     sys.exit(run(ELASTICSEARCH, targets.elasticsearch_target, sys.argv[1:]))
 
 
 def run(tool: Tool, make_target: MakeTarget, arguments: Sequence[str]) -> int:
+    """Runs one command line of one of Temporal's tools, and returns its exit status."""
+
     def attempt() -> int:
         try:
             return _dispatch(parse(tool, arguments, os.environ), make_target)

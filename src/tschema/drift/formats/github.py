@@ -8,6 +8,7 @@ from tschema.syntax.markup import github_annotation
 
 
 def render(result: Outcome, strict: bool = False) -> str:
+    """Writes a diff's result as GitHub's annotations."""
     lines = [github_annotation("error", error, "Schema not read") for error in result.errors]
     for difference in wording.fold_partitions(result.differences):
         title = f"Schema drift: {difference.change} {difference.noun.removesuffix(' of')}"

@@ -12,6 +12,7 @@ _SECTION_BUDGET = 15_000
 
 
 def render(result: Outcome) -> str:
+    """Writes a diff's result as Markdown."""
     sides = {"Expected": result.expected, "Actual": result.actual, "Config": ", ".join(result.config_files)}
     sections = [
         f"### {markdown_text(wording.verdict(result))}",

@@ -17,6 +17,7 @@ _LINE_START = re.compile(r"^|(?<=\r)(?!\n)", re.MULTILINE)
 
 
 def render(result: Outcome, steps: Sequence[Repair], dialect: str) -> str:
+    """Writes the steps of a repair as a script."""
     has_disabled = any(step.destructive and step.sql for step in steps)
     # Elasticsearch's steps are calls, written as its console takes them.
     is_sql = get_backend(dialect).has_statements
@@ -54,7 +55,7 @@ def _escaped(token: Token) -> str:
 
 
 def terminated(sql: str, dialect: str, delimiter: str = ";") -> str:
-    """With its delimiter, on a new line if a comment would swallow it."""
+    """Returns a statement with its delimiter, on a new line if a comment would swallow it."""
     *_, last = tokenize(sql, dialect, comments=True)
     return sql + ("\n" if last.kind == "comment" else "") + delimiter
 

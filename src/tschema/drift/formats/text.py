@@ -27,6 +27,7 @@ class Painter:
 
 
 def render(result: Outcome, colour: bool = False) -> str:
+    """Writes a diff's result as text."""
     paint = Painter(colour)
     sides = {"Expected": result.expected, "Actual": result.actual, "Config": ", ".join(result.config_files)}
     sections = [[f"{paint(side.ljust(8), 'dim')}  {paint(text)}" for side, text in sides.items() if text]]

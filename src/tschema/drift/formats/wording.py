@@ -106,7 +106,7 @@ def line_diff(attribute: Attribute) -> Iterable[str]:
 
 
 def sentence(difference: Drift) -> str:
-    """The whole difference on one line."""
+    """Describes the whole difference on one line."""
     subject = f"{difference.noun} {difference.path}"
     if difference.change != "changed":
         detail = outline(difference)

@@ -9,6 +9,7 @@ _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
 def render(result: LintResult) -> str:
+    """Writes the findings as GitHub's annotations."""
     lines = []
     for finding in result.findings:
         message = "\n".join(filter(None, (finding.detail, finding.why, f"Fix: {finding.fix}", finding.sql)))

@@ -8,6 +8,7 @@ from tschema.syntax.markup import markdown_block, markdown_code, markdown_text
 
 
 def render(result: LintResult) -> str:
+    """Writes the findings as Markdown."""
     facts = {
         "Source": result.source,
         "Config": ", ".join(result.config_files),

@@ -51,11 +51,13 @@ def _examples(rule: Rule) -> dict[str, str]:
 
 
 def rows() -> list[tuple[str, ...]]:
+    """Returns the table of `--list-rules`, with its header first."""
     listed = [(r.id, r.group, r.severity, _default(r), _backends(r), r.title) for r in RULES.values()]
     return [("Rule", "Group", "Severity", "Default", "Backends", "Finding"), *listed]
 
 
 def to_json(rule: Rule) -> dict[str, Any]:
+    """Describes one rule as JSON."""
     return {
         "id": rule.id,
         "title": rule.title,
@@ -72,6 +74,7 @@ def to_json(rule: Rule) -> dict[str, Any]:
 
 
 def explanation(rule: Rule, width: int) -> str:
+    """Describes one rule as text, for `--explain`."""
     heading = (
         f"{rule.id}: {rule.title}\nSeverity: {rule.severity}. Default: {_default(rule)}. Backends: {_backends(rule)}."
     )
@@ -84,6 +87,7 @@ def explanation(rule: Rule, width: int) -> str:
 
 
 def section(rule: Rule) -> str:
+    """Writes one rule's section of docs/rules.md."""
     language = _LANGUAGES.get(rule.backends[0], "sql")
     facts = (
         textwrap.fill(f"- **{label}:** {text}", 120, subsequent_indent="  ", break_on_hyphens=False)
@@ -97,6 +101,7 @@ def section(rule: Rule) -> str:
 
 
 def page() -> str:
+    """Writes the whole of docs/rules.md."""
     return "\n\n".join(_page_parts())
 
 

@@ -18,7 +18,10 @@ from tschema.model.statement import Location
 
 
 def document(result: LintResult) -> dict[str, Any]:
-    """Accepted and baselined findings are left out: GitHub raises an alert even for a suppressed result."""
+    """Builds the SARIF document of a run.
+
+    Accepted and baselined findings are left out: GitHub raises an alert even for a suppressed result.
+    """
     rules = list(dict.fromkeys(finding.rule for finding in result.findings))
     seen: Counter[Key] = Counter()
     uri = cache(_uri)

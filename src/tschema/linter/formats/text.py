@@ -15,6 +15,7 @@ _LONGEST_SOURCE = 160
 
 
 def render(result: LintResult, colour: bool = False, width: int = 120, verbose: bool = False) -> str:
+    """Writes the findings as text."""
     page = _Page(colour, width)
     header = {"Source": result.source, "Config": ", ".join(result.config_files)}
     sections = [[f"{page.paint(label, 'dim')}  {plain_line(text)}" for label, text in header.items() if text]]

@@ -67,7 +67,7 @@ def _null_while_live(deleted_at: Column) -> bool:
 
 
 def add_unique_sql(subject: Subject, table: Table, columns: tuple[str, ...]) -> str | None:
-    """It fails, and changes nothing, if the table holds duplicates."""
+    """The statement fails, and changes nothing, if the table holds duplicates."""
     quote, dialect = subject.quote, subject.dialect
     unbounded = dialect == "mysql" and any(base_type(table.columns[c].type).endswith(("text", "blob")) for c in columns)
     deleted_at = table.columns.get("deleted_at")

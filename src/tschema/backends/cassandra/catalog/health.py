@@ -10,6 +10,8 @@ from tschema.errors import ServerError
 
 
 class CassandraHealth(Health):
+    """Reads a keyspace's replication, and whether the nodes agree on the schema."""
+
     def __init__(self, connection: CassandraConnection) -> None:
         self._connection = connection
 

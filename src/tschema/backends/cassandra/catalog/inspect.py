@@ -54,6 +54,7 @@ class _Catalog:
 
 
 def inspect(connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
+    """Reads the connection's keyspace into the model."""
     catalog = _Catalog(connection)
     schema = Schema("cassandra", default_namespace=catalog.keyspace, live=True)
     keyspaces = catalog.read("keyspaces")
@@ -88,7 +89,10 @@ def inspect(connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
 
 
 def sizes(connection: Connection) -> dict[str, Size]:
-    """The answering node's estimate for its own token ranges, with partitions counted as rows."""
+    """Returns each table's size as the answering node estimates it for its own token ranges.
+
+    Partitions count as rows.
+    """
     keyspace = [_keyspace(connection)]
     tables = connection.query("SELECT table_name FROM system_schema.tables WHERE keyspace_name = %s", keyspace)
     found = {name: Size() for (name,) in tables if not is_bookkeeping(name)}

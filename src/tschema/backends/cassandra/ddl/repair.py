@@ -33,6 +33,7 @@ class Phase(IntEnum):
 
 
 def repair(differences: Sequence[Difference], expected: Schema, actual: Schema) -> list[Repair]:
+    """Returns the CQL that turns `actual` into `expected`, in an order in which it can run."""
     script = _Script(expected, actual)
     for difference in script.without_renames(differences):
         script.close(difference)

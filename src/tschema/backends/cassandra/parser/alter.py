@@ -18,7 +18,7 @@ from tschema.syntax.cursor import Cursor
 
 
 def dropped_key(table: str, column: str = "") -> str:
-    """Where `Schema.options` keeps the type of a dropped column, which limits what may take its name."""
+    """Returns the key of `Schema.options` that keeps a dropped column's type, which limits what may take its name."""
     return f"dropped_column {table} {column}"
 
 
@@ -27,7 +27,7 @@ def as_dropped(schema: Schema, column: Column) -> str:
 
 
 def why_not_added(schema: Schema, table: str, column: Column) -> str | None:
-    """Why the server would not let this column take the name of one that was dropped."""
+    """Says why the server would not let this column take the name of one that was dropped."""
     earlier = schema.options.get(dropped_key(table, column.name))
     if earlier is None:
         return None

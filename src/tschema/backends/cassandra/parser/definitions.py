@@ -118,7 +118,10 @@ def _fault_in_key(table: Table, order: Mapping[str, bool]) -> str | None:
 
 
 def read_index_keys(cursor: Cursor) -> tuple[IndexKey, ...]:
-    """All that is left, as an index's targets. A collection's part is the `opclass`, with values as the default."""
+    """Reads the remaining tokens as an index's targets.
+
+    A collection's part is the `opclass`, with values as the default.
+    """
     found = []
     for item in cursor.items():
         if item.peek(1) == "(":
@@ -131,12 +134,15 @@ def read_index_keys(cursor: Cursor) -> tuple[IndexKey, ...]:
 
 
 def index_method(java_class: str | None) -> str:
-    """`legacy`, `sai`, `sasi`, or the class of any other kind of index."""
+    """Returns an index's method: `legacy`, `sai`, `sasi`, or the class of any other kind."""
     return _INDEX_METHODS.get(java_class.lower(), java_class) if java_class else LEGACY_INDEX
 
 
 def routine_type(data_type: DataType) -> str:
-    """A routine's values are always frozen, so its signature does not say so."""
+    """Spells a type as a routine's signature does.
+
+    A routine's values are always frozen, so its signature does not say so.
+    """
     return str(replace(data_type.freeze(), frozen=False))
 
 
@@ -147,6 +153,7 @@ def read_argument_types(cursor: Cursor) -> list[str]:
 def make_function(
     name: str, arguments: list[tuple[str, str]], returns: str, language: str, body: str, called_on_null: bool
 ) -> Function:
+    """Builds a function of the model, named with its argument types."""
     return Function(
         f"{name}({', '.join(data_type for _, data_type in arguments)})",
         body,
@@ -169,7 +176,10 @@ def read_function(cursor: Cursor, name: str) -> Function:
 
 
 def make_aggregate(name: str, types: list[str], step: str, state: str, final: str | None, initial: str) -> Function:
-    """Its body is its clauses. What it returns follows from those, so the model does not hold it."""
+    """Builds an aggregate whose body is its clauses.
+
+    What it returns follows from those, so the model does not hold it.
+    """
     body = f"SFUNC {quote(step)} STYPE {state}"
     if final:
         body += f" FINALFUNC {quote(final)}"
@@ -179,7 +189,7 @@ def make_aggregate(name: str, types: list[str], step: str, state: str, final: st
 
 
 def functions_used(routine: Function) -> list[str]:
-    """The names, with argument types, of the functions that an aggregate calls."""
+    """Returns the names, with argument types, of the functions that an aggregate calls."""
     if routine.kind != "aggregate":
         return []
     step, state, final, _ = _read_aggregate_clauses(cursor_over(routine.body))
@@ -189,7 +199,10 @@ def functions_used(routine: Function) -> list[str]:
 
 
 def can_replace(new: Function, old: Function) -> bool:
-    """OR REPLACE cannot change what a routine returns, or how it treats nulls."""
+    """Tells whether one routine may replace another.
+
+    OR REPLACE cannot change what a routine returns, or how it treats nulls.
+    """
     return (new.kind, new.returns, new.options) == (old.kind, old.returns, old.options)
 
 

@@ -42,11 +42,13 @@ def ordered(clustering: Sequence[str], descending: Mapping[str, bool]) -> tuple[
 
 
 def primary_key_clause(partition: Sequence[str], clustering: Sequence[IndexKey]) -> str:
+    """Writes the PRIMARY KEY clause of a table or a view."""
     first = ", ".join(map(quote, partition))
     parts = [first if len(partition) == 1 else f"({first})", *(quote(key.column or "") for key in clustering)]
     return f"PRIMARY KEY ({', '.join(parts)})"
 
 
 def order_clause(clustering: Sequence[IndexKey]) -> str:
+    """Writes the CLUSTERING ORDER BY clause of a table or a view."""
     parts = (f"{quote(key.column or '')} {'DESC' if key.descending else 'ASC'}" for key in clustering)
     return f"CLUSTERING ORDER BY ({', '.join(parts)})"

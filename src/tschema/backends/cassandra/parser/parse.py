@@ -31,6 +31,8 @@ _SHELL_COMMANDS = ("SOURCE", "COPY", "CONSISTENCY", "SERIAL", "TRACING", "PAGING
 
 
 class CassandraParser(Parser):
+    """Applies CQL statements to a schema, and gives the actions of each."""
+
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)
         self.start_session()

@@ -16,7 +16,7 @@ KEYSPACE_OPTIONS = ("replication", "durable_writes")
 
 
 def keyspace_of(name: str) -> str | None:
-    """The keyspace in the model's name for an object; None for the default one."""
+    """Returns the keyspace in the model's name for an object; None for the default one."""
     keyspace, dot, _ = name.partition("(")[0].partition(".")
     return keyspace if dot else None
 

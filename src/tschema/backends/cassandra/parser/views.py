@@ -13,6 +13,8 @@ from tschema.syntax.cursor import Cursor
 
 @dataclass(frozen=True)
 class Selection:
+    """The parts of a materialized view's definition: its table, columns, condition and key."""
+
     #: Without a keyspace: a view is always in the same one as its table.
     table: str
     #: None for `*`, which takes in columns that are added later too.
@@ -78,7 +80,7 @@ def _read_condition(cursor: Cursor) -> str:
 
 
 def beside(name: str, other: str) -> str:
-    """The model's name for something that is in the same keyspace as `other`."""
+    """Returns the model's name for something that is in the same keyspace as `other`."""
     keyspace, dot, _ = other.partition(".")
     return f"{keyspace}.{name}" if dot else name
 
@@ -88,4 +90,5 @@ def base_table(view: View) -> str:
 
 
 def views_on(schema: Schema, table: str) -> list[View]:
+    """Returns the materialized views that select from a table."""
     return [view for view in schema.views.values() if base_table(view) == table]

@@ -9,6 +9,8 @@ _WRITE_BLOCKS = ("index.blocks.write", "index.blocks.read_only", "index.blocks.r
 
 
 class ElasticsearchHealth(Health):
+    """Reads the state of each index that the target names."""
+
     def __init__(self, connection: ElasticsearchConnection) -> None:
         self._connection = connection
 

@@ -20,7 +20,7 @@ from tschema.model.table import Size
 
 
 def read_indices(connection: ElasticsearchConnection) -> list[Definition] | None:
-    """Each index that the target's name stands for; None if there is no such name."""
+    """Reads each index that the target's name stands for; None if there is no such name."""
     answer = connection.find(connection.index_path)
     if answer is None:
         return None
@@ -35,6 +35,7 @@ def read_indices(connection: ElasticsearchConnection) -> list[Definition] | None
 
 
 def inspect(connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
+    """Reads the target into the model, with a table for each index that it stands for."""
     client = cast(ElasticsearchConnection, connection)
     indices = read_indices(client)
     if indices is None:
@@ -48,6 +49,7 @@ def inspect(connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
 
 
 def sizes(connection: Connection) -> dict[str, Size]:
+    """Returns the documents and bytes of each index, counted on its primary shards."""
     client = cast(ElasticsearchConnection, connection)
     indices = client.request("GET", f"{client.index_path}/_stats/docs,store").get("indices", {})
     primaries = {name: statistics.get("primaries", {}) for name, statistics in indices.items()}
@@ -58,7 +60,10 @@ def sizes(connection: Connection) -> dict[str, Size]:
 
 
 def idle_primaries(connection: ElasticsearchConnection) -> list[str]:
-    """The state of each primary shard that is not active. Unlike the cluster's health, this needs only index rights."""
+    """Returns the state of each primary shard that is not active.
+
+    Unlike the cluster's health, this needs only index rights.
+    """
     path = connection.index_path
     try:
         marks = connection.request("GET", f"{path}/_settings/index.verified_before_close")
@@ -75,6 +80,9 @@ def idle_primaries(connection: ElasticsearchConnection) -> list[str]:
 
 
 def has_documents(connection: ElasticsearchConnection) -> bool:
-    """True too if no shard can say. A document that no refresh has made searchable shows only among the writes."""
+    """Tells whether an index may hold documents, which it may if no shard can say.
+
+    A document that no refresh has made searchable shows only among the writes.
+    """
     statistics = connection.request("GET", f"{connection.index_path}/_stats/docs,indexing")["_all"]["primaries"]
     return bool(statistics.get("docs", {}).get("count", True) or statistics.get("indexing", {}).get("index_total"))

@@ -17,12 +17,13 @@ _SERVER_OWN = ("created_date", "created_date_millis", "modified_date", "modified
 
 
 def stored_template(connection: ElasticsearchConnection, wanted: Definition) -> Definition | None:
-    """The server's template of the same name and form."""
+    """Returns the server's template of the same name and form."""
     found = _read(connection, _path(wanted))
     return replace(found[0], form=wanted.form) if found else None
 
 
 def composable_templates(connection: ElasticsearchConnection) -> list[Definition]:
+    """Returns the server's composable templates; none on a server that lacks them."""
     try:
         return [replace(each, form="composable") for each in _read(connection, _PATHS["composable"])]
     except RequestRefused as error:
@@ -33,7 +34,7 @@ def composable_templates(connection: ElasticsearchConnection) -> list[Definition
 
 
 def templates_for(connection: ElasticsearchConnection, own: Definition, index: str) -> list[Definition]:
-    """Those that a new index of this name gets once `own` is stored, in rising order.
+    """Returns the templates that a new index of this name gets once `own` is stored, in rising order.
 
     That is the composable one of highest priority, or else all legacy ones.
     """
@@ -48,18 +49,25 @@ def templates_for(connection: ElasticsearchConnection, own: Definition, index: s
 
 
 def rank(template: Definition) -> int:
+    """Returns a template's order or priority, which is 0 if it states none."""
     text = str(template.body.get(_RANKS[template.form]))
     return int(text) if text.removeprefix("-").isdecimal() else 0
 
 
 def overlap(one: Definition, other: Definition, index: str) -> bool:
-    """Whether some name is known to match both. Servers differ on patterns that cross in any other way."""
+    """Tells whether some name is known to match both patterns.
+
+    Servers differ on patterns that cross in any other way.
+    """
     names = (index, *(pattern.replace("*", "") for pattern in (*one.patterns, *other.patterns)))
     return any(name and one.matches(name) and other.matches(name) for name in names)
 
 
 def refuses_overridden(connection: ElasticsearchConnection) -> bool:
-    """Elasticsearch 8 refuses a new legacy template that overlaps a composable one. Other servers only warn."""
+    """Tells whether the server refuses a new legacy template that overlaps a composable one.
+
+    Elasticsearch 8 does, and other servers only warn.
+    """
     try:
         server = connection.server()
     except RequestRefused:
@@ -68,7 +76,7 @@ def refuses_overridden(connection: ElasticsearchConnection) -> bool:
 
 
 def only_for(index: str, inner: Json) -> Definition:
-    """A template for this one name, which outranks the server's own."""
+    """Returns a template for this one name, which outranks the server's own."""
     name = f"tschema-{index}"
     body = {PATTERNS: [index], "priority": 2**31 - 2, "template": inner}
     return replace(definitions_in(body, Origin(name))[0], name=name)
@@ -92,11 +100,12 @@ def why_refused(connection: ElasticsearchConnection, template: Definition) -> st
 
 
 def put_template(template: Definition) -> Call:
+    """Returns the call that stores a template, less the keys that the server adds."""
     return Call("PUT", _path(template), {key: value for key, value in template.body.items() if key not in _SERVER_OWN})
 
 
 def with_local_changes(wanted: Definition, stored: Definition, history: Sequence[Definition]) -> Definition:
-    """`wanted`, but with whatever the stored template has that no version in `history` had."""
+    """Returns `wanted`, but with whatever the stored template has that no version in `history` had."""
     flat = dict(wanted.settings)
     for name in {*stored.settings, *flat}:
         if all(version.settings.get(name) != stored.settings.get(name) for version in history):
@@ -127,6 +136,8 @@ def with_local_changes(wanted: Definition, stored: Definition, history: Sequence
 
 
 def same_template(one: Definition, other: Definition) -> bool:
+    """Tells whether two templates mean the same."""
+
     def facts(template: Definition) -> tuple[object, ...]:
         body = template.body
         plain = [body.get(key) or None for key in (_RANKS[one.form], "version", "composed_of", "_meta")]

@@ -10,12 +10,13 @@ from tschema.backends.elasticsearch.parser.parse import Definition, definitions_
 
 
 def read_components(connection: ElasticsearchConnection) -> dict[str, Json]:
+    """Reads the server's component templates, by name."""
     entries = connection.request("GET", "/_component_template").get("component_templates", ())
     return {entry["name"]: entry["component_template"].get("template", {}) for entry in entries}
 
 
 def with_components(template: Definition, components: Mapping[str, Json]) -> Definition:
-    """A component that the server lacks adds nothing."""
+    """Merges a template with the components that it is composed of. A component that the server lacks adds nothing."""
     parts = [read_body(components[name], name) for name in template.components if name in components]
     body = template.body | {"template": merged_body([*parts, template], whole_fields=True)}
     whole = definitions_in(body, Origin(template.name))[0]
@@ -28,7 +29,7 @@ def with_components(template: Definition, components: Mapping[str, Json]) -> Def
 
 
 def new_index(name: str, templates: Sequence[Definition], request: Json) -> Definition:
-    """The index that this request would create, under these templates in rising order."""
+    """Returns the index that this request would create, under these templates in rising order."""
     composable = [each for each in templates if each.form == "composable"]
     body = merged_body([*templates, read_body(request, name)], whole_fields=bool(composable))
     if composable and "data_stream" in composable[0].body:
@@ -43,7 +44,10 @@ def read_body(body: Json, name: str) -> Definition:
 
 
 def merged_body(parts: Sequence[Definition], whole_fields: bool) -> Json:
-    """The later part wins. Composable templates replace a field whole; legacy ones merge its parameters."""
+    """Merges parts of templates, of which the later wins.
+
+    Composable templates replace a field whole; legacy ones merge its parameters.
+    """
     flat: dict[str, str] = {}
     mapping: Json = {}
     aliases: Json = {}

@@ -46,6 +46,7 @@ class Origin:
 
 
 def read_json(text: str, file: str) -> tuple[Json, Origin]:
+    """Parses a file's text, and returns the document with its origin."""
     if "/" in text or "#" in text:
         text = _STRING_OR_COMMENT.sub(lambda match: match[0] if match[0][0] == '"' else _blank(match[0]), text)
     request = _REQUEST_LINE.match(text)
@@ -95,7 +96,10 @@ def _key_lines(text: str, file: str) -> dict[KeyPath, int]:
 
 
 def as_text(value: object) -> str:
-    """A value as the model holds it. In a mapping `1`, `1.0` and `"1"` are the same, as are `true` and `"true"`."""
+    """Returns a value as the model holds it.
+
+    In a mapping `1`, `1.0` and `"1"` are the same, as are `true` and `"true"`.
+    """
     if isinstance(value, str):
         return value
     if isinstance(value, float) and value.is_integer():
@@ -104,7 +108,7 @@ def as_text(value: object) -> str:
 
 
 def from_text(text: str) -> Any:
-    """A value of the model, as a request should have it."""
+    """Returns a value of the model, as a request should have it."""
     if text[:1] in ("[", "{") or re.fullmatch(r"true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?", text):
         try:
             return json.loads(text)

@@ -63,7 +63,7 @@ class Definition:
 
 
 def read_document(text: str, file: str) -> Schema:
-    """A schema with one table, or with one for each where a server's answer holds several indices or templates."""
+    """Reads a document as a schema with one table, or with one for each index or template of a server's answer."""
     definitions = read_definitions(text, file)
     schema = Schema("elasticsearch", {each.table.name: each.table for each in definitions})
     if all(each.form == "index" and "settings" not in _holder(each.body) for each in definitions):
@@ -76,6 +76,7 @@ def read_document(text: str, file: str) -> Schema:
 
 
 def read_definitions(text: str, file: str) -> list[Definition]:
+    """Reads the templates or indices that a file's text defines."""
     try:
         return definitions_in(*read_json(text, file))
     except RecursionError:
@@ -83,6 +84,7 @@ def read_definitions(text: str, file: str) -> list[Definition]:
 
 
 def definitions_in(document: Json, origin: Origin) -> list[Definition]:
+    """Returns the templates or indices of a parsed document, and refuses one that has none."""
     found = [_definition(name, body, origin, path) for name, body, path in _bodies(document, origin)]
     if not found:
         problem = "is not an index template or a mapping: it has no index_patterns, mappings, settings or properties"

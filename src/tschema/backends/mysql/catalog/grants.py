@@ -48,7 +48,10 @@ def read_grants(lines: Iterable[str], database: str) -> Grants:
 
 
 def covers(pattern: str, database: str) -> bool:
-    """A grant's database name is a LIKE pattern. Some servers show its backslashes doubled."""
+    """Tells whether a grant's database name, which is a LIKE pattern, matches.
+
+    Some servers show its backslashes doubled.
+    """
     pieces = re.findall(r"\\+.|.", pattern, re.DOTALL)
     expression = "".join({"%": ".*", "_": "."}.get(piece) or re.escape(piece[-1]) for piece in pieces)
     return re.fullmatch(expression, database, re.DOTALL | re.IGNORECASE) is not None

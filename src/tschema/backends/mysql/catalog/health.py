@@ -22,6 +22,8 @@ _COUNTING = "SELECT enabled FROM performance_schema.setup_instruments WHERE name
 
 
 class MysqlHealth(Health):
+    """Reads a database's counters and unused indexes."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 

@@ -30,6 +30,7 @@ _UNKNOWN_COLUMN = "1054"
 
 
 def inspect(connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
+    """Reads the connection's database into the model."""
     # A server's limits for careless queries would cut the catalog short in silence, or refuse to read it.
     with suppress(ServerError):
         connection.query(f"SET SESSION sql_select_limit = {2**64 - 1}, sql_big_selects = ON")
@@ -44,6 +45,7 @@ def inspect(connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
 
 
 def sizes(connection: Connection) -> dict[str, Size]:
+    """Returns the catalog's estimate of each table's rows and bytes."""
     # By default the figures come from a cache that can be a day old.
     with suppress(ServerError):
         connection.query("SET SESSION information_schema_stats_expiry = 0")

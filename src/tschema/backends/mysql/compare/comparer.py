@@ -37,6 +37,7 @@ _NOT_COMPARED = (
 
 
 def make_comparer(expected: Schema, actual: Schema) -> Comparer:
+    """Returns the comparer for two MySQL schemas, over copies that are adjusted to each other."""
     expected, actual = expected.copy(), actual.copy()
     ignores_case = any(side.options.get("lower_case_table_names", "0") != "0" for side in (expected, actual))
     adopt_spelling(expected, actual, relations=ignores_case)

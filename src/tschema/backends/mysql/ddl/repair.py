@@ -22,7 +22,10 @@ _ALLOW_ZERO_DATES = "SET SESSION sql_mode = REGEXP_REPLACE(@@SESSION.sql_mode, '
 
 
 def repair(differences: Sequence[Difference], expected: Schema, actual: Schema) -> list[Repair]:
-    """A step that cannot run without a destructive one counts as destructive too, so the rest runs by itself."""
+    """Returns the statements that turn `actual` into `expected`.
+
+    A step that cannot run without a destructive one counts as destructive too, so the rest runs by itself.
+    """
     steps = list(_Script(differences, expected, actual).steps())
     touched = {difference.table or "" for difference in differences if difference.kind != "trigger"}
     tables = [side.tables[name] for side in (expected, actual) for name in touched & side.tables.keys()]

@@ -72,17 +72,18 @@ class ColumnDefinition:
 
 
 def heeds_inline_references(schema: Schema) -> bool:
+    """Tells whether the server makes a foreign key of a column's REFERENCES clause, as MySQL 9 does."""
     major = schema.options.get("server_version", "").partition(".")[0]
     return major.isdecimal() and int(major) >= 9
 
 
 def inline_reference(key: ForeignKey) -> str:
-    """The option of a parsed schema that says that a column declared this key, and that it was left out."""
+    """Names the option of a parsed schema that says that a column declared this key, and that it was left out."""
     return f"{', '.join(key.columns)} references {key.parent}".lower()
 
 
 def retyped(column: Column, type_: DataType, collation: str | None) -> Column:
-    """A column in another collation, which can turn its text into bytes."""
+    """Returns a column in another collation, which can turn its text into bytes."""
     default = column.default
     if type_.name not in datatypes.COLLATED:
         collation = None

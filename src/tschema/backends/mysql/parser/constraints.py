@@ -15,7 +15,7 @@ _PREFIXED = (*datatypes.SIZED_STRINGS, *datatypes.TEXTS, *datatypes.BLOBS)
 
 
 def serves(index: Index, columns: Sequence[str]) -> bool:
-    """Whether a foreign key on these columns can use the index."""
+    """Tells whether a foreign key on these columns can use the index."""
     leading = [key.column for key in index.keys[: len(columns)] if key.prefix is None]
     return index.method in ("btree", "hash") and leading == list(columns)
 

@@ -34,11 +34,12 @@ _ENGINES = {
 
 
 def engine_name(name: str) -> str:
+    """Spells a storage engine's name as the server does."""
     return _ENGINES.get(name.lower(), name.upper())
 
 
 def with_option(part: Part, name: str, value: str | None) -> Part:
-    """None takes the option away."""
+    """Returns the part with one option set, or taken away if its value is None."""
     options = {key: text for key, text in {**part.options, name: value}.items() if text is not None}
     return replace(part, options=options or NO_OPTIONS)
 

@@ -36,6 +36,8 @@ _MAINTENANCE = ("OPTIMIZE", "ANALYZE", "REPAIR", "CHECK", "CHECKSUM")
 
 
 class MysqlParser(MysqlState):
+    """Applies MySQL's statements to a schema, and gives the actions of each."""
+
     def start_session(self) -> None:
         super().start_session()
         self._dynamic = DynamicSql(self)

@@ -79,6 +79,8 @@ _IDLE_INDEXES = f"""
 
 
 class PostgresqlHealth(Health):
+    """Reads a database's index builds, counters, stale collations and unused indexes."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 

@@ -36,12 +36,16 @@ _OBSTACLES = {
 
 
 def inspect(connection: Connection, namespaces: Listed[str] = ()) -> Schema:
+    """Reads the connection's database into the model, from one snapshot."""
     with _snapshot(connection) as default:
         return _Reader(connection, default).read(namespaces)
 
 
 def sizes(connection: Connection) -> dict[str, Size]:
-    """A partitioned table has the sum of its partitions. A table that is locked is not waited for."""
+    """Returns the catalog's estimate of each table's rows and bytes.
+
+    A partitioned table has the sum of its partitions. A table that is locked is not waited for.
+    """
     with _snapshot(connection) as default:
         rows = connection.query(queries.SIZES)
     parents = {row[5]: row[6] for row in rows}

@@ -19,6 +19,7 @@ _OWN_ROLE = {"current_user", "current_role", "session_user"}
 
 
 def make_comparer(expected: Schema, actual: Schema) -> Comparer:
+    """Returns the comparer for two PostgreSQL schemas, once they are aligned with each other."""
     return PostgresqlComparer(*aligned(expected, actual))
 
 

@@ -16,6 +16,7 @@ _RENAMEABLE = (Index, Check, ForeignKey, Sequence)
 
 
 def repair(differences: Listed[Difference], expected: Schema, actual: Schema) -> list[Repair]:
+    """Returns the statements that turn `actual` into `expected`, in an order in which they can run."""
     script = Script(expected, actual)
     # What is dropped comes first, since it may take along something that would otherwise be changed in place.
     order = {"extra": 0, "changed": 1, "missing": 2}

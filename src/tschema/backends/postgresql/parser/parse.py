@@ -41,6 +41,8 @@ _OPAQUE = {
 
 
 class PostgresqlParser(Parser):
+    """Applies PostgreSQL's statements to a schema, and gives the actions of each."""
+
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)
         self._catalog = Catalog(schema)

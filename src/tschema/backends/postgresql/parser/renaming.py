@@ -254,7 +254,7 @@ def _rename_column(catalog: Catalog, name: str, old: str, new: str) -> None:
 
 
 def with_default_namespace(schema: Schema, namespace: str) -> Schema:
-    """A copy in which the names in this namespace are the unqualified ones. Those that were stay so too."""
+    """Returns a copy in which the names in this namespace are the unqualified ones. Those that were stay so too."""
     schema = schema.copy()
     catalog = Catalog(schema)
     for kind in _IN_A_NAMESPACE:

@@ -11,6 +11,8 @@ _VIOLATIONS = "SELECT parent, count(*) FROM pragma_foreign_key_check(%s) GROUP B
 
 
 class SqliteHealth(Health):
+    """Finds the rows that break a foreign key."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 

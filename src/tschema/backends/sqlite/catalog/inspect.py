@@ -22,6 +22,7 @@ _DEFINITIONS = """
 
 
 def inspect(connection: Connection, namespaces: Sequence[str] = ()) -> Schema:
+    """Reads the connection's database into the model."""
     schema = Schema("sqlite", live=True, options={"server_version": connection.server().version})
     parser = SqliteParser(schema)
     unreadable = []
@@ -55,7 +56,7 @@ def _placeless(parts: dict[str, Part]) -> dict[str, Part]:
 
 
 def sizes(connection: Connection) -> dict[str, Size]:
-    """Row counts are those of the last ANALYZE. SQLite keeps no estimate of a table's bytes."""
+    """Returns each table's row count as of the last ANALYZE. SQLite keeps no estimate of a table's bytes."""
     names = [name for (name,) in connection.query("SELECT name FROM sqlite_master WHERE type = 'table'")]
     rows: dict[str, int] = {}
     if "sqlite_stat1" in names:

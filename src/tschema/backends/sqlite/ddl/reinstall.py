@@ -10,7 +10,10 @@ quote = DIALECTS["sqlite"].quote
 
 
 def around_install(connection: Connection, old: Schema, new: Schema) -> tuple[list[str], list[str]]:
-    """What to run before and after the statements that create `new`. Its triggers refill its full-text tables."""
+    """Returns what to run before and after the statements that create `new`.
+
+    Its triggers refill its full-text tables.
+    """
     _check_references(connection, old)
     before, after = [], []
     for table in old.tables.values():

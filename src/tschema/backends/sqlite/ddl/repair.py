@@ -24,6 +24,7 @@ _COPIED = "temp.tschema_copied"
 
 
 def repair(differences: Sequence[Difference], expected: Schema, actual: Schema) -> list[Repair]:
+    """Returns the statements that turn `actual` into `expected`, in an order in which they can run."""
     return list(_Script(differences, _with_changes(actual, differences, expected), actual).steps())
 
 

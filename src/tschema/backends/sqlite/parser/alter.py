@@ -146,7 +146,7 @@ class _Alteration:
 
 
 def why_only_when_empty(column: Column) -> str | None:
-    """Why ADD COLUMN fails on a table with rows, if it does."""
+    """Says why ADD COLUMN fails on a table with rows, if it does."""
     if column.generated:
         return "SQLite cannot add a stored generated column to a table with rows" if column.stored else None
     if column.default is None:
@@ -159,7 +159,7 @@ def why_only_when_empty(column: Column) -> str | None:
 
 
 def why_not_droppable(schema: Schema, table: Table, column: str, related: Schema | None = None) -> str | None:
-    """Why DROP COLUMN fails, if it does. A constraint on it alone, or on its line, is taken for part of it."""
+    """Says why DROP COLUMN fails, if it does. A constraint on it alone, or on its line, is taken for part of it."""
     if table.module:
         return "SQLite cannot alter a virtual table"
     if len(table.columns) == 1:

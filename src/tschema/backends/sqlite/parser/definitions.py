@@ -166,7 +166,7 @@ class TableBuilder:
         self.table.foreign_keys[key.name] = replace(key, location=location, to_primary_key=not key.parent_columns)
 
     def _read_deferral(self, cursor: Cursor) -> None:
-        """It belongs to the last foreign key. Every form but one means what leaving it out means."""
+        """The clause belongs to the last foreign key. Every form but one means what leaving it out means."""
         words = cursor.accept("DEFERRABLE", "NOT DEFERRABLE")
         start = words and cursor.accept("INITIALLY DEFERRED", "INITIALLY IMMEDIATE")
         if (words, start) == ("DEFERRABLE", "INITIALLY DEFERRED") and self.table.foreign_keys:

@@ -33,6 +33,8 @@ _CATALOG = ("sqlite_master", "sqlite_schema")
 
 
 class SqliteParser(SqliteState):
+    """Applies SQLite's statements to a schema, and gives the actions of each."""
+
     def read(self, cursor: Cursor) -> list[Action]:
         if cursor.accept("WITH"):
             cursor.until("SELECT", "VALUES", *ROW_VERBS)

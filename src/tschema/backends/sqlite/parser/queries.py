@@ -12,7 +12,10 @@ _AFFINITIES = (("int", "int"), ("char clob text", "text"), ("blob", ""), ("real 
 
 
 def result_columns(schema: Schema, sql: str) -> list[Column] | None:
-    """As CREATE TABLE AS declares them. None unless the query takes plain columns from one table."""
+    """Returns a query's columns as CREATE TABLE AS declares them.
+
+    The result is None unless the query takes plain columns from one table.
+    """
     cursor = Cursor.over(sql, "sqlite")
     if not cursor.accept("SELECT DISTINCT", "SELECT ALL", "SELECT"):
         return None

@@ -85,7 +85,7 @@ def _note_rename(schema: Schema, old: str, new: str) -> None:
 
 
 def are_renamed(schema: Schema, one: str, other: str) -> bool:
-    """Whether something has had both names. A replay can mistake an alias, a type or a subquery's name for it."""
+    """Tells whether something has had both names. A replay can mistake an alias, a type or a subquery's name for it."""
     first, second = (schema.options.get(_FIRST_NAME + name.lower()) for name in (one, other))
     if "excluded" in (one.lower(), other.lower()):  # SQLite 3.40 gives an upsert's `excluded` the table's new name.
         return first != second
@@ -187,13 +187,13 @@ def _table_places(tokens: Sequence[Token]) -> Iterator[int]:
 
 
 def tables_read(sql: str) -> set[str]:
-    """The lower-case names of the tables and views in the SQL of a view or a trigger."""
+    """Returns the lower-case names of the tables and views in the SQL of a view or a trigger."""
     tokens = list(tokenize(sql, "sqlite"))
     return {tokens[at].value.lower() for at in _table_places(tokens)}
 
 
 def unqualified(expression: str, table: str) -> str:
-    """Without this table's name before its columns."""
+    """Returns the SQL without this table's name before its columns."""
     tokens = list(tokenize(expression, "sqlite"))
     for name, dot in reversed(list(pairwise(tokens))):
         if dot.text == "." and (_is(name, table) or _is(name, "main")):

@@ -113,7 +113,7 @@ def _has_fresh_column(step: Step, action: Action, index: Index) -> bool:
 
 
 def _duplicates_sql(step: Step, table: str, index: Index) -> str | None:
-    """It only reads. It is left out where it could not run before the upgrade."""
+    """The query only reads, and is left out where it could not run before the upgrade."""
     known = step.start.tables.get(table)
     is_plain = not index.predicate and len(index.columns) == len(index.keys)
     was_there = is_plain and known is not None and known.columns.keys() >= set(index.columns)
