@@ -30,7 +30,9 @@ def forecast(database: OpenDatabase, stages: Sequence[Stage], start: Schema, con
     def priced(step: Step) -> Step:
         if step.skip:
             return step
-        return replace(step, costs=tuple(per_table(next(effects).costs)), hazards=next(hazards))
+        effect = next(effects)
+        costs = tuple(per_table(effect.costs))
+        return replace(step, costs=costs, hazards=next(hazards), in_transaction=effect.in_transaction)
 
     stages = [replace(stage, steps=tuple(map(priced, stage.steps))) for stage in stages]
     sizes = _sizes(database, stages, start)

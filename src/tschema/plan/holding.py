@@ -28,10 +28,10 @@ def with_holds(stage: Stage, start: Schema) -> Stage:
     running = [step for step in stage.steps if not step.skip]
     whole = transactional and (stage.atomic or any(_SCOPED.search(step.statement.sql) for step in running))
     held: dict[str, Blocks] = {}
-    steps, is_open = [], False
+    steps, has_locks = [], False
     for step in stage.steps:
         verbs, opening = {action.verb for action in step.actions}, step.statement.sql[:6].upper()
-        is_open = is_open or "begin" in verbs or (opening.startswith("LOCK") and not transactional)
+        has_locks |= opening.startswith("LOCK") and not transactional
         for table, blocks in _named_locks(step, start, transactional):
             _hold(held, table, blocks)
         steps.append(replace(step, holds=dict(held)) if held and _is_open_ended(step, start) else step)
@@ -41,7 +41,9 @@ def with_holds(stage: Stage, start: Schema) -> Stage:
         for cost in step.costs:
             if cost.blocks and cost.table in start.tables:
                 _hold(held, cost.table, cost.blocks)
-        is_open &= verbs.isdisjoint(("commit", "rollback")) and opening != "UNLOCK"
+        ends = not verbs.isdisjoint(("commit", "rollback")) or opening == "UNLOCK"
+        has_locks &= not ends
+        is_open = has_locks or ((step.in_transaction or step.skip) and not ends)
         if not (whole or is_open) or "commit" in verbs:
             held.clear()
     return replace(stage, steps=tuple(steps))

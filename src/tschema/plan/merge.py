@@ -6,33 +6,48 @@ that are known to commute. The result is used only if a replay of it gives the s
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from tschema.backends import get_backend
 from tschema.compare.schemas import compare
 from tschema.config.settings import Block
 from tschema.model.action import Action
-from tschema.model.cost import per_table
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.model.version import Migration
 from tschema.plan.nature import nature_of, outdates_model
 from tschema.plan.objects import excerpt, keys_of
-from tschema.plan.runs import Effect, Run, find_runs, is_bundled_block, movable_on
+from tschema.plan.runs import Candidate, Run, find_runs, is_bundled_block, movable_on
 from tschema.plan.steps import Stage, Step
+from tschema.replay.effect import Effect
 from tschema.replay.replay import Replay
 
 _SESSION_VERBS = ("set", "begin", "commit", "rollback", "other")
 
 
+@dataclass
+class _Batch:
+    """Neighbouring stages whose versions may share a stage, and so a connection; or others, with no candidates."""
+
+    stages: list[Stage] = field(default_factory=list)
+    #: One for each step that runs.
+    candidates: list[Candidate] = field(default_factory=list)
+    can_merge: bool = True
+
+
 def merge(stages: Sequence[Stage], start: Schema, tables: Collection[str], blocks: Mapping[str, Block]) -> list[Stage]:
-    """`tables` are those whose rewrites are worth saving. Stages that gain nothing stay as they are."""
+    """Returns the stages merged. `tables` are those whose rewrites are worth saving; other stages stay as they are."""
     merged: list[Stage] = []
-    replay = Replay(start.dialect, start, blocks)
-    for batch, can_merge in _batches(stages, Replay(start.dialect, start, blocks)):
-        merged += _merge_batch(batch, replay.schema, tables, blocks) if can_merge else batch
-        for stage in batch:
-            replay.run(step.sent for step in stage.steps if not step.skip).end_version()
+    # Only a batch that has something to combine needs the schema around it, so this catches up only then.
+    behind, passed = Replay(start.dialect, start, blocks), list[Stage]()
+    for batch in _batches(stages, Replay(start.dialect, start, blocks)):
+        if runs := _costly_runs(batch, start, tables):
+            _follow(behind, passed)
+            merged += _merge_batch(batch, runs, behind, tables, blocks)
+            passed = []
+        else:
+            merged += batch.stages
+            passed += batch.stages
     return merged
 
 
@@ -40,36 +55,47 @@ def merge_whole(migrations: tuple[Migration, ...], start: Schema, blocks: Mappin
     """One stage for all these versions, whether or not that saves a rewrite. None if they cannot share one."""
     stages = [replace(Stage.of(migration), atomic=False) for migration in migrations]
     whole = Stage(migrations, tuple(step for stage in stages for step in stage.steps), atomic=False, merged=True)
-    batches = [can_merge for batch, can_merge in _batches(stages, Replay(start.dialect, start, blocks)) if batch]
-    return _merge_batch([whole], start, start.tables, blocks)[0] if batches == [True] else None
+    batches = [batch for batch in _batches(stages, Replay(start.dialect, start, blocks)) if batch.stages]
+    if len(batches) != 1 or not batches[0].can_merge:
+        return None
+    batch = replace(batches[0], stages=[whole])
+    runs = _costly_runs(batch, start, start.tables)
+    return _merge_batch(batch, runs, Replay(start.dialect, start, blocks), start.tables, blocks)[0]
 
 
-def _batches(stages: Sequence[Stage], replay: Replay) -> Iterator[tuple[list[Stage], bool]]:
-    """All the stages in groups, each with whether its versions may share a stage, and so a connection."""
-    batch: list[Stage] = []
-    has_data = False
+def _follow(replay: Replay, stages: Iterable[Stage]) -> None:
+    for stage in stages:
+        replay.run(step.sent for step in stage.steps if not step.skip).end_version()
+
+
+def _batches(stages: Sequence[Stage], replay: Replay) -> Iterator[_Batch]:
+    """Yields all the stages, in groups."""
+    batch, has_data = _Batch(), False
     for number, stage in enumerate(stages):
-        steps, natures = [], set()
+        candidates, steps, natures = [], [], set()
         for statement in (step.sent for step in stage.steps if not step.skip):
-            actions = replay.apply(statement)
+            effect = replay.effect_of(statement)
+            actions = effect.actions
             if outdates_model(statement, actions, replay.schema):
-                yield from ((batch, True), (list(stages[number:]), False))
+                yield from (batch, _Batch(list(stages[number:]), can_merge=False))
                 return
+            candidates.append(Candidate(effect, movable_on(statement, actions, replay.before(actions))))
             if not is_bundled_block(statement, actions, replay.schema.dialect):
                 steps.append(actions)
                 natures.add(nature_of(statement, actions, replay.schema))
         replay.end_version()
         if not _can_merge(stage, steps, replay.schema.dialect):
-            yield from ((batch, True), ([stage], False))
-            batch, has_data = [], False
+            yield from (batch, _Batch([stage], can_merge=False))
+            batch, has_data = _Batch(), False
             continue
         # A data statement can leave state on the connection for another to read, such as the last id.
         if has_data and "data" in natures:
-            yield batch, True
-            batch = []
-        batch.append(stage)
+            yield batch
+            batch = _Batch()
+        batch.stages.append(stage)
+        batch.candidates += candidates
         has_data |= "data" in natures
-    yield batch, True
+    yield batch
 
 
 def _can_merge(stage: Stage, steps: Sequence[Sequence[Action]], dialect: str) -> bool:
@@ -81,19 +107,22 @@ def _can_merge(stage: Stage, steps: Sequence[Sequence[Action]], dialect: str) ->
     return not (stage.begun or stage.merged or rebuilds_index or needs_rollback) and verbs.isdisjoint(_SESSION_VERBS)
 
 
+def _costly_runs(batch: _Batch, start: Schema, tables: Collection[str]) -> list[Run]:
+    runs = [run for run in find_runs(batch.candidates, start, tables) if len(run.positions) > 1]
+    return [run for run in runs if any(_rewritten(batch.candidates[position].effect) for position in run.positions)]
+
+
 def _merge_batch(
-    stages: list[Stage], start: Schema, tables: Collection[str], blocks: Mapping[str, Block]
+    batch: _Batch, runs: list[Run], replay: Replay, tables: Collection[str], blocks: Mapping[str, Block]
 ) -> list[Stage]:
-    if not stages:
-        return []
-    places = [(n, step.sent) for n, stage in enumerate(stages) for step in stage.steps if not step.skip]
-    effects, expected = _replay((statement for _, statement in places), start, blocks)
-    runs = [run for run in find_runs(effects, start, tables) if len(run.positions) > 1]
-    runs = [run for run in runs if any(effects[position].rewritten for position in run.positions)]
+    """`replay` stands at the start of the batch, and is moved to its end."""
+    stages, effects, start = batch.stages, [each.effect for each in batch.candidates], replay.schema.copy()
+    places = [number for number, stage in enumerate(stages) for step in stage.steps if not step.skip]
+    _follow(replay, stages)
     # Statements whose combination saves no rewrite are left as their author wrote them.
     while runs:
-        plan = _combined(effects, runs)
-        outcome, actual = _replay((statement for _, statement in plan), start, blocks)
+        plan, trial = _combined(effects, runs), Replay(start.dialect, start, blocks)
+        outcome = [trial.effect_of(statement) for _, statement in plan]
         saved = Counter({position: _rewrites(effect, tables) for position, effect in enumerate(effects)})
         for (position, _), effect in zip(plan, outcome, strict=True):
             saved[position] -= _rewrites(effect, tables)
@@ -101,12 +130,14 @@ def _merge_batch(
         if len(saving) == len(runs):
             break
         runs = saving
-    if not runs or saved.total() <= 0 or not _same(expected, actual, effects):
+    if not runs or saved.total() <= 0 or not _same(replay, trial, effects):
         return stages
+    steps_by_stage: list[list[Step]] = [[] for _ in stages]
+    for (position, _), effect in zip(plan, outcome, strict=True):
+        steps_by_stage[places[position]].append(Step(effect.statement, actions=tuple(effect.actions)))
     result = list(stages)
-    for first, last in reversed(_spans((places[run.positions[0]][0], places[run.positions[-1]][0]) for run in runs)):
-        within = (effect for (at, _), effect in zip(plan, outcome, strict=True) if first <= places[at][0] <= last)
-        steps = tuple(Step(effect.statement, actions=tuple(effect.actions)) for effect in within)
+    for first, last in reversed(_spans((places[run.positions[0]], places[run.positions[-1]]) for run in runs)):
+        steps = tuple(step for within in steps_by_stage[first : last + 1] for step in within)
         migrations = tuple(migration for stage in stages[first : last + 1] for migration in stage.migrations)
         result[first : last + 1] = [Stage(migrations, steps, atomic=False, merged=True)]
     return result
@@ -134,21 +165,12 @@ def _combined(effects: Sequence[Effect], runs: Sequence[Run]) -> list[tuple[int,
     ]
 
 
-def _replay(statements: Iterable[Statement], start: Schema, blocks: Mapping[str, Block]) -> tuple[list[Effect], Replay]:
-    backend = get_backend(start.dialect)
-    ahead, behind = Replay(start.dialect, start, blocks), Replay(start.dialect, start, blocks)
-    effects = []
-    for statement in statements:
-        actions = ahead.apply(statement)
-        costs = per_table(backend.costs(actions, behind.schema, {}))
-        rewritten = Counter(cost.table for cost in costs if cost.rewrites and cost.table)
-        effects.append(Effect(statement, actions, rewritten, movable_on(statement, actions, behind.schema)))
-        behind.apply(statement)
-    return effects, ahead
+def _rewritten(effect: Effect) -> set[str]:
+    return {cost.table for cost in effect.costs if cost.rewrites and cost.table}
 
 
 def _rewrites(effect: Effect, tables: Collection[str]) -> int:
-    return sum(count for table, count in effect.rewritten.items() if table in tables)
+    return sum(table in tables for table in _rewritten(effect))
 
 
 def _same(expected: Replay, actual: Replay, effects: Sequence[Effect]) -> bool:

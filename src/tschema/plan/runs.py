@@ -1,6 +1,5 @@
 """Finds the statements on each table that can be brought together: listed forms, with only listed forms between."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +11,7 @@ from tschema.model.statement import Statement
 from tschema.model.table import Index
 from tschema.plan.combine import Combination
 from tschema.replay.blocks import block_key
+from tschema.replay.effect import Effect
 from tschema.syntax.lexer import has_word, names_in
 from tschema.temporal.settings import bundled_blocks
 
@@ -19,10 +19,10 @@ _UNUSUAL = ("refused", "declared", "cascade")
 
 
 @dataclass(frozen=True)
-class Effect:
-    statement: Statement
-    actions: Sequence[Action]
-    rewritten: Counter[str]
+class Candidate:
+    """A statement's effect, and whether merging can move it."""
+
+    effect: Effect
     #: The one table that it changes, if it is of a form that can move.
     table: str | None
 
@@ -53,12 +53,16 @@ def movable_on(statement: Statement, actions: Sequence[Action], schema: Schema) 
     return actions[0].table if all(merging.is_movable(action, schema) for action in spelled) else None
 
 
-def find_runs(effects: Sequence[Effect], start: Schema, tables: Collection[str]) -> list[Run]:
+def find_runs(candidates: Sequence[Candidate], start: Schema, tables: Collection[str]) -> list[Run]:
+    """Returns the runs on these tables, in the order in which they start."""
     runs: list[Run] = []
     current: dict[str, Run] = {}
-    for position, effect in enumerate(effects):
-        table = effect.table
-        current = {name: run for name, run in current.items() if name == table or _lets_pass(effect, name, start)}
+    for position, candidate in enumerate(candidates):
+        effect, table = candidate.effect, candidate.table
+        if table is None:
+            current = {name: run for name, run in current.items() if _lets_pass(effect, name, start)}
+        elif any(action.verb != "create" for action in effect.actions):
+            current = {table: current[table]} if table in current else {}
         if table is None or table not in tables:
             continue
         if not (table in current and current[table].combination.add(effect.statement, effect.actions)):
@@ -79,8 +83,6 @@ def is_bundled_block(statement: Statement, actions: Sequence[Action], dialect: s
 def _lets_pass(effect: Effect, table: str, schema: Schema) -> bool:
     """Whether earlier changes to another table may run after it: it only adds, and cannot depend on them."""
     first, sql = effect.actions[0], effect.statement.sql
-    if effect.table:
-        return all(action.verb == "create" for action in effect.actions)
     if first.verb != "create" or not first.flags.isdisjoint(_UNUSUAL):
         return is_bundled_block(effect.statement, effect.actions, schema.dialect)
     if isinstance(index := first.after, Index) and first.clause is None:

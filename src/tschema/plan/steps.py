@@ -33,6 +33,8 @@ class Step:
     actions: "tuple[Action, ...]" = ()
     costs: "tuple[Cost, ...]" = ()
     hazards: tuple[Hazard, ...] = ()
+    #: A BEGIN of the file's own is open when it starts.
+    in_transaction: bool = False
     #: If it may take long: the tables that its transaction keeps locked meanwhile, and who waits for each.
     holds: "Mapping[str, Blocks]" = field(default_factory=dict, hash=False)
 
