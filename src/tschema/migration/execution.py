@@ -36,6 +36,7 @@ class Execution:
         """Everything that can be known to fail, before the first write."""
         for stage in stages:
             check_transactions(self._session, stage.statements)
+            self._session.check_ahead(stage.statements, stage.skipped)
             self._session.settings_needed(stage.statements, stage.skipped)
         if not skip_checks:
             check_rights(self._session, self._ledger, stages)

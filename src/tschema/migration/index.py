@@ -14,7 +14,7 @@ from tschema.backends.elasticsearch.client.connect import ElasticsearchConnectio
 from tschema.backends.elasticsearch.parser.parse import Definition
 from tschema.errors import DatabaseMissingError, TschemaError
 from tschema.migration import index_plan
-from tschema.migration.index_plan import Change, Planner, refusal
+from tschema.migration.index_plan import Change, Planner, TemplatePlan, refusal
 from tschema.migration.results import MigrateResult, State, Status
 from tschema.model.events import inform, warn
 from tschema.model.statement import Statement
@@ -110,6 +110,9 @@ def status(
     if found:
         state = "behind" if found < goal else "ahead" if found > goal else "current"
     details = [_detail(state, run.planner, indices or [])]
+    if state == "current" and (plan := _outdated_template(run.planner)):
+        state, found = "behind", min(goal, plan.before or goal)
+        details.append(f"The template {plan.template.name} lacks some of version {goal}. `tschema migrate` updates it")
     if indices and (idle := idle_primaries(run.connection)):
         details.insert(0, _unavailable(run.connection, idle))
         state = "unavailable" if state in ("current", "ahead") else state
@@ -128,6 +131,15 @@ def status(
         " ".join(f"{detail}." for detail in details if detail),
         server,
     )
+
+
+def _outdated_template(planner: Planner) -> TemplatePlan | None:
+    """A version may change only the template. A role that only reads the index cannot see that."""
+    with suppress(RequestRefused):
+        if stored := stored_template(planner.connection, planner.templates[planner.goal]):
+            plan = planner.update_of(stored)
+            return plan if plan.template is not stored else None
+    return None
 
 
 def _detail(state: State, planner: Planner, indices: Sequence[Definition]) -> str:

@@ -69,22 +69,30 @@ class Planner:
         stored = server_templates.stored_template(self.connection, wanted)
         if stored is None:
             return self._put(None, None, wanted, f"created the template {wanted.name} at version {goal}")
+        plan = self.update_of(stored)
+        if plan.after > goal:
+            inform(f"the template {wanted.name} is at version {plan.after}, beyond {goal}, and is left as it is")
+        if plan.template is stored:
+            return plan
+        version, merged = plan.before, plan.template
+        names = merged.settings | wanted.settings
+        kept = [name for name in names if merged.settings.get(name) != wanted.settings.get(name)]
+        kept += [name for name in merged.table.columns if name not in wanted.table.columns]
+        keeping = f", keeping its own {listed(kept)}" if kept else ""
+        return self._put(stored, version, merged, f"updated the template {wanted.name} to version {goal}{keeping}")
+
+    def update_of(self, stored: Definition) -> TemplatePlan:
+        """What the server's template should become, without the calls."""
+        goal, wanted = self.goal, self.templates[self.goal]
         if server_templates.same_template(wanted, stored):
             return TemplatePlan(goal, goal, stored)
         # Versions that give an index the same may still differ as templates.
         same = (each for each in self.templates.files if server_templates.same_template(self.templates[each], stored))
         version = next(same, None) or self.version_of(stored)
         if version and version > goal:
-            inform(f"the template {wanted.name} is at version {version}, beyond {goal}, and is left as it is")
             return TemplatePlan(version, version, stored)
         merged = server_templates.with_local_changes(wanted, stored, self.templates.every)
-        if server_templates.same_template(merged, stored):
-            return TemplatePlan(version, goal, stored)
-        names = merged.settings | wanted.settings
-        kept = [name for name in names if merged.settings.get(name) != wanted.settings.get(name)]
-        kept += [name for name in merged.table.columns if name not in wanted.table.columns]
-        keeping = f", keeping its own {listed(kept)}" if kept else ""
-        return self._put(stored, version, merged, f"updated the template {wanted.name} to version {goal}{keeping}")
+        return TemplatePlan(version, goal, stored if server_templates.same_template(merged, stored) else merged)
 
     def _put(self, stored: Definition | None, before: Version | None, template: Definition, done: str) -> TemplatePlan:
         source = self.templates.place(self.goal)

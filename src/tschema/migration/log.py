@@ -15,7 +15,9 @@ from tschema.model.statement import Statement
 from tschema.syntax.lexer import SyntaxProblem, tokenize
 
 _SUMMARY_LENGTH = 100
-_BEFORE_A_PASSWORD = re.compile(r"(?i)\bIDENT\w+ BY$|^\w+ (?:USER|ROLE) .* PASSWORD$")
+_BEFORE_A_PASSWORD = re.compile(
+    r"(?i)\bIDENT\w+ (?:WITH \S+ )?(?:BY|AS)$|^\w+ (?:(?:USER|ROLE|GROUP|SERVER) .*\b)?PASSWORD$"
+)
 
 
 class StageLog:

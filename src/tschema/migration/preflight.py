@@ -9,7 +9,6 @@ from tschema.migration.grouping import ENDINGS
 from tschema.model.records import Ledger
 from tschema.model.statement import Statement
 from tschema.plan.steps import Stage
-from tschema.syntax.lexer import opening_words
 
 _MAY_UNLOCK = re.compile(r"(?i)discard|lock_all|all_locks")
 
@@ -27,9 +26,9 @@ def check_transactions(session: Session, statements: Sequence[Statement]) -> Non
 
 
 def _check_keeps_lock(session: Session, statement: Statement) -> None:
-    if session.limits.no_lock or not (session.unlocking and _MAY_UNLOCK.search(statement.sql)):
+    if session.limits.no_lock or not _MAY_UNLOCK.search(statement.sql):
         return
-    if re.match(session.unlocking, opening_words(statement.sql, session.dialect)):
+    if session.releases_lock(statement.sql):
         problem = "this would release the migration lock. Take it out: each version starts afresh in any case"
         raise FileError(problem, statement.file, statement.line)
 

@@ -68,6 +68,7 @@ class Runner:
     def run(self) -> None:
         try:
             self._session.reset(self._lock)
+            self._session.foresee(self._stage.statements)
             if not (self._grouping.wants_one_transaction() and self._run_atomically()):
                 self._run_stepwise()
             self._log.relay_deferred()

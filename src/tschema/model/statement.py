@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 _BEFORE_A_PASSWORD = re.compile(
     r""".*?(?:\bIDENT\w+ (?=BY |WITH )|\bPASSWORD\b(?=[^,)]*['"$]))"""
+    r"|(?:.*?\b(?:CREATE|ALTER) (?:USER|ROLE|GROUP|SERVER) [^;']*?|SET )\bPASSWORD\b(?= )"
     r"|(?:CREATE|ALTER) (?:USER|ROLE) \S+ [^']*(?=')",
     re.IGNORECASE,
 )

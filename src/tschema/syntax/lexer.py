@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Literal, NamedTuple, cast
 
@@ -10,6 +11,11 @@ from tschema.syntax.dialects import DIALECTS, WORD_PART, WORD_START_OR_DIGIT, Di
 
 MAX_NESTING = 1000
 TOO_DEEP = f"nested more than {MAX_NESTING:,} levels deep, which is the limit"
+
+NO_ESCAPES = (
+    "under NO_BACKSLASH_ESCAPES a backslash before a quote ends the string, and tschema does not read files that way. "
+    "Write such a backslash as in CONCAT('C:', CHAR(92 USING utf8mb4)), and a quote inside a string as ''"
+)
 
 TokenKind = Literal["word", "quoted", "string", "number", "symbol", "comment"]
 
@@ -81,6 +87,28 @@ def tokenize(text: str, dialect: str, start: int = 0, comments: bool = False) ->
             kind, position = "comment", end_of_comment(text, begin, rules)
         if comments or kind != "comment":
             yield Token(cast(TokenKind, kind), text[begin:position], begin)
+
+
+def without_comments(code: str, dialect: str) -> str:
+    """Also without those inside its strings, which may be bodies or dynamic SQL."""
+    if not re.search(r"--|/\*|#", code):
+        return code
+    parts, end = [], 0
+    with suppress(SyntaxProblem):
+        for token in tokenize(code, dialect, comments=True):
+            text = " " if token.kind == "comment" else token.text
+            if token.kind == "string" and (body := without_comments(token.value, dialect)) != token.value:
+                text = "'" + body.replace("'", "''") + "'"
+            parts += [code[end : token.start], text]
+            end = token.end
+    return "".join(parts) + code[end:]
+
+
+def has_backslash_quote(sql: str, dialect: str) -> bool:
+    """Whether one of its strings would end elsewhere if a backslash had the other meaning."""
+    tokens = tokenize(sql, dialect) if "\\'" in sql or '\\"' in sql else ()
+    texts = (token.text for token in tokens if token.kind == "string" and token.text[0] in "'\"")
+    return any(f"\\{text[0]}" in text.replace("\\\\", "") for text in texts)
 
 
 def unclosed_quote(mark: str, offset: int) -> SyntaxProblem:

@@ -15,9 +15,11 @@ from tschema.syntax.compound import end_of_compound
 from tschema.syntax.dialects import DIALECTS
 from tschema.syntax.lexer import (
     CODE_COMMENT,
+    NO_ESCAPES,
     SyntaxProblem,
     check_nesting,
     end_of_comment,
+    has_backslash_quote,
     opening_words,
     unclosed_quote,
 )
@@ -37,6 +39,7 @@ _DELIMITER_LINE = re.compile(r"delimiter(?=\s|\Z)[ \t]*(\S*)[^\n]*", re.IGNORECA
 _BACKSLASH_COMMAND = re.compile(r"\\(\w*)[^\n]*")
 _COPY_FROM_STDIN = re.compile(r"COPY\s.*\sFROM\s+STDIN\b", re.IGNORECASE | re.DOTALL)
 _END_OF_ROWS = re.compile(r"^\\\.\r?$", re.MULTILINE)
+_SETS_MODE = re.compile(r"(?is)(?:/\*!\d*\s*)?SET\b.*(?<![@\w])(?<!GLOBAL[ .])(?:@@)?sql_mode\s*:?=(?P<value>.*)")
 _PLAINLY_SIMPLE = re.compile(
     r"(?:CREATE\s+(?:TABLE|INDEX|UNIQUE|SEQUENCE)|ALTER\s+(?:TABLE|SEQUENCE)|INSERT|DROP|SET|COMMENT)\s", re.IGNORECASE
 )
@@ -61,6 +64,8 @@ class _Splitter:
         self.file = file
         self.position = 0
         self.delimiter = ";"
+        #: The file has set MySQL's NO_BACKSLASH_ESCAPES.
+        self.has_no_escapes = False
         # Between statements MySQL's client takes `--` as a comment even with no space after it.
         self.line_comment = re.compile(rf"--[^\n]*|{self.rules.line_comment}")
 
@@ -79,6 +84,10 @@ class _Splitter:
             except SyntaxProblem as problem:
                 problem.offset += start
                 raise
+            if self.rules.mysql_client and (mode := _SETS_MODE.match(sql)):
+                value = mode["value"].upper()
+                is_named = "NO_BACKSLASH_ESCAPES" in value and "REPLACE" not in value
+                self.has_no_escapes = is_named or (self.has_no_escapes and "CONCAT" in value)
             beside = self._read_comment_beside()
             data = self._read_rows(start) if self.rules.psql and _COPY_FROM_STDIN.match(sql) else None
             yield Statement(sql, self.file, line, above, beside, data)
@@ -175,6 +184,10 @@ class _Splitter:
                 case "block_comment":
                     self.position = end_of_comment(text, begin, self.rules)
                     continue
+                case "quoted" if self.has_no_escapes and has_backslash_quote(stop[0], self.dialect):
+                    raise SyntaxProblem(NO_ESCAPES, begin)
+                case "unclosed" if self.rules.mysql_client and f"\\{stop[0]}" in text[start:]:
+                    raise SyntaxProblem(f"{unclosed_quote(stop[0], begin)}. Note that {NO_ESCAPES}", begin)
                 case "unclosed":
                     raise unclosed_quote(stop[0], begin)
                 case "backslash":

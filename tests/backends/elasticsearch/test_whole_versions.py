@@ -393,3 +393,26 @@ def test_a_release_does_not_hide_a_newer_version(index, tmp_path, cli):
         result = cli(command, "--url", index.url, "-d", tmp_path / "s", "--release", "latest")
         assert (result.code, bool(re.search(f"version {LATEST + 1} .* left out", result.err))) == (0, True), result
     assert "Newer" not in fields(live(index))
+
+
+@pytest.mark.parametrize(
+    ("first", "change"),
+    [
+        (v(top={"priority": 5}), {"priority": 9}),
+        (v(top={"priority": 5}), {"index_patterns": ["temporal_more*"]}),
+        (v(), {"order": 3}),
+    ],
+)
+def test_a_version_that_changes_only_the_template_is_pending_until_it_is_put(first, change, project):
+    if "index_patterns" in change:
+        change = {"index_patterns": [f"{project.index.name}*", *change["index_patterns"]]}
+    project.add(first)
+    project.migrate()
+    project.add(first | change)
+    assert project.status() == ("behind", "1")
+
+    project.migrate()
+
+    run = runs._Run(target(project.index), project.directory, dry_run=True)
+    body = runs.stored_template(run.connection, run.templates[run.goal]).body
+    assert (project.status(), {key: body[key] for key in change}) == (("current", "2"), change)

@@ -46,7 +46,7 @@ class Lock(ABC):
     def release(self) -> None: ...
 
     def check(self) -> None:  # noqa: B027
-        """Raises if the lock is lost. One that lives on the working connection cannot be, without that failing too."""
+        """Raises if the lock is lost."""
 
     def acquired(self) -> None:  # noqa: B027
         """Anything more to wait for, now that no other run can start."""
@@ -98,6 +98,16 @@ class Lock(ABC):
 
 class ConnectionLock(Lock):
     """It lives on the working connection, so a statement that outlives its killed client still holds it."""
+
+    @abstractmethod
+    def is_held(self) -> bool:
+        """Whether the working connection has it."""
+
+    def check(self) -> None:
+        if self.session.may_have_unlocked:
+            self.session.may_have_unlocked = False
+            if not self.is_held():
+                raise TschemaError("a routine has released the migration lock: have it release only its own locks")
 
     @abstractmethod
     def queue(self, successor: Connection) -> bool:

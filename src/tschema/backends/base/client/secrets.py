@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 from tschema.backends.base.client.target import Target
 from tschema.errors import TschemaError
 from tschema.model.events import warn
-from tschema.syntax.lexer import SyntaxProblem, tokenize
+from tschema.syntax.lexer import SyntaxProblem, tokenize, without_comments
 
 PASSWORD_OPTIONS = ("password_file", "password_command")
 HIDDEN = "***"
@@ -26,7 +26,13 @@ _ABOUT_A_LOGIN = re.compile(
     r"(?:\w+\s+){1,3}(?:USER|ROLE|SERVER|SUBSCRIPTION|SOURCE|MASTER|REPLICA)\b|.*?(?:PASSW|IDENTIF|SECRET)",
     re.IGNORECASE | re.DOTALL,
 )
-_UNQUOTED_PASSWORD = re.compile(r"""(?i)\b(?:IDENT\w+\s+BY\s+|PASSWORD\s*=\s*|PASSWORD\s+(?="))"?([^\s'"]+)""")
+_UNQUOTED_PASSWORD = re.compile(
+    r"""(?is)(?:\bIDENT\w+\s+(?:WITH\s+\S+\s+)?(?:BY|AS)\s+|PASSWORD\s*=\s*|\bPASSWORD\s+(?=")"""
+    r"""|\bSET\s+PASSWORD\s+FOR\s[^=;]*=\s*)"?([^\s'"]+)"""
+)
+# Elsewhere the word may be a column's name, with its type after it.
+_OF_AN_ACCOUNT = re.compile(r"(?is)\b(?:CREATE|ALTER)\s+(?:USER|ROLE|GROUP|SERVER)\b[^;]*")
+_AFTER_THE_WORD = re.compile(r"""(?i)\b(?:PASSWORD|REPLACE)\s+(?!['"]|PASSWORD\b)(\S+)""")
 
 _secrets: set[str] = set()
 
@@ -60,9 +66,13 @@ def redact(text: str) -> str:
 def hide_secrets_of(sql: str, dialect: str, message: str) -> str:
     """The message without any text of the statement that may be a password."""
     if _ABOUT_A_LOGIN.match(sql):
-        for secret in sorted({*_literals(sql, dialect), *_UNQUOTED_PASSWORD.findall(sql)}, key=len, reverse=True):
-            if secret.strip() and secret in message:
-                message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", HIDDEN, message)
+        code = without_comments(sql, dialect)
+        unquoted = _UNQUOTED_PASSWORD.findall(code) + _AFTER_THE_WORD.findall(" ".join(_OF_AN_ACCOUNT.findall(code)))
+        # The server quotes only the token at which it stopped, and may fold its case.
+        pieces = re.findall(r"\w+", " ".join(unquoted))
+        for secret in sorted({*_literals(sql, dialect), *unquoted, *pieces}, key=len, reverse=True):
+            if secret.strip() and secret.lower() in message.lower():
+                message = re.sub(rf"(?i)(?<!\w){re.escape(secret)}(?!\w)", HIDDEN, message)
     return message
 
 

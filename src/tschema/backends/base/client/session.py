@@ -77,8 +77,6 @@ class Session(ABC):
     begin: ClassVar[str] = "BEGIN"
     #: The opening words of the statements that can fail halfway when they run outside a transaction.
     not_atomic: ClassVar[tuple[str, ...]] = ("CALL ", "DO ")
-    #: A pattern for the statements that would release the migration lock.
-    unlocking: ClassVar[str] = ""
     #: A statement with this word must not come before the first record of progress, which adds a row.
     after_first_record: ClassVar[str] = ""
 
@@ -88,6 +86,8 @@ class Session(ABC):
         self.limits = limits
         #: The statement after the one that is being sent `follows_closely`.
         self.is_followed_closely = False
+        #: A routine has run since the migration lock was last seen to be held.
+        self.may_have_unlocked = False
 
     def handling(self, sql: str) -> Handling:
         words = opening_words(sql, self.dialect)
@@ -97,6 +97,16 @@ class Session(ABC):
     def needs_transaction(self, sql: str) -> bool:
         """Whether a run that stopped between this statement and its neighbours could not be carried on."""
         return self.handling(sql) == "scoped"
+
+    def releases_lock(self, sql: str) -> bool:
+        """Whether the statement would release the migration lock."""
+        return False
+
+    def check_ahead(self, statements: Sequence[Statement], done: Collection[int]) -> None:  # noqa: B027
+        """Before the run's first write. Raises if this connection cannot run the statements that are left."""
+
+    def foresee(self, statements: Sequence[Statement]) -> None:  # noqa: B027
+        """These statements are next. Looks up now what cannot be asked between two of them."""
 
     def follows_closely(self, sql: str) -> bool:
         """Whether it asks about the statement just before it, so that nothing may be sent in between."""

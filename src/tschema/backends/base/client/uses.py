@@ -11,7 +11,7 @@ from tschema.backends.base.client.carrying import Held, Use
 from tschema.model.statement import Statement
 from tschema.syntax.cursor import Cursor
 from tschema.syntax.dialects import DIALECTS
-from tschema.syntax.lexer import SyntaxProblem, opening_words
+from tschema.syntax.lexer import SyntaxProblem, opening_words, without_comments
 
 #: The remedy for a number that no statement can set.
 IN_ITS_PLACE = ""
@@ -39,6 +39,21 @@ _HAS_EFFECTS = re.compile(r"(?i)\b(?:nextval|setval|row_count|found_rows|changes
 _RUNS_PROGRAMS = re.compile(r"(?:INSERT|REPLACE|UPDATE|DELETE|MERGE|COPY|LOAD|WITH|SELECT|CALL|DO|SET|EXECUTE) ")
 _MAY_ADD_NO_ROW = {"SELECT", "DUPLICATE", "CONFLICT"}
 _COUNTER_WORDS = {"AUTO_INCREMENT", "SERIAL", "BIGSERIAL", "SMALLSERIAL", "IDENTITY", "NEXTVAL"}
+_DRAWS = re.compile(r"(?i)\b(?:rand|random|random_normal|array_shuffle|array_sample)\s*\(")
+_CHAINS = re.compile(r"(?i)\bAND\s+CHAIN\b")
+_STEPS = {"START": "BEGIN", "END": "COMMIT", "ABORT": "ROLLBACK"}
+_IS_STEP = re.compile(r"(?i)(?:BEGIN|START|COMMIT|END|ROLLBACK|ABORT|SAVEPOINT|RELEASE)\b")
+
+SEED = Held("the seed of the random numbers", "a statement that sets a seed")
+
+
+def transaction_step(sql: str, dialect: str) -> tuple[str, str]:
+    """BEGIN, COMMIT, ROLLBACK, SAVEPOINT or RELEASE, and the savepoint's name. Both are empty for other statements."""
+    if not _IS_STEP.match(sql):
+        return "", ""
+    tokens = Cursor.over(sql, dialect).tokens
+    is_named = {"SAVEPOINT", "RELEASE"} & {tokens[0].key} or any(token.key == "TO" for token in tokens)
+    return _STEPS.get(tokens[0].key, tokens[0].key), tokens[-1].value.lower() if is_named else ""
 
 
 def setting(name: str) -> Held:
@@ -55,6 +70,8 @@ class UseReader(ABC):
     dialect: ClassVar[str]
     #: The opening words of a statement whose strings are code.
     runs_strings: ClassVar[tuple[str, ...]] = ()
+    #: A rollback undoes the making and dropping of a temporary table, and not only changes to its rows.
+    undoes_definitions: ClassVar[bool] = True
 
     def __init__(self, programs: Sequence[Sequence[str]], counters: Mapping[str, tuple[str, int]]) -> None:
         """`programs` are the name and the code of each routine, and the table and the code of each trigger.
@@ -64,14 +81,60 @@ class UseReader(ABC):
             self.define(name, code or "")
         self.counters = {table.lower(): counter for table, counter in counters.items()}
         self._temporary: dict[str, Held] = {}
+        self._is_seeded = False
 
     def read(self, statements: Sequence[Statement]) -> list[list[Use]]:
-        return [self._read(statement.sql) for statement in statements]
+        uses: list[list[Use]] = []
+        #: The open transaction, which has no name, and its savepoints: where each began, and what there was then.
+        marks: list[tuple[str, int, dict[str, Held]]] = []
+        for number, statement in enumerate(statements):
+            uses.append(self._read(statement.sql))
+            verb, name = transaction_step(statement.sql, self.dialect)
+            found = [place for place, mark in enumerate(marks) if mark[0] == name]
+            # With no BEGIN, a ROLLBACK goes back to the first savepoint, or on MySQL as far as autocommit is off.
+            place = found[-1] if name and found else 0
+            if verb == "ROLLBACK" and (marks or not self.undoes_definitions):
+                _, start, temporary = marks[place] if marks else ("", 0, {})
+                for use in (use for some in uses[start:] for use in some):
+                    self._undo(use)
+                if self.undoes_definitions:
+                    self._temporary = dict(temporary)
+            if verb in ("COMMIT", "RELEASE", "ROLLBACK"):
+                del marks[place + (verb == "ROLLBACK" and bool(name)) :]
+            chains = verb and not name and (not self.undoes_definitions or _CHAINS.search(statement.sql))
+            if verb in ("BEGIN", "SAVEPOINT") or chains:
+                marks.append((name, number, dict(self._temporary)))
+        return uses
+
+    def _undo(self, use: Use) -> None:
+        """A rollback has undone the statement, so running it again must not bring back what it made."""
+        undone = {held for held in use.sets | use.changes | use.drops if self.is_transactional(held)}
+        if self.undoes_definitions:
+            use.sets, use.changes, use.drops = use.sets - undone, use.changes - undone, use.drops - undone
+            use.is_setting &= not undone
+        elif undone & use.changes:
+            # Whether the rows went back depends on the table's engine.
+            use.is_pure = False
+
+    def is_transactional(self, held: Held) -> bool:
+        return held.name.startswith("the temporary ")
+
+    def drop_temporary(self) -> set[Held]:
+        dropped, self._temporary = set(self._temporary.values()), {}
+        return dropped
+
+    def follow_seed(self, use: Use, code: str) -> None:
+        """Once the generator has a seed, each number that is drawn depends on all that were drawn before."""
+        self._is_seeded |= SEED in use.sets | use.changes
+        if self._is_seeded and _DRAWS.search(code):
+            use.reads.add(SEED)
+            use.changes.add(SEED)
 
     @abstractmethod
     def uses(self, sql: str, words: str) -> list[Use]: ...
 
     def define(self, name: str, code: str) -> None:
+        code = without_comments(code, self.dialect)
         self.programs[name.lower()] = f"{self.programs.get(name.lower(), '')};\n{code}"
 
     def _read(self, sql: str) -> list[Use]:
@@ -95,7 +158,9 @@ class UseReader(ABC):
         def kept(match: re.Match[str]) -> str:
             before = sql[max(match.start() - 40, 0) : match.start()].rstrip().lower()
             names_an_object = before.endswith(("val(", "sequence(", "set_config("))
-            return match[0] if match["name"] or (match["string"] and (keeps_strings or names_an_object)) else " "
+            if match["string"] and (keeps_strings or names_an_object):
+                return without_comments(match[0], self.dialect)
+            return match["name"] or " "
 
         parts = [re.sub(pieces, kept, sql, flags=re.DOTALL)]
         seen: set[str] = set()

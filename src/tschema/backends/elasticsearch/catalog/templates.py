@@ -125,6 +125,9 @@ def with_local_changes(wanted: Definition, stored: Definition, history: Sequence
         if key not in ("template", "settings", "mappings", "aliases")
         and all(version.body.get(key) != value for version in history)
     }
+    # The server shows an order of 0 for a template that was given none.
+    if rank(stored) in map(rank, history):
+        local.pop(_RANKS[stored.form], None)
     patterns = [pattern for pattern in stored.patterns if all(pattern not in each.patterns for each in history)]
     body = wanted.body | local | {PATTERNS: [*wanted.patterns, *patterns]}
     if "composed_of" in local:

@@ -41,6 +41,9 @@ class MysqlLock(ConnectionLock):
     def holder(self) -> str | None:
         return holder_of(self.session.records)
 
+    def is_held(self) -> bool:
+        return self._connection.query("SELECT IS_USED_LOCK(%s) = CONNECTION_ID()", [self._name]) == [(1,)]
+
     def queue(self, successor: Connection) -> bool:
         return successor.query("SELECT GET_LOCK(%s, %s)", [self._name, HANDOVER_SECONDS]) == [(1,)]
 

@@ -26,6 +26,7 @@ class Driver(MySQLConnection):
     def __init__(self, tls: Tls | None, cleartext_password: bool) -> None:
         super().__init__()
         self.commits_by_itself = True
+        self.has_no_escapes = False
         self._tls = tls
         self._authenticator = _Authenticator(tls, cleartext_password)
 
@@ -36,6 +37,7 @@ class Driver(MySQLConnection):
     def _handle_server_status(self, flags: int) -> None:
         super()._handle_server_status(flags)
         self.commits_by_itself = bool(flags & ServerFlag.STATUS_AUTOCOMMIT)
+        self.has_no_escapes = bool(flags & ServerFlag.STATUS_NO_BACKSLASH_ESCAPES)
 
     def _do_handshake(self) -> None:
         super()._do_handshake()

@@ -21,10 +21,11 @@ from tschema.backends.base.client.session import (
     Watcher,
 )
 from tschema.backends.mysql.client.connect import MysqlConnection, connect, quote
+from tschema.backends.mysql.client.programs import OF_THE_LAST_STATEMENT, PROGRAMS
 from tschema.errors import ServerError, TschemaError
 from tschema.model.statement import Statement
 from tschema.syntax.dialects import DIALECTS
-from tschema.syntax.lexer import has_word, opening_words
+from tschema.syntax.lexer import NO_ESCAPES, has_backslash_quote, has_word, opening_words, tokenize
 
 #: The statements that leave nothing on the connection, and those that leave only the last id unless a program runs.
 _PLAIN_DDL = re.compile(r"(?:CREATE|ALTER|DROP) (?:TABLE|(?:UNIQUE |FULLTEXT |SPATIAL )?INDEX) |RENAME TABLE ")
@@ -34,7 +35,6 @@ _PROGRAMS = """
     SELECT 1 FROM information_schema.triggers WHERE trigger_schema = DATABASE()
     UNION SELECT 1 FROM information_schema.routines WHERE routine_schema = DATABASE() AND routine_type = 'FUNCTION'"""
 _PLAIN_SELECT = re.compile(r"(?is)SELECT\b(?!.*(?:\bINTO\s*@|:=)).*")
-_OF_THE_LAST_STATEMENT = re.compile(r"(?i)\b(?:row_count|found_rows)\s*\(|@@(?:session\.)?warning_count\b")
 _SERVER = "SELECT @@hostname, @@port, @@server_id"
 _NO_SUCH_CONNECTION = "1094"
 _LONGEST_WAIT = 31_536_000
@@ -51,7 +51,7 @@ class MysqlSession(Session):
     handlings: ClassVar[dict[Handling, str]] = {
         "bare_setting": r"SET (?:ROLE |(?:SESSION )?TRANSACTION |.*\b(?:AUTOCOMMIT|SQL_LOG_BIN|BINLOG_FORMAT) :?= )",
         # A user variable that a SELECT fills, and a prepared statement, belong to the connection too.
-        "setting": r"SET (?!PASSWORD |DEFAULT ROLE )|USE |SELECT |PREPARE |(?:DEALLOCATE|DROP) PREPARE ",
+        "setting": r"SET (?!PASSWORD |DEFAULT ROLE )|USE |SELECT |GET |PREPARE |(?:DEALLOCATE|DROP) PREPARE ",
         "scoped": r"(?:CREATE|DROP) TEMPORARY TABLE ",
         "begin": r"BEGIN |START TRANSACTION ",
         "commit": r"COMMIT ",
@@ -68,12 +68,13 @@ class MysqlSession(Session):
     }
     # A replica would not have the row that is later deleted.
     after_first_record = "sql_log_bin"
-    unlocking = r"(?:SELECT|DO|SET) .*\bRELEASE_ALL_LOCKS \("
 
     def __init__(self, records: Records, limits: Limits) -> None:
         super().__init__(records, limits)
         self._attended = False
         self._all_innodb: bool | None = None
+        self._close_followers: set[str] = set()
+        self._can_unlock = False
         self._set_up()
 
     def _set_up(self) -> None:
@@ -124,9 +125,26 @@ class MysqlSession(Session):
             reads_rows or has_word(sql, "last_insert_id") or self.follows_closely(sql) or super().needs_transaction(sql)
         )
 
-    def follows_closely(self, sql: str) -> bool:
+    def releases_lock(self, sql: str) -> bool:
         is_definition = re.match(DIALECTS[self.dialect].compound, opening_words(sql, self.dialect))
-        return not is_definition and _OF_THE_LAST_STATEMENT.search(sql) is not None
+        return not is_definition and any(token.key == "RELEASE_ALL_LOCKS" for token in tokenize(sql, self.dialect))
+
+    def foresee(self, statements: Sequence[Statement]) -> None:
+        self._close_followers = set()
+        texts = [statement.sql for statement in statements]
+        if not all(_PLAIN_DDL.match(opening_words(sql, self.dialect, count=4)) for sql in texts):
+            with suppress(ServerError):
+                texts += [
+                    code or "" for _, code in self.connection.query(PROGRAMS, [self.connection.target.database] * 2)
+                ]
+        self._can_unlock = any(has_word(text, "release_all_locks") for text in texts)
+        if any(map(OF_THE_LAST_STATEMENT.search, texts)):
+            from tschema.backends.mysql.client.resuming import MysqlUses
+
+            self._close_followers = MysqlUses(self.connection).close_followers(statements)
+
+    def follows_closely(self, sql: str) -> bool:
+        return sql in self._close_followers
 
     def may_try_again(self, sql: str) -> bool:
         """A variable that counts rows would go on from where it had got to."""
@@ -135,12 +153,16 @@ class MysqlSession(Session):
     def run(self, statement: Statement) -> None:
         sql, handling = statement.sql, super().handling(statement.sql)
         words = opening_words(sql, self.dialect)
+        # The mode may have come from the URL, another file or a variable, where the splitter cannot see it.
+        if self.connection.driver.has_no_escapes and has_backslash_quote(sql, self.dialect):
+            raise ServerError(NO_ESCAPES, "unsent")
         if not _PLAIN_DDL.match(words) or has_word(sql, "select"):
             is_plain = _PLAIN_DML.match(words) and not _MAY_SET_ANYTHING.search(sql)
             self._left.add("the last id" if is_plain else "anything")
         if handling == "alone":
             self._all_innodb = None
         self.connection.execute(sql, with_warnings=not self.is_followed_closely)
+        self.may_have_unlocked = self._can_unlock and not self.is_followed_closely
         if handling != "transactional" and (has_word(sql, "wait_timeout") or has_word(sql, "net_write_timeout")):
             self._limit_silence()
 

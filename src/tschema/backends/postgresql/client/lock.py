@@ -28,6 +28,10 @@ _WAITING = """
     SELECT 1 FROM pg_catalog.pg_locks
     WHERE locktype = 'advisory' AND NOT granted AND classid = %s AND objid = %s AND pid = %s"""
 
+_OWN = """
+    SELECT 1 FROM pg_catalog.pg_locks
+    WHERE locktype = 'advisory' AND classid = %s AND objid = %s AND pid = pg_catalog.pg_backend_pid()"""
+
 # "tsch". Later releases must take the same lock, so neither half of the key may ever change.
 _CLASS = 0x74736368
 _POOL_SECONDS = 10
@@ -72,6 +76,10 @@ class DirectLock(ConnectionLock):
 
         self.wait_until(lambda: not leftover(), lambda: f"a statement of an earlier run ({leftover()})")
         self.session.name_application((prefix + this_run()).encode("ascii", "replace").decode()[:63])
+
+    def is_held(self) -> bool:
+        self._held = bool(self.session.connection.query(_OWN, [_CLASS, self._object]))
+        return self._held
 
     def queue(self, successor: Connection) -> bool:
         limits = f"SET LOCAL lock_timeout = '{HANDOVER_SECONDS}s'; SET LOCAL statement_timeout = 0"

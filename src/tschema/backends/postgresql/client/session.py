@@ -19,20 +19,21 @@ from tschema.backends.base.client.session import (
     Session,
     Watcher,
 )
+from tschema.backends.base.client.uses import transaction_step
 from tschema.backends.postgresql.client.connect import PostgresqlConnection, connect, quote
 from tschema.backends.postgresql.client.pool import RESET, Pool
 from tschema.backends.postgresql.client.records import PostgresqlRecords
 from tschema.backends.postgresql.client.rights import check_rights, takes_a_role
-from tschema.backends.postgresql.client.transactions import refuses_transaction
-from tschema.errors import ServerError, TschemaError
+from tschema.backends.postgresql.client.settings import ALL, calls, changes_in
+from tschema.backends.postgresql.client.transactions import commits, refuses_transaction
+from tschema.errors import FileError, ServerError, TschemaError
 from tschema.model.statement import Statement
-from tschema.syntax.lexer import has_word, opening_words, tokenize
+from tschema.syntax.lexer import has_backslash_quote, has_word, opening_words, tokenize
 
 _LOCK_NOT_AVAILABLE = "55P03"
 # The second ends a session whose client has stopped reading a result.
 _SILENCE_LIMITS = ("idle_in_transaction_session_timeout", "tcp_user_timeout")
 _REFUSES_TO_WAIT = re.compile(r"(?i)\b(?:nowait|lock_timeout|lock_not_available|55P03)\b")
-_RESETS_LOCK_TIMEOUT = re.compile(r"RESET (?:ALL|LOCK_TIMEOUT) |SET (?:\w+ )?LOCK_TIMEOUT (?:=|TO) DEFAULT ")
 _READS_A_SEQUENCE = re.compile(r"(?i)\b(?:currval|lastval)\s*\(")
 _PLAIN_DDL = re.compile(r"(?:CREATE|ALTER|DROP) (?:TABLE|(?:UNIQUE )?INDEX) |COMMENT ")
 _BEYOND_PLAIN_DDL = re.compile(r"(?i)\b(?:select|execute|set_config)\b")
@@ -93,7 +94,6 @@ class PostgresqlSession(Session):
         "clash": ("42P07", "42701", "42710", "42723", "42P06", "42P16", "42P01", "42703", "42704", "42883"),
         "uncertain": ("", "57P01", "57P02", "08006", "08P01", "25P03"),
     }
-    unlocking = r"DISCARD ALL |SELECT .*\bPG_ADVISORY_UNLOCK_ALL \("
 
     def __init__(self, records: PostgresqlRecords, limits: Limits) -> None:
         super().__init__(records, limits)
@@ -152,18 +152,43 @@ class PostgresqlSession(Session):
     def refuses_transaction(self, statements: Sequence[Statement]) -> bool:
         return refuses_transaction(self.connection, statements)
 
+    def releases_lock(self, sql: str) -> bool:
+        words = opening_words(sql, self.dialect)
+        return words == "DISCARD ALL " or (not words.startswith("CREATE ") and calls(sql, "pg_advisory_unlock_all"))
+
+    def check_ahead(self, statements: Sequence[Statement], done: Collection[int]) -> None:
+        if not self._pool:
+            return
+        settings: list[int] = []
+        uses: Sequence[Sequence[Use]] = ()
+        for number, statement in enumerate(statements):
+            handling = self.handling(statement.sql)
+            if handling == "setting":
+                settings.append(number)
+            elif number in done:
+                continue
+            elif opening_words(statement.sql, self.dialect).startswith("LOAD "):
+                problem = "a library would stay loaded in the pool: connect to the server directly"
+                raise FileError(problem, statement.file, statement.line)
+            elif handling == "alone" or commits(self.connection, statements, number):
+                uses = uses or (self.uses(statements) if settings else ())
+                lasting = [statements[each].sql for each in settings if uses[each][0].is_setting]
+                try:
+                    self._pool.check_outside_transaction(statement.sql, lasting)
+                except ServerError as error:
+                    raise FileError(str(error), statement.file, statement.line) from None
+
     def run(self, statement: Statement) -> None:
         sql, handling = statement.sql, self.handling(statement.sql)
         words = opening_words(sql, self.dialect)
+        self._check_strings(sql)
         self._note_traces(sql, words)
-        if self._pool and words.startswith("LOAD "):
-            raise ServerError("a library would stay loaded in the pool: connect to the server directly", "pooler")
         if self._pool and not self.in_transaction and handling != "begin":
             if handling == "setting":
                 self._pool.settings.append(sql)
                 self._keep_limits(sql, words)
                 return
-            self._pool.check_outside_transaction(sql)
+            self._pool.check_outside_transaction(sql, self._pool.settings)
         if self._pool and handling in ("commit", "rollback"):
             self._pool.leave(keeping=handling == "commit")
         try:
@@ -172,7 +197,7 @@ class PostgresqlSession(Session):
             elif handling == "alone" and has_word(sql, "concurrently") and not self.pooled:
                 self._run_patiently(sql)
             else:
-                self.connection.query(sql)
+                self.connection.query("\n;".join([sql, *self._silence_after(handling, words)]))
         except ServerError:
             # Only the server's own wait was shortened.
             self._is_split &= not _REFUSES_TO_WAIT.search(sql)
@@ -185,7 +210,24 @@ class PostgresqlSession(Session):
             self._prepared.append(list(islice(tokenize(sql, self.dialect), 2))[1].text)
         elif self._pool and handling == "setting":
             self._pool.settings.append(sql)
+        elif self._pool:
+            self._pool.follow(*transaction_step(sql, self.dialect))
+        self.may_have_unlocked |= words.startswith(("DO ", "CALL ", "SELECT ", "EXECUTE "))
         self._keep_limits(sql, words)
+
+    def _check_strings(self, sql: str) -> None:
+        status = self.connection.driver.info.parameter_status
+        if has_backslash_quote(sql, self.dialect) and status("standard_conforming_strings") == "off":
+            raise ServerError(
+                "with standard_conforming_strings off, a backslash before a quote does not end the string, and "
+                "tschema does not read files that way. Write the string as E'...'",
+                "unsent",
+            )
+
+    def _silence_after(self, handling: Handling, words: str) -> list[str]:
+        """Any routine may lift the limits. They go in the same message, since the client may freeze meanwhile."""
+        is_exempt = handling in ("begin", "commit", "rollback", "alone") or _PLAIN_DDL.match(words)
+        return self._assignments(self._silence_limits()) if self.in_transaction and not is_exempt else []
 
     def _note_traces(self, sql: str, words: str) -> None:
         if _PLAIN_DDL.match(words) and not _BEYOND_PLAIN_DDL.search(sql):
@@ -202,7 +244,9 @@ class PostgresqlSession(Session):
         """A file may choose its own lock timeout. It cannot let a silent client keep locks, as pg_dump's would."""
         if not words.startswith(("SET ", "RESET ", "SELECT ", "DO ")):
             return
-        if _RESETS_LOCK_TIMEOUT.match(words):
+        changes = changes_in(sql) if has_word(sql, "reset") or has_word(sql, "default") else []
+        resets = [each.name for each in changes if each.is_reset and each.scope != "default"]
+        if ALL in resets or "lock_timeout" in resets:
             self._own_lock_timeout = False
             self._set_timeouts()
             if self.in_transaction and (limits := self._local_limits()):
@@ -210,7 +254,7 @@ class PostgresqlSession(Session):
         elif has_word(sql, "lock_timeout"):
             self._is_split = False
             self._own_lock_timeout |= not words.startswith("SET LOCAL ")
-        if any(has_word(sql, name) for name in _SILENCE_LIMITS) and (self.in_transaction or not self.pooled):
+        if any(has_word(sql, name) for name in _SILENCE_LIMITS) and not (self.in_transaction or self.pooled):
             self.connection.query("; ".join(self._assignments(self._silence_limits())))
 
     def _begin(self) -> None:
@@ -224,8 +268,8 @@ class PostgresqlSession(Session):
         return [*self._assignments(self._timeouts()), *self._pool.enter(), *self._local_limits()]
 
     def _local_limits(self) -> list[str]:
-        """Behind a pooler they follow the file's settings, which may have changed any of them."""
-        limits = self._silence_limits() if self.pooled else {}
+        """They follow the file's settings, which may have changed any of them."""
+        limits = self._silence_limits()
         if not self._own_lock_timeout and (self._wants_short_waits or self.pooled):
             limits["lock_timeout"] = self._short_wait if self._wants_short_waits else self.limits.lock_timeout
         self._is_split = self._wants_short_waits and not self._own_lock_timeout
@@ -331,7 +375,7 @@ class PostgresqlSession(Session):
     def uses(self, statements: Sequence[Statement]) -> Sequence[Sequence[Use]]:
         from tschema.backends.postgresql.client.resuming import PostgresqlUses
 
-        return PostgresqlUses(self.connection).read(statements)
+        return PostgresqlUses(self.connection, self.pooled).read(statements)
 
     def advice(self, error: ServerError, sql: str) -> str:
         from tschema.backends.postgresql.client.activity import blockers

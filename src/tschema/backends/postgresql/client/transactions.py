@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tschema.backends.base.client.connection import Connection
 from tschema.model.statement import Statement
-from tschema.syntax.lexer import has_word
+from tschema.syntax.lexer import has_word, without_comments
 
 _COMMITS = re.compile(r"(?i)(?:[;\n]|\b(?:BEGIN|THEN|ELSE|LOOP))\s*(?:COMMIT|ROLLBACK)\s*(?:;|AND\b)")
 _CALLS = re.compile(r"(?i)(?:DO|CALL)\b")
@@ -20,23 +20,25 @@ _DEFERRING = """
 
 def refuses_transaction(connection: Connection, statements: Sequence[Statement]) -> bool:
     texts = [statement.sql for statement in statements]
-    return _commits(connection, texts) or _uses_new_label(texts) or _has_pending_triggers(connection, texts)
+    any_commits = any(commits(connection, statements, number) for number in range(len(texts)))
+    return any_commits or _uses_new_label(texts) or _has_pending_triggers(connection, texts)
 
 
-def with_programs(connection: Connection, sql: str, earlier: Sequence[str] = ()) -> str:
+def with_programs(connection: Connection, sql: str, earlier: Sequence[Statement] = ()) -> str:
     """A block or a call, with the code of all that it may run."""
     if not has_word(sql, "call"):
-        return sql
+        return without_comments(sql, "postgresql")
     from tschema.backends.postgresql.client.resuming import PostgresqlUses
 
     reader = PostgresqlUses(connection)
-    reader.read([Statement(text) for text in earlier if text[:6].upper() == "CREATE"])
+    reader.read([statement for statement in earlier if statement.sql[:6].upper() == "CREATE"])
     return reader.code(sql, "DO ")
 
 
-def _commits(connection: Connection, texts: Sequence[str]) -> bool:
-    calls = (with_programs(connection, text, texts[:number]) for number, text in enumerate(texts) if _CALLS.match(text))
-    return any(map(_COMMITS.search, calls))
+def commits(connection: Connection, statements: Sequence[Statement], number: int) -> bool:
+    """Whether this one of the statements is a block or a call that ends transactions itself."""
+    sql = statements[number].sql
+    return bool(_CALLS.match(sql) and _COMMITS.search(with_programs(connection, sql, statements[:number])))
 
 
 def _uses_new_label(texts: Sequence[str]) -> bool:
