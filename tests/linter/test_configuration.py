@@ -22,6 +22,31 @@ def test_rules_are_switched_graded_and_tuned(lint):
     assert found(result) == [("error", "wide-table"), ("note", "primary-key")]
 
 
+@pytest.mark.parametrize(
+    ("pattern", "left"),
+    [
+        ("trigger:*", {"primary-key", "redundant-index"}),
+        ("index:a", {"primary-key", "redundant-index"}),
+        ("index:*_old", {"primary-key"}),
+        ("t_old.a_old", {"primary-key"}),
+        ("table:*_old", set()),
+    ],
+)
+def test_a_pattern_with_a_kind_hides_only_findings_on_that_kind(lint, pattern, left):
+    text = "CREATE TABLE t_old (a int, b int); CREATE INDEX a_old ON t_old (a); CREATE INDEX ab ON t_old (a, b);"
+    result = lint("postgresql", text, f"ignore: ['{pattern}']", select=["primary-key,redundant-index"])
+    assert {finding.rule for finding in result.findings} == left
+
+
+@pytest.mark.parametrize(
+    ("pattern", "left"), [("trigger:*", ["drop-table", "pg-blocking-index"]), ("index:*", ["drop-table"])]
+)
+def test_a_pattern_with_a_kind_goes_by_what_a_migration_s_statement_makes(lint, pattern, left):
+    given, text = "CREATE TABLE t (a int); CREATE TABLE u (a int);", "DROP TABLE u; CREATE INDEX i ON t (a);"
+    result = lint("postgresql", text, f"ignore: ['{pattern}']", given, select=["drop-table,pg-blocking-index"])
+    assert sorted(finding.rule for finding in result.findings) == left
+
+
 def test_an_accepted_finding_is_listed_apart_and_fails_nothing(lint):
     accepted = """accepted:
       - {rule: primary-key, table: LOGS, reason: Append only.}

@@ -14,6 +14,7 @@ from tschema.linter.rules.inputs import accepted_entry, refused_statement
 from tschema.linter.selection import Selection
 from tschema.linter.steps import Step
 from tschema.linter.subject import Subject
+from tschema.model.kinds import Kind, fields_of, objects_of
 from tschema.model.records import is_bookkeeping
 from tschema.model.statement import Location
 
@@ -70,21 +71,20 @@ class Engine:
     def check_step(self, step: Step) -> list[Finding]:
         start = len(self.findings)
         for rule in self._migration_rules:
-            self.add(rule, rule.check(step), step.statement.location, step.change.name)
+            self.add(rule, rule.check(step), step)
         return self.findings[start:]
 
     def run(self, rule: Rule, argument: object) -> None:
         self.subject.thresholds = self.selection.thresholds(rule)
         self.add(rule, rule.check(argument))
 
-    def add(
-        self, rule: Rule, problems: Iterable[Problem], location: Location | None = None, version: str | None = None
-    ) -> None:
-        """`location` and `version` are those of the statement that a migration rule was judging."""
+    def add(self, rule: Rule, problems: Iterable[Problem], step: Step | None = None) -> None:
+        """Turns a rule's problems into findings. `step` is the statement that a migration rule was judging."""
+        location, version = (step.statement.location, step.change.name) if step else (None, None)
         self.ran.add(rule.id)
         severity = self.selection.setting(rule).severity
         for problem in problems:
-            if self._is_hidden(rule, problem):
+            if self._is_hidden(rule, problem, step):
                 continue
             fix, sql = problem.fix or rule.fix, problem.sql
             owner = self.subject.config.notes_on(problem.table or "").managed_by
@@ -99,7 +99,7 @@ class Engine:
                 )
             )  # fmt: skip
 
-    def _is_hidden(self, rule: Rule, problem: Problem) -> bool:
+    def _is_hidden(self, rule: Rule, problem: Problem, step: Step | None) -> bool:
         config, table = self.subject.config, problem.table
         if rule is refused_statement:
             # A rule that knows why the server refuses it has said so already.
@@ -114,8 +114,20 @@ class Engine:
             return False
         if problem.columns and all(config.ignores(table, column, "column") for column in problem.columns):
             return True
-        kinds = ("index", "foreign_key", "check", "trigger") if table else ("view", "function", "type", "sequence")
-        return any(config.ignores(table, problem.name, kind) for kind in kinds)
+        return any(config.ignores(table, problem.name, kind) for kind in ("table", *self._kinds_named(problem, step)))
+
+    def _kinds_named(self, problem: Problem, step: Step | None) -> set[Kind]:
+        """The kinds of the objects, columns aside, that have the problem's name in the schema or in the statement."""
+        if problem.name is None:
+            return set()
+        schema = step.before if step else self.subject.schema
+        relation = schema.tables.get(problem.table or "") or schema.views.get(problem.table or "")
+        kinds = {
+            action.kind for action in (step.actions if step else ()) if action.kind and action.name == problem.name
+        }
+        for holder in (schema, relation):
+            kinds.update(kind for kind in fields_of(type(holder).__name__) if problem.name in objects_of(holder, kind))
+        return kinds - {"column"}
 
     def _locate(self, problem: Problem) -> Location | None:
         table = self.subject.schema.tables.get(problem.table or "")
