@@ -29,7 +29,7 @@ start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ), 0)
 seconds = time.perf_counter() - start
 with open(sys.argv[1], "w") as figures:
-    print(seconds, usage.ru_maxrss, file=figures)
+    print(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=figures)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 
@@ -39,6 +39,7 @@ class Run:
     seconds: float
     megabytes: float
     output: str
+    cpu_seconds: float
 
 
 def peer(name):
@@ -52,15 +53,15 @@ def peer(name):
 
 
 def measure(*command, codes=(0,), cwd=None):
-    """Wall time, peak memory and output of one run, which must exit with one of `codes`."""
+    """Times, peak memory and output of one run, which must exit with one of `codes`."""
     with tempfile.NamedTemporaryFile("r") as figures, tempfile.TemporaryFile("w+") as output:
         launch = [sys.executable, "-ISc", LAUNCHER, figures.name, *map(str, command)]
         result = subprocess.run(launch, stdout=output, stderr=subprocess.PIPE, text=True, cwd=cwd, check=False)
         if result.returncode not in codes:
             sys.exit(f"{command[0]} exited with {result.returncode}:\n{result.stderr[-2000:]}")
         output.seek(0)
-        seconds, kilobytes = map(float, figures.read().split())
-        return Run(seconds, kilobytes / 1024, output.read())
+        seconds, cpu_seconds, kilobytes = map(float, figures.read().split())
+        return Run(seconds, kilobytes / 1024, output.read(), cpu_seconds)
 
 
 def best_of(rounds, contenders):

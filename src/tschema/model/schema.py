@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any, Literal
 
+from tschema.model.indexed import Indexed
 from tschema.model.kinds import SCHEMA_OBJECTS
 from tschema.model.statement import Location
 from tschema.model.table import Check, Column, Index, Table, Trigger, no_options
@@ -155,6 +156,7 @@ class Schema:
     def copy(self) -> "Schema":
         """A schema that later changes to this one leave alone."""
         objects: dict[str, Any] = {held: dict(getattr(self, held)) for held in SCHEMA_OBJECTS.values()}
+        objects |= {"functions": Indexed(self.functions), "types": Indexed(self.types)}
         objects["tables"] = {name: table.copy() for name, table in self.tables.items()}
         return replace(
             self,

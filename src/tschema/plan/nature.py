@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from tschema.model.action import Action
+from tschema.model.indexed import maybe_named
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.plan.objects import changes_schema, key_of, new_key
@@ -57,10 +58,10 @@ def outdates_model(statement: Statement, actions: Sequence[Action], schema: Sche
     if nature_of(statement, actions, schema) != "data" or all("declared" in action.flags for action in actions):
         return False
     # A function that it calls, or that a trigger does, can change the schema too.
-    return any(action.verb == "other" for action in actions) or bool(schema_changing_bodies(schema))
+    return any(action.verb == "other" for action in actions) or any(schema_changing_bodies(schema))
 
 
 def _calls_for_effect(sql: str, schema: Schema) -> bool:
     called = {name.lower() for name in _CALL.findall(sql)}
-    own = (function.plain_name.lower() for function in schema.functions.values())
+    own = (function.plain_name.lower() for function in maybe_named(schema.functions, sql))
     return bool(called) and (any(map(_WRITES_OUTSIDE_TABLES.fullmatch, called)) or not called.isdisjoint(own))

@@ -1,21 +1,25 @@
 """Finds the statements on each table that can be brought together: listed forms, with only listed forms between."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tschema.backends import get_backend
 from tschema.backends.base.merging import Merging
 from tschema.model.action import Action
+from tschema.model.indexed import words_of
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.model.table import Index
 from tschema.plan.combine import Combination
 from tschema.replay.blocks import block_key
 from tschema.replay.effect import Effect
-from tschema.syntax.lexer import has_word, names_in
+from tschema.syntax.lexer import names_in
 from tschema.temporal.settings import bundled_blocks
 
 _UNUSUAL = ("refused", "declared", "cascade")
+#: Stands for the word of a table whose name is not one word, and which any statement is so taken to name.
+_ANY_TEXT = ""
 
 
 @dataclass(frozen=True)
@@ -57,10 +61,16 @@ def find_runs(candidates: Sequence[Candidate], start: Schema, tables: Collection
     """Returns the runs on these tables, in the order in which they start."""
     runs: list[Run] = []
     current: dict[str, Run] = {}
+    by_word = defaultdict(list)
+    for name in tables:
+        plain = name.rpartition(".")[2]
+        by_word[plain.casefold() if plain.replace("_", "").isalnum() else _ANY_TEXT].append(name)
     for position, candidate in enumerate(candidates):
         effect, table = candidate.effect, candidate.table
         if table is None:
-            current = {name: run for name, run in current.items() if _lets_pass(effect, name, start)}
+            held_up = _held_up(effect, by_word, start.dialect)
+            for name in list(current) if held_up is None else held_up:
+                current.pop(name, None)
         elif any(action.verb != "create" for action in effect.actions):
             current = {table: current[table]} if table in current else {}
         if table is None or table not in tables:
@@ -80,16 +90,16 @@ def is_bundled_block(statement: Statement, actions: Sequence[Action], dialect: s
     return "declared" in actions[0].flags and block_key(statement.sql, dialect) in bundled_blocks()
 
 
-def _lets_pass(effect: Effect, table: str, schema: Schema) -> bool:
-    """Whether earlier changes to another table may run after it: it only adds, and cannot depend on them."""
-    first, sql = effect.actions[0], effect.statement.sql
+def _held_up(effect: Effect, by_word: Mapping[str, list[str]], dialect: str) -> list[str] | None:
+    """Returns the tables whose earlier changes must run before a statement that only adds; for any other, None."""
+    first = effect.actions[0]
     if first.verb != "create" or not first.flags.isdisjoint(_UNUSUAL):
-        return is_bundled_block(effect.statement, effect.actions, schema.dialect)
+        return [] if is_bundled_block(effect.statement, effect.actions, dialect) else None
     if isinstance(index := first.after, Index) and first.clause is None:
-        return first.table != table and not index.predicate and len(index.columns) == len(index.keys)
-    name = table.rpartition(".")[2]
-    is_named = has_word(sql, name) or not name.replace("_", "").isalnum()
-    return first.kind == "table" and first.clause is None and "from_query" not in first.options and not is_named
+        return [first.table or ""] if not index.predicate and len(index.columns) == len(index.keys) else None
+    if first.kind == "table" and first.clause is None and "from_query" not in first.options:
+        return [name for word in {_ANY_TEXT, *words_of(effect.statement.sql)} for name in by_word.get(word, ())]
+    return None
 
 
 def _merging(schema: Schema) -> Merging:

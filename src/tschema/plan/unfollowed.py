@@ -1,9 +1,10 @@
 """What can be told, from its text alone, of SQL that no parser follows: a block, a routine or dynamic SQL."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from tschema.model.schema import Schema
+from tschema.model.indexed import having
+from tschema.model.schema import Function, Schema
 from tschema.plan.objects import Key, parts_of
 from tschema.syntax.lexer import has_word
 
@@ -20,8 +21,12 @@ def unfollowed(schema: Schema) -> list[str]:
     return [*filter(_CHANGES_SCHEMA.search, texts), *schema_changing_bodies(schema)]
 
 
-def schema_changing_bodies(schema: Schema) -> list[str]:
-    return [function.body for function in schema.functions.values() if _DEFINES.search(function.body)]
+def schema_changing_bodies(schema: Schema) -> Iterator[str]:
+    return (function.body for function in having(schema.functions, _defines, True))
+
+
+def _defines(function: Function) -> bool:
+    return bool(_DEFINES.search(function.body))
 
 
 def is_dynamic(sql: str) -> bool:

@@ -9,6 +9,7 @@ from tschema.backends.base.cost import effective
 from tschema.config.settings import Block
 from tschema.errors import FileError
 from tschema.model.action import Action, Flag
+from tschema.model.indexed import maybe_named
 from tschema.model.records import is_bookkeeping
 from tschema.model.schema import Cause, Schema, Unchecked
 from tschema.model.statement import Location, Statement
@@ -153,7 +154,8 @@ class Replay:
         for position, entry in enumerate(unchecked[known:], known):
             if entry.kind == "statement":
                 reason = entry.reason if entry.unparsable else entry.reason + hint
-                called = (f.body for f in self.schema.functions.values() if has_word(statement.sql, f.plain_name))
+                functions = maybe_named(self.schema.functions, statement.sql)
+                called = (f.body for f in functions if has_word(statement.sql, f.plain_name))
                 sql = entry.sql or "\n".join([statement.sql, *(() if refused else called)])
                 cause = Cause.REFUSED if refused else Cause.UNFOLLOWED if entry.refused else entry.cause
                 unchecked[position] = replace(entry, reason=reason, cause=cause, sql=sql)

@@ -8,6 +8,7 @@ from tschema.backends.base.merging import Merging
 from tschema.backends.postgresql.changes.volatility import STEADY_FUNCTIONS, calls_in
 from tschema.backends.postgresql.typenames import is_built_in, without_modifiers
 from tschema.model.action import Action
+from tschema.model.indexed import maybe_named
 from tschema.model.schema import Function, Schema
 from tschema.model.table import Column, Index, Table
 from tschema.syntax.lexer import has_word, names_in, tokenize
@@ -83,10 +84,10 @@ def _is_self_contained(expression: str | None, schema: Schema, nested: bool = Fa
     if not expression:
         return True
     for name in calls_in(expression):
-        own = [function for function in schema.functions.values() if function.plain_name == name]
+        own = [function for function in maybe_named(schema.functions, name) if function.plain_name == name]
         if not (own or name in _SELF_CONTAINED) or any(nested or not _is_formula(each, schema) for each in own):
             return False
-    types = (name.rpartition(".")[2] for name, own in schema.types.items() if own.kind != "enum")
+    types = (own.name.rpartition(".")[2] for own in maybe_named(schema.types, expression) if own.kind != "enum")
     return not any(has_word(expression, name) for name in types)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from tschema.model.indexed import maybe_named
 from tschema.model.schema import Schema
 from tschema.syntax.lexer import tokenize
 
@@ -31,7 +32,7 @@ _SYNTAX = frozenset(
 def volatile_call(expression: str, schema: Schema) -> str | None:
     """The first function in it that is volatile. One that is not known counts, since that is the default."""
     for name in calls_in(expression):
-        own = [function for function in schema.functions.values() if function.plain_name == name]
+        own = [function for function in maybe_named(schema.functions, name) if function.plain_name == name]
         if any(function.volatility in (None, "volatile") for function in own) or not (own or name in STEADY_FUNCTIONS):
             return name
     return None

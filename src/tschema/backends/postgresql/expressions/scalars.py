@@ -22,6 +22,7 @@ from tschema.backends.postgresql.expressions.terms import (
 from tschema.backends.postgresql.grammar import Node, constant, items, strings, unwrap, walk
 from tschema.backends.postgresql.names import name_parts, split_name, split_signature
 from tschema.backends.postgresql.typenames import built_in_named, spell_type
+from tschema.model.indexed import maybe_named
 from tschema.model.schema import Schema
 
 #: Fields that tell how something was written, not what it means.
@@ -183,7 +184,8 @@ class Scalars(ABC):
         return Call(name, (row,)) if plain else None
 
     def _overloads(self, plain: str) -> list[str]:
-        return [name for name in self.schema.functions if name.startswith(plain) and split_signature(name)[0] == plain]
+        names = (function.name for function in maybe_named(self.schema.functions, plain))
+        return [name for name in names if name.startswith(plain) and split_signature(name)[0] == plain]
 
     def _keyword_call(self, node: Node) -> Term:
         if name := _KEYWORD_CALLS.get(node["op"]):

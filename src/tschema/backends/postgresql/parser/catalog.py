@@ -14,6 +14,7 @@ from tschema.backends.postgresql.options import LOCAL_COLUMNS, OUTSIDE_MODEL
 from tschema.backends.postgresql.parser.source import Source
 from tschema.backends.postgresql.typenames import spell_type
 from tschema.model.action import Action, Flag, SchemaObject, Verb
+from tschema.model.indexed import maybe_named
 from tschema.model.kinds import Kind
 from tschema.model.schema import Cause, Schema, Sequence, Unchecked, View
 from tschema.model.statement import Statement
@@ -293,8 +294,9 @@ class Catalog:
 
     def find_routines(self, parts: Parts) -> list[str]:
         """The overloads of a name."""
+        routines = maybe_named(self.schema.functions, parts[-1])
         for opening in (f"{plain}(" for plain in self.candidates(parts)):
-            if found := [name for name in self.schema.functions if name.startswith(opening)]:
+            if found := [each.name for each in routines if each.name.startswith(opening)]:
                 return found
         return []
 

@@ -20,6 +20,7 @@ from tschema.backends.postgresql.parser.constraints import read_check
 from tschema.backends.postgresql.parser.rewriting import follow_label_rename, qualified
 from tschema.backends.postgresql.parser.source import Clause, after, rest
 from tschema.model.action import Action, Flag
+from tschema.model.indexed import maybe_named
 from tschema.model.schema import Type
 from tschema.model.table import Column
 
@@ -41,7 +42,8 @@ def create_range(catalog: Catalog, node: Node) -> list[Action]:
 
 def create_domain(catalog: Catalog, node: Node) -> list[Action]:
     name, base = catalog.new_name(strings(node["domainname"])), catalog.type_name(node["typeName"])
-    parent = next((each for each in catalog.schema.types.values() if catalog.sql_name(each.name) == base), None)
+    types = maybe_named(catalog.schema.types, base)
+    parent = next((each for each in types if catalog.sql_name(each.name) == base), None)
     domain = Type(
         name,
         "domain",
