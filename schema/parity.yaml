@@ -1,5 +1,5 @@
 # Where each of Temporal's SQL tables lives in the canonical Cassandra schema, at every release. The classes in
-# tschema/sources/mapping.py explain the keys. It follows the server's own queries, so it changes when they do.
+# tschema/temporal/parity/mapping.py explain the keys. It follows the server's own queries, so it changes when they do.
 format: 1
 
 cassandra:
