@@ -14,6 +14,8 @@ from mysql.connector.connection import MySQLConnection
 from tests.histories.catalogs import BOOKKEEPING
 
 WRITE = re.compile(r"(?:^|; *)(?:INSERT|UPDATE|DELETE|REPLACE|CREATE|ALTER|DROP) ")
+#: Settings that travel in the same message as a statement.
+TRAILING_SETTINGS = re.compile(r"(?:\n;SET (?:LOCAL )?\w+_timeout = \d+)+$")
 ENDINGS = ("BEGIN", "COMMIT", "ROLLBACK")
 
 
@@ -101,6 +103,7 @@ class Wire:
         if self.dead:
             raise Killed
         sql = (sql if isinstance(sql, str) else bytes(sql).decode(errors="replace")).strip("; \n")
+        sql = TRAILING_SETTINGS.sub("", sql)
         pending = self._open.setdefault(connection, [])
         statement = next((text for text in self._statements if sql.endswith(text)), None)
         send = Send(sql, statement, alone=not _in_transaction(connection))

@@ -197,7 +197,7 @@ class PostgresqlSession(Session):
             elif handling == "alone" and has_word(sql, "concurrently") and not self.pooled:
                 self._run_patiently(sql)
             else:
-                self.connection.query("\n;".join([sql, *self._silence_after(handling, words)]))
+                self.connection.query("\n;".join([sql, *self._silence_after(sql, handling, words)]))
         except ServerError:
             # Only the server's own wait was shortened.
             self._is_split &= not _REFUSES_TO_WAIT.search(sql)
@@ -224,9 +224,10 @@ class PostgresqlSession(Session):
                 "unsent",
             )
 
-    def _silence_after(self, handling: Handling, words: str) -> list[str]:
+    def _silence_after(self, sql: str, handling: Handling, words: str) -> list[str]:
         """Any routine may lift the limits. They go in the same message, since the client may freeze meanwhile."""
-        is_exempt = handling in ("begin", "commit", "rollback", "alone") or _PLAIN_DDL.match(words)
+        is_plain = _PLAIN_DDL.match(words) and not _BEYOND_PLAIN_DDL.search(sql)
+        is_exempt = is_plain or handling in ("begin", "commit", "rollback", "alone")
         return self._assignments(self._silence_limits()) if self.in_transaction and not is_exempt else []
 
     def _note_traces(self, sql: str, words: str) -> None:
