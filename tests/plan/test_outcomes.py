@@ -235,3 +235,15 @@ def test_a_null_that_a_version_refuses_is_not_given_a_value_by_a_copy(mysql, tmp
 
     with pytest.raises(tschema.TschemaError, match="Invalid use of NULL"):
         upgrade()
+
+
+@pytest.mark.parametrize("backend", ["postgresql", "mysql"])
+def test_a_later_version_removes_nothing_from_the_recorded_one(backend, new_database, tmp_path):
+    wider = "ALTER TABLE t ALTER {} TYPE bigint" if backend == "postgresql" else "ALTER TABLE t MODIFY {} bigint"
+    second = [wider.format("id"), "ALTER TABLE t DROP zip", "ALTER TABLE t ADD CONSTRAINT small CHECK (old < 2)"]
+    upgrade = Upgrade(new_database(backend), tmp_path, PEOPLE, [wider.format("old")], second)
+
+    with pytest.raises(tschema.TschemaError, match="small"):
+        upgrade()
+
+    assert recorded(upgrade.database) == "1.1"

@@ -191,3 +191,13 @@ def test_what_an_earlier_loop_made_is_no_sign_of_a_run(loop, guarded, postgresql
     upgrade()
 
     assert first_row(postgresql) == (12,)
+
+
+def test_after_an_edit_a_column_that_has_its_old_shape_is_dropped_unasked(mysql, tmp_path):
+    remade = ["ALTER TABLE t DROP a", "ALTER TABLE t ADD a bigint"]
+    upgrade = failed(mysql, tmp_path, [ADD_C, UNIQUE, *remade])
+    write_versions(tmp_path, {"1.1": ["ALTER TABLE t ADD d int", ADD_C, *remade]})
+
+    upgrade()
+
+    assert first_row(mysql, "a, c, d") == (None, None, None)

@@ -7,6 +7,7 @@ that are known to commute. The result is used only if a replay of it gives the s
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
 
 from tschema.backends import get_backend
 from tschema.compare.schemas import compare
@@ -14,6 +15,7 @@ from tschema.config.settings import Block
 from tschema.model.action import Action
 from tschema.model.schema import Schema
 from tschema.model.statement import Statement
+from tschema.model.table import Column
 from tschema.model.version import Migration
 from tschema.plan.nature import nature_of, outdates_model
 from tschema.plan.objects import excerpt, keys_of
@@ -41,9 +43,9 @@ def merge(stages: Sequence[Stage], start: Schema, tables: Collection[str], block
     # Only a batch that has something to combine needs the schema around it, so this catches up only then.
     behind, passed = Replay(start.dialect, start, blocks), list[Stage]()
     for batch in _batches(stages, Replay(start.dialect, start, blocks)):
-        if runs := _costly_runs(batch, start, tables):
+        if _costly_runs(batch, start, tables):
             _follow(behind, passed)
-            merged += _merge_batch(batch, runs, behind, tables, blocks)
+            merged += _merge_in_parts(batch, behind, tables, blocks)
             passed = []
         else:
             merged += batch.stages
@@ -58,9 +60,8 @@ def merge_whole(migrations: tuple[Migration, ...], start: Schema, blocks: Mappin
     batches = [batch for batch in _batches(stages, Replay(start.dialect, start, blocks)) if batch.stages]
     if len(batches) != 1 or not batches[0].can_merge:
         return None
-    batch = replace(batches[0], stages=[whole])
-    runs = _costly_runs(batch, start, start.tables)
-    return _merge_batch(batch, runs, Replay(start.dialect, start, blocks), start.tables, blocks)[0]
+    replay = Replay(start.dialect, start, blocks)
+    return _merge_batch(replace(batches[0], stages=[whole]), replay, start.tables, blocks)[0]
 
 
 def _follow(replay: Replay, stages: Iterable[Stage]) -> None:
@@ -112,12 +113,43 @@ def _costly_runs(batch: _Batch, start: Schema, tables: Collection[str]) -> list[
     return [run for run in runs if any(_rewritten(batch.candidates[position].effect) for position in run.positions)]
 
 
-def _merge_batch(
-    batch: _Batch, runs: list[Run], replay: Replay, tables: Collection[str], blocks: Mapping[str, Block]
-) -> list[Stage]:
+def _merge_in_parts(batch: _Batch, replay: Replay, tables: Collection[str], blocks: Mapping[str, Block]) -> list[Stage]:
+    """Starts a new stage at each version that would take something from the recorded one before a later failure."""
+    start = replay.schema.copy()
+    merged = _merge_batch(batch, replay, tables, blocks)
+    firsts = list(accumulate((sum(not step.skip for step in stage.steps) for stage in batch.stages), initial=0))
+    cuts, number = [], 0
+    for stage in merged:
+        early = {key for step in stage.steps[:-1] for key in _removals(step.actions)}
+        for later in range(number + 1, number + len(stage.migrations)):
+            own = batch.candidates[firsts[later] : firsts[later + 1]]
+            cuts += [later] if any(early & _removals(each.effect.actions) for each in own) else []
+        number += len(stage.migrations)
+    if not cuts:
+        return merged
+    again = Replay(start.dialect, start, blocks)
+    bounds = pairwise((0, *cuts, len(batch.stages)))
+    parts = (_Batch(batch.stages[low:high], batch.candidates[firsts[low] : firsts[high]]) for low, high in bounds)
+    return [stage for part in parts for stage in _merge_in_parts(part, again, tables, blocks)]
+
+
+def _removals(actions: Sequence[Action]) -> set[tuple[str | None, ...]]:
+    """Names each action that takes away an object, a guarantee or rows."""
+
+    def loosens(action: Action) -> bool:
+        old, new = action.before, action.after
+        if action.verb != "alter" or not (isinstance(old, Column) and isinstance(new, Column)):
+            return action.verb not in ("create", "insert", "other", "maintain")
+        return new.nullable > old.nullable or bool(old.default and not new.default)
+
+    return {(a.verb, a.kind, a.table, a.name) for a in actions if "no_effect" not in a.flags and loosens(a)}
+
+
+def _merge_batch(batch: _Batch, replay: Replay, tables: Collection[str], blocks: Mapping[str, Block]) -> list[Stage]:
     """`replay` stands at the start of the batch, and is moved to its end."""
     stages, effects, start = batch.stages, [each.effect for each in batch.candidates], replay.schema.copy()
     places = [number for number, stage in enumerate(stages) for step in stage.steps if not step.skip]
+    runs = _costly_runs(batch, start, tables)
     _follow(replay, stages)
     # Statements whose combination saves no rewrite are left as their author wrote them.
     while runs:

@@ -197,7 +197,8 @@ class Trace:
         if action.kind not in ("table", "column", "sequence") or getattr(old, "generated", None):
             return False
         if action.verb in ("drop", "rename"):
-            return key_of(action) in remade and holds(self._live, key_of(action))
+            key = key_of(action)
+            return key in remade and holds(self._live, key) and (fits or not self._is_as_at_start(key))
         # A change of type that does not show is undone by a later one, and may round what was written since.
         retyped = isinstance(old, Column) and isinstance(new, Column) and old.type != new.type
         if action.verb == "alter":
@@ -205,6 +206,13 @@ class Trace:
             converted = _computes_rows(action) and (fits or not retyped or not self._has_type(action, old))
             return converted or has_word(statement.sql, "restart") or (retyped and fits)
         return _computes_rows(action) and "no_effect" not in action.flags and holds(self._live, key_of(action))
+
+    def _is_as_at_start(self, key: Key) -> bool:
+        """Whether a column still has the shape that it had before the version, which gives it another."""
+        if key.kind != "column" or key not in self._changers:
+            return False
+        states = (self._start, self._states[max(self._changers[key])])
+        return [any(key_of(found) == key for found, _ in self._mismatches(s, {key})) for s in states] == [False, True]
 
     def _has_type(self, action: Action, column: object) -> bool:
         table = self._live.tables.get(action.table or "")
