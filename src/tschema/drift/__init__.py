@@ -1,1 +1,1 @@
-"""Comparing two schemas, and showing how they differ."""
+"""The `diff` command: settles its two sides, and shows how they differ."""

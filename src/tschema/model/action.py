@@ -1,4 +1,4 @@
-"""What a statement does, as a parser saw it. Resuming, merging and the migration rules read this, never the SQL."""
+"""What a statement does, as a parser saw it. Resuming, merging and the migration rules read this."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,1 +1,1 @@
-"""Where schemas come from: files, versioned directories, the bundle, and configuration."""
+"""Where schemas come from: files, directories, bundled names and live databases."""
