@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from tschema.backends.base.parser import NotUnderstood, Parser
 from tschema.backends.postgresql.grammar import Node, definitions, parse_tree, unwrap, value_text
@@ -22,6 +23,7 @@ from tschema.backends.postgresql.parser import (
     views,
 )
 from tschema.backends.postgresql.parser.catalog import Catalog, Refused, already_there, flags_of, refusal
+from tschema.backends.postgresql.parser.inserts import pieces_of
 from tschema.backends.postgresql.parser.source import Source
 from tschema.model.action import Action
 from tschema.model.schema import Extension, Schema
@@ -58,7 +60,7 @@ class PostgresqlParser(Parser):
         catalog = self._catalog
         mark = catalog.start(statement)
         try:
-            actions = [action for tree in parse_tree(statement.sql) for action in _follow(catalog, tree)]
+            actions = _read(catalog, statement.sql)
         except Refused as error:
             actions = [refusal(error)]
         except (NotUnderstood, SyntaxProblem, RecursionError):
@@ -69,6 +71,20 @@ class PostgresqlParser(Parser):
             catalog.undo(mark)
             return actions
         return actions + catalog.implied
+
+
+def _read(catalog: Catalog, sql: str) -> list[Action]:
+    actions, rows = [], []
+    for piece, shift in pieces_of(sql):
+        try:
+            trees = parse_tree(piece)
+        except SyntaxProblem as error:
+            raise SyntaxProblem(str(error), error.offset + shift) from None
+        actions = [action for tree in trees for action in _follow(catalog, tree)]
+        rows += [action.rows for action in actions[:1]]
+    if len(rows) > 1:
+        actions[0] = replace(actions[0], rows=tuple(row for some in rows for row in some) if all(rows) else ())
+    return actions
 
 
 def _follow(catalog: Catalog, tree: Node) -> list[Action]:
