@@ -7,6 +7,7 @@ import typer
 from tschema.cli.options import TextOrJson
 from tschema.cli.output import printable, say_warning, show, show_json, show_verbatim
 from tschema.model.logs import steers_log
+from tschema.model.passwords import without_passwords
 
 if TYPE_CHECKING:
     from tschema.migration.results import MigrateResult
@@ -97,12 +98,15 @@ def show_statement(sql: str) -> None:
     if steers_log(sql):
         say_warning("a statement is shown as a comment, since a CI system would obey its text. --format json has it")
         _comment_out(sql)
+    elif without_passwords(sql) != sql:
+        _comment("It is run as written. Here it is a comment, since its password is hidden:")
+        _comment_out(sql)
     else:
         show_verbatim(sql)
 
 
 def _comment_out(sql: str) -> None:
-    for line in sql.split("\n"):
+    for line in without_passwords(sql).split("\n"):
         _comment(line)
 
 

@@ -15,6 +15,7 @@ from tschema.linter.selection import Selection
 from tschema.linter.steps import Step
 from tschema.linter.subject import Subject
 from tschema.model.kinds import Kind, fields_of, objects_of
+from tschema.model.passwords import without_passwords
 from tschema.model.records import is_bookkeeping
 from tschema.model.statement import Location
 
@@ -147,7 +148,8 @@ class Engine:
         standing: list[Finding] = []
         accepted: list[Dismissed] = []
         for number, (raised, dismissal) in enumerate(zip(self.findings, dismissals, strict=True), 1):
-            finding = replace(raised, id=f"F{number:03}", source_line=self.subject.text.line(raised.location))
+            line = self.subject.text.line(raised.location)
+            finding = replace(raised, id=f"F{number:03}", source_line=line and without_passwords(line))
             if dismissal:
                 accepted.append(replace(dismissal, finding=finding))
             else:

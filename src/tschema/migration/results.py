@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
+from tschema.model.passwords import without_passwords
 from tschema.model.records import HistoryEntry
 from tschema.plan.steps import Plan, Stage, Step
 
@@ -56,7 +57,10 @@ class MigrateResult:
         hazards = [{"rule": hazard.rule, "table": hazard.table} for hazard in step.hazards]
         holds = [{"table": table, "blocks": blocks} for table, blocks in step.holds.items()]
         place = {"file": step.statement.file, "line": step.statement.line}
-        return [{"sql": sql, **place, "hazards": hazards, "holds": holds, "skipped": step.skip} for sql in step.texts]
+        return [
+            {"sql": without_passwords(sql), **place, "hazards": hazards, "holds": holds, "skipped": step.skip}
+            for sql in step.texts
+        ]
 
 
 @dataclass(frozen=True)

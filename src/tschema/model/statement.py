@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from tschema.model.passwords import without_passwords
+
 _BEFORE_A_PASSWORD = re.compile(
     r""".*?(?:\bIDENT\w+ (?=BY |WITH )|\bPASSWORD\b(?=[^,)]*['"$]))"""
     r"|(?:.*?\b(?:CREATE|ALTER) (?:USER|ROLE|GROUP|SERVER) [^;']*?|SET )\bPASSWORD\b(?= )"
@@ -43,7 +45,7 @@ class Statement:
     @property
     def opening(self) -> str:
         """Its first words, on one line, to name it in a message. They end before a password."""
-        text = " ".join(self.sql[:200].split())
+        text = " ".join(without_passwords(self.sql[:2000]).split())
         match = _BEFORE_A_PASSWORD.match(text)
         return (match[0].rstrip() if match else text)[:60]
 

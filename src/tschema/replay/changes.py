@@ -82,7 +82,7 @@ class Changes:
         return effects
 
     def add_template(self, name: str, end: Schema, file: str) -> None:
-        """It takes the names of the indices that it meets, so that the findings they had already are not new."""
+        """A template takes the names of the indices that it meets, so that their old findings are not new."""
         indices = self.result().tables
         if indices and len(end.tables) == 1:
             (template,) = end.tables.values()

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 
+from tschema.backends.base.client.secrets import hide_secrets_of
 from tschema.model.action import Action
 from tschema.model.schema import Cause, Schema, Unchecked
 from tschema.model.statement import Statement
@@ -42,7 +43,8 @@ class Parser(ABC):
         except NotUnderstood as error:
             reason, table, cause = str(error), error.table, Cause.UNFOLLOWED
         except SyntaxProblem as error:
-            reason, location = str(error), statement.locate(error.offset)
+            reason = hide_secrets_of(statement.sql, self.schema.dialect, str(error))
+            location = statement.locate(error.offset)
         except RecursionError:
             reason = "an expression is nested too deeply to follow"
         opening = statement.opening

@@ -69,7 +69,7 @@ class OtherName:
 
 @dataclass(frozen=True)
 class TableMapping:
-    """It covers every release, so it names tables and columns that any one schema lacks."""
+    """The mapping covers every release, so it names tables and columns that any one schema lacks."""
 
     sql: Mapping[str, SqlTable] = field(default_factory=dict)
     cassandra: Mapping[str, CassandraTable] = field(default_factory=dict)

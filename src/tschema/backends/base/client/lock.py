@@ -97,7 +97,7 @@ class Lock(ABC):
 
 
 class ConnectionLock(Lock):
-    """It lives on the working connection, so a statement that outlives its killed client still holds it."""
+    """A lock that lives on the working connection, so a statement that outlives its killed client still holds it."""
 
     @abstractmethod
     def is_held(self) -> bool:

@@ -11,10 +11,10 @@ from urllib.parse import quote, quote_plus
 from tschema.backends.base.client.target import Target
 from tschema.errors import TschemaError
 from tschema.model.events import warn
+from tschema.model.passwords import HIDDEN
 from tschema.syntax.lexer import SyntaxProblem, tokenize, without_comments
 
 PASSWORD_OPTIONS = ("password_file", "password_command")
-HIDDEN = "***"
 
 _COMMAND_SECONDS = 60
 _SHORTEST_SECRET = 4

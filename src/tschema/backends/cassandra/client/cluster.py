@@ -138,7 +138,7 @@ class _Logins(AuthProvider):  # type: ignore[misc]
 
 
 class _Login(PlainTextAuthenticator):  # type: ignore[misc]
-    """It answers any authenticator that takes a password, LDAP's among them, unless some are listed."""
+    """Answers any authenticator that takes a password, LDAP's among them, unless some are listed."""
 
     def __init__(self, user: str | None, password: str | None, allowed: list[str]) -> None:
         super().__init__(user, password)

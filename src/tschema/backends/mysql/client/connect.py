@@ -16,11 +16,12 @@ from mysql.connector.errors import ConnectionTimeoutError, ReadTimeoutError
 from tschema.backends.base.client.connection import Connection, Row, Server
 from tschema.backends.base.client.heartbeat import Turns
 from tschema.backends.base.client.options import DEFAULT_CONNECT_SECONDS, flag, seconds
-from tschema.backends.base.client.secrets import HIDDEN, PASSWORD_OPTIONS, password_for, redact
+from tschema.backends.base.client.secrets import PASSWORD_OPTIONS, password_for, redact
 from tschema.backends.base.client.target import DEFAULT_PORTS, Target
 from tschema.backends.base.client.tls import ASK_FOR_TLS, TLS_OPTIONS, tls_advice, tls_for
 from tschema.backends.mysql.client.login import Driver
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
+from tschema.model.passwords import HIDDEN
 from tschema.syntax.dialects import DIALECTS
 
 quote = DIALECTS["mysql"].quote

@@ -13,12 +13,13 @@ from psycopg.pq import TransactionStatus
 
 from tschema.backends.base.client.connection import Connection, Row, Server
 from tschema.backends.base.client.heartbeat import Turns
-from tschema.backends.base.client.secrets import HIDDEN, redact
+from tschema.backends.base.client.secrets import redact
 from tschema.backends.base.client.target import DEFAULT_PORTS, Target
 from tschema.backends.base.client.tls import ASK_FOR_TLS, tls_advice
 from tschema.backends.postgresql.client import pooler
 from tschema.backends.postgresql.client.parameters import parameters_for, private_key, settings_for
 from tschema.errors import DatabaseMissingError, ServerError, TschemaError
+from tschema.model.passwords import HIDDEN
 from tschema.syntax.dialects import DIALECTS
 
 _CANCEL_SECONDS = 5

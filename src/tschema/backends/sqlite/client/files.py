@@ -22,7 +22,7 @@ def is_sqlite_file(path: str) -> bool:
 
 
 def _is_database(path: Path) -> bool:
-    """It takes no lock and writes nothing. A damaged database still is one."""
+    """Takes no lock and writes nothing. A damaged database still is one."""
     import sqlite3
 
     try:
