@@ -64,3 +64,36 @@ def test_an_unchecked_statement_has_its_cause(dialect):
     replay = Replay(dialect)
     effects(replay, "CREATE TABLE t (a int); CREATE TABLE t (a int); DROP TABLE absent; CREATE NONSENSE;")
     assert [entry.cause for entry in replay.schema.unchecked] == [Cause.REFUSED, Cause.ABSENT, Cause.UNPARSABLE]
+
+
+def replayed(script):
+    replay = Replay("postgresql")
+    effects(replay, script)
+    return replay.schema
+
+
+def test_a_rollback_revives_no_local_setting():
+    script = "CREATE SCHEMA app; BEGIN; SET LOCAL search_path = app; COMMIT; CREATE TABLE y ();"
+    assert list(replayed(f"{script} BEGIN; CREATE TABLE z (); ROLLBACK;").tables) == ["y"]
+
+
+def test_a_released_savepoint_uncovers_an_earlier_one_of_its_name():
+    script = "CREATE TABLE t (a int); BEGIN; SAVEPOINT s; ALTER TABLE t DROP a; SAVEPOINT s; RELEASE s;"
+    assert list(replayed(f"{script} ROLLBACK TO s; COMMIT;").tables["t"].columns) == ["a"]
+
+
+@pytest.mark.parametrize(
+    "undone", ["BEGIN; SET a.b = 2; ROLLBACK", "BEGIN; SAVEPOINT s; SET LOCAL a.b = 2; ROLLBACK TO s"]
+)
+def test_a_rollback_takes_back_a_setting(undone):
+    assert effects(Replay("postgresql"), f"SET a.b = 1; {undone}; SELECT 1;")[-1].settings == {"a.b": "1"}
+
+
+def test_a_rename_is_followed_into_a_view_that_spells_its_table_with_escapes():
+    script = 'CREATE TABLE "ß" (i int); CREATE VIEW v AS SELECT i + 1 AS n FROM U&"\\00DF";'
+    assert "j + 1" in replayed(f'{script} ALTER TABLE "ß" RENAME i TO j;').views["v"].query
+
+
+def test_a_renamed_label_is_followed_into_the_default_of_a_domain():
+    script = "CREATE TYPE e AS ENUM ('a'); CREATE DOMAIN d AS e DEFAULT 'a'; ALTER TYPE e RENAME VALUE 'a' TO 'c';"
+    assert replayed(script).types["d"].default == "'c'"

@@ -13,7 +13,7 @@ from tests.safety.test_resume import ACCOUNTS, SCALE, Upgrade
 COUNT = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
 ENDLESS = {
     "postgresql": "UPDATE accounts SET cents = 0 WHERE pg_sleep(600) IS NULL",
-    "mysql": "UPDATE accounts SET cents = 0 WHERE SLEEP(600) = 2",
+    "mysql": "INSERT INTO accounts SELECT 2, SLEEP(600)",
     "sqlite": f"UPDATE accounts SET cents = ({COUNT})",
 }
 

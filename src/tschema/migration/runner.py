@@ -246,6 +246,7 @@ class Runner:
             try:
                 with self._log.relaying(self._current[1]):
                     self._session.run(self._current[1])
+                check_cancelled()  # MySQL lets some functions return early, and their statement succeed.
             except ServerError:
                 # A setting is repeated for the sake of what follows, but what it reads may be gone by now.
                 if not step.skip or number in carried.needed or self._session.in_transaction:

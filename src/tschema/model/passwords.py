@@ -4,22 +4,23 @@ import re
 
 HIDDEN = "***"
 
-#: Inside dynamic SQL each quote is doubled.
-_VALUE = r"""''[^']+''|[EN]?'(?:[^'\\]|''|\\.)*'|"[^"]*"|\$(?P<tag>\w*)\$.*?\$(?P=tag)\$"""
-_ANYWHERE = re.compile(
-    rf"(?is)(?P<before>\bPASSWORD\s+|\bIDENT\w+\s+(?:WITH\s+\S+\s+)?(?:BY|AS)\s+(?:PASSWORD\s+)?)(?:{_VALUE})"
+_ACCOUNT = (
+    r"\b(?:(?:CREATE|ALTER)\s+(?:USER|ROLE|GROUP|SERVER|SUBSCRIPTION)|CHANGE\s+(?:MASTER|REPLICATION))\b[^;]*?"
+    r"|^SET\s+(?=PASSWORD\b)|\bGRANT\b[^;]*?(?=\bIDENTIFIED\s)"
+    # One line of such a statement.
+    r"|^\s*(?:(?:WITH|LOGIN|ENCRYPTED)\s+)*(?=PASSWORD\s*'|IDENTIFIED\s)"
 )
-# Elsewhere the word may be a column's name, with its type or its new value after it.
-_OF_AN_ACCOUNT = re.compile(
-    r"(?is)(?P<before>\b(?:(?:CREATE|ALTER)\s+(?:USER|ROLE|GROUP|SERVER|SUBSCRIPTION)|CHANGE\s+(?:MASTER|REPLICATION))\b"
-    r"[^;]*?(?:PASSWORD(?:\s*=\s*|\s+)|\bIDENT\w+\s+BY\s+)|^SET\s+PASSWORD\b[^=;]*=\s*)"
-    rf"(?!(?:NULL|EXPIRE|HISTORY|REUSE|REQUIRE|RANDOM)\b)(?:{_VALUE}|[^\s;']+)"
+_KEYWORD = (
+    r"(?:(?:\b|SOURCE_|MASTER_)PASSWORD\b(?!\s+(?:NULL|EXPIRE|HISTORY|REUSE|REQUIRE)\b)|\bIDENT\w+\s+(?:BY|WITH)\b)"
 )
+#: A password can be spelled in many ways, or be an argument further on, so all the rest of the statement goes.
+_REST = r"""(?:'[^']*'|"[^"]*"|\$(?P<tag>\w*)\$.*?\$(?P=tag)\$|[^;])*+"""
+_PASSWORD = re.compile(rf"(?is)(?P<before>(?:{_ACCOUNT}){_KEYWORD}){_REST}")
 _MAY_HOLD_ONE = re.compile("(?i)passw|ident")
-_ABOUT_ROWS = re.compile(r"(?i)\s*(?:INSERT|REPLACE|UPDATE|DELETE|MERGE|COMMENT)\b")
+_ABOUT_TABLES = re.compile(r"(?i)\s*(?:INSERT|REPLACE|UPDATE|DELETE|MERGE|COMMENT|(?:CREATE|ALTER)\s+TABLE)\b")
 
 
 def without_passwords(sql: str) -> str:
-    if _ABOUT_ROWS.match(sql) or not _MAY_HOLD_ONE.search(sql):
+    if _ABOUT_TABLES.match(sql) or not _MAY_HOLD_ONE.search(sql):
         return sql
-    return _OF_AN_ACCOUNT.sub(rf"\g<before>{HIDDEN}", _ANYWHERE.sub(rf"\g<before>{HIDDEN}", sql))
+    return _PASSWORD.sub(rf"\g<before> {HIDDEN}", sql)

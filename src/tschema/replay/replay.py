@@ -21,7 +21,8 @@ from tschema.syntax.splitter import split
 from tschema.temporal.settings import bundled_blocks
 
 #: A rollback need not replay these: they leave the schema and the parser as they were, or are over by then.
-_NOT_KEPT = frozenset({"insert", "update", "delete", "truncate", "begin", "commit", "rollback"})
+#: A COMMIT is kept, since it ends what SET LOCAL set.
+_NOT_KEPT = frozenset({"insert", "update", "delete", "truncate", "begin", "rollback"})
 _SAVEPOINT = re.compile("SAVEPOINT|ROLLBACK", re.IGNORECASE)
 
 

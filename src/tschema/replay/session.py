@@ -1,13 +1,24 @@
 """The transaction and the settings that the earlier statements of a version have left on its connection."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from tschema.backends.base.cost import effective
 from tschema.model.action import Action
 from tschema.model.statement import Statement
+from tschema.syntax.dialects import DIALECTS
 from tschema.syntax.lexer import tokenize
 
 _BEGIN = ""
+
+
+class _Mark(NamedTuple):
+    """A BEGIN or a savepoint, with its position in the replay and the settings that a rollback brings back."""
+
+    name: str
+    position: int
+    settings: Mapping[str, str]
+    lasting_settings: Mapping[str, str]
 
 
 class Session:
@@ -15,8 +26,7 @@ class Session:
 
     def __init__(self, dialect: str) -> None:
         self._dialect = dialect
-        #: The open transaction and its savepoints, each with its position in the replay.
-        self._marks: list[tuple[str, int]] = []
+        self._marks: list[_Mark] = []
         #: The actions since the BEGIN that is still open.
         self.uncommitted: list[Action] = []
         #: The settings in force, by lower-case name. It is replaced and never changed, so that an effect can keep it.
@@ -28,7 +38,7 @@ class Session:
 
     @property
     def in_transaction(self) -> bool:
-        return bool(self._marks) and self._marks[0][0] == _BEGIN
+        return bool(self._marks) and self._marks[0].name == _BEGIN
 
     @property
     def is_fresh(self) -> bool:
@@ -41,12 +51,14 @@ class Session:
         back_to = self._follow_savepoint(statement, position)
         for action in effective(actions):
             if action.verb == "begin":
-                self._marks = self._marks if self.in_transaction else [(_BEGIN, position)]
+                self._marks = self._marks if self.in_transaction else [self._mark(_BEGIN, position)]
             elif action.verb in ("commit", "rollback"):
                 if action.verb == "rollback" and self._marks:
-                    position = back_to = self._marks[0][1]
-                self._marks = [(_BEGIN, position)] if statement.sql.upper().split()[-2:] == ["AND", "CHAIN"] else []
+                    position = back_to = self._return_to(self._marks[0])
                 self.uncommitted, self.settings = [], dict(self._lasting_settings)
+                chains = statement.sql.upper().split()[-2:] == ["AND", "CHAIN"]
+                # The new transaction starts after a COMMIT, which the replay keeps.
+                self._marks = [self._mark(_BEGIN, position + (action.verb == "commit"))] if chains else []
             elif action.verb == "set":
                 self._set(action)
             elif self.in_transaction:
@@ -54,15 +66,27 @@ class Session:
         return back_to
 
     def _follow_savepoint(self, statement: Statement, position: int) -> int | None:
-        start = statement.sql[:9].upper()
-        if not start.startswith(("SAVEPOINT", "ROLLBACK")):
+        if not statement.sql[:9].upper().startswith(("SAVEPOINT", "ROLLBACK", "RELEASE")):
             return None
         words = [token.value.lower() for token in tokenize(statement.sql, self._dialect)]
-        if start == "SAVEPOINT":
-            self._marks.append((f"savepoint {words[-1]}", position))
-        elif "to" in words:
-            return next((at for name, at in reversed(self._marks) if name == f"savepoint {words[-1]}"), None)
+        name = f"savepoint {words[-1]}"
+        last = max((number for number, mark in enumerate(self._marks) if mark.name == name), default=None)
+        if words[0] == "savepoint":
+            self._marks.append(self._mark(name, position))
+        elif last is not None and words[0] == "release":
+            del self._marks[last:]
+        elif last is not None and "to" in words:
+            del self._marks[last + 1 :]
+            return self._return_to(self._marks[last])
         return None
+
+    def _mark(self, name: str, position: int) -> _Mark:
+        return _Mark(name, position, self.settings, dict(self._lasting_settings))
+
+    def _return_to(self, mark: _Mark) -> int:
+        if DIALECTS[self._dialect].psql:  # Only PostgreSQL's settings are rolled back.
+            self.settings, self._lasting_settings = mark.settings, dict(mark.lasting_settings)
+        return mark.position
 
     def _set(self, action: Action) -> None:
         name, value = (action.name or "").lower(), action.options.get("value", "").strip("'\"").lower()

@@ -11,6 +11,8 @@ T = TypeVar("T")
 _WORD = re.compile(r"[^\W_]\w*")
 #: PostgreSQL cuts a name to 63 bytes, at the end of a character, so the SQL may spell one of this length otherwise.
 _MAY_BE_CUT = 60
+#: A name with Unicode escapes may be any name.
+_ESCAPED = 'u&"'
 
 
 class Concordance(Generic[T]):
@@ -31,9 +33,12 @@ class Concordance(Generic[T]):
         """Returns the objects whose text may hold a name, oldest first."""
         for each in filter(self._objects.__contains__, self._unread):
             self._ranks.setdefault(each, len(self._ranks))
-            for word in set(_WORD.findall(self._text_of(self._objects[each]).casefold())):
+            text = self._text_of(self._objects[each]).casefold()
+            for word in {*_WORD.findall(text), *([_ESCAPED] if _ESCAPED in text else [])}:
                 self._by_word[word].add(each)
         self._unread.clear()
         words = _WORD.findall(name.casefold()) if len(name.encode(errors="replace")) < _MAY_BE_CUT else []
-        found = min((self._by_word[word] for word in words), key=len) if words else self._ranks
+        found = (
+            min((self._by_word[word] for word in words), key=len) | self._by_word[_ESCAPED] if words else self._ranks
+        )
         return sorted(filter(self._objects.__contains__, found), key=self._ranks.__getitem__)

@@ -110,5 +110,5 @@ def follow_label_rename(catalog: Catalog, enum: str, old: str, new: str) -> None
         kind, table, part = entry
         mentions = [mention for piece in pieces_of(part, table) for mention in piece.mentions(schema)]
         typed = any(each.name == enum or has_type(each.name, each.column) for each in mentions)
-        if typed or (kind == "column" and has_type(table, part.name)):
+        if typed or (kind == "column" and has_type(table, part.name)) or (kind == "type" and part.base == spelled):
             _edit_all(catalog, [entry], swap)
