@@ -135,7 +135,7 @@ class Trial:
         # Under LOCK TABLES no record can be written, so all that it holds is in doubt together.
         named = [self.files[version][index] for version, index in self._named(question)]
         for send, answer in beside:
-            is_named = send.statement in named or send.sql[:30] in question
+            is_named = send.statement in named or " ".join(send.sql.split())[:30] in question
             if "LOCK TABLES" in send.sql and any(" tag " in text for text in named):
                 return "skip" if send.sql.startswith("UNLOCK") and answer == "skip" else "retry"
             if is_named and send.alone:

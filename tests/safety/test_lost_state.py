@@ -8,7 +8,7 @@ import pytest
 import tschema
 from tests.migration.support import recorded, sorted_rows, write_versions
 from tests.safety.cutting import Cutter
-from tests.safety.test_resume import Upgrade
+from tests.safety.test_resume import ACCOUNTS, Upgrade
 from tests.servers.database import fetch
 from tschema.model.statement import Statement
 
@@ -313,3 +313,12 @@ def test_a_statement_that_counts_in_a_variable_is_not_tried_again_in_place(mysql
     upgrade()
 
     assert mysql.query("SELECT n FROM p ORDER BY id") == [(1,), (2,)]
+
+
+@pytest.mark.parametrize("setting", ["explicit_defaults_for_timestamp = OFF", "@@transaction_read_only = 0"])
+def test_a_setting_that_no_transaction_takes_may_stand_beside_a_variable(setting, mysql, tmp_path):
+    steps = [f"SET {setting}", "SELECT max(cents) INTO @most FROM accounts", "UPDATE accounts SET cents = @most + 1"]
+
+    Upgrade(mysql, tmp_path, ACCOUNTS, steps)()
+
+    assert mysql.query("SELECT cents FROM accounts") == [(6,)]

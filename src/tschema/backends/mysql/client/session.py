@@ -30,6 +30,7 @@ from tschema.syntax.lexer import NO_ESCAPES, has_backslash_quote, has_word, open
 #: The statements that leave nothing on the connection, and those that leave only the last id unless a program runs.
 _PLAIN_DDL = re.compile(r"(?:CREATE|ALTER|DROP) (?:TABLE|(?:UNIQUE |FULLTEXT |SPATIAL )?INDEX) |RENAME TABLE ")
 _PLAIN_DML = re.compile(r"(?:INSERT|UPDATE|DELETE|REPLACE|BEGIN|START|COMMIT|ROLLBACK) ")
+_OUTSIDE_TRANSACTIONS = r"AUTOCOMMIT|SQL_LOG_BIN|BINLOG_\w+|EXPLICIT_DEFAULTS_FOR_TIMESTAMP|SESSION_TRACK_GTIDS"
 _MAY_SET_ANYTHING = re.compile(r"(?i):=|\bget_lock\b")
 _PROGRAMS = """
     SELECT 1 FROM information_schema.triggers WHERE trigger_schema = DATABASE()
@@ -49,7 +50,7 @@ class MysqlSession(Session):
     # A change to rows runs outside a transaction only where there is a table that cannot be rolled back.
     not_atomic = ("CALL ", "DO ", "INSERT ", "UPDATE ", "DELETE ", "REPLACE ", "LOAD ", "WITH ")
     handlings: ClassVar[dict[Handling, str]] = {
-        "bare_setting": r"SET (?:ROLE |(?:SESSION )?TRANSACTION |.*\b(?:AUTOCOMMIT|SQL_LOG_BIN|BINLOG_FORMAT) :?= )",
+        "bare_setting": rf"SET (?:ROLE |(?:SESSION )?TRANSACTION |.*\b(?:{_OUTSIDE_TRANSACTIONS}) :?= )",
         # A user variable that a SELECT fills, and a prepared statement, belong to the connection too.
         "setting": r"SET (?!PASSWORD |DEFAULT ROLE )|USE |SELECT |GET |PREPARE |(?:DEALLOCATE|DROP) PREPARE ",
         "scoped": r"(?:CREATE|DROP) TEMPORARY TABLE ",
@@ -62,6 +63,8 @@ class MysqlSession(Session):
     }
     default_handling = "alone"
     failures: ClassVar[dict[Failure, tuple[str, ...]]] = {
+        # Any other variable that cannot be set in a transaction.
+        "needs_autocommit": ("1568", "1766"),
         "lock_timeout": ("1205", "1213"),
         "clash": ("1050", "1051", "1054", "1060", "1061", "1068", "1091", "1146", "1304", "1359", "1826", "3822"),
         "uncertain": ("-1", "1053", "1927", "2006", "2013", "2055", "4031"),
