@@ -65,6 +65,9 @@ _FUNCTIONS = """
     SELECT p.oid::pg_catalog.regprocedure::text
     FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_namespace n ON n.oid = p.pronamespace
     WHERE n.nspname = %s AND p.proname = ANY (%s)"""
+#: Words in a statement or a routine by which it could undo the limits on silence.
+_LIFTS_LIMITS = "reset|set_config|execute|session_timeout|user_timeout"
+_LIFTING_ROUTINES = "SELECT 1 FROM pg_proc WHERE oid >= 16384 AND (prosrc ~* %s OR prosrc = '') LIMIT 1"
 
 
 class PostgresqlSession(Session):
@@ -111,6 +114,9 @@ class PostgresqlSession(Session):
         #: What the statements since the last reset may have left on the connection.
         self._left: set[Literal["nothing lasting", "what RESET undoes", "anything"]] = set()
         self._own_lock_timeout = False
+        self._may_lift_limits = True
+        with suppress(ServerError):
+            self._may_lift_limits = bool(self.connection.query(_LIFTING_ROUTINES, [_LIFTS_LIMITS]))
         # A pooler gives its clients process ids of its own making.
         self._pool = Pool(self.connection) if pid != self.connection.driver.info.backend_pid else None
         self._set_timeouts()
@@ -225,7 +231,10 @@ class PostgresqlSession(Session):
             )
 
     def _silence_after(self, sql: str, handling: Handling, words: str) -> list[str]:
-        """Any routine may lift the limits. They go in the same message, since the client may freeze meanwhile."""
+        """Where code may lift the limits they go in the same message, since the client may freeze meanwhile."""
+        self._may_lift_limits = self._may_lift_limits or re.search(f"(?i){_LIFTS_LIMITS}", sql) is not None
+        if not self._may_lift_limits:
+            return []
         is_plain = _PLAIN_DDL.match(words) and not _BEYOND_PLAIN_DDL.search(sql)
         is_exempt = is_plain or handling in ("begin", "commit", "rollback", "alone")
         return self._assignments(self._silence_limits()) if self.in_transaction and not is_exempt else []
