@@ -1,13 +1,16 @@
 """Holds a directory of versions against a database's record of what was applied."""
 
 from bisect import bisect_left, bisect_right
+from typing import TYPE_CHECKING
 
 from tschema.layouts.folder import MigrationFolder
-from tschema.model.schema import Unchecked
 from tschema.model.version import ZERO, Version
 from tschema.sources.database import OpenDatabase
 from tschema.temporal.checksums import is_temporals_edit
 from tschema.temporal.stores import held_by
+
+if TYPE_CHECKING:
+    from tschema.model.schema import Unchecked
 
 
 def stepped_over(database: OpenDatabase, directory: MigrationFolder) -> list[Version]:
@@ -42,10 +45,12 @@ def edited(database: OpenDatabase, directory: MigrationFolder) -> list[Version]:
     return sorted(found)
 
 
-def departures(database: OpenDatabase, directory: MigrationFolder) -> list[Unchecked]:
+def departures(database: OpenDatabase, directory: MigrationFolder) -> "list[Unchecked]":
     """For a diff, which compares no rows, and so cannot tell whether these matter."""
     reasons = {
         **dict.fromkeys(edited(database, directory), "its files have changed since it was applied"),
         **dict.fromkeys(stepped_over(database, directory), "it never ran: an upgrade stepped over it"),
     }
+    from tschema.model.schema import Unchecked
+
     return [Unchecked("version", reasons[version], name=str(version)) for version in sorted(reasons)]

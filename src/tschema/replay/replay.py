@@ -72,7 +72,7 @@ class Replay:
         """Applies a statement, and returns its whole effect. The tables in `empty` have no rows, and so no costs."""
         in_transaction, settings = self.session.in_transaction, self.session.settings
         actions = self.apply(statement)
-        risky = [action for action in effective(actions) if action.table not in empty]
+        risky = [action for action in effective(actions) if action.table not in empty and action.kind != "sequence"]
         costs = self._backend.costs(risky, self.before(risky), settings) if risky else []
         return Effect(statement, actions, [cost for cost in costs if cost.table not in empty], in_transaction, settings)
 
