@@ -13,12 +13,12 @@ from tschema.backends.base.backend import Backend
 from tschema.errors import FileError, TschemaError
 from tschema.files import read_text
 from tschema.layouts.versioned import SchemaDirectory, find_entry
-from tschema.model.schema import Schema
 from tschema.model.version import ZERO
 from tschema.temporal.bundle import Store, all_stores, store_named, stores
 from tschema.temporal.checksums import has_files_of
 
 if TYPE_CHECKING:
+    from tschema.model.schema import Schema
     from tschema.sources.database import OpenDatabase
     from tschema.sources.load import Source
 
@@ -118,7 +118,7 @@ def held_by(database: "OpenDatabase") -> list[Store]:
     return stores_held(database.backend.name, database.ledger.tables)
 
 
-def stores_in(schema: Schema) -> list[Store]:
+def stores_in(schema: "Schema") -> list[Store]:
     """Returns the stores that a schema holds, even if it has lost one of the tables that a store is known by."""
     backend, offered, tables = get_backend(schema.dialect), stores(schema.dialect), schema.tables.keys()
     if not backend.has_statements:
@@ -178,7 +178,7 @@ def agreed(found: Store | None, asked: Store | None) -> Store | None:
 
 
 @cache
-def full_shape(store: Store) -> Schema:
+def full_shape(store: Store) -> "Schema":
     from tschema.sources.build import Builder
 
     return Builder(store.backend).add_store(store).result()
