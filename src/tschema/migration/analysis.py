@@ -20,7 +20,7 @@ from tschema.plan.edits import edit_of
 from tschema.plan.forecast import rewrites
 from tschema.plan.merge import merge, merge_whole
 from tschema.plan.nature import is_inert, nature_of
-from tschema.plan.resume import Situation, is_trusted, resume
+from tschema.plan.resume import Situation, is_trusted, recorded_as_done, resume
 from tschema.plan.steps import ANSWERED, Plan, RebuildIndex, Stage, Step
 from tschema.plan.stored import source_checksum, stored_stage
 from tschema.replay.replay import Replay
@@ -32,7 +32,7 @@ def analysed_plan(
     database: OpenDatabase, start: Version, stages: Sequence[Stage], directory: MigrationFolder | None, request: Request
 ) -> Plan:
     config = _config(directory, request)
-    situation = _situation(database, start, stages[0], directory, request)
+    situation = _situation(database, start, stages[0], directory, request, config.blocks)
     if stages[0].merged:
         stages = [_refreshed(database, stages[0], situation), *stages[1:]]
     situation = replace(situation, edit=edit_of(database.ledger, stages[0].statements))
@@ -63,7 +63,8 @@ def changes_by(
     progress = database.ledger.progress
     assert progress
     answer = request.in_doubt if request.abandon and request.in_doubt else "skip"
-    situation = replace(_situation(database, start, stage, directory, request), in_doubt=answer, skip_checks=True)
+    situation = _situation(database, start, stage, directory, request, _config(directory, request).blocks)
+    situation = replace(situation, in_doubt=answer, skip_checks=True)
     (decided,), _ = resume([stage], situation)
     expected, changes = Replay(database.backend.name, situation.baseline, situation.blocks), []
     for number, step in enumerate(decided.steps[: progress.done + progress.in_doubt + 1]):
@@ -91,9 +92,13 @@ def _config(directory: MigrationFolder | None, request: Request) -> Config:
 
 
 def _situation(
-    database: OpenDatabase, start: Version, first: Stage, directory: MigrationFolder | None, request: Request
+    database: OpenDatabase,
+    start: Version,
+    first: Stage,
+    directory: MigrationFolder | None,
+    request: Request,
+    blocks: Mapping[str, Block],
 ) -> Situation:
-    blocks = _config(directory, request).blocks
     baseline, borrowed = _baseline(database.live, first, _replayed(database.live, start, directory, blocks))
     return Situation(
         live=database.live,
@@ -124,7 +129,7 @@ def _refreshed(database: OpenDatabase, stage: Stage, situation: Situation) -> St
     # No answer is true of a combined statement if only some of its clauses have run.
     if again is None or (not is_trusted(situation.progress, again) and _needs_answer(again, situation)):
         again = replace(stage, steps=tuple(Step(statement) for m in stage.migrations for statement in m.statements))
-    done = situation.progress.done if situation.progress and is_trusted(situation.progress, again) else 0
+    done = recorded_as_done(situation.progress, again)
     steps = (*again.steps[:done], *_clearing(database, stage, again, situation), *again.steps[done:])
     return replace(again, steps=steps, begun=True)
 

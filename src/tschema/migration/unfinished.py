@@ -69,7 +69,7 @@ def _changes(database: OpenDatabase, selected: SelectedSchema, request: Request)
 
 
 def _begun_stage(database: OpenDatabase, selected: SelectedSchema) -> Stage | None:
-    from tschema.plan.resume import is_trusted
+    from tschema.plan.resume import recorded_as_done
 
     if stored := stored_stage(database.ledger):
         return stored.stage
@@ -78,11 +78,7 @@ def _begun_stage(database: OpenDatabase, selected: SelectedSchema) -> Stage | No
     if version is None or version not in selected.directory.folders:
         return None
     stage = Stage.of(selected.directory.load(version, database.backend.name))
-    return (
-        stage
-        if is_trusted(progress, stage) and not (progress.in_doubt and progress.total != len(stage.steps))
-        else None
-    )
+    return None if progress.is_adrift(recorded_as_done(progress, stage), len(stage.steps)) else stage
 
 
 def _finishing(database: OpenDatabase, selected: SelectedSchema) -> str:

@@ -41,6 +41,13 @@ class Progress:
     #: This many statements after those had been sent, and may or may not have taken effect.
     in_doubt: int = 0
 
+    def is_adrift(self, done: int, total: int) -> bool:
+        """Says whether an edit may have put a statement that was sent anywhere.
+
+        The version now has `total` statements, and the first `done` are as this record has them.
+        """
+        return done != self.done or (self.in_doubt > 0 and total != self.total)
+
 
 @dataclass(frozen=True, slots=True)
 class Ledger:

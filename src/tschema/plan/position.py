@@ -76,6 +76,7 @@ class Trace:
         self.actions: list[list[Action]] = []
         #: What has run, by the files and the record, that the model could not follow.
         self.unfollowed = unfollowed(start)
+        self._earlier_blocks = set(self.unfollowed)
         self._keys: list[set[Key]] = []
         self._states: list[Schema] = []
         self._changers: dict[Key, set[int]] = defaultdict(set)
@@ -101,7 +102,6 @@ class Trace:
             if number + 1 == done:
                 self.unfollowed = unfollowed(replay.schema)
         self._start = excerpt(start, self._changers)
-        self._earlier_blocks = set(unfollowed(start))
         every = [action for actions in self.actions for action in actions if action.kind]
         self._misjudged = {key_of(action) for action in every if "refused" in action.flags}
         self._guarded = {key_of(action) for action in every if not action.flags.isdisjoint(_GUARDS)}
@@ -110,8 +110,7 @@ class Trace:
         """With `trusts_shapes`, a column of its new shape is taken to have been dropped and added again."""
         total, done = len(self.actions), self._done
         sent = progress.done + progress.in_doubt if progress else 0
-        # After an edit, a statement that was sent may stand anywhere.
-        edited = progress is not None and (done != progress.done or (sent > done and progress.total != total))
+        edited = progress is not None and progress.is_adrift(done, total)
         least = limit = total if edited else sent
         fit = self._best_fit(done, total if self._last_block_seen >= 0 else limit)
         if self._is_undone(fit, limit):

@@ -53,7 +53,7 @@ def resume(stages: Sequence[Stage], situation: Situation) -> tuple[list[Stage], 
     """The stages with each step decided, and the schema that their remaining steps start from."""
     live, progress = situation.live.copy(), situation.progress
     expected = Replay(live.dialect, situation.baseline, situation.blocks)
-    done = progress.done if progress and is_trusted(progress, stages[0]) else 0
+    done = recorded_as_done(progress, stages[0])
     first = Trace(expected, stages[0].statements, live, done)
     intended = [first.actions]
     for stage in stages[1:]:
@@ -74,10 +74,9 @@ def resume_by_record(stage: Stage, progress: Progress | None, in_doubt: InDoubt 
     """With no parser, the record of progress is all that there is to go by."""
     if progress is None:
         return stage
-    done = progress.done if is_trusted(progress, stage) else 0
+    done = recorded_as_done(progress, stage)
     steps: list[Step] = [Skip(step.statement, _RECORDED) for step in stage.steps[:done]]
-    # After an edit, a statement that was sent may stand anywhere.
-    edited = done != progress.done or (progress.in_doubt and progress.total != len(stage.steps))
+    edited = progress.is_adrift(done, len(stage.steps))
     steps += [_settled(step, in_doubt) for step in stage.steps[done : None if edited else done + progress.in_doubt]]
     decided = replace(stage, steps=(*steps, *stage.steps[len(steps) :]))
     _check_settled([decided], in_doubt)
@@ -88,6 +87,11 @@ def is_trusted(progress: Progress | None, stage: Stage) -> bool:
     if progress is None or progress.done > len(stage.steps):
         return False
     return checksums.of_prefixes(stage.statements[: progress.done])[-1] == progress.checksum
+
+
+def recorded_as_done(progress: Progress | None, stage: Stage) -> int:
+    """Returns how many steps the record counts, or none if they have changed since."""
+    return progress.done if progress and is_trusted(progress, stage) else 0
 
 
 def _settled(step: Step, in_doubt: InDoubt | None) -> Step:
@@ -310,8 +314,8 @@ class _Judge:
             if not getattr(action.before, "generated", None)
         )
         changes_data = nature == "data" and any(action.table in self._live.tables for action in step.actions)
-        only_adds = nature != "data" or key_of_insert(step.statement, step.actions, self._replay.schema)
-        self._rows_changed |= drops_data or not only_adds
+        keeps_rows = nature != "data" or key_of_insert(step.statement, step.actions, self._replay.schema)
+        self._rows_changed |= drops_data or not keeps_rows
         if drops_data or changes_data:
             self._unrepeatable = self._unrepeatable or step.statement
 
