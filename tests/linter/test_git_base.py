@@ -191,6 +191,26 @@ def test_a_finding_on_an_old_table_stands_at_the_statement_that_causes_it(flyway
     assert flyway.lint("HEAD", select=["fk-index"]).ok
 
 
+def test_a_callback_is_judged_when_it_is_new_or_has_changed(flyway):
+    callback = flyway.folder / "afterMigrate__tidy.sql"
+    callback.write_text("ALTER TABLE users DROP IF EXISTS fax;\n")
+    result = flyway.lint()
+    assert [(each.rule, str(each.location)) for each in result.findings] == [("drop-column", f"{callback}:1")]
+    assert "no migration and 1 callback since main" in result.source
+    flyway.commit()
+    callback.write_bytes(callback.read_bytes().replace(b"\n", b"\r\n"))
+    assert flyway.found("HEAD") == []
+    callback.write_text("TRUNCATE users;")
+    assert flyway.found("HEAD") == ["drop-table"]
+
+
+def test_a_callback_meets_the_schema_that_its_event_does(flyway):
+    flyway.add(4, "CREATE VIEW faxes AS SELECT fax FROM users;")
+    (flyway.folder / "beforeMigrate.sql").write_text("DROP VIEW IF EXISTS faxes;")
+    (flyway.folder / "afterMigrate.sql").write_text("COMMENT ON VIEW faxes IS 'All of them.';")
+    assert flyway.found() == []
+
+
 def test_odd_names_in_a_linked_worktree_under_a_hook(flyway, tmp_path, monkeypatch):
     flyway.move("-a [b]* é")
     odd = ['"q" \\ é\t\n', os.fsdecode(b"\xff")]

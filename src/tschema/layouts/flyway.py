@@ -18,7 +18,7 @@ from tschema.syntax.encodings import UTF8, as_bytes
 _NAME = re.compile(r"(?:.*/)?(?:([VB])([0-9]+(?:[._][0-9]+)*)|R(?=__))(?:__([^/]*))?\.(?:(?i:sql)|java|kt)")
 _UNDO_OR_CALLBACK = re.compile(r"U[0-9]|(?:before|after)[A-Z]|createSchema")
 _CALLBACK = re.compile(
-    r"(?:(?:before|after)(?:Migrate|MigrateApplied|EachMigrate|Repeatables|Versioned|Baseline))(?:__.*)?\.(?i:sql)"
+    r"((?:before|after)(?:Migrate|MigrateApplied|EachMigrate|Repeatables|Versioned|Baseline))(?:__.*)?\.(?i:sql)"
 )
 #: Names the schema that unqualified names belong to anyway.
 _OWN_SCHEMA = re.compile(r"""(?i)(["`]?)\$\{flyway:(?:defaultSchema|database)\}\1\.""")
@@ -113,10 +113,9 @@ class FlywayFolder(ToolFolder):
         made = [name.strip('"`[] ') for run in runs if not run.name for name in run.script.split(",")]
         return replace(super().ledger(table, [run for run in runs if run.name]), namespaces=tuple(made))
 
-    def callbacks(self, dialect: str) -> Iterator[Part]:
-        for name in sorted(self.names):
-            if _CALLBACK.fullmatch(name.rpartition("/")[2]):
-                yield from self.parts_of(Script(name, self.latest, ""), dialect)
+    def callbacks(self) -> list[Script]:
+        found = ((name, _CALLBACK.fullmatch(name.rpartition("/")[2])) for name in sorted(self.names))
+        return [Script(name, self.latest, event[1]) for name, event in found if event]
 
     def pending(self, ledger: Ledger, goal: Version) -> list[Version]:
         assert isinstance(ledger, ToolLedger)

@@ -94,9 +94,9 @@ class ToolFolder(MigrationFolder):
         """Whether a file of SQL that is no migration belongs in the folder all the same."""
         return "/" in name or name.lower() in ("schema.sql", "structure.sql")
 
-    def callbacks(self, dialect: str) -> Iterator[Part]:
-        """Yields the files that the runner runs round the migrations."""
-        yield from ()
+    def callbacks(self) -> list[Script]:
+        """The files that the runner runs round the migrations. Each one's description is its event."""
+        return []
 
     def require_dialect(self, dialect: str) -> None:
         """Refuses a backend that the folder cannot be for."""

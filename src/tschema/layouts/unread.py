@@ -95,8 +95,9 @@ def of_history(folder: ToolFolder, ledger: ToolLedger, dialect: str) -> Iterator
     earliest = set(takewhile(set(ledger.unknown).__contains__, ledger.runs))
     for run in ledger.unknown:
         yield _of_run(folder, run, run in earliest, dialect)
-    for part in folder.callbacks(dialect) if ledger.runs else ():
-        yield _entry(CALLBACK, part.file.name, Location(str(part.file), 1), _sql_of([part]))
+    for script in folder.callbacks() if ledger.runs else ():
+        file = folder.path / script.name
+        yield _entry(CALLBACK, file.name, Location(str(file), 1), _sql_of(folder.parts_of(script, dialect)))
 
 
 def _of_run(folder: ToolFolder, run: Run, is_early: bool, dialect: str) -> Unchecked:

@@ -13,7 +13,7 @@ from tschema.layouts import unread
 from tschema.layouts.folder import MigrationFolder
 from tschema.layouts.history import Run
 from tschema.layouts.part import Part
-from tschema.layouts.tool import ToolFolder
+from tschema.layouts.tool import Script, ToolFolder
 from tschema.linter.history import History, as_it_lies, since_commit
 from tschema.linter.runners import as_practised, runner_of, wrapping_of
 from tschema.linter.scope import Scope
@@ -30,6 +30,7 @@ from tschema.sources.load import Source, read, require_namespaces
 from tschema.syntax.splitter import split
 
 _MAY_NEED_AUTOCOMMIT = re.compile("concurrently|vacuum", re.IGNORECASE)
+_BEFORE_MIGRATIONS = ("beforeBaseline", "afterBaseline", "beforeMigrate", "beforeEachMigrate")
 
 
 def as_it_stands(argument: Argument, dialect: str, config: Config, namespaces: Sequence[str]) -> Scope:
@@ -80,7 +81,11 @@ def since_base(argument: Argument, ref: str, dialect: str, config: Config) -> Sc
     if isinstance(folder, ToolFolder):
         old, new = _split(folder, history)
         start, later = builder.add_versions(old).result(), new.versions
-        changes = _add(_changes_from(start, folder, config, one_run=True), new, later)
+        changes = _changes_from(start, folder, config, one_run=True)
+        first = [each for each in history.callbacks if each.description in _BEFORE_MIGRATIONS]
+        _add_callbacks(changes, folder, first)
+        _add(changes, new, later)
+        _add_callbacks(changes, folder, [each for each in history.callbacks if each not in first])
     else:
         later = list(history.new.values())
         for version in (version for name, version in history.present.items() if name not in history.new):
@@ -88,6 +93,7 @@ def since_base(argument: Argument, ref: str, dialect: str, config: Config) -> Sc
         start = builder.result()
         changes = _add(_changes_from(start, folder, config, one_run=True), folder, later)
     found = count(len(later), "migration") if later else "no migration"
+    found += f" and {count(len(history.callbacks), 'callback')}" if history.callbacks else ""
     label = f"{argument.text} ({_kind(folder, dialect)}, {found} since {ref})"
     return Scope(Source(start, config, (label,)), changes, history=history, runner=history.runner)
 
@@ -181,6 +187,12 @@ def _add(changes: Changes, folder: MigrationFolder, versions: Iterable[Version])
             builder = Builder(dialect).add_versions(folder, version, is_bundled)
             changes.add_template(str(version), builder.result(), builder.files[0])
     return changes
+
+
+def _add_callbacks(changes: Changes, folder: ToolFolder, scripts: Iterable[Script]) -> None:
+    for script in scripts:
+        for part in folder.parts_of(script, changes.start.dialect):
+            changes.add(script.name, [_followable(part, changes.unread)], wrapping_of(folder, part))
 
 
 def _followable(part: Part, entries: list[Unchecked]) -> Iterator[Statement]:

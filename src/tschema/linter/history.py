@@ -13,7 +13,7 @@ from tschema.errors import FileError
 from tschema.files import decode, read_text
 from tschema.layouts.folder import MigrationFolder
 from tschema.layouts.manifest import MANIFEST
-from tschema.layouts.tool import ToolFolder
+from tschema.layouts.tool import Script, ToolFolder
 from tschema.layouts.versioned import SchemaDirectory, find_entry
 from tschema.linter.git import LINKED, Repository, under
 from tschema.linter.runners import Runner, is_mixed, runner_of
@@ -53,6 +53,8 @@ class History:
     removed: dict[str, str | None] = field(default_factory=dict)
     #: The earlier text of each repeatable migration that has changed.
     rerun: dict[str, str] = field(default_factory=dict)
+    #: Flyway's callbacks that are new or have changed.
+    callbacks: list[Script] = field(default_factory=list)
     #: The paths from the root that the base has, migrations or not.
     known: frozenset[str] = frozenset()
 
@@ -112,6 +114,8 @@ class _Comparison:
     def __init__(self, history: History, git: Repository, ref: str) -> None:
         self._history, self._folder, self._git = history, history.folder, git
         self._files = {name: self._files_of(name, version) for name, version in history.present.items()}
+        self._callbacks = self._folder.callbacks() if isinstance(self._folder, ToolFolder) else []
+        self._files |= {script.name: [script.name] for script in self._callbacks}
         names = [name for files in self._files.values() for name in files]
         self._disk = dict(zip(names, git.ids([git.prefix + name for name in names]), strict=True))
         tip = git.commit(ref)
@@ -135,6 +139,8 @@ class _Comparison:
         for name, version in present.items():
             if name in self._at_fork and name not in merged:
                 self._note_edits(version, self._edits(name, self._fork))
+        trees = (self._fork, self._tip)
+        history.callbacks = [each for each in self._callbacks if all(self._edits(each.name, tree) for tree in trees)]
         numbers, kept = Counter(self._at_fork.values()), {*self._at_tip.values()}
         for name, version in self._at_fork.items():
             # Two with one number cannot both stay, so taking one away is the repair.

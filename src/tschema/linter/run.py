@@ -2,15 +2,16 @@
 
 import glob
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
 from tschema.backends import get_backend
 from tschema.config.bundled import for_schema
+from tschema.linter.causes import causes_of
 from tschema.linter.engine import Engine
 from tschema.linter.finding import Finding, Key, LintResult, Skipped
-from tschema.linter.inherited import Causes, keys_after
+from tschema.linter.inherited import keys_after
 from tschema.linter.live import Live
 from tschema.linter.rule import Group
 from tschema.linter.rules import RULES
@@ -21,8 +22,10 @@ from tschema.linter.source_text import SourceText
 from tschema.linter.steps import steps_of
 from tschema.linter.subject import Subject
 from tschema.model.schema import Schema
+from tschema.model.table import Table
 from tschema.model.wording import listed
 from tschema.replay.changes import Changes
+from tschema.replay.revision import Revision
 from tschema.sources.load import Source
 from tschema.sources.namespaces import namespaces_of
 
@@ -65,9 +68,14 @@ def lint_scope(
     if select and not _any_applies(engine, scope):
         engine.skipped.append(Skipped(", ".join(select), _NONE_APPLIES))
     files = list(source.texts or source.files)
-    if changes and not scope.judges_start:
-        _compare_with_start(engine, changes)
-        files = list({effect.statement.file: None for effect in changes.effects})
+    if changes:
+        old = _held_before(engine, changes)
+        if not scope.judges_start:
+            engine.inherited = old
+            files = list({effect.statement.file: None for effect in changes.effects})
+        _point_at_causes(engine, changes.start.tables, changes.revisions, old)
+    elif source.revisions:
+        _point_at_causes(engine, {}, source.revisions, ())
     engine.findings = list(_fitted(engine, scope))
     return replace(
         engine.result(baseline, files),
@@ -86,18 +94,25 @@ def _check_migrations(engine: Engine, scope: Scope) -> None:
         engine.run(rule, scope.history)
 
 
-def _compare_with_start(engine: Engine, changes: Changes) -> None:
-    """Marks the findings that the schema had before, and moves each new one on its design to what causes it."""
-    subject, causes = engine.subject, Causes(changes.effects)
+def _held_before(engine: Engine, changes: Changes) -> Counter[Key]:
+    """The findings that the schema had before the changes."""
+    subject = engine.subject
     start = Subject(changes.start, subject.config, subject.text, subject.whole, suggests=False)
     earlier = Engine(start, engine.selection)
     earlier.check_schema("design")
     earlier.check_schema("input")
-    engine.inherited = keys_after(earlier.findings, changes.effects)
-    for position, finding in enumerate(engine.findings):
-        is_design = RULES[finding.rule].group == "design"
-        if is_design and finding.key not in engine.inherited and not engine.dismissals.of(finding):
-            engine.findings[position] = replace(finding, location=causes.of(finding))
+    renames = [action for revision in changes.revisions for action in revision.renames]
+    return keys_after(earlier.findings, renames)
+
+
+def _point_at_causes(
+    engine: Engine, start: Mapping[str, Table], revisions: Sequence[Revision], old: Container[Key]
+) -> None:
+    """A finding that is dismissed where its object is defined stays there."""
+    design = (finding for finding in engine.findings if RULES[finding.rule].group == "design")
+    new = [finding for finding in design if finding.key not in old and not engine.dismissals.of(finding)]
+    causes = dict(causes_of(new, start, revisions, engine))
+    engine.findings = [replace(each, location=causes[each]) if each in causes else each for each in engine.findings]
 
 
 def _fitted(engine: Engine, scope: Scope) -> Iterator[Finding]:

@@ -15,6 +15,7 @@ from tschema.replay.created import Created
 from tschema.replay.effect import Effect
 from tschema.replay.refusals import unfollowed_cause
 from tschema.replay.replay import Replay
+from tschema.replay.revision import Revision
 from tschema.replay.session import Wrapping
 
 
@@ -100,6 +101,7 @@ class Changes:
         self.one_run = one_run
         self.follows_code = follows_code
         self.in_order: list[Change] = []
+        self.revisions: list[Revision] = []
         #: What they hold that is no statement to follow, such as a migration in Go.
         self.unread: list[Unchecked] = []
         #: The tables that are still new at the end of the last change.
@@ -111,7 +113,7 @@ class Changes:
     ) -> Sequence[Effect]:
         """Replays one more change, and returns the effect of each of its statements."""
         recorder = self._recorder = self._recorder or Recorder(self)
-        recorder.session.wrapping = wrapping
+        recorder.session.wrapping, recorder.revisions = wrapping, self.revisions
         effects = [recorder.record(statement) for file in files for statement in recorder.readable(file)]
         self.empty_tables = recorder.created.tables
         recorder.end_version()

@@ -17,6 +17,7 @@ from tschema.model.statement import Location, Statement
 from tschema.model.table import Table
 from tschema.replay.blocks import block_key
 from tschema.replay.effect import Effect
+from tschema.replay.revision import Revision, revision_of
 from tschema.replay.session import Session
 from tschema.syntax.encodings import not_text, stray_byte, with_readable_comments
 from tschema.syntax.lexer import has_word
@@ -55,6 +56,8 @@ class Replay:
         self._applied: list[Statement | None] = []
         self._rolled_back = False
         self.session = Session(dialect)
+        #: Given a list, it adds what each statement does to the tables.
+        self.revisions: list[Revision] | None = None
 
     @property
     def schema(self) -> Schema:
@@ -77,12 +80,13 @@ class Replay:
         if READING + "encoding" in self.schema.options:
             self._note_stray_byte(statement, actions)
         back_to = self.session.follow(statement, actions, len(self._applied))
-        if not self._backend.transactional_ddl:
-            return actions
-        if back_to is not None:
-            self._roll_back(back_to)
-        elif not _NOT_KEPT.issuperset(action.verb for action in actions) and not _SAVEPOINT.match(statement.sql):
-            self._applied.append(statement)
+        if self._backend.transactional_ddl:
+            if back_to is not None:
+                self._roll_back(back_to)
+            elif not _NOT_KEPT.issuperset(action.verb for action in actions) and not _SAVEPOINT.match(statement.sql):
+                self._applied.append(statement)
+        if self.revisions is not None:
+            self.revisions.append(revision_of(statement, actions, self.schema))
         return actions
 
     def effect_of(self, statement: Statement, empty: Container[str | None] = ()) -> Effect:

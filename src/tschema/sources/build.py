@@ -16,6 +16,7 @@ from tschema.model.schema import Schema
 from tschema.model.statement import Statement
 from tschema.model.version import Version
 from tschema.replay.replay import Replay
+from tschema.replay.revision import Revision
 from tschema.sources.argument import template_of
 from tschema.syntax.splitter import split, without_cleaning
 
@@ -30,6 +31,8 @@ class Builder:
         self._replay: Replay | None = None
         #: The files that were read, in order, as output names them.
         self.files: list[str] = []
+        #: See Replay.revisions.
+        self.revisions: list[Revision] | None = None
 
     def result(self) -> Schema:
         return self._replay.result() if self._replay else self._schema or Schema(self._backend.name)
@@ -109,6 +112,7 @@ class Builder:
 
     def _replaying(self) -> Replay:
         self._replay = self._replay or Replay(self._backend.name, self._schema, self._blocks, follows_code=True)
+        self._replay.revisions = self.revisions
         return self._replay
 
     def add_bundled(self, directory: SchemaDirectory, version: Version | None = None) -> "Builder":

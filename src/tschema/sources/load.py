@@ -19,6 +19,7 @@ from tschema.model.schema import READING, Schema
 from tschema.model.sharing import once
 from tschema.model.version import Version
 from tschema.model.wording import count, listed
+from tschema.replay.revision import Revision
 from tschema.sources.argument import STDIN, Argument
 from tschema.sources.build import Builder
 from tschema.sources.namespaces import limited, namespaces_of, without_other_targets
@@ -50,6 +51,8 @@ class Source:
     files: tuple[str, ...] = ()
     #: The text of each file that was named by itself. Standard input cannot be read again.
     texts: Mapping[str, str] = field(default_factory=dict, repr=False)
+    #: If it is one directory of versions: what each of their statements did to the tables.
+    revisions: Sequence[Revision] = field(default=(), repr=False)
 
     @property
     def target(self) -> Target | None:
@@ -133,6 +136,8 @@ def _build(
     home: str | None,
 ) -> Source:
     builder = Builder(dialect, config.blocks)
+    if len(arguments) == 1 and arguments[0].directory:
+        builder.revisions = []
     if settings or home:
         builder.add_schema(Schema(dialect, default_namespace=home, options=settings))
     labels, records, replays = [], [], []
@@ -160,6 +165,7 @@ def _build(
         stores=tuple(store for argument in arguments for store in argument.stores),
         files=tuple(builder.files),
         texts={argument.file_name: argument.content for argument in arguments if argument.file},
+        revisions=builder.revisions or (),
     )
 
 
