@@ -43,6 +43,12 @@ class TschemaError(Exception):
         return {"kind": self.kind, "message": str(self), "retryable": self.retryable}
 
 
+class UsageError(TschemaError):
+    """The command line, or a function's arguments, cannot be understood or contradict each other."""
+
+    _usual_kind = "usage"
+
+
 class FileError(TschemaError):
     """A file cannot be used. Readers that carry on past a bad statement take the place and the problem apart."""
 

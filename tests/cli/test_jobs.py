@@ -147,6 +147,8 @@ def test_temporal_s_tools_wait_and_log_as_the_variables_say(cli):
         (("migrate", "--nonsense"), 1, "usage"),
         (("migrat",), 3, "usage"),
         (("status", "--url", "oracle://db"), 1, "usage"),
+        (("lint", "postgresql", "--since", "1.0", "--pending"), 1, "usage"),
+        (("migrate", "--url", "sqlite:a.db", "--release", "1.30", "--version", "0.9"), 1, "usage"),
         (("lint", "absent.sql"), 1, "file"),
         (("ping", "--url", "sqlite:absent.db"), 1, "missing"),
         (("migrate", "--url", "sqlite:a.db", "--release", "0.1"), 1, "refused"),

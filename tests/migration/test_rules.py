@@ -197,3 +197,13 @@ def test_a_password_option_may_follow_the_command(cli, postgresql, tmp_path):
     result = cli("ping", "--url", postgresql.url, "--password-file", tmp_path / "absent")
 
     assert (result.code, "cannot read the password file" in result.err) == (1, True), result
+
+
+def test_a_password_from_a_pipe_serves_every_connection(new_database, cli, tmp_path):
+    database = new_database("postgresql", create=False)
+    password, files = database.server.password or "unused", write_versions(tmp_path, {"1.0": [PEOPLE]})
+    url = database.url.replace(f":{password}@", "@")
+
+    result = cli("migrate", "--url", url, "-d", files, "--password-file", "/dev/stdin", input=password)
+
+    assert (result.code, recorded(database)) == (0, "1.0"), result

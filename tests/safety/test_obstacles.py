@@ -53,6 +53,17 @@ def test_ignored_drift_and_unfinished_work_are_no_obstacle(mysql, tmp_path):
     assert found(upgrade) == []
 
 
+def test_what_another_tool_has_begun_explains_only_its_own_table(postgresql, tmp_path):
+    first, second = [PEOPLE, PETS, "CREATE INDEX old ON people (name)"], [ADD_AGE, "DROP INDEX old"]
+    upgrade = Upgrade(postgresql, tmp_path, first, [*second, "ALTER TABLE pets ADD legs int"])
+    postgresql.execute(*second)
+    assert found(upgrade) == []
+    fleet = tschema.Fleet.from_urls([postgresql.url])
+    assert fleet.migrate(schema_dir=tmp_path, dry_run=True).ok
+    postgresql.execute("ALTER TABLE pets ADD age int")
+    assert found(upgrade) == [("drift", "pets")]
+
+
 def test_what_the_model_cannot_see_is_no_clash(postgresql, tmp_path):
     postgresql.execute("CREATE SCHEMA other", "CREATE TABLE other.t (id int)")
     block = "DO $$ BEGIN EXECUTE format('CREATE TABLE %s (id int)', 'ma' || 'de'); END $$"

@@ -269,6 +269,7 @@ def test_each_database_comes_once_and_in_order(read):
     ]
     assert len(read({"sql": MYSQL}, {"elasticsearch": SEARCH}, {"elasticsearch": SEARCH})) == 2
     assert len(read({"sql": POSTGRESQL}, {"sql": POSTGRESQL | {"connectAttributes": {"search_path": "v"}}})) == 2
+    assert len(read({"sql": POSTGRESQL}, {"sql": POSTGRESQL | {"user": "other"}})) == 2
     (file,) = read({"sql": SQLITE}, {"sql": SQLITE | {"databaseName": "./dev.db"}})
     assert (file.store, file.holds_both) == ("temporal", True)
 
@@ -278,6 +279,11 @@ def test_each_database_comes_once_and_in_order(read):
     [
         ([{"sql": SQLITE | {"connectAttributes": {"mode": "memory"}}}], "in the memory", "mode: memory"),
         ([{"sql": MYSQL}, {"sql": MYSQL}], "database of its own", "visibilityStore: first"),
+        (
+            [{"sql": MYSQL | {"connectAddr": host}} for host in ("localhost", "127.0.0.1:3306")],
+            "database of its own",
+            "visibilityStore: first",
+        ),
         ([{"sql": MYSQL}, {"cassandra": CASSANDRA}], "cannot hold", "visibilityStore: first"),
         ([{"elasticsearch": SEARCH}], "cannot hold", "defaultStore: main"),
         ([{"sql": MYSQL}, {"customDatastore": {"name": "x"}}], "its own plugin", "customDatastore:"),

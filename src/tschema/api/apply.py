@@ -9,7 +9,7 @@ from typing import Literal
 from tschema.api.common import as_target, is_index
 from tschema.backends.base.client.session import Limits, system_user
 from tschema.backends.base.client.target import Target
-from tschema.errors import TschemaError
+from tschema.errors import TschemaError, UsageError
 from tschema.migration.request import Request
 from tschema.migration.results import AdoptResult, MigrateResult
 from tschema.model.cancelling import cancellable
@@ -89,9 +89,7 @@ def _expected(digests: str | None) -> frozenset[str]:
 
 def _upgrade(target: Target, request: Request, *, sets_up: bool) -> MigrateResult:
     if request.abandon and request.expected:
-        raise TschemaError(
-            "--abandon runs no plan: leave out --expect-plan, or unset TSCHEMA_EXPECT_PLAN", kind="usage"
-        )
+        raise UsageError("--abandon runs no plan: leave out --expect-plan, or unset TSCHEMA_EXPECT_PLAN")
     start = time.monotonic()
     result = _run(target, request, sets_up)
     if request.dry_run and result.plan.stages:
@@ -156,7 +154,7 @@ def setup_schema(
             from tschema.migration import index
 
             if version or schema_file or overwrite:
-                raise TschemaError("on Elasticsearch, setup-schema takes no version, file or overwrite: use `migrate`")
+                raise UsageError("on Elasticsearch, setup-schema takes no version, file or overwrite: use `migrate`")
             result = index.setup_schema(target, skip_cluster_settings=skip_cluster_settings, dry_run=dry_run)
             return _timed(result, target, start)
         from tschema.migration import setup

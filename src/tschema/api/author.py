@@ -9,7 +9,7 @@ from tschema.author.draft import first_version, next_version
 from tschema.author.results import NewVersionResult, VerifyResult
 from tschema.author.verify import find_schemas, verify_schema
 from tschema.config.load import load_config
-from tschema.errors import FileError, TschemaError
+from tschema.errors import FileError, UsageError
 from tschema.files import FilePath
 from tschema.layouts.versioned import SchemaDirectory, full_file_in
 from tschema.model.version import Version
@@ -85,11 +85,11 @@ def _pairs(rename: Mapping[str, str] | Sequence[str]) -> list[tuple[str, str]]:
     )
     for old, new in pairs:
         if not (old and new):
-            raise TschemaError(f"--rename {old or new} lacks a name: write OLD=NEW, as in users.mail=email")
+            raise UsageError(f"--rename {old or new} lacks a name: write OLD=NEW, as in users.mail=email")
     return pairs
 
 
 def _named(directory: FilePath) -> Path:
     if not os.fspath(directory):
-        raise TschemaError("the directory's name is empty: if it comes from a variable, check that the variable is set")
+        raise UsageError("the directory's name is empty: if it comes from a variable, check that the variable is set")
     return Path(directory)

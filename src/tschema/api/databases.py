@@ -3,7 +3,7 @@
 from tschema.api.common import as_target, is_index
 from tschema.backends import get_backend
 from tschema.backends.base.client.target import Target
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 from tschema.migration.results import Health
 from tschema.sources.database import require_name
 
@@ -42,6 +42,6 @@ def database_target(url: str | Target, verb: str) -> Target:
     """Returns the URL's target, and refuses one that names no database or keyspace."""
     target = as_target(url)
     if is_index(target, None):
-        raise TschemaError(f"the target is an index: use {verb}-index")
+        raise UsageError(f"the target is an index: use {verb}-index")
     require_name(target)
     return target

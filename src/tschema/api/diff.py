@@ -8,7 +8,7 @@ from tschema.backends.base.client.target import Target
 from tschema.drift.findings import diff_of
 from tschema.drift.result import DiffResult
 from tschema.drift.sides import Reader
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 from tschema.files import FilePath
 from tschema.layouts.folder import MigrationFolder
 from tschema.layouts.history import ToolLedger
@@ -45,7 +45,7 @@ def diff(
     `layout` names the tool that a folder of migrations is for, where its files do not tell.
     """
     if expected is not None and schema_dir is not None:
-        raise TschemaError("-d and a source both name the expected schema: give only one")
+        raise UsageError("-d and a source both name the expected schema: give only one")
     wanted = None if expected is None else _source(expected, config, layout)
     found = _database(url, wanted) if actual is None else _source(actual, config, layout)
     _tell_versions_from_releases([(expected, wanted), (actual, found)])
@@ -57,7 +57,7 @@ def diff(
     folder = next((argument.directory for argument in beside if argument.directory), None)
     reader = Reader(user_config(config, beside), dialect, as_names(schemas), store, folder)
     if wanted is None and found.target is None:
-        raise TschemaError(f"{found.text} is not a database, so it records no version: name the expected schema too")
+        raise UsageError(f"{found.text} is not a database, so it records no version: name the expected schema too")
     sides = reader.sides(wanted, found, directory)
     return diff_of(*sides, reader.namespaces, as_names(ignore), column_order, _departures(sides, folder), privileges)
 
@@ -78,7 +78,7 @@ def _tell_versions_from_releases(sides: Sequence[tuple[Named | None, Argument | 
         if argument and argument.stores and argument.version and is_release(text):
             choice = f"write @version-{text} for the schema version, or @release-{text} for the release of Temporal"
             if any(other and other.release for _, other in sides):
-                raise TschemaError(f"{source} could mean two things: {choice}")
+                raise UsageError(f"{source} could mean two things: {choice}")
             warn(f"{source} is taken for the schema version. To be plain, {choice}")
 
 
@@ -104,12 +104,12 @@ def _departures(sides: Sequence[Source], directory: MigrationFolder | None) -> l
 
 def _database(url: str | Target | None, expected: Argument | None) -> Argument:
     if url is None and expected and expected.target:
-        raise TschemaError(
+        raise UsageError(
             "one source alone is the expected side. To check this database against its recorded version, "
             "pass it as --url; to compare it with another, name both"
         )
     if url is None:
-        raise TschemaError(
+        raise UsageError(
             "there is no database to check: pass --url URL or set TSCHEMA_URL. Or name two sources, the expected first"
         )
     return classify(as_target(url))

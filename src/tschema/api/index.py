@@ -5,7 +5,7 @@ from dataclasses import replace
 from tschema.api.common import as_target
 from tschema.backends import get_backend
 from tschema.backends.base.client.target import Target
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 from tschema.migration import index as indices
 
 
@@ -27,17 +27,17 @@ def index_target(url: str | Target, index: str | None) -> Target:
     target = as_target(url)
     backend = get_backend(target.backend)
     if backend.has_statements:
-        raise TschemaError(
+        raise UsageError(
             f"this command is for an Elasticsearch index, and the target is {backend.title}: "
             f"use create-{backend.container} or drop-{backend.container}"
         )
     if index is None:
         return target
     if not index or "/" in index:
-        raise TschemaError(f"{index!r} cannot be the name of an index")
+        raise UsageError(f"{index!r} cannot be the name of an index")
     named = target.database.rpartition("/")[2]
     if named not in ("", index):
-        raise TschemaError(
+        raise UsageError(
             f"the URL names the index {named}, and --index names {index}: give only one. "
             f"If {named} is a proxy's path, write it as ?path_prefix={target.database}"
         )

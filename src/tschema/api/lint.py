@@ -9,7 +9,7 @@ from tschema.api.common import as_names, as_target
 from tschema.backends import get_backend
 from tschema.backends.base.client.target import Target
 from tschema.config.settings import SEVERITIES, Config, Severity
-from tschema.errors import TschemaError
+from tschema.errors import TschemaError, UsageError
 from tschema.files import FilePath
 from tschema.layouts.history import ToolLedger
 from tschema.layouts.versioned import SchemaDirectory
@@ -60,9 +60,9 @@ def lint(
     Sources are read in order as one schema, but files of unrelated schemas are kept apart.
     """
     if fail_on not in (*SEVERITIES, None):
-        raise TschemaError(f"there is no severity {fail_on!r}: choose from {', '.join(SEVERITIES)}")
+        raise UsageError(f"there is no severity {fail_on!r}: choose from {', '.join(SEVERITIES)}")
     if (since is not None) + (git_base is not None) + pending + bool(migration or against) > 1:
-        raise TschemaError(
+        raise UsageError(
             "--git-base, --since, --pending and --migration each say which changes to check: give only one"
         )
     arguments = in_order(without_downs([classify(source, config, layout) for source in sources]))
@@ -78,7 +78,7 @@ def lint(
     elif git_base is not None:
         found = _since_base(arguments, git_base, dialect, config)
     elif not (arguments or live):
-        raise TschemaError("there is nothing to lint: name a file, a directory or a URL, or set TSCHEMA_URL")
+        raise UsageError("there is nothing to lint: name a file, a directory or a URL, or set TSCHEMA_URL")
     elif len(arguments) > 1 and not (base or schemas or since is not None or migration is False):
         projects = projects_of(arguments, dialect, bool(migration))
         found = [_of_project(one, user_config(config, one.arguments), bool(migration)) for one in projects]
@@ -130,7 +130,7 @@ def _scope(
         from tschema.linter import folders
 
         if len(arguments) > 1:
-            raise TschemaError("--since takes one directory of versions: run it once for each")
+            raise UsageError("--since takes one directory of versions: run it once for each")
         return folders.since(arguments[0], since, dialect, config)
     if folder and not isinstance(folder, SchemaDirectory) and migration is None and not base:
         from tschema.linter import folders
@@ -150,9 +150,9 @@ def _since_base(arguments: list[Argument], ref: str, dialect: str | None, config
     from tschema.linter import folders
 
     if not arguments:
-        raise TschemaError("--git-base needs the folder of the migrations, as in: lint db/migrations --git-base main")
+        raise UsageError("--git-base needs the folder of the migrations, as in: lint db/migrations --git-base main")
     if stray := next((each for each in arguments if not each.directory or each.version), None):
-        raise TschemaError(f"--git-base takes a folder of migrations with no @VERSION, and {stray.text} is not one")
+        raise UsageError(f"--git-base takes a folder of migrations with no @VERSION, and {stray.text} is not one")
     return [
         folders.since_base(one, ref, choose_dialect([one], dialect), user_config(config, [one])) for one in arguments
     ]
@@ -166,7 +166,7 @@ def _pending(
     databases = [argument for argument in arguments if argument.target] or ([live] if live else [])
     directories = [argument for argument in arguments if not argument.target]
     if len(databases) != 1 or len(directories) > 1:
-        raise TschemaError(
+        raise UsageError(
             "--pending takes one database, from --url URL or TSCHEMA_URL, and at most one directory of versions"
         )
     folder = directories[0].directory if directories else None

@@ -8,7 +8,7 @@ from tschema.api.common import as_names, as_target
 from tschema.backends import get_backend
 from tschema.backends.base.client.target import Target
 from tschema.config.bundled import for_schema
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 from tschema.files import FilePath
 from tschema.layouts.versioned import SchemaDirectory
 from tschema.linter.selection import Selection
@@ -42,7 +42,7 @@ def report(
     path = None if output is None else Path(output)
     named = list(sources) or ([as_target(url)] if url else [schema_dir] if schema_dir else [])
     if not named:
-        raise TschemaError("there is nothing to report on: name a file, a directory or a URL, or set TSCHEMA_URL")
+        raise UsageError("there is nothing to report on: name a file, a directory or a URL, or set TSCHEMA_URL")
     arguments = [classify(source, config, layout) for source in named]
     directory = open_folder(schema_dir, config, layout) if schema_dir and (sources or url) else None
     settings = user_config(

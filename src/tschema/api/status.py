@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tschema.api.common import as_target, is_index
 from tschema.backends.base.client.target import Target
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 from tschema.migration.request import Request
 from tschema.migration.results import Status
 
@@ -32,7 +32,7 @@ def status(
             from tschema.migration import tool_status
 
             if release or store:
-                raise TschemaError(f"--release and --store are for Temporal's schemas, not for a {folder.title}")
+                raise UsageError(f"--release and --store are for Temporal's schemas, not for a {folder.title}")
             return tool_status.status(target, folder, version, history)
     if is_index(target, store):
         from tschema.migration import index

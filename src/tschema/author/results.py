@@ -40,14 +40,22 @@ class VerifiedSchema:
     #: None if the directory could not be read at all.
     dialect: str | None = None
     versions: tuple[str, ...] = ()
-    problems: tuple[Problem, ...] = ()
-    accepted: tuple[Problem, ...] = ()
+    #: Every problem, accepted or not.
+    found: tuple[Problem, ...] = ()
     unchecked: tuple[Unchecked, ...] = ()
     config_files: tuple[str, ...] = ()
     #: Worth knowing, but no problem.
     notes: tuple[str, ...] = ()
     #: For another tool's folder.
     layout: str | None = None
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        return tuple(problem for problem in self.found if problem.accepted is None)
+
+    @property
+    def accepted(self) -> tuple[Problem, ...]:
+        return tuple(problem for problem in self.found if problem.accepted is not None)
 
 
 @dataclass(frozen=True)

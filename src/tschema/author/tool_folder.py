@@ -30,13 +30,11 @@ def verify_folder(folder: ToolFolder, dialect: str, config: Config) -> VerifiedS
         for entry in invalid
         if entry.location
     ]
-    problems = [replace(problem, accepted=config.reason_to_accept(dialect, problem.name)) for problem in problems]
     return VerifiedSchema(
         str(folder.path),
         dialect,
         tuple(map(str, folder.versions)),
-        tuple(problem for problem in problems if problem.accepted is None),
-        tuple(problem for problem in problems if problem.accepted is not None),
+        tuple(replace(problem, accepted=config.reason_to_accept(dialect, problem.name)) for problem in problems),
         tuple(entry for entry in schema.unchecked if entry not in invalid),
         config.files,
         tuple(_gaps(folder)),

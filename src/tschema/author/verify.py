@@ -70,9 +70,7 @@ def verify_schema(
     try:
         directory = SchemaDirectory(path)
     except FileError as error:
-        return VerifiedSchema(
-            str(path), problems=(Problem("layout", "layout", error.problem, Location(error.file, 0)),)
-        )
+        return VerifiedSchema(str(path), found=(Problem("layout", "layout", error.problem, Location(error.file, 0)),))
     dialect = choose_dialect([Argument(str(path), directory=directory)], dialect)
     return verify_directory(directory, dialect, config, temporal_tool)
 
@@ -104,13 +102,11 @@ def verify_directory(
         if history.full is None:
             reason = f"there is no schema{get_backend(dialect).suffix} to compare the versions with"
             unchecked.append(Unchecked("file", reason, name="full file"))
-    problems = [_with_acceptance(problem, history) for problem in problems]
     return VerifiedSchema(
         str(directory.root),
         dialect,
         tuple(map(str, directory.versions)),
-        tuple(problem for problem in problems if problem.accepted is None),
-        tuple(problem for problem in problems if problem.accepted is not None),
+        tuple(_with_acceptance(problem, history) for problem in problems),
         tuple(unchecked),
         history.config.files,
         tuple(notes),

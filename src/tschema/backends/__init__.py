@@ -6,7 +6,7 @@ from tschema.backends.elasticsearch.backend import Elasticsearch
 from tschema.backends.mysql.backend import Mysql
 from tschema.backends.postgresql.backend import Postgresql
 from tschema.backends.sqlite.backend import Sqlite
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 
 BACKENDS = {backend.name: backend for backend in (Postgresql(), Mysql(), Sqlite(), Cassandra(), Elasticsearch())}
 
@@ -16,4 +16,4 @@ _OTHER_NAMES = {"postgres": "postgresql", "sqlite3": "sqlite", "cql": "cassandra
 def get_backend(name: str) -> Backend:
     if backend := BACKENDS.get(_OTHER_NAMES.get(name.lower(), name.lower())):
         return backend
-    raise TschemaError(f"there is no dialect {name!r}: choose from {', '.join(BACKENDS)}")
+    raise UsageError(f"there is no dialect {name!r}: choose from {', '.join(BACKENDS)}")

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from tschema.backends.base.client.spellings import respell
 from tschema.backends.base.client.target import DEFAULT_PORTS, WEB_PORTS, Target
 from tschema.backends.sqlite.client.files import is_sqlite_file
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 
 #: None for a host that states no port.
 _Ports = list[int | None]
@@ -54,18 +54,14 @@ def parse_url(url: str) -> Target:
     scheme = scheme.lower().removeprefix("jdbc:").partition("+")[0]
     backend = _SCHEMES.get(scheme)
     if not (backend and separator):
-        raise TschemaError(f"the URL is not of a kind that tschema knows. Write it as {_EXAMPLES}", kind="usage")
+        raise UsageError(f"the URL is not of a kind that tschema knows. Write it as {_EXAMPLES}")
     login, parts = _split_login(rest)
     # The database's name is shown in messages.
     if _PASSWORD_OPTION.search(parts["path"] or ""):
-        raise TschemaError(
-            "the URL's options must start with ? and be joined by &, as in /DATABASE?user=U&password=P", kind="usage"
-        )
+        raise UsageError("the URL's options must start with ? and be joined by &, as in /DATABASE?user=U&password=P")
     # A driver written in C would end the value there, and so might open another database.
     if "\0" in unquote(rest):
-        raise TschemaError(
-            "the URL holds %00, which no name or password can: write a percent sign as %25", kind="usage"
-        )
+        raise UsageError("the URL holds %00, which no name or password can: write a percent sign as %25")
     user, _, password = login.partition(":")
     options = respell(backend, _options(parts["query"] or ""))
     # As in libpq, any part of the address may be an option instead.
@@ -122,9 +118,7 @@ def _as_libpq_reads(target: Target, ports: _Ports) -> Target:
     if len(ports) == 1:
         ports = ports * count
     if len(ports) not in (0, count):
-        raise TschemaError(
-            f"the {len(ports)} ports do not match the hosts: give one port, or one for each host", kind="usage"
-        )
+        raise UsageError(f"the {len(ports)} ports do not match the hosts: give one port, or one for each host")
     return replace(
         target, hosts=hosts, ports=tuple(port or DEFAULT_PORTS["postgresql"] for port in ports), options=options
     )
@@ -133,9 +127,7 @@ def _as_libpq_reads(target: Target, ports: _Ports) -> Target:
 def _shared_port(ports: _Ports) -> int | None:
     stated = set(filter(None, ports))
     if len(stated) > 1:
-        raise TschemaError(
-            "the hosts have different ports, which only a PostgreSQL URL allows: name those of one port", kind="usage"
-        )
+        raise UsageError("the hosts have different ports, which only a PostgreSQL URL allows: name those of one port")
     return next(iter(stated), None)
 
 
@@ -148,9 +140,7 @@ def _usual_port(scheme: str, target: Target) -> int | None:
 def _checked_host(host: str) -> str:
     """A name with an empty part is what an unset variable leaves, as in `$DB.svc`. A socket's directory is no name."""
     if "/" not in unquote(host) and not all(0 < len(label) < 64 for label in host.removesuffix(".").split(".")):
-        raise TschemaError(
-            "a host name has an empty or overlong part between its dots: check the variables in it", kind="usage"
-        )
+        raise UsageError("a host name has an empty or overlong part between its dots: check the variables in it")
     return host
 
 
@@ -160,7 +150,7 @@ def _ports(text: str, origin: str = "the port") -> _Ports:
 
 def _port(text: str, origin: str = "the port") -> int:
     if not (re.fullmatch("[0-9]{1,5}", text) and 0 < int(text) < 65536):
-        raise TschemaError(f"{origin} must be between 1 and 65535", kind="usage")
+        raise UsageError(f"{origin} must be between 1 and 65535")
     return int(text)
 
 
@@ -175,9 +165,7 @@ def _split_login(rest: str) -> tuple[str, re.Match[str]]:
     for end in (-1, before_option.rfind("@")):
         if parts := _AFTER_LOGIN.fullmatch(rest, end + 1):
             return rest[: max(end, 0)], parts
-    raise TschemaError(
-        f"the URL is malformed; check its host, port and ?name=value options. Write it as {_EXAMPLES}", kind="usage"
-    )
+    raise UsageError(f"the URL is malformed; check its host, port and ?name=value options. Write it as {_EXAMPLES}")
 
 
 def _options(query: str) -> dict[str, str]:
@@ -189,7 +177,5 @@ def _sqlite_target(rest: str) -> Target:
     path, _, query = rest.partition("?")
     path = unquote(path.removeprefix("//"))
     if not path:
-        raise TschemaError(
-            "the URL names no file. Write it as sqlite:dev.db or sqlite:///absolute/dev.db", kind="usage"
-        )
+        raise UsageError("the URL names no file. Write it as sqlite:dev.db or sqlite:///absolute/dev.db")
     return Target("sqlite", path, options=_options(query))

@@ -2,14 +2,15 @@
 
 from functools import partial
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from tschema._version import __version__
 from tschema.cli.groups import with_groups_spelt_out
 from tschema.cli.options import Globals, TextOrJson, Url, choice_option
-from tschema.cli.repeats import StrictCommand, StrictGroup
+from tschema.cli.repeats import refuse_repeats
 
 #: Name, then the module under `commands` and the function in it, in the order of the help.
 COMMANDS = {
@@ -34,6 +35,28 @@ COMMANDS = {
 }
 
 
+class _Command(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        from tschema.cli.help import write_options
+
+        write_options(self, ctx, formatter)
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        refuse_repeats(self, ctx, args)
+        return super().parse_args(ctx, args)
+
+
+class _Group(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        from tschema.cli.help import write_commands
+
+        write_commands(self, ctx, formatter)
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        refuse_repeats(self, ctx, args)
+        return super().parse_args(ctx, args)
+
+
 def build_app(only: str | None = None) -> typer.Typer:
     """Builds the Typer application.
 
@@ -41,7 +64,7 @@ def build_app(only: str | None = None) -> typer.Typer:
     """
     app = typer.Typer(
         name="tschema",
-        cls=StrictGroup,
+        cls=_Group,
         no_args_is_help=True,
         rich_markup_mode=None,
         # Typer's tracebacks can show local variables, passwords among them.
@@ -53,7 +76,7 @@ def build_app(only: str | None = None) -> typer.Typer:
         if only in (None, name):
             module, _, function = path.partition(".")
             command = getattr(import_module(f"tschema.cli.commands.{module}"), function)
-            app.command(name, cls=StrictCommand)(with_groups_spelt_out(command))
+            app.command(name, cls=_Command)(with_groups_spelt_out(command))
     return app
 
 

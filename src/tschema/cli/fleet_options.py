@@ -8,7 +8,7 @@ import typer
 
 from tschema.cli.groups import Group, Keywords
 from tschema.cli.options import Globals, given_url, path_option, with_password
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 
 if TYPE_CHECKING:
     from tschema.fleet.member import Member
@@ -75,7 +75,7 @@ FleetOptions = Annotated[Keywords, Group(_fleet_options)]
 def members_of(context: typer.Context, url: str | None, options: Keywords, other: str = "") -> "list[Member] | None":
     """Returns None if one database is meant. `other` is any argument that names one.
 
-    The command line beats the environment. But of two variables neither is the likelier, and one may be production.
+    The command line beats the environment. Two variables are refused, since either may name production.
     """
     given = context.ensure_object(Globals)
     single = other or ("--url" if given_url(context, url) is not None or given.target else "")
@@ -83,11 +83,11 @@ def members_of(context: typer.Context, url: str | None, options: Keywords, other
     typed = [name for name in named if _is_typed(context, name)]
     chosen = typed if typed or single else named
     if len(clashing := [*filter(None, [single]), *map(_SOURCES.__getitem__, chosen)]) > 1:
-        raise TschemaError(f"{' and '.join(clashing)} each say which databases are meant: give only one", kind="usage")
+        raise UsageError(f"{' and '.join(clashing)} each say which databases are meant: give only one")
     if not chosen:
         for name, option in _ONLY_FOR_A_FLEET.items():
             if _is_typed(context, name):
-                raise TschemaError(f"{option} is for several databases: name them with --targets FILE", kind="usage")
+                raise UsageError(f"{option} is for several databases: name them with --targets FILE")
         return None
     return _read(given, chosen[0], options[chosen[0]], is_typed=bool(typed))
 
@@ -98,10 +98,10 @@ def _read(given: Globals, source: str, path: str, is_typed: bool) -> "list[Membe
 
     if not is_typed and os.environ.get("TSCHEMA_URL"):
         problem = f"both TSCHEMA_URL and TSCHEMA_{source.upper()} are set: unset one, or pass {_SOURCES[source]}"
-        raise TschemaError(problem, kind="usage")
+        raise UsageError(problem)
     if not path:
         problem = f"{_SOURCES[source]} is empty: if it comes from a variable, check that the variable is set"
-        raise TschemaError(problem, kind="usage")
+        raise UsageError(problem)
     with show_warnings():
         members = read_targets(path) if source == "targets" else read_cluster(path)
     return [replace(each, target=with_password(given, each.target)) if _may_borrow(each) else each for each in members]
@@ -109,11 +109,9 @@ def _read(given: Globals, source: str, path: str, is_typed: bool) -> "list[Membe
 
 def _may_borrow(member: "Member") -> bool:
     """Whether the command's password is for it. A store that logs in with no user has no use for one."""
-    from tschema.backends.base.client.secrets import PASSWORD_OPTIONS
+    from tschema.backends.base.client.secrets import has_password
 
-    target = member.target
-    has_own = target.password or target.password_program or any(map(target.options.get, PASSWORD_OPTIONS))
-    return not has_own and bool(target.user or not member.cluster)
+    return not has_password(member.target) and bool(member.target.user or not member.cluster)
 
 
 def _is_typed(context: typer.Context, name: str) -> bool:

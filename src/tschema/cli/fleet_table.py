@@ -56,7 +56,7 @@ class LiveTable(Watcher):
             named = f"[{event.target}] " if event.target else ""
             self._console.print(Text.assemble(printable(named), label, printable(event.message)), soft_wrap=True)
         elif event.kind == "statement":
-            row.doing, row.detail = f"{event.version} [{event.number}/{event.total}] {event.message}", ""
+            row.doing, row.detail = f"{event.place} {event.message}", ""
         elif event.kind == "progress":
             row.detail = event.message.partition(": ")[2]
         elif event.kind == "info":

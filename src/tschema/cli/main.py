@@ -17,7 +17,7 @@ from tschema.cli.app import COMMANDS, build_app, fix_zsh_completion
 from tschema.cli.logs import json_logs
 from tschema.cli.options import SHARED_OPTIONS, Globals
 from tschema.cli.output import EXIT_FAILED, EXIT_UNKNOWN_COMMAND, say_error, show_json
-from tschema.errors import TschemaError
+from tschema.errors import TschemaError, UsageError
 
 *_SHARED_WITH_VALUE, _VERBOSE = SHARED_OPTIONS
 _GLOBALS_WITH_VALUE = ("--url", *_SHARED_WITH_VALUE)
@@ -136,7 +136,7 @@ def _unknown_command(name: str, program: str) -> TschemaError:
     nearest = get_close_matches(name, COMMANDS, n=1)
     guess = f" Did you mean {nearest[0]}?" if nearest else ""
     message = f"there is no command {redact(name)!r}.{guess}\n`{program} --help` lists the commands."
-    return TschemaError(message, kind="usage")
+    return UsageError(message)
 
 
 def _reworded(message: str) -> str:
@@ -156,7 +156,7 @@ def _as_failure(error: BaseException, command: str) -> TschemaError:
 
     # Typer does not export the class of its usage errors.
     if describe := getattr(error, "format_message", None):
-        return TschemaError(f"{redact(_reworded(describe()))}\n`{command} --help` lists the options.", kind="usage")
+        return UsageError(f"{redact(_reworded(describe()))}\n`{command} --help` lists the options.")
     if isinstance(error, OSError):
         return TschemaError(
             redact(f"{error.filename}: {error.strerror}" if error.filename else str(error)), kind="file"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tschema.cli.groups import Group, Keywords
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 
 if TYPE_CHECKING:
     from tschema.backends.base.client.target import Target
@@ -149,7 +149,7 @@ def given_url(context: typer.Context, url: str | None) -> str | None:
     before = context.ensure_object(Globals).url
     if None not in (before, url) and before != url:
         problem = "--url is given both before the command and after it, with different values: give only one"
-        raise TschemaError(problem, kind="usage")
+        raise UsageError(problem)
     return before if url is None else url
 
 
@@ -159,7 +159,7 @@ def optional_target(context: typer.Context, url: str | None) -> "Target | None":
     given = context.ensure_object(Globals)
     url = given_url(context, url)
     if url == "":
-        raise TschemaError("--url is empty: if it comes from a variable, check that the variable is set", kind="usage")
+        raise UsageError("--url is empty: if it comes from a variable, check that the variable is set")
     if url is None and given.target is None:
         url = os.environ.get("TSCHEMA_URL")
     target = parse_url(url) if url else given.target
@@ -186,6 +186,4 @@ def target_of(context: typer.Context, url: str | None) -> "Target":
     """There is no default: a forgotten variable must not end in success against some stray database."""
     if target := optional_target(context, url):
         return target
-    raise TschemaError(
-        "no database was named: pass --url URL or set TSCHEMA_URL, as in --url sqlite:dev.db", kind="usage"
-    )
+    raise UsageError("no database was named: pass --url URL or set TSCHEMA_URL, as in --url sqlite:dev.db")

@@ -1,37 +1,10 @@
-"""Typer's command and group, with headings in the help, and a refusal of an option that is given two values.
-
-Typer would keep the last of those and say nothing.
-"""
+"""Refuses an option that is given two values, of which Typer would keep the last and say nothing."""
 
 from copy import copy
 from typing import Any
 
-from typer.core import TyperCommand, TyperGroup
 
-
-class StrictCommand(TyperCommand):
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        from tschema.cli.help import write_options
-
-        write_options(self, ctx, formatter)
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _refuse_repeats(self, ctx, args)
-        return super().parse_args(ctx, args)
-
-
-class StrictGroup(TyperGroup):
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        from tschema.cli.help import write_commands
-
-        write_commands(self, ctx, formatter)
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _refuse_repeats(self, ctx, args)
-        return super().parse_args(ctx, args)
-
-
-def _refuse_repeats(command: Any, context: Any, arguments: list[str]) -> None:
+def refuse_repeats(command: Any, context: Any, arguments: list[str]) -> None:
     """Reads the line as if every option could be repeated. The values are not shown: one may hold a password."""
     if context.resilient_parsing:
         return

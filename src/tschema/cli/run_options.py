@@ -9,7 +9,7 @@ import typer
 
 from tschema.cli.groups import Group, Keywords
 from tschema.cli.options import choice_option
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 
 _UNITS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "min": 60, "h": 3600}
 
@@ -135,5 +135,5 @@ RunOptions = Annotated[Keywords, Group(_run_options)]
 def seconds(option: str, text: str) -> float:
     match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([a-z]*)", text.strip().lower())
     if not match or match[2] not in _UNITS:
-        raise TschemaError(f"{option} takes a time such as 5s, 500ms or 10m, not {text!r}", kind="usage")
+        raise UsageError(f"{option} takes a time such as 5s, 500ms or 10m, not {text!r}")
     return float(match[1]) * _UNITS[match[2]]

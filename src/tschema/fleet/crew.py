@@ -8,13 +8,17 @@ from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING
 
 from tschema.backends.base.client.secrets import redact
-from tschema.errors import TschemaError
+from tschema.errors import TschemaError, UsageError
 from tschema.fleet.member import Member
 from tschema.fleet.results import TargetResult
 from tschema.model.cancelling import cancellable
 from tschema.model.events import Event, emit, listening, warn
+
+if TYPE_CHECKING:
+    from tschema.fleet.results import Result
 
 Work = Callable[[Member], TargetResult]
 
@@ -44,7 +48,7 @@ class Crew:
 
     def __init__(self, size: int, watcher: Watcher | None, cancel: threading.Event | None) -> None:
         if size < 1:
-            raise TschemaError("--parallel must be at least 1", kind="usage")
+            raise UsageError("--parallel must be at least 1")
         self.size = size
         self.watcher = watcher or Watcher()
         #: Set once the work is to stop.
@@ -68,7 +72,7 @@ class Crew:
         return self._run(_Shift(self, clusters, work, writes=True), 1 if alone else self.size)
 
     def hear(self, event: Event, writes: bool) -> None:
-        """What a dry run has said of a member, its run would say again."""
+        """Passes an event on, unless the member's dry run has said the same already."""
         if event not in self._said:
             if not writes:
                 self._said.add(event)
@@ -110,9 +114,11 @@ class _Shift:
         self._work = work
         self._members = [member for cluster in clusters for member in cluster]
         self._waiting = deque(clusters)
+        #: None while the member is running.
         self._results: dict[str, TargetResult | None] = {}
         self._has_failed = False
         self._threads: list[tuple[threading.Thread, threading.Event]] = []
+        #: Calls for the thread that waits to make: the watcher's, and the listener's.
         self._news: SimpleQueue[Callable[[], None]] = SimpleQueue()
 
     def start(self, size: int) -> None:
@@ -142,15 +148,12 @@ class _Shift:
 
     def results(self) -> list[TargetResult]:
         found = self._results.copy()
-        return [
-            found.get(member.name)
-            or (
-                failed(member, TschemaError(_LEFT, kind="interrupted"))
-                if self.writes and member.name in found
-                else not_started(member)
-            )
-            for member in self._members
-        ]
+
+        def unfinished(member: Member) -> TargetResult:
+            is_left_running = self.writes and member.name in found
+            return failed(member, TschemaError(_LEFT, kind="interrupted")) if is_left_running else not_started(member)
+
+        return [found.get(member.name) or unfinished(member) for member in self._members]
 
     def _is_busy(self) -> bool:
         return any(thread.ident and not ended.is_set() for thread, ended in self._threads)
@@ -196,15 +199,19 @@ class _Shift:
 
 
 def _without_frames(error: TschemaError) -> TschemaError:
-    """They would keep the schemas of every failed member in memory."""
+    """Drops the tracebacks, which would keep the schemas of every failed member in memory."""
     link: BaseException | None = error
     while link:
         link.__traceback__, link = None, link.__context__
     return error
 
 
-def failed(member: Member, error: TschemaError) -> TargetResult:
-    return TargetResult(member.name, str(member.target), "failed", error=error)
+def done(member: Member, result: "Result | None" = None, passed: bool = True) -> TargetResult:
+    return TargetResult(member.name, str(member.target), "done", result, passed=passed)
+
+
+def failed(member: Member, error: TschemaError, result: "Result | None" = None) -> TargetResult:
+    return TargetResult(member.name, str(member.target), "failed", result, error)
 
 
 def not_started(member: Member) -> TargetResult:

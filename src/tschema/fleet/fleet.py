@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
-from tschema.errors import TschemaError
+from tschema.errors import TschemaError, UsageError
 from tschema.files import FilePath
 from tschema.fleet import targets
-from tschema.fleet.crew import Crew, Watcher, Work
+from tschema.fleet.crew import Crew, Watcher, Work, done, failed
 from tschema.fleet.member import Member, require_distinct
 from tschema.fleet.results import FleetInterrupted, FleetResult, TargetResult
 from tschema.fleet.tenants import with_tenants
@@ -69,7 +69,7 @@ class Fleet:
 
         def work(member: Member) -> TargetResult:
             found = status(member.target, **member.options(options))
-            return TargetResult(member.name, str(member.target), "done", found, passed=found.ok)
+            return done(member, found, found.ok)
 
         with self._command(parallel, on_event, cancel) as crew:
             return _read(crew, "checking", self._chosen(status, options), work)
@@ -93,11 +93,8 @@ class Fleet:
         def work(member: Member) -> TargetResult:
             found = diff(expected, url=member.target, **member.options(options, compares=True))
             if found.errors:
-                return TargetResult(
-                    member.name, str(member.target), "failed", found, TschemaError("\n".join(found.errors))
-                )
-            passed = not (found.differences or (strict and found.unchecked))
-            return TargetResult(member.name, str(member.target), "done", found, passed=passed)
+                return failed(member, TschemaError("\n".join(found.errors)), found)
+            return done(member, found, passed=not (found.differences or (strict and found.unchecked)))
 
         with self._command(parallel, on_event, cancel) as crew:
             return _read(crew, "comparing", self._chosen(diff, options), work)
@@ -108,11 +105,8 @@ class Fleet:
         """Logs in to each target's server, whether or not the database exists yet."""
         from tschema.api.databases import validate_health
 
-        def work(member: Member) -> TargetResult:
-            return TargetResult(member.name, str(member.target), "done", validate_health(member.target))
-
         with self._command(parallel, on_event, cancel) as crew:
-            return _read(crew, "connecting", self.members, work)
+            return _read(crew, "connecting", self.members, lambda member: done(member, validate_health(member.target)))
 
     def migrate(
         self,
@@ -134,19 +128,18 @@ class Fleet:
         from tschema.plan.digest import parse_digests
 
         if canary < 0:
-            raise TschemaError("--canary cannot be less than 0", kind="usage")
+            raise UsageError("--canary cannot be less than 0")
         expected = options.get("expect_plan")
         approved = frozenset() if expected is None else parse_digests(expected)
 
         def abandon(member: Member) -> TargetResult:
-            result = migrate(member.target, **member.options(options), cancel=crew.cancel)
-            return TargetResult(member.name, str(member.target), "done", result)
+            return done(member, migrate(member.target, **member.options(options), cancel=crew.cancel))
 
         with self._command(parallel, on_event, cancel) as crew:
             entries = with_tenants(crew, self._chosen(migrate, options))
             members = [each for each in entries if isinstance(each, Member)]
             if options.get("in_doubt") and len(members) > 1:
-                raise TschemaError(_ONE_ANSWER, kind="usage")
+                raise UsageError(_ONE_ANSWER)
             if options.get("abandon"):
                 crew.watcher.begin("abandoning", len(members))
                 return _result(crew, entries, crew.write([[each] for each in members], abandon))
@@ -169,14 +162,14 @@ class Fleet:
             yield Crew(parallel, self._watcher, cancel)
 
     def _chosen(self, function: Callable[..., object], options: dict[str, Any]) -> list[Member]:
-        """Refuses what would fail alike for every member, before any connection."""
+        """Returns the members that --store leaves in. What would fail alike for all is refused, before connecting."""
         from inspect import signature
 
         signature(function).bind_partial(None, **options)
         store = options.get("store")
         members = [each for each in self.members if not store or each.holds_both or each.store in (None, store)]
         if not members:
-            raise TschemaError(f"no target holds a store {store!r}: --store takes temporal or visibility", kind="usage")
+            raise UsageError(f"no target holds a store {store!r}: --store takes temporal or visibility")
         if others := sorted({each.name for each in self.members} - {each.name for each in members}):
             warn(f"--store {store} leaves out {listed(others)}")
         for member in members:
@@ -189,7 +182,7 @@ class Fleet:
                 if options.get(name) is not None:
                     instead = "use --release, or " if name == "version" else ""
                     problem = f"{option} fits only one of Temporal's stores: {instead}choose one with --store"
-                    raise TschemaError(problem, kind="usage")
+                    raise UsageError(problem)
         return members
 
 

@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from tschema.drift.result import DiffResult
     from tschema.migration.results import Health, MigrateResult, Status
 
+    #: What the function for one database gives.
+    Result = Status | DiffResult | MigrateResult | Health
+
 
 @dataclass(frozen=True)
 class TargetResult:
@@ -18,8 +21,7 @@ class TargetResult:
     #: The database, with no secret.
     target: str
     outcome: Literal["done", "failed", "not-started"]
-    #: What the function for one database gave.
-    result: "Status | DiffResult | MigrateResult | Health | None" = None
+    result: "Result | None" = None
     error: TschemaError | None = None
     #: False if it was done, but its check failed: it has drifted, say, or is behind.
     passed: bool = True

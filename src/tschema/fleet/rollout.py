@@ -7,16 +7,16 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from tschema.api.apply import migrate
+from tschema.api.obstacles import unexplained
 from tschema.api.status import status
 from tschema.backends import get_backend
 from tschema.errors import TschemaError, UnknownStore
-from tschema.fleet.crew import Crew, not_started
+from tschema.fleet.crew import Crew, done, failed, not_started
 from tschema.fleet.member import Member, neighbours_schemas
 from tschema.fleet.results import TargetResult
 from tschema.migration.results import MigrateResult
 from tschema.model.events import listening, warn
 from tschema.model.version import ZERO
-from tschema.syntax.lexer import has_word
 
 if TYPE_CHECKING:
     from tschema.drift.outcome import Drift
@@ -52,10 +52,10 @@ class Rollout:
                 warn(re.sub(r"\s*\n\s*", "; ", drift).replace(":;", ":", 1))
             else:
                 error = TschemaError(f"{drift}\n--allow-drift goes on regardless")
-        return TargetResult(member.name, str(member.target), "failed" if error else "done", planned, error)
+        return failed(member, error, planned) if error else done(member, planned)
 
     def _refusal(self, member: Member, planned: MigrateResult) -> TschemaError | None:
-        """One that has nothing to do needs no approval, however it got there."""
+        """Returns why the member's run would be refused. One that has nothing to do needs no approval."""
         if self.approved and planned.plan.stages and planned.digest not in self.approved:
             # It may be the rest of an approved plan, and the rule for that is the run's own.
             options: Options = member.options(self.options) | {"dry_run": True}
@@ -69,7 +69,7 @@ class Rollout:
         return TschemaError("\n".join(certain)) if certain else None
 
     def run(self, planned: Sequence[TargetResult], canary: int) -> list[TargetResult]:
-        """A cluster with nothing to do would prove nothing as a canary, so those go first and do not count."""
+        """Upgrades the canaries one by one, then the rest. Those with nothing to do go first, and are no canaries."""
         members = self.members
         plans = {each.name: each.result for each in planned if isinstance(each.result, MigrateResult)}
         clusters = [list(group) for _, group in groupby(members, lambda member: member.cluster or id(member))]
@@ -81,8 +81,7 @@ class Rollout:
             options, plan = member.options(self.options), plans[member.name]
             if self.approved and not plan.plan.stages:
                 options |= {"expect_plan": plan.digest}
-            result = migrate(member.target, **options, cancel=self.crew.cancel)
-            return TargetResult(member.name, str(member.target), "done", result)
+            return done(member, migrate(member.target, **options, cancel=self.crew.cancel))
 
         self.crew.watcher.begin("migrating", len(members))
         results: dict[str, TargetResult] = {}
@@ -105,19 +104,19 @@ def _drift(member: Member, members: Sequence[Member], options: Options, planned:
 
     if planned.from_version in (None, str(ZERO)):
         return ""
-    # Such a stage replaces a store of an older shape, which the file's one version does not tell of.
+    # In a SQLite file, a stage that is no version replaces an old store. The recorded version does not describe that.
     if get_backend(member.target.backend).embedded and any(not stage.migrations for stage in planned.plan.stages):
         return ""
     source = {name: options[name] for name in _SOURCE if name in options}
     try:
         found = diff(url=member.target, **member.options(source, compares=True))
-        # Until another target has been set up in its schema, nothing in the database tells that it is not this one's.
+        # Another target's schema looks like an extra one of this target's, until it has a version table.
         own = [
             each
             for each in found.differences
             if (each.change, each.kind) != ("extra", "schema") or each.name not in neighbours_schemas(member, members)
         ]
-        drift, doubt = _described(_unexplained(own, planned)), "; ".join(found.errors)
+        drift, doubt = _described(unexplained(own, planned)), "; ".join(found.errors)
     except TschemaError as error:
         # A server that has just gone away must stop the rollout, even under --allow-drift.
         if error.retryable:
@@ -131,17 +130,6 @@ def _drift(member: Member, members: Sequence[Member], options: Options, planned:
     if is_moving or now.state == "untracked" or (now.state == "ahead" and not drift):
         return ""
     return f"it has drifted from version {now.version}:{drift}" if drift else f"it cannot be checked for drift: {doubt}"
-
-
-def _unexplained(differences: "Sequence[Drift]", planned: MigrateResult) -> "list[Drift]":
-    """Another tool records no progress, but the plan accounts for what its interrupted run has left."""
-    steps = (step for stage in planned.plan.stages for step in stage.steps)
-    begun = [step.statement.sql for step in steps if step.leftover is not None]
-    return [
-        each
-        for each in differences
-        if not any(has_word(sql, each.name) and has_word(sql, each.table or each.name) for sql in begun)
-    ]
 
 
 def _described(differences: "Sequence[Drift]") -> str:

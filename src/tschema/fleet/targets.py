@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tschema.backends import get_backend
-from tschema.backends.base.client.secrets import PASSWORD_OPTIONS, redact
+from tschema.backends.base.client.secrets import has_password, redact
 from tschema.backends.base.client.target import Target
+from tschema.backends.identity import search_path_of
 from tschema.backends.url import parse_url
 from tschema.errors import FileError, TschemaError
 from tschema.files import SETTINGS_LIMIT, FilePath, read_text, require_text
-from tschema.fleet.member import Member, search_path_of
+from tschema.fleet.member import Member
 from tschema.model.statement import Location
 from tschema.syntax.markup import plain_line
 
@@ -180,7 +181,7 @@ def _file(node: "Node", key: str, folder: Path) -> Path:
 def _with_password_file(target: Target, node: "Node", folder: Path) -> Target:
     if target.backend == "sqlite":
         raise node.error("a SQLite file has no password: take password_file out")
-    if target.password or any(map(target.options.get, PASSWORD_OPTIONS)):
+    if has_password(target):
         raise node.error("the URL gives a password too: keep either that or password_file")
     return replace(target, options={**target.options, "password_file": str(_file(node, "password_file", folder))})
 

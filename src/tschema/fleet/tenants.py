@@ -5,8 +5,9 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from tschema.backends import get_backend
-from tschema.fleet.crew import Crew
-from tschema.fleet.member import Member, addresses_of, require_distinct, search_path_of
+from tschema.backends.identity import addresses_of, search_path_of
+from tschema.fleet.crew import Crew, done
+from tschema.fleet.member import Member, require_distinct
 from tschema.fleet.results import TargetResult
 from tschema.model.wording import listed
 
@@ -20,7 +21,7 @@ def with_tenants(crew: Crew, members: Sequence[Member]) -> list[Member | TargetR
         addresses = addresses_of(member.target)
         taken = [each for other in patterns if addresses_of(other.target) & addresses for each in other.schemas]
         tenants[member.name] = _tenants(member, taken)
-        return TargetResult(member.name, str(member.target), "done")
+        return done(member)
 
     results = {each.name: each for each in crew.read("finding schemas", patterns, look_up)} if patterns else {}
     found: list[Member | TargetResult] = []

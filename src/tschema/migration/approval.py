@@ -18,18 +18,19 @@ from tschema.sources.database import OpenDatabase
 
 @dataclass(frozen=True)
 class Approval:
-    """A plan, as far as the rest of it can be recognised by."""
+    """What is stored of a plan, by which a later run can tell that its own is the rest of it."""
 
     digest: str
     start: str
-    #: In order, each version with a checksum of its statements as the files have them.
+    #: In order: each version, its MinCompatibleVersion, and a checksum of its statements as the files have them.
     versions: list[list[str]]
     #: The checksums of the stages that are not versions.
     others: list[str]
     #: --merge and --online.
     options: list[bool | None]
-    #: The large tables whose writes go on throughout, and the fingerprints of the statements that do not run.
+    #: The large tables whose writes go on throughout.
     online: list[str]
+    #: The fingerprints of the statements that do not run.
     skipped: list[str]
 
     @classmethod

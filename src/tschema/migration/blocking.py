@@ -8,7 +8,7 @@ from tschema.plan.steps import Stage, Step
 
 
 class Blocking:
-    """A table that the same run makes has no writers yet. An online step times its own brief locks."""
+    """Says whether a step blocks. A table that the same run makes has no writers; an online step times itself."""
 
     def __init__(self, backend: Backend, ledger: Ledger, stages: Iterable[Stage]) -> None:
         self._backend = backend

@@ -49,7 +49,7 @@ class Execution:
             raise TschemaError("\nAlso, ".join(missing))
 
     def approve(self, approval: "Approval | None") -> None:
-        """Stores the plan that the versions to come belong to. What a run with none leaves is the rest of no plan."""
+        """Stores the plan that the versions to come belong to. With none, it forgets that of an earlier run."""
         if approval:
             self._digest = approval.digest
             with self._session.together():

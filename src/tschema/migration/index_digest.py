@@ -44,6 +44,7 @@ class IndexPlan:
         return not self.template_calls and any(self._purpose(s) == each[_HALF:] for s in starts for each in digests)
 
     def _purpose(self, start: Version | None) -> str:
+        """Returns the digest's second half."""
         return hashed([str(start), str(self.goal), self.template])[:_HALF]
 
 

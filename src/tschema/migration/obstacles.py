@@ -73,7 +73,7 @@ def _of_a_new_database(database: OpenDatabase, plan: Plan, request: Request) -> 
 
 
 def _clashes(database: OpenDatabase, steps: Sequence[Step]) -> Iterator[Obstacle]:
-    """Only up to the first statement whose effect the model may lack, since that may clear the way."""
+    """Yields what the server would refuse, up to a statement that the model cannot follow: that may clear the way."""
     if not any("refused" in action.flags for step in steps for action in step.actions):
         return
     from tschema.model.refusal import Obstacle as Cause
@@ -91,7 +91,7 @@ def _clashes(database: OpenDatabase, steps: Sequence[Step]) -> Iterator[Obstacle
 
 
 def _required_columns(database: OpenDatabase, steps: Sequence[Step]) -> Iterator[Obstacle]:
-    """Only for as long as each table is sure to be the one that is there now, with the rows that it has now."""
+    """Yields each NOT NULL column with no default for a table with rows, up to a step that may take rows away."""
     if database.backend.fills_required_columns:
         return
     created: set[str | None] = set()
@@ -116,7 +116,7 @@ def _keeps_rows(action: Action) -> bool:
 
 
 def _unparsable(database: OpenDatabase, steps: Sequence[Step]) -> Iterator[Obstacle]:
-    """The server may know syntax that the parser does not."""
+    """These are not certain to fail: the server may know syntax that the parser does not."""
     for step in (step for step in steps if any(action.verb == "opaque" for action in step.actions)):
         from tschema.migration.forecast import replayed
 
@@ -126,7 +126,7 @@ def _unparsable(database: OpenDatabase, steps: Sequence[Step]) -> Iterator[Obsta
 
 
 def _long_held(session: Session, steps: Sequence[Step]) -> list[Holder]:
-    """Those that outlast one wait for a lock. Not every role may see a transaction's age, so each is watched."""
+    """Returns the transactions that outlast one wait for a lock. Not every role sees their age, so each is watched."""
     tables = {table for step in steps for table in step.locked_tables}
     exclusive = {table for step in steps if not step.lets_readers_be for table in step.locked_tables}
     limit, start = min(session.limits.lock_timeout or _LONG_SECONDS, _LONG_SECONDS), time.monotonic()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tschema.backends.base.backend import Backend
-from tschema.errors import TschemaError
+from tschema.errors import TschemaError, UsageError
 from tschema.layouts.versioned import SchemaDirectory
 from tschema.migration.request import Request
 from tschema.model.events import warn
@@ -77,9 +77,9 @@ class SelectedSchema:
 def named_schema(backend: Backend, request: Request) -> SelectedSchema | None:
     """Returns the schema if the request alone settles it, so that a bad path fails before any connection."""
     if request.schema_dir is not None and request.schema_name:
-        raise TschemaError("give either --schema-dir or --schema-name, not both")
+        raise UsageError("give either --schema-dir or --schema-name, not both")
     if request.version is not None and request.release:
-        raise TschemaError("give either --version or --release, not both")
+        raise UsageError("give either --version or --release, not both")
     asked = store_named(backend.name, request.store) if request.store else None
     if request.schema_dir is not None:
         path = request.schema_dir

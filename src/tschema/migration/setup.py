@@ -7,7 +7,7 @@ from pathlib import Path
 from tschema.backends import get_backend
 from tschema.backends.base.backend import Backend
 from tschema.backends.base.client.target import Target
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 from tschema.files import read_statements
 from tschema.migration import checks
 from tschema.migration.execution import Execution
@@ -72,13 +72,13 @@ def setup_schema(
 
 def _file(backend: Backend, request: Request, schema_file: str | Path | None, versioning: bool) -> Path | None:
     if versioning == (not request.version):
-        raise TschemaError("give either the version to record, as in --version 0.0, or --disable-versioning")
+        raise UsageError("give either the version to record, as in --version 0.0, or --disable-versioning")
     if schema_file and request.schema_name:
-        raise TschemaError("give either --schema-file or --schema-name, not both")
+        raise UsageError("give either --schema-file or --schema-name, not both")
     if request.schema_name:
         return bundled_store(request.schema_name, backend).directory.full_file
     if not (schema_file or versioning):
-        raise TschemaError("--disable-versioning leaves nothing to do without --schema-file or --schema-name")
+        raise UsageError("--disable-versioning leaves nothing to do without --schema-file or --schema-name")
     return Path(schema_file) if schema_file else None
 
 

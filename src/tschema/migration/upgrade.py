@@ -119,7 +119,10 @@ class _Upgrade:
         return self._result(database, need, Plan())
 
     def _refuse_early(self, database: OpenDatabase, need: _Need) -> None:
-        """Where even getting the lock is a write. A run with the same digest stores that before any change."""
+        """Refuses an unexpected plan before the lock, where creating the database or taking the lock is a write.
+
+        A run that has begun the expected plan may have changed the schema, so then the check waits for the lock.
+        """
         if database.missing:
             self._approval(database, need, self._plan(database, need))
         elif self._backend.stores_lock and not self._has_begun_expected(database):

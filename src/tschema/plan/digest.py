@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from tschema.errors import TschemaError
+from tschema.errors import TschemaError, UsageError
 from tschema.layouts import checksums
 from tschema.model.version import ZERO, Version
 from tschema.plan.steps import Stage
@@ -41,7 +41,7 @@ def parse_digests(text: str) -> frozenset[str]:
     if not all(map(_DIGEST.fullmatch, digests)):
         given = "and this is not one" if text.strip() else "but it, or TSCHEMA_EXPECT_PLAN, is empty"
         message = f"--expect-plan takes the 64 hexadecimal digits that --dry-run prints last, {given}"
-        raise TschemaError(message, kind="usage")
+        raise UsageError(message)
     return digests
 
 

@@ -13,7 +13,7 @@ from tschema.backends import BACKENDS, get_backend
 from tschema.backends.base.client.target import Target
 from tschema.backends.sqlite.client.files import is_sqlite_file
 from tschema.backends.url import is_url, parse_url
-from tschema.errors import FileError, TschemaError
+from tschema.errors import FileError, TschemaError, UsageError
 from tschema.files import FilePath, looked_for, read_text, read_to_check
 from tschema.layouts.folder import MigrationFolder
 from tschema.layouts.history import ToolLedger
@@ -89,7 +89,7 @@ def classify(argument: FilePath | Target, config: FilePath | None = None, layout
     if text == STDIN:
         return Argument("standard input", file=STDIN)
     if not text:
-        raise TschemaError("a source is empty: if it comes from a variable, check that the variable is set")
+        raise UsageError("a source is empty: if it comes from a variable, check that the variable is set")
     if os.path.exists(text) and not os.path.isdir(text):  # noqa: PTH110, PTH112 - Path raises on a very long name
         if is_sqlite_file(text):
             return Argument(text, target=Target("sqlite", text))
@@ -203,7 +203,7 @@ def _unknown(text: str) -> TschemaError:
     # Such text may hold a password, so none of it is repeated. The colon of a Windows drive is no sign of that.
     login = re.sub(r"^[A-Za-z]:[/\\]", "", text).rpartition("@")[0]
     if ":" in login or re.search(r"(?i)://|(?:password|pwd)\s*=", text):
-        return TschemaError("a source looks like a URL with no scheme. Write it as postgresql://USER@HOST/DATABASE")
+        return UsageError("a source looks like a URL with no scheme. Write it as postgresql://USER@HOST/DATABASE")
     names = [*BACKENDS, *(store.bundled_name for store in all_stores())]
     nearest = get_close_matches(text[:200].partition("@")[0].lower(), names, n=1, cutoff=0.7)
     advice = f"Did you mean {nearest[0]}?" if nearest else f"A bundled name looks like {names[-1]}."

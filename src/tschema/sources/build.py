@@ -77,7 +77,7 @@ class Builder:
         return self
 
     def add_applied(self, folder: ToolFolder, ledger: ToolLedger) -> "Builder":
-        """What a history table records, in its order."""
+        """Replays the migrations that a history table records, in its order."""
         from tschema.layouts import unread
 
         replay, dialect = self._replaying(), self._backend.name

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tschema.config.load import load_config
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 from tschema.files import FilePath
 from tschema.layouts.folder import MigrationFolder
 from tschema.layouts.settings import LAYOUTS
@@ -23,7 +23,7 @@ def open_folder(path: FilePath, config: FilePath | None = None, layout: str | No
 def other_tools(path: FilePath, config: FilePath | None = None, layout: str | None = None) -> ToolFolder | None:
     """Returns the folder if it is another tool's."""
     if layout and layout.lower() not in LAYOUTS:
-        raise TschemaError(f"there is no layout {layout!r}: choose from {', '.join(LAYOUTS)}")
+        raise UsageError(f"there is no layout {layout!r}: choose from {', '.join(LAYOUTS)}")
     name = os.fspath(path)
     return once(("folder", name, str(config), layout), lambda: _recognised(name, config, layout))
 

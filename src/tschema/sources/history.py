@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tschema.backends import get_backend
 from tschema.backends.base.client.connection import Connection
-from tschema.backends.columns import columns_of, own_schema
+from tschema.backends.base.columns import Columns
 from tschema.errors import ServerError, TschemaError
 from tschema.layouts.history import HistoryTable, Run, ToolLedger
 from tschema.layouts.recognise import FOLDERS
@@ -19,12 +19,14 @@ _HIDES_ROWS = "SELECT pg_catalog.row_security_active(%s::text)"
 
 
 def read_history(connection: Connection, folder: ToolFolder) -> ToolLedger:
-    """Only a missing table means that there is no record. Any other failure is raised."""
-    own = own_schema(connection)
-    places = [(kind.schema or own, kind) for kind in _kinds(folder, connection.target.backend) if kind.runs]
+    """Returns what the folder's tool has recorded. A missing table gives an empty ledger; any other failure raises."""
+    backend = get_backend(connection.target.backend)
+    catalog = backend.columns(connection)
+    own = catalog.own_schema()
+    places = [(kind.schema or own, kind) for kind in _kinds(folder, backend.name) if kind.runs]
     # goose does not quote the name that it is given, so PostgreSQL folds it.
     names = {name for _, kind in places for name in (kind.name, kind.name.lower())}
-    found = columns_of(connection, {schema for schema, _ in places}, names)
+    found = catalog.of({schema for schema, _ in places}, names)
     by_name = {(schema, name.lower()): name for schema, name in found}
     for schema, kind in places:
         name = kind.name if (schema, kind.name) in found else by_name.get((schema, kind.name.lower()), "")
@@ -32,18 +34,18 @@ def read_history(connection: Connection, folder: ToolFolder) -> ToolLedger:
         shown = name if schema == own else f"{schema}.{name}"
         if name and columns.issuperset(kind.columns):
             runs = _runs(connection, kind, schema, name, columns, f"{folder.tool}'s history table {shown}")
-            home = schema if schema != own and _runs_in(connection, folder, schema, own) else None
-            return replace(folder.ledger(shown, runs), home=home)
+            is_home = backend.default_namespace and schema != own and _is_migrated(catalog, folder, schema, own)
+            return replace(folder.ledger(shown, runs), home=schema if is_home else None)
         if name and kind is places[0][1] and folder.layout != "plain":
             raise TschemaError(
                 f"the table {shown} in {connection.target} is not {folder.tool}'s: it lacks "
                 f"{listed([column for column in kind.columns if column not in columns])}{_owner(name, columns)}. "
                 f"If the history is kept in another, name that with {_CONFIGURE}"
             )
-    tables = columns_of(connection, [own])
+    tables = catalog.of([own])
     # A runner that was given a schema leaves the usual one empty. A tenant's is new, whatever the others hold.
-    if own == get_backend(connection.target.backend).default_namespace and folder.layout != "plain":
-        tables |= columns_of(connection, tables=[places[0][1].name])
+    if own == backend.default_namespace and folder.layout != "plain":
+        tables |= catalog.of(tables=[places[0][1].name])
     return ToolLedger(tables=frozenset(name for _, name in tables), absence=_absence(folder, places[0], tables))
 
 
@@ -77,7 +79,7 @@ def without_history(schema: Schema, folder: ToolFolder) -> Schema:
         versioned_namespaces=(*schema.versioned_namespaces, *versioned),
     )
     if unused := {name for name in emptied if not _holds_anything(limited(left, [name]))}:
-        left = replace(limited(left, [name for name in (default, *others) if name not in unused]))
+        left = limited(left, [name for name in (default, *others) if name not in unused])
         left.extensions = schema.extensions
     return left
 
@@ -122,11 +124,14 @@ def _runs(
         ) from None
 
 
-def _runs_in(connection: Connection, folder: ToolFolder, schema: str, own: str) -> bool:
-    """Flyway keeps its history in the schema that it migrates. Another tool may have had it on its search path."""
-    if not (folder.settings.history_schema and get_backend(connection.target.backend).default_namespace):
+def _is_migrated(catalog: Columns, folder: ToolFolder, schema: str, own: str) -> bool:
+    """Says whether the migrations ran in the schema that holds their history, and not in the connection's own.
+
+    Flyway keeps its history in the schema that it migrates. Another tool may have had that on its search path.
+    """
+    if not folder.settings.history_schema:
         return False
-    holders = [holder for holder, _ in columns_of(connection, [schema, own])]
+    holders = [holder for holder, _ in catalog.of([schema, own])]
     return holders.count(schema) > 1 and (folder.layout == "flyway" or own not in holders)
 
 

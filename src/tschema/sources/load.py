@@ -119,7 +119,7 @@ def read(
 
 
 def _key(argument: Argument) -> Hashable:
-    """What tells one reading of files from another. When a migration ran does not."""
+    """Returns what tells one reading of files from another. It leaves out the times at which migrations ran."""
     ledger = argument.history
     ran = ledger and (ledger.applied, ledger.edited, ledger.namespaces, *(run.name for run in ledger.runs))
     return argument.text, argument.version, argument.stores, bool(argument.file), ran

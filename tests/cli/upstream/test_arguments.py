@@ -5,11 +5,11 @@ from itertools import takewhile
 
 import pytest
 
-from tschema import TschemaError
 from tschema.cli.upstream import targets
 from tschema.cli.upstream.parsing import UnknownCommand, parse
 from tschema.cli.upstream.tools import CASSANDRA, ELASTICSEARCH, SQL
-from tschema.cli.upstream.values import UsageError
+from tschema.cli.upstream.values import FlagError
+from tschema.errors import UsageError
 from tschema.model.events import listening
 
 TOOLS = {
@@ -120,42 +120,42 @@ def test_the_arguments(line, arguments):
 @pytest.mark.parametrize(
     ("line", "kind", "message"),
     [
-        ("sql ---ep h setup", UsageError, "no flag ---ep"),
-        ("sql -p5432 setup", UsageError, "Put a space or ="),
-        ("sql --end h setup", UsageError, "no flag --end"),
-        ("sql --EP h setup", UsageError, "no flag --EP"),
-        ("sql setup -od", UsageError, "no flag -od"),
-        ("sql --tls= setup", UsageError, "--tls must be true or false"),
-        ("sql --tls=yes setup", UsageError, "--tls must be true or false"),
-        ("sql -p 08 setup", UsageError, "-p must be a whole number"),
-        ("sql --ep a --endpoint b setup", UsageError, "the same flag"),
-        ("sql setup --db x", UsageError, "--db goes before the command"),
-        ("sql setup -q", UsageError, "-q goes before the command"),
-        ("sql setup -v", UsageError, "-v needs a value"),
-        ("sql setup -o false", UsageError, "takes no separate value"),
-        ("sql update --dryrun", UsageError, "Did you mean --dry-run"),
-        ("sql status --url sqlite:x", UsageError, "in place of tschema's --url"),
-        ("es -q ping", UsageError, "no flag -q"),
-        ("es --index i create-index", UsageError, "--index goes after the command"),
-        ("SQL_TLS=yes sql setup", UsageError, "the variable SQL_TLS must be true or false"),
-        ("SQL_PORT= sql setup", UsageError, "the variable SQL_PORT must be a whole number, and is empty"),
-        ("MYSQL_PORT=tcp://x:3306 sql setup", UsageError, "the variable MYSQL_PORT"),
+        ("sql ---ep h setup", FlagError, "no flag ---ep"),
+        ("sql -p5432 setup", FlagError, "Put a space or ="),
+        ("sql --end h setup", FlagError, "no flag --end"),
+        ("sql --EP h setup", FlagError, "no flag --EP"),
+        ("sql setup -od", FlagError, "no flag -od"),
+        ("sql --tls= setup", FlagError, "--tls must be true or false"),
+        ("sql --tls=yes setup", FlagError, "--tls must be true or false"),
+        ("sql -p 08 setup", FlagError, "-p must be a whole number"),
+        ("sql --ep a --endpoint b setup", FlagError, "the same flag"),
+        ("sql setup --db x", FlagError, "--db goes before the command"),
+        ("sql setup -q", FlagError, "-q goes before the command"),
+        ("sql setup -v", FlagError, "-v needs a value"),
+        ("sql setup -o false", FlagError, "takes no separate value"),
+        ("sql update --dryrun", FlagError, "Did you mean --dry-run"),
+        ("sql status --url sqlite:x", FlagError, "in place of tschema's --url"),
+        ("es -q ping", FlagError, "no flag -q"),
+        ("es --index i create-index", FlagError, "--index goes after the command"),
+        ("SQL_TLS=yes sql setup", FlagError, "the variable SQL_TLS must be true or false"),
+        ("SQL_PORT= sql setup", FlagError, "the variable SQL_PORT must be a whole number, and is empty"),
+        ("MYSQL_PORT=tcp://x:3306 sql setup", FlagError, "the variable MYSQL_PORT"),
         ("sql --tls false setup", UnknownCommand, "write --tls=false"),
         ("sql create-keyspace", UnknownCommand, "command"),
         ("es setup", UnknownCommand, "command"),
-        ("SQL_DATABASE= sql drop -f", TschemaError, "SQL_DATABASE must not be empty"),
-        ("sql drop --db '' -f", TschemaError, "--database must not be empty"),
-        ("sql --ep '' setup", TschemaError, "--endpoint must not be empty"),
-        ("sql -p 70000 setup", TschemaError, "between 1 and 65535"),
-        ("sql --pl oracle setup", TschemaError, "no plugin 'oracle'"),
-        ("sql --ca 'a=1&a=2' setup", TschemaError, "gives a twice"),
-        ("sql --ca 'a=1;b=2' setup", TschemaError, "of the form"),
-        ("sql --ca a=%zz setup", TschemaError, "of the form"),
-        ("cql -k k drop -f", TschemaError, "needs its own -k"),
-        ("cql -k '' setup", TschemaError, "--keyspace must not be empty"),
-        ("cql --address-translator-options a=b vh", TschemaError, "needs --address-translator"),
-        ("cql --address-translator other vh", TschemaError, "the only one is"),
-        ("ES_SERVER=host es ping", TschemaError, "ES_SERVER must be a whole URL"),
+        ("SQL_DATABASE= sql drop -f", UsageError, "SQL_DATABASE must not be empty"),
+        ("sql drop --db '' -f", UsageError, "--database must not be empty"),
+        ("sql --ep '' setup", UsageError, "--endpoint must not be empty"),
+        ("sql -p 70000 setup", UsageError, "between 1 and 65535"),
+        ("sql --pl oracle setup", UsageError, "no plugin 'oracle'"),
+        ("sql --ca 'a=1&a=2' setup", UsageError, "gives a twice"),
+        ("sql --ca 'a=1;b=2' setup", UsageError, "of the form"),
+        ("sql --ca a=%zz setup", UsageError, "of the form"),
+        ("cql -k k drop -f", UsageError, "needs its own -k"),
+        ("cql -k '' setup", UsageError, "--keyspace must not be empty"),
+        ("cql --address-translator-options a=b vh", UsageError, "needs --address-translator"),
+        ("cql --address-translator other vh", UsageError, "the only one is"),
+        ("ES_SERVER=host es ping", UsageError, "ES_SERVER must be a whole URL"),
     ],
 )
 def test_a_refusal(line, kind, message):
@@ -188,6 +188,6 @@ def test_an_ignored_setting_is_warned_of(line, warning):
     "line", ["sql -phunter2 setup", "sql --pass=hunter2 setup", "sql -p hunter2 setup", "sql --pw half hunter2 setup"]
 )
 def test_a_misplaced_password_is_not_repeated(line):
-    with pytest.raises(UsageError) as caught:
+    with pytest.raises(FlagError) as caught:
         read(line)
     assert "hunter2" not in str(caught.value)

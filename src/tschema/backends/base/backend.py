@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tschema.backends.base.client.records import Records
     from tschema.backends.base.client.session import Limits, Session
     from tschema.backends.base.client.target import Target
+    from tschema.backends.base.columns import Columns
     from tschema.backends.base.comparer import Comparer
     from tschema.backends.base.health import Health
     from tschema.backends.base.merging import Merging
@@ -137,6 +138,10 @@ class Backend(ABC):
     def namespaces(self, connection: Connection) -> list[str]:
         """Names a database's schemas, in order, but for the server's own and its extensions'."""
         raise self._lacks("schemas inside a database")
+
+    def columns(self, connection: Connection) -> Columns:
+        """Returns the reader of tables' column names, by which another tool's history table is found."""
+        raise self._lacks("history tables of other tools")
 
     @abstractmethod
     def sizes(self, connection: Connection) -> dict[str, Size]:

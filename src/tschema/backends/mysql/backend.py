@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tschema.backends.base.client.records import Records
     from tschema.backends.base.client.session import Limits, Session
     from tschema.backends.base.client.target import Target
+    from tschema.backends.base.columns import Columns
     from tschema.backends.base.comparer import Comparer
     from tschema.backends.base.health import Health
     from tschema.backends.base.merging import Merging
@@ -93,6 +94,11 @@ class Mysql(Backend):
         from tschema.backends.mysql.catalog.inspect import inspect
 
         return inspect(connection, namespaces)
+
+    def columns(self, connection: Connection) -> Columns:
+        from tschema.backends.mysql.catalog.columns import MysqlColumns
+
+        return MysqlColumns(connection)
 
     def sizes(self, connection: Connection) -> dict[str, Size]:
         from tschema.backends.mysql.catalog.inspect import sizes

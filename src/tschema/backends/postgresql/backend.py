@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tschema.backends.base.client.records import Records
     from tschema.backends.base.client.session import Limits, Session
     from tschema.backends.base.client.target import Target
+    from tschema.backends.base.columns import Columns
     from tschema.backends.base.comparer import Comparer
     from tschema.backends.base.health import Health
     from tschema.backends.base.merging import Merging
@@ -115,6 +116,11 @@ class Postgresql(Backend):
         from tschema.backends.postgresql.catalog.inspect import list_namespaces
 
         return list_namespaces(connection)
+
+    def columns(self, connection: Connection) -> Columns:
+        from tschema.backends.postgresql.catalog.columns import PostgresqlColumns
+
+        return PostgresqlColumns(connection)
 
     def sizes(self, connection: Connection) -> dict[str, Size]:
         from tschema.backends.postgresql.catalog.sizes import sizes

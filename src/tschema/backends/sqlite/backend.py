@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tschema.backends.base.client.records import Records
     from tschema.backends.base.client.session import Limits, Session
     from tschema.backends.base.client.target import Target
+    from tschema.backends.base.columns import Columns
     from tschema.backends.base.comparer import Comparer
     from tschema.backends.base.health import Health
     from tschema.backends.base.parser import Parser
@@ -102,6 +103,11 @@ class Sqlite(Backend):
         from tschema.backends.sqlite.catalog.inspect import inspect
 
         return inspect(connection, namespaces)
+
+    def columns(self, connection: Connection) -> Columns:
+        from tschema.backends.sqlite.catalog.columns import SqliteColumns
+
+        return SqliteColumns(connection)
 
     def sizes(self, connection: Connection) -> dict[str, Size]:
         from tschema.backends.sqlite.catalog.sizes import sizes

@@ -34,7 +34,7 @@ from tschema.cli.output import (
     show_verbatim,
 )
 from tschema.cli.progress import show_warnings
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 
 if TYPE_CHECKING:
     from tschema.drift.result import DiffResult
@@ -99,7 +99,7 @@ def diff(
         from tschema.cli.fleet import run_on
 
         if output == DiffFormat.sql:
-            raise TschemaError("a repair script is for one database: name that with --url", kind="usage")
+            raise UsageError("a repair script is for one database: name that with --url")
         run_on(members, fleet, output, "diff", strict=strict, **options)
     if actual is not None and given_url(context, url):
         say_warning("--url is not used when two sources are named")

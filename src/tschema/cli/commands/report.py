@@ -21,7 +21,7 @@ from tschema.cli.options import (
 )
 from tschema.cli.output import printable, say, say_warning
 from tschema.cli.progress import show_warnings
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 from tschema.model.logs import inert
 from tschema.model.wording import count
 
@@ -69,7 +69,7 @@ def report(
       tschema report postgresql -o schema.html
     """
     if not (output or form):
-        raise TschemaError("say where the report goes: -o schema.html writes a file, and --format markdown prints it")
+        raise UsageError("say where the report goes: -o schema.html writes a file, and --format markdown prints it")
     from tschema.api.report import report as run
     from tschema.reporting.wording import totals
 

@@ -16,8 +16,8 @@ from tschema.cli.upstream import targets
 from tschema.cli.upstream.help import command_help, tool_help, usage
 from tschema.cli.upstream.parsing import Invocation, UnknownCommand, parse
 from tschema.cli.upstream.tools import CASSANDRA, ELASTICSEARCH, SQL, Command, Tool
-from tschema.cli.upstream.values import UsageError
-from tschema.errors import ServerError, TschemaError
+from tschema.cli.upstream.values import FlagError
+from tschema.errors import ServerError, TschemaError, UsageError
 
 MakeTarget = Callable[[Invocation], Target]
 
@@ -43,9 +43,10 @@ def run(tool: Tool, make_target: MakeTarget, arguments: Sequence[str]) -> int:
     def attempt() -> int:
         try:
             return _dispatch(parse(tool, arguments, os.environ), make_target)
-        except UsageError as error:
+        except FlagError as error:
             show(f"{usage(tool)}\n`{tool.name} --help` lists the commands and the flags.")
-            say_error(redact(str(error)), error=TschemaError("", kind="usage"))
+            failure = UsageError(redact(str(error)))
+            say_error(str(failure), error=failure)
             return EXIT_UNKNOWN_COMMAND if isinstance(error, UnknownCommand) else EXIT_FAILED
 
     return guarded(attempt, arguments, tool.name)
@@ -83,7 +84,7 @@ def _version(tool: Tool) -> str:
 def _run_command(call: Invocation, command: Command, make_target: MakeTarget) -> int:
     for flag in command.flags:
         if flag.required and call.flags.stated(flag.name) is None:
-            raise UsageError(f"{command.name} needs --{flag.name} or the variable {flag.variable}")
+            raise FlagError(f"{command.name} needs --{flag.name} or the variable {flag.variable}")
     for name in sorted(call.globals.overridden | call.flags.overridden):
         say_warning(f"{name} is given more than once, and as in Temporal's tool only the last value counts")
     with show_warnings():
@@ -99,7 +100,7 @@ def _run_command(call: Invocation, command: Command, make_target: MakeTarget) ->
         return 0
     if command.names_its_target and not target.database:
         if command.name != "create-index":
-            raise TschemaError(f"{call.flags.origin('index')} must not be empty", kind="usage")
+            raise UsageError(f"{call.flags.origin('index')} must not be empty")
         say_warning(f"{call.flags.origin('index')} is empty, so no index is created")
         return 0
     return (_never_failing if call.flags["fail"] else _invoke)(call, target)
@@ -109,7 +110,7 @@ def _check_stray_words(words: list[str], command: Command, target: Target) -> No
     """Only the first is shown: the others may be a misplaced --password and its value."""
     if command.names_its_target:
         if stray := [word for word in words if word != target.database]:
-            raise UsageError(
+            raise FlagError(
                 f"{command.name} takes no name as a word, and would act on {target.database!r} rather than "
                 f"{stray[0].partition('=')[0]!r}. Name the {get_backend(target.backend).container} with its flag"
             )

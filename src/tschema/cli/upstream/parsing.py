@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from tschema.cli.upstream.options import Option, added_options, commands_of
 from tschema.cli.upstream.tools import HELP, VERSION, Command, Flag, Tool
-from tschema.cli.upstream.values import UsageError, looks_boolean, read_value
+from tschema.cli.upstream.values import FlagError, looks_boolean, read_value
 
 
-class UnknownCommand(UsageError):
+class UnknownCommand(FlagError):
     pass
 
 
@@ -48,7 +48,7 @@ class Values:
         spelling = _name_in(word)
         flag = self.flags[spelling]
         if (earlier := self._spellings.setdefault(flag.name, spelling)) != spelling:
-            raise UsageError(f"{dashed(earlier)} and {dashed(spelling)} are the same flag: give only one")
+            raise FlagError(f"{dashed(earlier)} and {dashed(spelling)} are the same flag: give only one")
         value = _value_of(flag, word, words)
         if flag.kind == "list" and flag.name in self._given:
             value = f"{self._given[flag.name]},{value}"
@@ -134,7 +134,7 @@ def _parse_command(call: Invocation, command: Command, words: deque[str]) -> Non
             raise _unknown_flag(word, call)
         # Upstream takes `-o false` for true, and drops every table.
         if flag.kind == "boolean" and "=" not in word and words and looks_boolean(words[0]) and not command.own:
-            raise UsageError(f"{word} takes no separate value: write {word}=true or {word}=false")
+            raise FlagError(f"{word} takes no separate value: write {word}=true or {word}=false")
 
 
 def _respelt(option: Option, value: str) -> list[str]:
@@ -156,7 +156,7 @@ def _value_of(flag: Flag, word: str, words: deque[str]) -> str:
     spelling, attached, text = word.partition("=")
     if not attached:
         if flag.kind != "boolean" and not words:
-            raise UsageError(f"{spelling} needs a value")
+            raise FlagError(f"{spelling} needs a value")
         text = "true" if flag.kind == "boolean" else words.popleft()
     return read_value(flag, text, spelling)
 
@@ -175,22 +175,22 @@ def _find_command(tool: Tool, name: str, previous: Flag | None) -> Command:
     raise UnknownCommand(f"there is no command {name!r}")
 
 
-def _unknown_flag(word: str, call: Invocation) -> UsageError:
+def _unknown_flag(word: str, call: Invocation) -> FlagError:
     name, shown = _name_in(word), word.partition("=")[0]
     if call.command and name in call.globals.flags and name not in VERSION.names:
-        return UsageError(f"{shown} goes before the command")
+        return FlagError(f"{shown} goes before the command")
     if not call.command and any(name in flag.names for command in call.tool.commands for flag in command.flags):
-        return UsageError(f"{shown} goes after the command")
+        return FlagError(f"{shown} goes after the command")
     if name == "url":
-        return UsageError(f"{call.tool.name} takes --endpoint and its other flags in place of tschema's --url")
+        return FlagError(f"{call.tool.name} takes --endpoint and its other flags in place of tschema's --url")
     known = list(call.flags.flags if call.command else call.globals.flags)
     known += [each.flag.name for each in added_options(call.command)] if call.command else []
     if nearest := _nearest(name, known):
-        return UsageError(f"there is no flag {shown}. Did you mean {dashed(nearest)}?")
+        return FlagError(f"there is no flag {shown}. Did you mean {dashed(nearest)}?")
     # MySQL's own client takes a password as -pSECRET.
     if name.startswith("p"):
-        return UsageError("there is no such flag -p***. Put a space or = between a flag and its value")
-    return UsageError(f"there is no flag {shown}")
+        return FlagError("there is no such flag -p***. Put a space or = between a flag and its value")
+    return FlagError(f"there is no flag {shown}")
 
 
 def _nearest(name: str, known: list[str]) -> str | None:

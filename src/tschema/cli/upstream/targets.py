@@ -14,7 +14,7 @@ from tschema.backends.base.client.target import Target
 from tschema.backends.url import parse_url, split_hosts
 from tschema.cli.upstream.parsing import Invocation, Values
 from tschema.cli.upstream.values import read_integer
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 from tschema.model.events import warn
 
 _PLUGINS = {"mysql8": "mysql", "postgres12": "postgresql", "postgres12_pgx": "postgresql", "sqlite": "sqlite"}
@@ -28,7 +28,7 @@ def sql_target(call: Invocation) -> Target:
     given = call.globals
     backend = (_PLUGINS | _OLDER_PLUGINS).get(given["plugin"])
     if backend is None:
-        raise TschemaError(f"there is no plugin {given['plugin']!r}: choose from {', '.join(_PLUGINS)}", kind="usage")
+        raise UsageError(f"there is no plugin {given['plugin']!r}: choose from {', '.join(_PLUGINS)}")
     database = _needed(given if call.flags.stated("database") is None else call.flags, "database")
     attributes = _query(given, "connect-attributes", backend) | _query(given, "connect-options", backend)
     if backend == "sqlite":
@@ -52,9 +52,7 @@ def cassandra_target(call: Invocation) -> Target:
     assert command
     if command.names_its_target:
         if not (keyspace := call.flags["keyspace"]):
-            raise TschemaError(
-                f"{command.name} needs its own -k, after the command: {command.name} -k KEYSPACE", kind="usage"
-            )
+            raise UsageError(f"{command.name} needs its own -k, after the command: {command.name} -k KEYSPACE")
     else:
         keyspace = "" if command.name == "validate-health" else _needed(given, "keyspace")
     if command.name == "create-keyspace" and given["datacenter"] and not call.flags["datacenter"]:
@@ -77,9 +75,9 @@ def cassandra_target(call: Invocation) -> Target:
 def elasticsearch_target(call: Invocation) -> Target:
     given, index = call.globals, call.flags["index"]
     if not re.match(r"\s*https?://", given["endpoint"], re.IGNORECASE):
-        raise TschemaError(f"{given.origin('endpoint')} must be a whole URL, such as https://HOST:9200", kind="usage")
+        raise UsageError(f"{given.origin('endpoint')} must be a whole URL, such as https://HOST:9200")
     if "/" in index:
-        raise TschemaError(f"{index!r} cannot be the name of an index", kind="usage")
+        raise UsageError(f"{index!r} cannot be the name of an index")
     server, tls = parse_url(given["endpoint"]), _tls(given)
     if tls.pop("tls") == "true" and "tls" not in server.options:
         warn("--tls and the tls-* flags are ignored, since the endpoint is not an https:// URL")
@@ -98,7 +96,7 @@ def elasticsearch_target(call: Invocation) -> Target:
 
 def _needed(values: Values, name: str) -> str:
     if not values[name]:
-        raise TschemaError(f"{values.origin(name)} must not be empty", kind="usage")
+        raise UsageError(f"{values.origin(name)} must not be empty")
     return values[name]
 
 
@@ -108,10 +106,10 @@ def _hosts(given: Values, fallback: str) -> tuple[tuple[str, ...], int | None]:
     else:
         text, origin = given.environment.get(fallback) or _loopback(given.environment), fallback
     if "://" in text or "@" in text:
-        raise TschemaError(f"{origin} takes a host's name or address, not a URL", kind="usage")
+        raise UsageError(f"{origin} takes a host's name or address, not a URL")
     hosts, port = split_hosts(text)
     if not hosts:
-        raise TschemaError(f"{origin} names no host", kind="usage")
+        raise UsageError(f"{origin} names no host")
     return hosts, port
 
 
@@ -131,7 +129,7 @@ def _mysql_port(environment: Mapping[str, str]) -> int:
 
 def _port(given: Values, port: int) -> int:
     if not 0 < port < 65536:
-        raise TschemaError(f"{given.origin('port')} must be between 1 and 65535", kind="usage")
+        raise UsageError(f"{given.origin('port')} must be between 1 and 65535")
     return port
 
 
@@ -154,17 +152,13 @@ def _peer_address(given: Values) -> str:
     translator, text = given["address-translator"], given["address-translator-options"]
     if not translator:
         if text:
-            raise TschemaError(
-                f"{given.origin('address-translator-options')} needs --address-translator {_TRANSLATOR}", kind="usage"
-            )
+            raise UsageError(f"{given.origin('address-translator-options')} needs --address-translator {_TRANSLATOR}")
         return ""
     if translator != _TRANSLATOR:
-        raise TschemaError(
-            f"there is no address translator {translator!r}: the only one is {_TRANSLATOR}", kind="usage"
-        )
+        raise UsageError(f"there is no address translator {translator!r}: the only one is {_TRANSLATOR}")
     options = {key.strip(): value.strip() for key, _, value in (pair.partition("=") for pair in text.split(","))}
     if not options.get("advertised-hostname"):
-        raise TschemaError(f"{_TRANSLATOR} needs --address-translator-options advertised-hostname=HOST", kind="usage")
+        raise UsageError(f"{_TRANSLATOR} needs --address-translator-options advertised-hostname=HOST")
     return options["advertised-hostname"]
 
 
@@ -172,11 +166,11 @@ def _query(given: Values, name: str, backend: str) -> dict[str, str]:
     """As strict as Go's reader of query strings."""
     text, origin = given[name], given.origin(name)
     if ";" in text or re.search(r"%(?![0-9A-Fa-f]{2})", text):
-        raise TschemaError(f"{origin} must be of the form a=1&b=2, with ; written as %3B and % as %25", kind="usage")
+        raise UsageError(f"{origin} must be of the form a=1&b=2, with ; written as %3B and % as %25")
     options: dict[str, str] = {}
     for pair in filter(None, text.split("&")):
         key, value = (unquote_plus(part).strip() for part in pair.partition("=")[::2])
         if key in options:
-            raise TschemaError(f"{origin} gives {key} twice", kind="usage")
+            raise UsageError(f"{origin} gives {key} twice")
         options[key] = value
     return respell(backend, options)

@@ -10,7 +10,7 @@ _BOOLEANS = dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), TRUE) | dict.
 )
 
 
-class UsageError(Exception):
+class FlagError(Exception):
     """The command line cannot be read, which --quiet does not tolerate."""
 
 
@@ -22,7 +22,7 @@ def read_value(flag: Flag, text: str, origin: str) -> str:
     """A boolean becomes `true` or empty, and an integer decimal. `origin` is the flag or the variable."""
     if flag.kind == "boolean":
         if text not in _BOOLEANS:
-            raise UsageError(f"{origin} must be true or false")
+            raise FlagError(f"{origin} must be true or false")
         return _BOOLEANS[text]
     if flag.kind == "integer" or (flag.kind == "factor" and not re.search("[:=]", text)):
         return str(read_integer(text, origin))
@@ -35,4 +35,4 @@ def read_integer(text: str, origin: str) -> int:
             raise ValueError
         return int(text, 8 if re.fullmatch(r"[-+]?0[0-9_]+", text) else 0)
     except ValueError:
-        raise UsageError(f"{origin} must be a whole number{'' if text else ', and is empty'}") from None
+        raise FlagError(f"{origin} must be a whole number{'' if text else ', and is empty'}") from None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from tschema.backends import get_backend
 from tschema.backends.base.client.target import Target
+from tschema.backends.identity import is_same_store
 from tschema.config.nodes import parse_yaml, suggest
 from tschema.errors import FileError
 from tschema.files import SETTINGS_LIMIT, FilePath, decode, read_bytes
@@ -18,8 +19,6 @@ from tschema.temporal.server_config.template import render
 _ROLES = {"defaultStore": "temporal", "visibilityStore": "visibility", "secondaryVisibilityStore": "visibility"}
 _READERS = {"sql": sql_target, "cassandra": cassandra_target, "elasticsearch": elasticsearch_target}
 _CUSTOM = "customDatastore"
-#: With the host and the name, these say which tables a connection sees.
-_PLACING_OPTIONS = ("socket", "hostaddr", "search_path", "options", "path_prefix")
 
 
 @dataclass(frozen=True)
@@ -41,18 +40,19 @@ def read_server_config(path: FilePath) -> list[ConfiguredStore]:
     It connects to nothing and runs no command. A mistake raises a FileError that has its line and no secret.
     """
     persistence = _document(os.fspath(path))["persistence"]
-    found: dict[object, ConfiguredStore] = {}
+    found: list[ConfiguredStore] = []
     for reference, store in _stores(persistence):
-        first = found.setdefault(place := _place(store.target), store)
-        if first.store == store.store:
-            continue
-        if not get_backend(store.target.backend).embedded:
-            raise reference.error(
-                f"both stores are in {store.target}, which can record the version of only one: "
-                "give visibility a database of its own"
-            )
-        found[place] = replace(first, holds_both=True)
-    return list(found.values())
+        first = next((each for each in found if is_same_store(each.target, store.target)), None)
+        if first is None:
+            found.append(store)
+        elif first.store != store.store:
+            if not get_backend(store.target.backend).embedded:
+                raise reference.error(
+                    f"both stores are in {store.target}, which can record the version of only one: "
+                    "give visibility a database of its own"
+                )
+            found[found.index(first)] = replace(first, holds_both=True)
+    return found
 
 
 def _document(path: str) -> Setting:
@@ -108,13 +108,3 @@ def _datastore(reference: Setting, datastores: Setting) -> Setting:
             f"{entry.key} is a {_CUSTOM}, whose schema only its own plugin knows: name each other store with --url"
         )
     return kinds[0]
-
-
-def _place(target: Target) -> object:
-    """Returns what is equal for two targets that see the same tables."""
-    if target.backend == "sqlite":
-        return os.path.realpath(target.database)
-    # Each of PostgreSQL's roles may have a search path of its own.
-    user = target.user if get_backend(target.backend).default_namespace else None
-    options = tuple(target.options.get(name) for name in _PLACING_OPTIONS)
-    return target.backend, frozenset(map(str.lower, target.hosts)), target.ports, target.database, user, options

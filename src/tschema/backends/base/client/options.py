@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from tschema.backends.base.client.target import Target
-from tschema.errors import TschemaError
+from tschema.errors import UsageError
 
 DEFAULT_CONNECT_SECONDS = 10.0
 
@@ -13,7 +13,7 @@ _BOOLEANS = dict.fromkeys(("true", "1", "yes", "on"), True) | dict.fromkeys(("fa
 def flag(target: Target, name: str, default: bool = False) -> bool:
     text = target.options.get(name, "").lower()
     if text and text not in _BOOLEANS:
-        raise TschemaError(f"the connection option {name} must be true or false")
+        raise UsageError(f"the connection option {name} must be true or false")
     return _BOOLEANS.get(text, default)
 
 
@@ -23,7 +23,7 @@ def seconds(target: Target, name: str, default: float) -> float:
     except ValueError:
         value = -1
     if not 0 < value < 1e6:
-        raise TschemaError(f"the connection option {name} must be a number of seconds above 0")
+        raise UsageError(f"the connection option {name} must be a number of seconds above 0")
     return value
 
 
@@ -31,7 +31,7 @@ def refuse_unknown(target: Target, known: Collection[str]) -> None:
     """A misspelt TLS option must not end in a plain connection."""
     for name in target.options:
         if name not in known:
-            raise TschemaError(f"there is no connection option {name!r} here; there are {', '.join(sorted(known))}")
+            raise UsageError(f"there is no connection option {name!r} here; there are {', '.join(sorted(known))}")
 
 
 def stated(options: Mapping[str, str]) -> dict[str, str]:

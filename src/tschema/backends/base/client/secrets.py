@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -15,7 +16,6 @@ from tschema.backends.base.client.target import Target
 from tschema.errors import TschemaError
 from tschema.model.events import warn
 from tschema.model.passwords import HIDDEN
-from tschema.model.sharing import once
 from tschema.syntax.lexer import SyntaxProblem, tokenize, without_comments
 
 PASSWORD_OPTIONS = ("password_file", "password_command")
@@ -38,6 +38,12 @@ _OF_AN_ACCOUNT = re.compile(r"(?is)\b(?:CREATE|ALTER)\s+(?:USER|ROLE|GROUP|SERVE
 _AFTER_THE_WORD = re.compile(r"""(?i)\b(?:PASSWORD|REPLACE)\s+(?!['"]|PASSWORD\b)(\S+)""")
 
 _secrets: set[str] = set()
+_reading_a_pipe = threading.Lock()
+
+
+def has_password(target: Target) -> bool:
+    """Says whether the target holds a password, or names a file or a command that gives one."""
+    return bool(target.password or target.password_program) or any(map(target.options.get, PASSWORD_OPTIONS))
 
 
 def password_for(target: Target) -> str | None:
@@ -93,7 +99,16 @@ def _literals(sql: str, dialect: str) -> Iterator[str]:
 
 def _from_file_or_pipe(path: str) -> str:
     """A file may be given a new password at any time, but a pipe can be read only once."""
-    return _from_file(path) if os.path.isfile(path) else once(("password", path), lambda: _from_file(path))  # noqa: PTH113
+    if os.path.isfile(path) or not os.path.exists(path):  # noqa: PTH110, PTH113 - Path raises on a very long name
+        return _from_file(path)
+    with _reading_a_pipe:
+        return _from_pipe(path, Path(path).stat().st_ino)
+
+
+@cache
+def _from_pipe(path: str, inode: int) -> str:
+    """The inode tells apart the pipes that one name, such as /dev/fd/63, stands for in turn."""
+    return _from_file(path)
 
 
 def _from_file(path: str) -> str:

@@ -13,7 +13,7 @@ from typing import ClassVar, Literal, NamedTuple, Protocol
 from tschema.backends.base.client.carrying import Carried, Use, carry_on
 from tschema.backends.base.client.connection import Connection
 from tschema.backends.base.client.records import Records
-from tschema.errors import ServerError, TschemaError
+from tschema.errors import ServerError, TschemaError, UsageError
 from tschema.model.statement import Statement
 from tschema.model.stopwatch import Stopwatch
 from tschema.syntax.lexer import opening_words
@@ -59,7 +59,7 @@ class Limits:
 
     def __post_init__(self) -> None:
         if not 1 <= self.max_duty <= 100:
-            raise TschemaError(f"--max-duty takes a percentage from 1 to 100, not {self.max_duty:g}")
+            raise UsageError(f"--max-duty takes a percentage from 1 to 100, not {self.max_duty:g}")
 
 
 class Need(NamedTuple):

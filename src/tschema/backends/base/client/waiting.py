@@ -46,7 +46,10 @@ def waiting_for_database(seconds: float) -> Iterator[None]:
 
 
 def patiently(target: Target, attempt: Callable[[], T], *, only_at_first: bool = True) -> T:
-    """Repeats an attempt for as long as its server is unreachable and the caller is prepared to wait."""
+    """Repeats an attempt for as long as its server is unreachable and the caller is prepared to wait.
+
+    With `only_at_first`, a server that has answered before is not waited for.
+    """
     patience, server = _patience.get(), (target.backend, target.address, target.options.get("socket"))
     if patience is None or (only_at_first and server in patience.reached):
         return attempt()

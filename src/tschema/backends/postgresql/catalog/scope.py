@@ -44,7 +44,7 @@ WHOLE = Scope()
 
 
 def scope_of(connection: Connection, wanted: tuple[str, ...] = ()) -> Scope:
-    """Call it inside the snapshot."""
+    """Returns the tenant's scope, or the whole database if the target is no tenant. Call it inside the snapshot."""
     if not connection.target.namespaces:
         return WHOLE
     names = wanted or connection.target.namespaces

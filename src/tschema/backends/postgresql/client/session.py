@@ -1,14 +1,12 @@
 """Running statements on PostgreSQL, directly or through a transaction pooler."""
 
-import math
 import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import islice
 from typing import ClassVar, Literal
 
 from tschema.backends.base.client.carrying import Use
-from tschema.backends.base.client.heartbeat import SILENCE_SECONDS
 from tschema.backends.base.client.session import (
     GRACE_SECONDS,
     CannotResetError,
@@ -26,7 +24,8 @@ from tschema.backends.postgresql.client.encoding import check_encoding
 from tschema.backends.postgresql.client.pool import RESET, Pool
 from tschema.backends.postgresql.client.records import PostgresqlRecords
 from tschema.backends.postgresql.client.rights import missing_rights, takes_a_role
-from tschema.backends.postgresql.client.settings import ALL, calls, changes_in
+from tschema.backends.postgresql.client.settings import calls
+from tschema.backends.postgresql.client.timeouts import Timeouts, milliseconds
 from tschema.backends.postgresql.client.transactions import commits, refuses_transaction
 from tschema.errors import FileError, ServerError, TschemaError
 from tschema.model.statement import Statement
@@ -34,8 +33,6 @@ from tschema.syntax.lexer import has_backslash_quote, has_word, opening_words, t
 from tschema.syntax.transactions import transaction_step
 
 _LOCK_NOT_AVAILABLE = "55P03"
-# The second ends a session whose client has stopped reading a result.
-_SILENCE_LIMITS = ("idle_in_transaction_session_timeout", "tcp_user_timeout")
 _REFUSES_TO_WAIT = re.compile(r"(?i)\b(?:nowait|lock_timeout|lock_not_available|55P03)\b")
 _READS_A_SEQUENCE = re.compile(r"(?i)\b(?:currval|lastval)\s*\(")
 _PLAIN_DDL = re.compile(r"(?:CREATE|ALTER|DROP) (?:TABLE|(?:UNIQUE )?INDEX) |COMMENT ")
@@ -44,13 +41,6 @@ _BEYOND_RESET = re.compile(
     r"(?i)^LOAD\b|\bALTER\s+(?:DATABASE|ROLE|USER)\b[^;]*\b(?:RE)?SET\b|\b(?:setseed|dblink_connect|SET\s+seed)\b"
     r"|advisory_lock|(?:\bSET\s+(?:LOCAL\s+|SESSION\s+)?|\bset_config\s*\(\s*')\"?\w+\"?\."
 )
-
-# A timeout that the URL gives is left alone.
-_SERVER = f"""
-    SELECT pg_catalog.pg_backend_pid(), pg_catalog.max(setting) FILTER (WHERE name = 'deadlock_timeout'),
-        pg_catalog.array_agg(name) FILTER (WHERE source <> 'client')
-    FROM pg_catalog.pg_settings
-    WHERE name IN ('deadlock_timeout', 'statement_timeout', 'transaction_timeout') OR name IN {_SILENCE_LIMITS}"""
 
 _INVALID_INDEXES = """
     SELECT c.relname, c.oid::pg_catalog.regclass::text
@@ -68,9 +58,6 @@ _FUNCTIONS = """
     SELECT p.oid::pg_catalog.regprocedure::text
     FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_namespace n ON n.oid = p.pronamespace
     WHERE n.nspname = %s AND p.proname = ANY (%s)"""
-#: Words in a statement or a routine by which it could undo the limits on silence.
-_LIFTS_LIMITS = "reset|set_config|execute|session_timeout|user_timeout"
-_LIFTING_ROUTINES = "SELECT 1 FROM pg_proc WHERE oid >= 16384 AND (prosrc ~* %s OR prosrc = '') LIMIT 1"
 
 
 class PostgresqlSession(Session):
@@ -104,25 +91,20 @@ class PostgresqlSession(Session):
     def __init__(self, records: PostgresqlRecords, limits: Limits) -> None:
         super().__init__(records, limits)
         self.application_name = ""
-        self._attended = self._wants_short_waits = False
+        self._timeouts = Timeouts(self.connection, limits)
         #: The statements that this transaction has prepared, which a rollback would keep.
         self._prepared: list[str] = []
-        #: A wait for a lock is only a part of the lock timeout.
-        self._is_split = False
         self._set_up()
 
     def _set_up(self) -> None:
-        ((pid, deadlock_timeout, self._unset),) = self.connection.query(_SERVER)
-        self._short_wait = int(deadlock_timeout or 0) / 2000
         #: What the statements since the last reset may have left on the connection.
         self._left: set[Literal["nothing lasting", "what RESET undoes", "anything"]] = set()
-        self._own_lock_timeout = False
-        self._may_lift_limits = True
-        with suppress(ServerError):
-            self._may_lift_limits = bool(self.connection.query(_LIFTING_ROUTINES, [_LIFTS_LIMITS]))
+        ((pid,),) = self.connection.query("SELECT pg_catalog.pg_backend_pid()")
         # A pooler gives its clients process ids of its own making.
         self._pool = Pool(self.connection) if pid != self.connection.driver.info.backend_pid else None
-        self._set_timeouts()
+        self._timeouts.read_server(self.pooled)
+        self._timeouts.apply()
+        self._name_again()
 
     @property
     def user(self) -> str:
@@ -142,22 +124,16 @@ class PostgresqlSession(Session):
             if self.in_transaction or not self.pooled:
                 self.connection.beat()
 
-        self._attended = True
-        self._set_timeouts()
+        self._timeouts.has_heartbeat = True
+        self._timeouts.apply()
         with self.connection.turns.heartbeat(beat):
             yield
 
-    @contextmanager
-    def short_waits(self) -> Iterator[None]:
-        """A deadlock ends whoever has waited for deadlock_timeout first. That must not be the application."""
-        self._wants_short_waits, self._is_split = 0 < self._short_wait < (self.limits.lock_timeout or math.inf), False
-        try:
-            yield
-        finally:
-            self._wants_short_waits = False
+    def short_waits(self) -> AbstractContextManager[None]:
+        return self._timeouts.short_waits()
 
     def was_cut_short(self, error: ServerError) -> float:
-        return self._short_wait if self._is_split and error.code == _LOCK_NOT_AVAILABLE else 0
+        return self._timeouts.short_wait if self._timeouts.is_wait_short and error.code == _LOCK_NOT_AVAILABLE else 0
 
     @classmethod
     def needs_transaction(cls, sql: str) -> bool:
@@ -170,7 +146,7 @@ class PostgresqlSession(Session):
         with suppress(ServerError):
             for table in vacuumed(self.connection, sql):
                 with self.transaction():
-                    patience = f"SET LOCAL lock_timeout = {_milliseconds(4 * self._short_wait)}"
+                    patience = f"SET LOCAL lock_timeout = {milliseconds(4 * self._timeouts.short_wait)}"
                     self.connection.query(f"{patience}; LOCK TABLE ONLY {table} IN SHARE UPDATE EXCLUSIVE MODE")
 
     def refuses_transaction(self, statements: Sequence[Statement]) -> bool:
@@ -206,12 +182,13 @@ class PostgresqlSession(Session):
     def run(self, statement: Statement) -> None:
         sql, handling = statement.sql, self.handling(statement.sql)
         words = opening_words(sql, self.dialect)
+        is_plain_ddl = bool(_PLAIN_DDL.match(words)) and not _BEYOND_PLAIN_DDL.search(sql)
         self._check_strings(sql)
-        self._note_traces(sql, words)
+        self._note_traces(sql, words, is_plain_ddl)
         if self._pool and not self.in_transaction and handling != "begin":
             if handling == "setting":
                 self._pool.settings.append(sql)
-                self._keep_limits(sql, words)
+                self._keep_timeouts(sql, words)
                 return
             self._pool.check_outside_transaction(sql, self._pool.settings)
         if self._pool and handling in ("commit", "rollback"):
@@ -220,15 +197,17 @@ class PostgresqlSession(Session):
             if statement.data is not None:
                 self.connection.copy(sql, statement.data)
             elif handling == "alone" and has_word(sql, "concurrently") and not self.pooled:
-                self._run_patiently(sql)
+                with self._timeouts.long_wait():
+                    self.connection.query(sql)
             else:
-                self.connection.query("\n;".join([sql, *self._silence_after(sql, handling, words)]))
+                may_run_code = not is_plain_ddl and handling not in ("begin", "commit", "rollback", "alone")
+                self.connection.query("\n;".join([sql, *self._timeouts.sent_with(sql, may_run_code)]))
         except ServerError:
             # Only the server's own wait was shortened.
-            self._is_split &= not _REFUSES_TO_WAIT.search(sql)
+            self._timeouts.is_wait_short &= not _REFUSES_TO_WAIT.search(sql)
             raise
         if handling in ("begin", "commit", "rollback"):
-            self._prepared, self._is_split = [], False
+            self._prepared, self._timeouts.is_wait_short = [], False
             if self.in_transaction and (opening := self._opening()):
                 self.connection.query("\n;".join(opening))
         elif words.startswith("PREPARE ") and handling == "scoped":
@@ -238,7 +217,7 @@ class PostgresqlSession(Session):
         elif self._pool:
             self._pool.follow(*transaction_step(sql, self.dialect))
         self.may_have_unlocked |= words.startswith(("DO ", "CALL ", "SELECT ", "EXECUTE "))
-        self._keep_limits(sql, words)
+        self._keep_timeouts(sql, words)
 
     def _check_strings(self, sql: str) -> None:
         status = self.connection.driver.info.parameter_status
@@ -249,17 +228,8 @@ class PostgresqlSession(Session):
                 "unsent",
             )
 
-    def _silence_after(self, sql: str, handling: Handling, words: str) -> list[str]:
-        """Where code may lift the limits they go in the same message, since the client may freeze meanwhile."""
-        self._may_lift_limits = self._may_lift_limits or re.search(f"(?i){_LIFTS_LIMITS}", sql) is not None
-        if not self._may_lift_limits:
-            return []
-        is_plain = _PLAIN_DDL.match(words) and not _BEYOND_PLAIN_DDL.search(sql)
-        is_exempt = is_plain or handling in ("begin", "commit", "rollback", "alone")
-        return self._assignments(self._silence_limits()) if self.in_transaction and not is_exempt else []
-
-    def _note_traces(self, sql: str, words: str) -> None:
-        if _PLAIN_DDL.match(words) and not _BEYOND_PLAIN_DDL.search(sql):
+    def _note_traces(self, sql: str, words: str, is_plain_ddl: bool) -> None:
+        if is_plain_ddl:
             self._left.add("nothing lasting")
         else:
             self._left.add("anything" if _BEYOND_RESET.search(sql) else "what RESET undoes")
@@ -269,22 +239,9 @@ class PostgresqlSession(Session):
         if self._pool and self.in_transaction:
             self._pool.is_used = True
 
-    def _keep_limits(self, sql: str, words: str) -> None:
-        """A file may choose its own lock timeout. It cannot let a silent client keep locks, as pg_dump's would."""
-        if not words.startswith(("SET ", "RESET ", "SELECT ", "DO ")):
-            return
-        changes = changes_in(sql) if has_word(sql, "reset") or has_word(sql, "default") else []
-        resets = [each.name for each in changes if each.is_reset and each.scope != "default"]
-        if ALL in resets or "lock_timeout" in resets:
-            self._own_lock_timeout = False
-            self._set_timeouts()
-            if self.in_transaction and (limits := self._local_limits()):
-                self.connection.query("; ".join(limits))
-        elif has_word(sql, "lock_timeout"):
-            self._is_split = False
-            self._own_lock_timeout |= not words.startswith("SET LOCAL ")
-        if any(has_word(sql, name) for name in _SILENCE_LIMITS) and not (self.in_transaction or self.pooled):
-            self.connection.query("; ".join(self._assignments(self._silence_limits())))
+    def _keep_timeouts(self, sql: str, words: str) -> None:
+        if self._timeouts.follow(sql, words):
+            self._name_again()
 
     def _begin(self) -> None:
         self._prepared = []
@@ -292,23 +249,14 @@ class PostgresqlSession(Session):
 
     def _opening(self) -> list[str]:
         """What each transaction starts with."""
-        if not self._pool:
-            return self._local_limits()
-        return [*self._assignments(self._timeouts()), *self._pool.enter(), *self._local_limits()]
-
-    def _local_limits(self) -> list[str]:
-        """They follow the file's settings, which may have changed any of them."""
-        limits = self._silence_limits()
-        if not self._own_lock_timeout and (self._wants_short_waits or self.pooled):
-            limits["lock_timeout"] = self._short_wait if self._wants_short_waits else self.limits.lock_timeout
-        self._is_split = self._wants_short_waits and not self._own_lock_timeout
-        return [f"SET LOCAL {name} = {_milliseconds(seconds)}" for name, seconds in limits.items()]
+        restored = [*self._timeouts.for_pooled_transaction(), *self._pool.enter()] if self._pool else []
+        return [*restored, *self._timeouts.for_transaction()]
 
     def _commit(self) -> None:
         if self._pool:
             self._pool.leave(keeping=True)
         super()._commit()
-        self._prepared, self._is_split = [], False
+        self._prepared, self._timeouts.is_wait_short = [], False
 
     def _roll_back(self) -> None:
         prepared, self._prepared = self._prepared, []
@@ -334,7 +282,8 @@ class PostgresqlSession(Session):
 
     def reset(self, lock: MovableLock) -> None:
         """A new connection takes over after any but plain DDL: RESET misses custom settings and new defaults."""
-        left, self._left, self._own_lock_timeout = self._left, set(), False
+        left, self._left = self._left, set()
+        self._timeouts.file_sets_lock_timeout = False
         self.records.own_identity = None
         if self._pool:
             self._pool.settings.clear()
@@ -347,7 +296,8 @@ class PostgresqlSession(Session):
                 if "anything" in left:
                     self._left = left
                     raise
-            self._set_timeouts()
+            self._timeouts.apply()
+            self._name_again()
 
     def prepare_record(self, lock: MovableLock) -> None:
         if self.connection.driver.info.parameter_status("client_encoding") != "UTF8":
@@ -376,6 +326,11 @@ class PostgresqlSession(Session):
         """Poolers keep this setting for each client, so it is safe behind one."""
         self.application_name = name
         self.connection.query("SET application_name = %s", [name])
+
+    def _name_again(self) -> None:
+        """After a reset, or on a new connection."""
+        if self.application_name:
+            self.name_application(self.application_name)
 
     def drop_tables(self, functions: Collection[str]) -> None:
         """Without CASCADE, so that whatever depends on them from another schema stops it."""
@@ -427,36 +382,3 @@ class PostgresqlSession(Session):
         from tschema.backends.postgresql.client.activity import Activity
 
         return Activity(self.connection.target, self.application_name)
-
-    def _run_patiently(self, sql: str) -> None:
-        """A concurrent build waits for every older transaction, but holds nobody up meanwhile."""
-        ((before,),) = self.connection.query("SHOW lock_timeout")
-        self.connection.query(f"SET lock_timeout = {_milliseconds(self.limits.wait_timeout)}")
-        try:
-            self.connection.query(sql)
-        finally:
-            with suppress(ServerError):
-                self.connection.query("SET lock_timeout = %s", [before])
-
-    def _timeouts(self) -> dict[str, float]:
-        timeouts = dict.fromkeys({"statement_timeout", "transaction_timeout"}.intersection(self._unset or ()), 0.0)
-        if self.limits.statement_timeout is not None:
-            timeouts["statement_timeout"] = self.limits.statement_timeout
-        return timeouts | {"lock_timeout": self.limits.lock_timeout} | self._silence_limits()
-
-    def _silence_limits(self) -> dict[str, float]:
-        return {name: SILENCE_SECONDS for name in _SILENCE_LIMITS if self._attended and name in (self._unset or ())}
-
-    def _assignments(self, timeouts: dict[str, float]) -> list[str]:
-        verb = "SET LOCAL" if self.pooled else "SET"
-        return [f"{verb} {name} = {_milliseconds(seconds)}" for name, seconds in timeouts.items()]
-
-    def _set_timeouts(self) -> None:
-        if not self.pooled:
-            self.connection.query("; ".join(self._assignments(self._timeouts())))
-        if self.application_name:
-            self.name_application(self.application_name)
-
-
-def _milliseconds(seconds: float) -> int:
-    return min(max(round(seconds * 1000), 1), 2**31 - 1) if seconds else 0
