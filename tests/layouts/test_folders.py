@@ -44,6 +44,7 @@ def opened(tmp_path, files, **options):
         ("20240102_b.sql 20240101120000_a.sql 20240103_2_c.sql", "plain", "20240101120000 20240102 20240103.2"),
         ("20240101_a/migration.sql 20240101_a/snapshot.json", "plain", "20240101"),
         ("1_a.up.sql 1_a.down.sql 2_b.sql ../Cargo.toml", "plain", "1 2"),
+        ("1_a.up.sql 1_a.down.sql 2_b.tx.up.sql 2_b.tx.down.sql", "plain", "1 2"),
     ],
 )
 def test_the_layout_and_the_order_come_from_the_files(files, layout, versions, tmp_path):

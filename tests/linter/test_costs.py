@@ -302,6 +302,14 @@ def test_mysql_rewrites_and_blocks_as_said(new_database, thorough):
     assert not wrong
 
 
+def test_mysql_replaces_a_key_that_stands_in_for_a_primary_key_in_place(mysql):
+    schema = "CREATE TABLE t (a int NOT NULL, b int NOT NULL, UNIQUE one (a, b));"
+    script = "ALTER TABLE t CHANGE a c int NOT NULL, DROP INDEX one, ADD UNIQUE one (c, b)"
+    run(mysql, f"{schema} {script}, LOCK = NONE")
+    cost = predicted("mysql", schema, script)
+    assert (cost.blocks, cost.reason) == (None, "replacing the key one, which stands in for a primary key")
+
+
 def test_mysql_adds_a_foreign_key_in_place_only_with_checks_off(mysql):
     schema = "CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE t (id int PRIMARY KEY, z int, KEY (z));"
     script = "SET foreign_key_checks = 0; ALTER TABLE t ADD FOREIGN KEY (z) REFERENCES p (id)"

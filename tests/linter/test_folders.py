@@ -121,6 +121,58 @@ def test_sql_migrate_commits_a_transaction_around_a_file(folder, write, text, se
     assert [(each.rule, "+migrate Up notransaction" in each.fix) for each in judged] == found
 
 
+@pytest.mark.parametrize("dialect", ["postgresql", "sqlite"])
+def test_a_file_that_steps_out_of_a_transaction_shows_that_its_runner_has_one(folder, dialect):
+    def found(text):
+        return [each.name for each in findings(folder("plain", text).folder, dialect, since="1")]
+
+    assert found(f"COMMIT;\nBEGIN;\n{ADD}\nCOMMIT;\nBEGIN;") == found(f"{ADD}\nCOMMIT;\nVACUUM;") == []
+    assert found(f"{ADD}\nCOMMIT;") == found(f"BEGIN;\nCOMMIT;\nCOMMIT;\n{ADD}") == ["unmatched"]
+
+
+def test_bun_has_a_transaction_for_a_file_whose_name_asks_for_one(write):
+    write("db/1_start.tx.up.sql", USERS)
+    path = write("db/2_build.up.sql", f"{ADD.removesuffix(';')}\n--bun:split\n{BUILD}")
+    assert rules(path.parent, since="1") == []
+    path.rename(path.with_name("2_build.tx.up.sql"))
+    assert rules(path.parent, since="1") == ["pg-needs-autocommit"]
+
+
+def test_flyway_runs_nothing_in_a_file_of_mysqls_bare_code_comments(folder):
+    drop = "ALTER TABLE users DROP fax"
+    made = folder("flyway", f"-- Not for H2.\n/*! {drop}; */\n/*! {ADD} */", f"/*!80000 {drop} */;", "/* Nothing. */")
+    found = {each.rule: each for each in findings(made.folder, "mysql", since="1")}
+    assert {rule: str(each.location) for rule, each in found.items()} == {
+        "syntax-error": f"{made.path(2)}:2",
+        "drop-column": f"{made.path(3)}:1",
+    }
+    assert "nothing here runs" in found["syntax-error"].detail
+
+
+@pytest.mark.parametrize(
+    ("dialect", "written", "name"),
+    [
+        ("postgresql", "public.Visits", "visits"),
+        ("postgresql", 'app."Visits"', 'app."Visits"'),
+        ("mysql", "Visits", "Visits"),
+    ],
+)
+def test_a_table_whose_definition_cannot_be_read_is_new_all_the_same(folder, dialect, written, name):
+    text = f"CREATE TABLE {written} (id int,);\nCREATE UNIQUE INDEX one ON {name} (id);\nUPDATE {name} SET id = 1;"
+    found = findings(folder("plain", text).folder, dialect, since="1")
+    assert [each.rule for each in found if each.severity != "note"] == ["syntax-error"]
+
+
+def test_a_table_that_a_block_makes_is_new_under_its_next_name_too(folder):
+    block = """DO $$ BEGIN
+      CREATE TABLE draft (id bigint PRIMARY KEY, day date);
+      ALTER TABLE draft RENAME TO visits;
+      CREATE INDEX ON visits (day);
+    END $$;
+    UPDATE visits SET day = NULL;"""
+    assert rules(folder("plain", block).folder, since="1") == []
+
+
 def test_a_fulltext_index_is_not_taken_for_a_certain_copy(folder):
     add = "ALTER TABLE users ADD FULLTEXT words (fax);"
     drop, copy = "ALTER TABLE users DROP INDEX words;", "ALTER TABLE users FORCE, ALGORITHM=COPY;"

@@ -25,6 +25,10 @@ _OWN_SCHEMA = re.compile(r"""(?i)(["`]?)\$\{flyway:(?:defaultSchema|database)\}\
 _PLACEHOLDER = re.compile(r"\$\{([^{}\s]+)\}")
 #: Flyway takes the delimiter from a later line too, which MySQL's own client does not.
 _SPLIT_DELIMITER = re.compile(r"(?im)^([ \t]*DELIMITER)[ \t]*((?:\r?\n[ \t]*)+)(\S+)(?=[ \t\r]*$)")
+#: A file of nothing but comments, one of which MySQL's own client would run.
+_ONLY_COMMENTS = re.compile(
+    r"((?:\s|--[^\n]*+|/\*(?!!)(?>.*?\*/))*+)(?=/\*!)(?:[\s;]|--[^\n]*+|/\*(?!![0-9]{5})(?>.*?\*/))++", re.DOTALL
+)
 _PROPERTY = re.compile(r"^[ \t]*(\w+)[ \t]*[=:][ \t]*(.*?)[ \t\r]*$", re.MULTILINE)
 _COMPARISON = re.compile(r"([\w.-]*)\s*([=!])=\s*([\w.-]*)")
 _SOURCES = (("java", ".java"), ("kotlin", ".kt"), ("java", ".kt"))
@@ -139,10 +143,14 @@ class FlywayFolder(ToolFolder):
         if options.get("placeholderReplacement", "").lower() != "false":
             text = _OWN_SCHEMA.sub("", self._replaced(text, script))
             unset = tuple(dict.fromkeys(found[0] for found in _PLACEHOLDER.finditer(text)))
+        file, fault = self.path / script.name, None
         if dialect == "mysql":
             text = _SPLIT_DELIMITER.sub(r"\1 \3\2", text)
+            if hidden := _ONLY_COMMENTS.fullmatch(text):
+                problem = "Flyway takes /*! with no version after it for a comment, so nothing here runs"
+                text, fault = "", FileError(problem, str(file), hidden[1].count("\n") + 1)
         stated = options.get("executeInTransaction")
-        yield Part(self.path / script.name, text, dialect, is_true(stated) if stated else None, unset)
+        yield Part(file, text, dialect, is_true(stated) if stated else None, unset, fault)
 
     def matches(self, script: Script, checksum: str) -> bool:
         """The sum of a repeatable migration is taken with its placeholders replaced."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from tschema.errors import FileError
 from tschema.model.statement import Statement
 from tschema.syntax.splitter import split
 
@@ -19,10 +20,14 @@ class Part:
     transaction: bool | None = None
     #: The placeholders that have no value, as they still stand in the text.
     unset: tuple[str, ...] = ()
+    #: Why the rest of the file, after the text, does not run.
+    fault: FileError | None = None
 
     def statements(self) -> Iterator[Statement]:
         """At text that cannot be split it raises FileError, after yielding all before it."""
-        return split(self.text, self.dialect, str(self.file), to_check=True)
+        yield from split(self.text, self.dialect, str(self.file), to_check=True)
+        if self.fault:
+            raise self.fault
 
     def unset_in(self, sql: str) -> list[str]:
         return [placeholder for placeholder in self.unset if placeholder in sql]

@@ -28,12 +28,16 @@ _DOWN = re.compile(
 )
 #: With no `-- Up` before it, `-- Down` may be any comment.
 _UP, _BARE_DOWN = (re.compile(rf"(?im)^--[ \t]*{word}[ \t\r]*$") for word in ("up", "down"))
-_STATEMENT_END = re.compile(r"--> statement-breakpoint|^--[ \t]*\+migrate[ \t]+StatementEnd\b.*", re.MULTILINE)
+_STATEMENT_END = re.compile(
+    r"--> statement-breakpoint|^--bun:split\b|^--[ \t]*\+migrate[ \t]+StatementEnd\b.*", re.MULTILINE
+)
 _NO_TRANSACTION = re.compile(
     r"^--[ \t]*(?:no-transaction|atlas:txmode[ \t]+none|\+migrate[ \t]+Up[ \t]+notransaction|-- tern: disable-tx)\b",
     re.MULTILINE,
 )
 SQL_MIGRATE = re.compile(r"^--[ \t]*\+migrate[ \t]+Up\b", re.MULTILINE)
+#: Bun names its files as golang-migrate does, and runs only these in a transaction.
+BUN_TRANSACTION = ".tx.up.sql"
 JOURNAL = "meta/_journal.json"
 _DIALECTS = {"postgresql": "postgresql", "pg": "postgresql", "mysql": "mysql", "sqlite": "sqlite", "turso": "sqlite"}
 
@@ -140,6 +144,7 @@ class PlainFolder(ToolFolder):
         # So does sql-migrate, but other runners borrow its marker, and the setting may say so.
         if self.settings.transaction is None and SQL_MIGRATE.search(text):
             usual = True
+        usual = script.name.endswith(BUN_TRANSACTION) or usual
         transaction = False if is_bare or _NO_TRANSACTION.search(text) else usual
         if (up := _UP.search(text)) and (down := _BARE_DOWN.search(text, up.end())):
             text = text[: down.start()]

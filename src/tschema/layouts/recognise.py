@@ -9,7 +9,7 @@ from tschema.files import decode
 from tschema.layouts import dbmate, goose, prisma
 from tschema.layouts.flyway import FlywayFolder
 from tschema.layouts.golang_migrate import GolangMigrateFolder
-from tschema.layouts.plain import PlainFolder
+from tschema.layouts.plain import BUN_TRANSACTION, PlainFolder
 from tschema.layouts.settings import FolderSettings
 from tschema.layouts.tool import ToolFolder
 from tschema.model.wording import listed
@@ -56,7 +56,7 @@ def layout_of(folder: Path, names: Collection[str], read: Callable[[str], str]) 
     # Other runners take these names too. Only Prisma leaves a lock file, and Drizzle keeps a snapshot beside each.
     if "prisma" in shown and prisma.LOCK_FILE not in names and any(name.endswith("/snapshot.json") for name in names):
         shown["plain"] = shown.pop("prisma")
-    if "golang-migrate" in shown and _is_in_crate(folder):
+    if "golang-migrate" in shown and (_is_in_crate(folder) or any(name.endswith(BUN_TRANSACTION) for name in names)):
         shown["plain"] = shown.pop("golang-migrate")
     if len(shown) > 1:
         kinds = listed([f"{layout} ({name})" for layout, name in shown.items()])

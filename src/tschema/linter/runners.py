@@ -178,10 +178,18 @@ def wrapping_of(folder: ToolFolder, part: Part) -> Wrapping:
         return Wrapping.THROUGHOUT
     if layout == "flyway" and part.transaction is None and any(_is_set_apart(part)):
         return Wrapping.NONE
+    if layout == "plain" and asked is None and _steps_out(part):
+        return stated_wrapping(part.dialect, True)
     usual = layout in ("flyway", "goose", "dbmate") or (layout, part.dialect) == ("golang-migrate", "sqlite")
     # Nothing puts a transaction around a string of one statement.
     is_bare = is_one_string and not usual
     return stated_wrapping(part.dialect, not is_bare and (usual if asked is None else asked))
+
+
+def _steps_out(part: Part) -> bool:
+    """A file that commits before any BEGIN, and then goes on, is written for a runner that has begun."""
+    verbs = [opening.partition(" ")[0] for opening in _openings(part)] if has_word(part.text, "commit") else []
+    return next((verb for verb in verbs[:-1] if verb in ("BEGIN", "START", "COMMIT")), None) == "COMMIT"
 
 
 def is_mixed(folder: ToolFolder, part: Part) -> bool:

@@ -13,13 +13,20 @@ from tschema.syntax.lexer import SyntaxProblem, tokenize
 
 
 def created_table(statement: str, dialect: str) -> str | None:
-    """Returns the name in CREATE TABLE, of a temporary table too."""
+    """Returns the name in CREATE TABLE as the model would have it, of a temporary table too."""
     if statement[:6].upper() != "CREATE":
         return None
     with suppress(SyntaxProblem):
-        tokens = islice(tokenize(statement, dialect), 1, 8)
+        tokens = islice(tokenize(statement, dialect), 1, 10)
         words = [token for token in tokens if token.key not in ("TEMP", "TEMPORARY", "IF", "NOT", "EXISTS")]
-        return words[1].value if len(words) > 1 and words[0].key == "TABLE" else None
+        if len(words) < 2 or words[0].key != "TABLE":
+            return None
+        parts = words[1:4:2] if [token.text for token in words[2:3]] == ["."] else words[1:2]
+        if dialect != "postgresql":
+            return parts[-1].value
+        return ".".join(each.value.lower() if each.kind == "word" else each.value for each in parts).removeprefix(
+            "public."
+        )
     return None
 
 
@@ -36,11 +43,11 @@ class Created:
                 self._follow_table(action)
             elif action.kind:
                 self._follow_part(action)
-            elif action.verb == "other":
-                # The model holds no temporary table.
-                temporary = created_table(statement.sql, schema.dialect)
-                if temporary and temporary not in schema.tables:
-                    self.tables.add(temporary)
+            elif action.verb in ("other", "opaque"):
+                # The model holds no temporary table, nor one whose definition could not be read.
+                unknown = created_table(statement.sql, schema.dialect)
+                if unknown and unknown not in schema.tables:
+                    self.tables.add(unknown)
 
     def _follow_table(self, action: Action) -> None:
         name = action.table or action.name or ""

@@ -79,7 +79,11 @@ class Trace:
                     made[action.table] = action
             elif is_whole and action.verb in ("drop", "rename"):
                 first = made.pop(action.table)
-                kept = [each for each in kept if each is not first] if action.verb == "drop" else [*kept, action]
+                kept = [each for each in kept if each is not first]
+                if action.verb == "rename":
+                    name = action.after.name if action.after else action.options.get("to")
+                    made[name] = replace(first, table=name, name=name, after=action.after)
+                    kept.append(made[name])
         return [Action("other", flags=frozenset({"followed"})) if self.keeps_objects else Action("opaque"), *kept]
 
 

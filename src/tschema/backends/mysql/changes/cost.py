@@ -262,14 +262,19 @@ def _add_index(action: Action, index: Index, statement: list[Action], table: Tab
 
 
 def _drop_index(action: Action, statement: list[Action], table: Table) -> _Clause:
-    if (action.name or "").upper() != "PRIMARY" and not ((key := _stand_in_key(table)) and key.name == action.name):
+    is_primary = (action.name or "").upper() == "PRIMARY"
+    if not is_primary and not ((key := _stand_in_key(table)) and key.name == action.name):
         return _Clause(action, _Work.METADATA, f"dropping the index {action.name}")
     # A unique key on NOT NULL columns can take the primary key's place as the order in which rows are stored.
     added = (other.after for other in statement if other.verb == "create" and isinstance(other.after, Index))
     required = {name for name, column in table.columns.items() if not column.nullable}
+    for other in statement:
+        if isinstance(other.after, Column):
+            (required.discard if other.after.nullable else required.add)(other.after.name)
+    what = "the primary key" if is_primary else f"the key {action.name}, which stands in for a primary key"
     if any(index.constraint == "primary" or (index.unique and required >= set(index.columns)) for index in added):
-        return _Clause(action, _Work.REBUILD, "replacing the primary key")
-    return _Clause(action, _Work.COPY, "dropping the primary key")
+        return _Clause(action, _Work.REBUILD, f"replacing {what}")
+    return _Clause(action, _Work.COPY, f"dropping {what}")
 
 
 def _stand_in_key(table: Table) -> Index | None:
