@@ -68,10 +68,11 @@ class Ledger:
 
     `rate` bounds the transactions a second of all of them; None is as fast as they can, and it may be set meanwhile.
     The last two now and then stay in a transaction for up to `long_seconds`, before their first write or after it.
+    The share `reads` of the transactions reads the table first, for which MySQL may end them while a lock is awaited.
     """
 
-    def __init__(self, database, shape=None, *, writers=4, rate=60, long_seconds=0.5, levels=LEVELS, seed=0):
-        self.database, self.shape, self.rate = database, shape or Shape(), rate
+    def __init__(self, database, shape=None, *, writers=4, rate=60, long_seconds=0.5, levels=LEVELS, seed=0, reads=0):
+        self.database, self.shape, self.rate, self.reads = database, shape or Shape(), rate, reads
         #: The server's code and message for each error.
         self.errors = []
         #: The statements that found another number of rows than they had to.
@@ -200,6 +201,8 @@ class _Writer:
             self._send("START TRANSACTION" + " WITH CONSISTENT SNAPSHOT" * (self._level == LEVELS[1]))
         else:
             self._send(f"BEGIN ISOLATION LEVEL {self._level}; SELECT 1")
+        if chance.random() < self._ledger.reads:
+            self._send(f"SELECT 1 FROM {self._shape.table} LIMIT 1")
         statements = chance.choice((1, 1, 1, 2, 4)) + is_long
         pause_before = chance.randrange(statements) if is_long else None
         for number in range(statements):

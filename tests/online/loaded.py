@@ -1,6 +1,7 @@
 """A table of either backend for the ledger's writers, its upgrade, and what must hold afterwards."""
 
 import os
+from collections import Counter
 from contextlib import contextmanager
 from functools import partial
 
@@ -44,7 +45,9 @@ class Upgrade:
         self.events = []
         self.run(version="1.0")
         database.execute("ANALYZE t" if database.backend == "postgresql" else "ANALYZE TABLE t")
-        self.ledger = partial(Ledger, database, rate=80, long_seconds=0.25, seed=os.environ["TSCHEMA_TEST_SEED"])
+        self.ledger = partial(
+            Ledger, database, rate=80, long_seconds=0.25, reads=0.3, seed=os.environ["TSCHEMA_TEST_SEED"]
+        )
 
     def edit(self, change):
         self.versions = write_versions(self._folder, {"1.0": self._setup, "1.1": [change]})
@@ -68,7 +71,8 @@ class Upgrade:
     def assert_at(self, version, ledger=None, allowed=()):
         """The schema is that version's, nothing else is left, and the writers have lost nothing."""
         if ledger:
-            print(f"{len(ledger.commits)} commits, {len(ledger.errors)} errors, waits to {ledger.longest_wait:.2f} s")
+            errors = dict(Counter(code for code, _ in ledger.errors))
+            print(f"{len(ledger.commits)} commits, errors {errors}, waits to {ledger.longest_wait:.2f} s")
             ledger.assert_sound((*ALLOWED[self.database.backend], *allowed))
         assert recorded(self.database) == version
         assert self.helpers() == []
