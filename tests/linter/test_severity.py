@@ -26,12 +26,14 @@ GIVEN = {
     M: TABLES,
     S: TABLES + """
         CREATE VIRTUAL TABLE own USING fts5(line);
+        CREATE TABLE words (id int NOT NULL PRIMARY KEY, word text NOT NULL);
         CREATE TABLE w (id int); CREATE TRIGGER touch AFTER UPDATE ON w BEGIN DELETE FROM w; END;
         CREATE TRIGGER feed AFTER INSERT ON t BEGIN INSERT INTO own VALUES (new.b); END;""",
 }  # fmt: skip
 UNIQUE = "CREATE UNIQUE INDEX i ON t ({})".format
 REQUIRE = "ALTER TABLE t ALTER {} SET NOT NULL".format
 NEW_KEY = "ALTER TABLE {0} ADD x int; ALTER TABLE {0} ADD FOREIGN KEY (x) REFERENCES p".format
+FILL = "UPDATE {}; ALTER TABLE t MODIFY a int NOT NULL".format
 REQUIRED = "ALTER TABLE t ADD x int NOT NULL"
 REBUILD = (
     "CREATE TABLE n (id int NOT NULL PRIMARY KEY{}); INSERT INTO n SELECT id{} FROM log; DROP TABLE log; "
@@ -40,6 +42,10 @@ REBUILD = (
 COPY = (
     "CREATE TABLE n (id int NOT NULL PRIMARY KEY, line text); {} INTO n SELECT {}; DROP TABLE log; "
     "ALTER TABLE n RENAME TO log"
+).format
+WORDS = (
+    "CREATE TABLE n (id int NOT NULL PRIMARY KEY, {}); INSERT INTO n SELECT id{} FROM words; DROP TABLE words; "
+    "ALTER TABLE n RENAME TO words"
 ).format
 PARENT = (
     "CREATE TABLE n (id int NOT NULL PRIMARY KEY, label varchar(9)); INSERT INTO n SELECT * FROM p; DROP TABLE p; "
@@ -85,6 +91,8 @@ MIGRATIONS = {
         (P, f"ALTER TABLE t DROP CONSTRAINT uq; {UNIQUE('u, a')}", "warning"),
         (P, f"ALTER TABLE t DROP CONSTRAINT uq; {UNIQUE('u, n')} WHERE a > 0", "warning"),
         (P, "ALTER TABLE t ALTER n DROP NOT NULL", "note"),
+        (S, WORDS("word text", ", word"), "note"),
+        (S, WORDS("word text, x int", ", word, 0"), "warning"),
         (P, f"ALTER TABLE t DROP CONSTRAINT uq; {UNIQUE('u, id')}", "warning"),
         (P, "ALTER TABLE t DROP CONSTRAINT fk, ADD FOREIGN KEY (a) REFERENCES p", "warning"),
     ],
@@ -128,7 +136,29 @@ MIGRATIONS = {
     "set-not-null": [
         (P, f"ALTER TABLE t ADD x int; UPDATE t SET x = a; {REQUIRE('x')}", "warning"),
         (P, f"{REQUIRE('a')}, ALTER b SET NOT NULL", "warning note"),
-        (M, "UPDATE t SET a = 0 WHERE id = 1; ALTER TABLE t MODIFY a int NOT NULL", "warning"),
+        (P, f"BEGIN; ALTER TABLE t ADD x int; UPDATE t SET x = n; {REQUIRE('x')}; COMMIT", "note"),
+        (P, f"BEGIN; ALTER TABLE t ADD x int; UPDATE t SET x = a; {REQUIRE('x')}; COMMIT", "warning"),
+        (P, f"BEGIN; UPDATE t SET b = ''; {REQUIRE('b')}, ALTER b TYPE text USING nullif(b, ''); COMMIT", "warning"),
+        (P, f"BEGIN; UPDATE ONLY t SET a = 1; {REQUIRE('a')}; COMMIT", "warning"),
+        (P, f"BEGIN; UPDATE t SET a = 1, b = '' FROM p; {REQUIRE('a')}; COMMIT", "warning"),
+        (P, f"BEGIN; UPDATE t SET a = 1::int + u; {REQUIRE('a')}; COMMIT", "warning"),
+        (P, f"BEGIN; UPDATE t SET a = 0 WHERE a IS NULL; {REQUIRE('a')}; COMMIT", "warning"),
+        (P, f"UPDATE t SET a = 0; {REQUIRE('a')}", "warning"),
+        (M, FILL("t SET a = 0 WHERE a IS NULL"), "note"),
+        (M, FILL("t SET b = '', `a` = coalesce(a, u, -1); UPDATE t SET d = NULL"), "note"),
+        (M, "ALTER TABLE t ADD x int DEFAULT 5; ALTER TABLE t MODIFY x int NOT NULL", "note"),
+        (M, "ALTER TABLE t ADD x int DEFAULT NULL; ALTER TABLE t MODIFY x int NOT NULL", "warning"),
+        (M, FILL("t SET a = 0 WHERE id = 1"), "warning"),
+        (M, FILL("t SET a = 0 WHERE u IS NULL"), "warning"),
+        (M, FILL("t SET a = 0 WHERE a IS NULL AND n > 0"), "warning"),
+        (M, FILL("t SET a = 0 WHERE a IS NULL LIMIT 9"), "warning"),
+        (M, FILL("t SET a = coalesce(a, u)"), "warning"),
+        (M, FILL("t SET a = coalesce(a, 1) + u"), "warning"),
+        (M, FILL("IGNORE t SET a = 0"), "warning"),
+        (M, FILL("t, p SET a = 0"), "warning"),
+        (M, FILL("t SET a = 0; UPDATE t SET a = NULL WHERE id = 1"), "warning"),
+        (M, FILL("t SET a = 0; INSERT INTO t (id) VALUES (1)"), "warning"),
+        (M, "ALTER TABLE t MODIFY n int NULL; " + FILL("t SET a = n"), "warning"),
         (S, REBUILD(", line text NOT NULL", ", coalesce(line, '')"), "note"),
         (S, REBUILD(", line text NOT NULL", ", coalesce(line, NULL)"), "warning"),
         (S, REBUILD(", line text NOT NULL, x int", ", line, coalesce(id, 0)"), "warning"),
@@ -190,6 +220,9 @@ MIGRATIONS = {
     "mysql-blocking-alter": [(M, "ALTER TABLE t MODIFY a bigint, ADD CHECK (n > 0)", "note")],
     "mysql-silent-loss": [
         (M, "ALTER TABLE t MODIFY n int NOT NULL", "warning"),
+        (M, "ALTER TABLE t MODIFY n int DEFAULT 1", "note"),
+        (M, "ALTER TABLE t MODIFY n bigint DEFAULT 1", "warning"),
+        (M, "ALTER TABLE t CHANGE n x int DEFAULT 1", "warning"),
         (M, "ALTER TABLE t MODIFY n int; ALTER TABLE t DROP n", "note"),
         (M, "CREATE TABLE n (x int REFERENCES p (id), FOREIGN KEY (x) REFERENCES p (id))", ""),
         (M, "CREATE TABLE n (x int REFERENCES p (id), y int, FOREIGN KEY (y) REFERENCES p (id))", "warning"),
@@ -409,6 +442,33 @@ DESIGNS = {
 )
 def test_designs(lint, rule, dialect, schema, expected):
     assert severities(lint(dialect, schema, select=[rule])) == expected
+
+
+def test_a_migrations_new_keys_share_a_warning_that_has_all_their_indexes(lint):
+    script = "CREATE TABLE a (id int PRIMARY KEY, x int NOT NULL REFERENCES p,\ny int NOT NULL REFERENCES log);\n"
+    script += "ALTER TABLE log ADD x int NOT NULL DEFAULT 1 REFERENCES p"
+    findings = lint(P, script, given=GIVEN[P], select=["fk-index"]).findings
+    assert [(each.severity, each.subject, each.sql) for each in findings] == [
+        ("warning", "a (x)", "CREATE INDEX ON a (x);\nCREATE INDEX ON a (y);"),
+        ("warning", "log (x)", "CREATE INDEX CONCURRENTLY log_x_idx ON log (x);"),
+        ("note", "a (y)", None),
+    ]
+    assert findings[0].detail.endswith("Likewise, as notes: a.y (line 2).")
+    assert severities(lint(P, TABLES + script, select=["fk-index"])) == "warning warning warning warning"
+
+
+@pytest.mark.parametrize(
+    ("dialect", "script", "words"),
+    [
+        (P, f"ALTER TABLE t DROP CONSTRAINT uq; {UNIQUE('u, n')}", "a plain ON CONFLICT (u) fails"),
+        (P, f"ALTER TABLE t DROP CONSTRAINT uq; {UNIQUE('u')} WHERE a > 0", "a plain ON CONFLICT (u) fails"),
+        (M, "ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (id, n)", "lets (id) repeat"),
+        (P, f"ALTER TABLE t DROP CONSTRAINT uq; {UNIQUE('a')}", None),
+    ],
+)
+def test_a_wider_key_is_told_what_it_breaks(lint, dialect, script, words):
+    (finding,) = lint(dialect, script, given=GIVEN[dialect], select=["drop-constraint"]).findings
+    assert words in finding.detail if words else finding.detail.endswith("is dropped.")
 
 
 def test_a_configured_severity_outranks_a_note(lint):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tschema.linter.finding import Finding
+from tschema.linter.wording import columns_of
 from tschema.model.wording import listed
 
 
@@ -16,16 +17,23 @@ def without_repeats(findings: Sequence[Finding]) -> list[Finding]:
     for finding in findings:
         if finding.series and finding.severity == "warning" and finding.location:
             series[finding.rule, finding.location.file, finding.series].append(finding)
-    changed = {}
+    changed: dict[str, Finding] = {}
     for first, *others in series.values():
         if others:
             also = listed(_mention(first, other) for other in others)
-            changed[first.id] = replace(first, detail=f"{first.detail} Likewise, as notes: {also}.")
-            changed |= {other.id: replace(other, severity="note") for other in others}
+            warning = replace(first, detail=f"{first.detail} Likewise, as notes: {also}.")
+            notes = [replace(other, severity="note") for other in others]
+            if first.version is None:
+                # A design finding's SQL is added to the file, and replaces no statement: so it can be pasted as one.
+                warning = replace(warning, sql="\n".join(each.sql for each in (first, *others) if each.sql) or None)
+                notes = [replace(note, sql=None) for note in notes]
+            changed |= {each.id: each for each in (warning, *notes)}
     return [changed.get(finding.id, finding) for finding in findings]
 
 
 def _mention(first: Finding, other: Finding) -> str:
     if other.location and other.location != first.location:
-        return f"{other.table} (line {other.location.line})"
+        return (
+            f"{columns_of(other.table, other.columns) if other.columns else other.table} (line {other.location.line})"
+        )
     return ", ".join(other.columns) or other.name or other.subject

@@ -16,7 +16,18 @@ from tschema.linter.rules import (
     security,
     server_types,
 )
-from tschema.linter.rules.migration import blocking, losses, mysql, objects, postgresql, rows, running, sqlite
+from tschema.linter.rules.migration import (
+    blocking,
+    guarantees,
+    losses,
+    mysql,
+    nulls,
+    objects,
+    postgresql,
+    rows,
+    running,
+    sqlite,
+)
 from tschema.linter.rules.migration import cassandra as cassandra_changes
 
 _IN_ORDER = (
@@ -74,11 +85,11 @@ _IN_ORDER = (
     losses.drop_column,
     objects.drop_object,
     losses.rename_object,
-    losses.drop_constraint,
-    losses.index_replaced_late,
+    guarantees.drop_constraint,
+    guarantees.index_replaced_late,
     rows.add_required_column,
     rows.add_unique,
-    rows.set_not_null,
+    nulls.set_not_null,
     rows.column_type_change,
     rows.unbounded_write,
     running.transaction_control,

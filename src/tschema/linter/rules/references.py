@@ -45,7 +45,7 @@ _KINDS = re.compile(r"(^|[_.])(kinds?|types?|status(es)?|currenc(y|ies)|countr(y
 def fk_index(subject: Subject) -> Iterator[Problem]:
     """No index starts with a foreign key's columns. It is a note if an index starts with one of several, or the
     table can hold only one row. So it is if the key has no ON DELETE action, and records who did something, has a
-    partial index or refers to a list of values."""
+    partial index or refers to a list of values. The keys of the tables that one migration creates share a warning."""
     seen = set()
     for table, key in subject.foreign_keys:
         if (table.name, frozenset(key.columns)) in seen or _is_indexed(subject, table, key.columns):
@@ -54,7 +54,9 @@ def fk_index(subject: Subject) -> Iterator[Problem]:
         detail = f"{columns_of(table.name, key.columns)} refers to {key.parent}, and no index starts with it."
         if partial := _starting_with(table, key.columns):
             detail = f"{detail.removesuffix('.')} but {partial.name}, which cannot serve every look-up."
-        problem = Problem(detail, table.name, key.columns, location=key.location, sql=_index_sql(subject, table, key))
+        series = "new tables" if table.name in subject.suggest.empty else None
+        sql = _index_sql(subject, table, key)
+        problem = Problem(detail, table.name, key.columns, location=key.location, sql=sql, series=series)
         yield softened(problem, _can_go_without(subject, table, key))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tschema.linter.rule import MYSQL, POSTGRESQL, Example, Problem, Rule
-from tschema.linter.rules.migration import mysql, postgresql, rows
+from tschema.linter.rules.migration import mysql, nulls, postgresql, rows
 from tschema.linter.rules.migration.groundwork import is_on_parent, long_lock
 from tschema.linter.steps import Step
 from tschema.linter.wording import causes
@@ -12,7 +12,7 @@ from tschema.model.wording import listed
 
 #: They are asked even if they are switched off, so that what a project has chosen not to see does not come back here.
 _PARTICULAR = (
-    rows.set_not_null,
+    nulls.set_not_null,
     rows.column_type_change,
     rows.unbounded_write,
     postgresql.pg_blocking_index,

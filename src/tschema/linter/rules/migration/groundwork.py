@@ -1,6 +1,6 @@
 """What a change has done before a statement to make it safe.
 
-An earlier copy, backfill or clean-up never counts: only the rows could tell whether it reached them all.
+An earlier copy or clean-up never counts: only the rows could tell whether it reached them all.
 """
 
 from collections.abc import Callable, Iterable, Iterator

@@ -1,6 +1,7 @@
 """MySQL's table copies, and what its ALTER TABLE drops without a word."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tschema.linter.column_types import FIXED_TEXT, VARYING_TEXT, base_type
 from tschema.linter.rule import MYSQL, Example, Problem, Rule
@@ -120,7 +121,8 @@ def mysql_enum_change(step: Step) -> Iterator[Problem]:
 )
 def mysql_silent_loss(step: Step) -> Iterator[Problem]:
     """MODIFY or CHANGE leaves out a column's NOT NULL, default, AUTO_INCREMENT, ON UPDATE or collation, or a
-    column's definition holds REFERENCES. It is a note if the version goes on to drop the column."""
+    column's definition holds REFERENCES. It is a note if the version goes on to drop the column, or if
+    allowing NULL is all that changes."""
     for action in step.actions:
         if "inline_references" in action.flags and _lacks_a_key(step, action):
             columns = (action.name or "",) if action.kind == "column" else ()
@@ -143,7 +145,9 @@ def mysql_silent_loss(step: Step) -> Iterator[Problem]:
             problem = Problem(f"{action.table}.{old.name} loses {listed(lost)}.", action.table, (old.name,))
             later = ((other.verb, other.kind, other.name) for other in step.later(action.table))
             goes = ("drop", "column", new.name) in later
-            yield softened(problem, "The version goes on to drop the column." if goes else None)
+            problem = softened(problem, "The version goes on to drop the column." if goes else None)
+            is_purpose = lost == ["NOT NULL"] and replace(old, nullable=True) == new
+            yield softened(problem, "Nothing else about it changes, so that is the purpose." if is_purpose else None)
 
 
 def _lacks_a_key(step: Step, action: Action) -> bool:

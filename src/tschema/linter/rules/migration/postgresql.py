@@ -162,19 +162,25 @@ def pg_validating_constraint(step: Step) -> Iterator[Problem]:
                 )
         elif action.kind == "check" or not step.table(action.table).partition_by or (_major_version(step) or 0) >= 18:
             detail = f"{about} is checked against every row, which blocks {cost.blocks}."
-            is_new = isinstance(action.after, ForeignKey) and _has_new_column(step, action.table, action.after)
-            if is_new:
-                detail += " Its column is new, but the server still reads the whole table."
-            series = "keys on new columns" if is_new else None
-            yield Problem(detail, action.table, name=action.name, sql=step.safe_sql, series=series)
+            surprise = _read_all_the_same(step, action)
+            series = "keys that come with another change" if surprise else None
+            yield Problem(detail + surprise, action.table, name=action.name, sql=step.safe_sql, series=series)
     for action in step.doing("alter", "type"):
         if step.is_slow(action):
             detail = f"Every column of the domain {action.name} is checked, which blocks writes to its table."
             yield Problem(detail, name=action.name, fix=_FOR_A_DOMAIN)
 
 
-def _has_new_column(step: Step, table: str | None, key: ForeignKey) -> bool:
-    return any(added_column(step, table, name) for name in key.columns)
+def _read_all_the_same(step: Step, action: Action) -> str:
+    """Says why a foreign key seems to need no check, if it does."""
+    key, first = action.after, step.start.tables.get(action.table or "")
+    if not isinstance(key, ForeignKey):
+        return ""
+    if any(added_column(step, action.table, name) for name in key.columns):
+        return " Its column is new, but the server still reads the whole table."
+    if first and any((old.columns, old.parent) == (key.columns, key.parent) for old in first.foreign_keys.values()):
+        return f" The table had such a key already, but the server joins it to {key.parent} again, and locks that too."
+    return ""
 
 
 def _adds(other: Action, action: Action) -> bool:

@@ -15,10 +15,6 @@ from tschema.linter.wording import columns_of
 from tschema.model.action import Action
 from tschema.model.table import Column, Index, Table
 
-_PROVE_FIRST = (
-    "Fill in the NULLs. Then add CHECK (column IS NOT NULL) NOT VALID and validate it in a later transaction, "
-    "which blocks nothing; SET NOT NULL then needs no scan."
-)
 #: A default that gives each row a value of its own.
 _RANDOM_UUID = re.compile(r"(\w+\.)?(gen_random_uuid|uuid_generate_v4|uuidv4|uuidv7)\(\)(::text)?", re.IGNORECASE)
 _ZONED = {"timestamp without time zone", "timestamp with time zone"}
@@ -163,63 +159,6 @@ def _duplicates_sql(step: Step, table: str, index: Index) -> str | None:
 
 
 @Rule(
-    "set-not-null",
-    "Column becomes NOT NULL",
-    SQL,
-    "warning",
-    why="One NULL fails the migration, and the server goes through every row to find out. PostgreSQL blocks reads and "
-    "writes meanwhile.",
-    fix="Fill in the NULLs first, and release code that no longer writes any.",
-    quiet="On PostgreSQL, a validated CHECK says that the column IS NOT NULL, and the statement does not drop it.",
-    example=Example(
-        "ALTER TABLE people ALTER name SET NOT NULL;",
-        "ALTER TABLE people ADD CONSTRAINT named CHECK (name IS NOT NULL) NOT VALID;\n"
-        "ALTER TABLE people VALIDATE CONSTRAINT named;\nALTER TABLE people ALTER name SET NOT NULL;",
-        PEOPLE,
-    ),
-    group="migration",
-)
-@unless_empty
-def set_not_null(step: Step) -> Iterator[Problem]:
-    """A nullable column is made NOT NULL, also by a new primary key or by a SQLite rebuild. It is a note for
-    a rebuild that copies the column as `coalesce(column, constant)`."""
-    fix = _PROVE_FIRST if step.dialect == "postgresql" else None
-    problems = (
-        softened(
-            Problem(f"{table}.{name} becomes NOT NULL.", table, (name,), fix=fix, sql=step.safe_sql),
-            _filled(step, name),
-        )
-        for table, name in dict.fromkeys(_newly_required(step))
-        if not (step.dialect == "postgresql" and _is_proven(step, table, name))
-    )
-    return once_for_statement(step, problems)
-
-
-def _filled(step: Step, column: str) -> str | None:
-    return "The copy fills in its NULLs." if step.rebuild and step.rebuild.fills(column) else None
-
-
-def _newly_required(step: Step) -> Iterator[tuple[str | None, str]]:
-    for action in step.risky:
-        old, new = action.before, action.after
-        if (action.verb, action.kind) == ("alter", "column") and "not_valid" not in action.flags:
-            known = isinstance(old, Column) and isinstance(new, Column)
-            if _tightens(old, new) if known else step.says(action, "SET NOT NULL"):
-                yield action.table, action.name or ""
-        elif action.verb == "create" and isinstance(new, Index) and new.constraint == "primary":
-            columns = step.table(action.table).columns
-            yield from ((action.table, name) for name in new.columns if name in columns and columns[name].nullable)
-    if rebuild := step.rebuild:
-        for name, column in rebuild.old.columns.items():
-            if _tightens(column, rebuild.new.columns.get(name)) and name not in rebuild.old.primary_key:
-                yield rebuild.new.name, name
-
-
-def _tightens(old: object, new: object) -> bool:
-    return isinstance(old, Column) and isinstance(new, Column) and old.nullable and not new.nullable
-
-
-@Rule(
     "column-type-change",
     "Type change rewrites the table",
     POSTGRESQL + MYSQL,
@@ -280,11 +219,6 @@ def _rewritten_if(step: Step, action: Action, old: Column, new: Column) -> str:
         is_stated = new.collation or step.table(action.table).options.get("collation") or step.before.live
         return f", since it passes 255 bytes{'' if is_stated else ' in utf8mb4'}"
     return ""
-
-
-def _is_proven(step: Step, table: str | None, column: str) -> bool:
-    changes = (action for action in step.doing("alter", "column") if (action.table, action.name) == (table, column))
-    return not any(step.is_slow(action) and not changes_type(step, action) for action in changes)
 
 
 def changes_type(step: Step, action: Action) -> bool:

@@ -1,0 +1,117 @@
+"""Columns that become NOT NULL, and whether the version has shown that they hold none."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tschema.linter.fills import fills_nulls, is_never_null
+from tschema.linter.rule import SQL, Example, Problem, Rule
+from tschema.linter.rules.migration import PEOPLE
+from tschema.linter.rules.migration.groundwork import unless_empty
+from tschema.linter.rules.migration.rows import changes_type
+from tschema.linter.rules.softening import once_for_statement, softened
+from tschema.linter.steps import Step
+from tschema.model.action import Action
+from tschema.model.table import Column, Index
+
+_PROVE_FIRST = (
+    "Add CHECK (column IS NOT NULL) NOT VALID and validate it in a later transaction, "
+    "which blocks nothing; SET NOT NULL then needs no scan."
+)
+
+
+@Rule(
+    "set-not-null",
+    "Column becomes NOT NULL",
+    SQL,
+    "warning",
+    why="One NULL fails the migration, and the server goes through every row to find out. PostgreSQL blocks reads and "
+    "writes meanwhile.",
+    fix="Fill in the NULLs first, and release code that no longer writes any.",
+    quiet="On PostgreSQL, a validated CHECK says that the column IS NOT NULL, and the statement does not drop it.",
+    example=Example(
+        "ALTER TABLE people ALTER name SET NOT NULL;",
+        "ALTER TABLE people ADD CONSTRAINT named CHECK (name IS NOT NULL) NOT VALID;\n"
+        "ALTER TABLE people VALIDATE CONSTRAINT named;\nALTER TABLE people ALTER name SET NOT NULL;",
+        PEOPLE,
+    ),
+    group="migration",
+)
+@unless_empty
+def set_not_null(step: Step) -> Iterator[Problem]:
+    """A nullable column is made NOT NULL, also by a new primary key or by a SQLite rebuild. It is a note if the version
+    is sure to have filled the NULLs. On PostgreSQL that takes an UPDATE of every row in the same transaction too, which
+    blocks the table for longer and has its own finding."""
+    problems = (
+        _weighed(step, Problem(f"{table}.{name} becomes NOT NULL.", table, (name,), sql=step.safe_sql))
+        for table, name in dict.fromkeys(_newly_required(step))
+        if not (step.dialect == "postgresql" and _is_proven(step, table, name))
+    )
+    return once_for_statement(step, problems)
+
+
+def _weighed(step: Step, problem: Problem) -> Problem:
+    table, (name,) = problem.table, problem.columns
+    is_filled = step.rebuild.fills(name) if step.rebuild else _is_filled(step, table, name)
+    if step.dialect != "postgresql":
+        return softened(problem, "The version has filled in its NULLs." if is_filled else None)
+    if not is_filled:
+        return replace(problem, fix=f"Fill in the NULLs first. {_PROVE_FIRST}")
+    problem = replace(problem, fix=_PROVE_FIRST)
+    if step.holds.get(table or "") and any(map(_updates_all, step.earlier(table))):
+        return softened(problem, "The transaction has filled in its NULLs, and has just updated every row.")
+    scan = "It holds no NULL, but the server reads every row to check that, with reads and writes blocked."
+    return replace(problem, detail=f"{problem.detail} {scan}")
+
+
+def _updates_all(action: Action) -> bool:
+    return action.verb == "update" and "unbounded" in action.flags
+
+
+def _is_filled(step: Step, table: str | None, name: str) -> bool:
+    """Whether the last statement that may have written to the column left no NULL in it."""
+    known = step.table(table)
+    if known.triggers or any("using" in action.flags for action in step.risky):
+        return False
+    for position, action in reversed(step.change.by_table.get(table, ())):
+        if position >= step.position or action.verb == "delete" or action.kind in ("index", "check", "foreign_key"):
+            continue
+        if "possible" in action.flags:
+            return False
+        if action.verb == "update":
+            # Another column vouches for the value only if it was NOT NULL all along.
+            first = step.start.tables.get(table or "")
+            sure = {each.name for each in first.columns.values() if not each.nullable} if first else set()
+            sure -= {other.name for other in step.earlier(table) if other.kind == "column"}
+            verdict = fills_nulls(step.change.effects[position].statement.sql, name, sure, step.dialect)
+            if verdict is not None:
+                return verdict
+        elif action.kind != "column" or action.verb == "rename" or "using" in action.flags:
+            return False
+        elif action.verb == "create" and isinstance(action.after, Column) and action.name == name:
+            return "if_not_exists" not in action.flags and is_never_null(action.after.default or "", (), step.dialect)
+    return False
+
+
+def _newly_required(step: Step) -> Iterator[tuple[str | None, str]]:
+    for action in step.risky:
+        old, new = action.before, action.after
+        if (action.verb, action.kind) == ("alter", "column") and "not_valid" not in action.flags:
+            known = isinstance(old, Column) and isinstance(new, Column)
+            if _tightens(old, new) if known else step.says(action, "SET NOT NULL"):
+                yield action.table, action.name or ""
+        elif action.verb == "create" and isinstance(new, Index) and new.constraint == "primary":
+            columns = step.table(action.table).columns
+            yield from ((action.table, name) for name in new.columns if name in columns and columns[name].nullable)
+    if rebuild := step.rebuild:
+        for name, column in rebuild.old.columns.items():
+            if _tightens(column, rebuild.new.columns.get(name)) and name not in rebuild.old.primary_key:
+                yield rebuild.new.name, name
+
+
+def _tightens(old: object, new: object) -> bool:
+    return isinstance(old, Column) and isinstance(new, Column) and old.nullable and not new.nullable
+
+
+def _is_proven(step: Step, table: str | None, column: str) -> bool:
+    changes = (action for action in step.doing("alter", "column") if (action.table, action.name) == (table, column))
+    return not any(step.is_slow(action) and not changes_type(step, action) for action in changes)
