@@ -173,6 +173,55 @@ def test_a_table_that_a_block_makes_is_new_under_its_next_name_too(folder):
     assert rules(folder("plain", block).folder, since="1") == []
 
 
+GUARDED = """DROP TABLE IF EXISTS visits;
+ALTER TABLE users DROP COLUMN IF EXISTS city;
+DROP INDEX IF EXISTS by_city;
+DO $$ BEGIN IF to_regclass('users_pkey') IS NULL THEN CREATE INDEX by_id ON users (id); END IF; END $$;"""
+
+
+def judged(made, **options):
+    found = findings(made.folder, **{"since": "1"} | options)
+    return sorted((each.rule, each.severity, "if it exists" in each.detail) for each in found)
+
+
+def test_a_change_to_another_schemas_table_puts_none_of_the_folders_own_in_doubt(folder):
+    made = folder("plain", GUARDED, start=f"{USERS}\nCREATE POLICY own ON storage.objects USING (true);")
+    assert judged(made) == []
+    made.add(2, "DROP TABLE IF EXISTS storage.buckets;")
+    assert judged(made) == [("drop-table", "warning", True)]
+
+
+def test_a_folder_that_builds_on_other_tables_may_drop_what_it_did_not_create(folder, write):
+    start = f"{USERS}\nALTER TABLE older ADD at int;"
+    made = folder("plain", GUARDED, start=start)
+    assert judged(made) == [("drop-table", "warning", True), ("pg-blocking-index", "note", True)]
+    write("migrations/tschema.yaml", "rules: {drop-table: {severity: error}}")
+    assert judged(made)[0] == ("drop-table", "error", True)
+    made.add(1, start + "".join(f"CREATE TABLE t{number} (id bigint PRIMARY KEY);" for number in range(10)))
+    assert judged(made) == []
+
+
+def test_a_migration_in_java_puts_in_doubt_what_it_names(folder, write):
+    made = folder("flyway", ADD.replace("city", "town"), GUARDED)
+    write("migrations/V1_1__City.java", 'class City { void run() { execute("ALTER TABLE users ADD city text"); } }')
+    assert judged(made, since="2") == [("drop-column", "warning", True)]
+
+
+def test_a_name_that_a_block_works_out_is_explained(folder):
+    loop = "DO $$ DECLARE n text; BEGIN FOR n IN SELECT fax FROM users LOOP EXECUTE format('{}', n); END LOOP; END $$;"
+    texts = ("ALTER TABLE %I SET LOGGED", "CREATE INDEX ON log_%s (at)", "DROP TABLE %I")
+    found = findings(folder("plain", *map(loop.format, texts)).folder, since="1", select=["migration"])
+    assert {each.rule: each.severity for each in found if "works out what stands for …" in each.detail} == {
+        "pg-table-rewrite": "note",
+        "pg-blocking-index": "warning",
+        "drop-table": "error",
+    }
+
+
+def test_an_older_mixed_file_shows_that_flyway_takes_them(folder):
+    assert rules(folder("flyway", f"{ADD}\n{BUILD}", "SELECT 1;\nVACUUM users;").folder, since="2") == []
+
+
 def test_a_fulltext_index_is_not_taken_for_a_certain_copy(folder):
     add = "ALTER TABLE users ADD FULLTEXT words (fax);"
     drop, copy = "ALTER TABLE users DROP INDEX words;", "ALTER TABLE users FORCE, ALGORITHM=COPY;"

@@ -14,12 +14,13 @@ from tschema.layouts.folder import MigrationFolder
 from tschema.layouts.history import Run
 from tschema.layouts.part import Part
 from tschema.layouts.tool import Script, ToolFolder
+from tschema.linter.gaps import Gaps
 from tschema.linter.history import History, as_it_lies, since_commit
 from tschema.linter.runners import as_practised, runner_of, wrapping_of
 from tschema.linter.scope import Scope
 from tschema.model.events import warn
 from tschema.model.records import Ledger
-from tschema.model.schema import Cause, Schema, Unchecked
+from tschema.model.schema import Schema, Unchecked
 from tschema.model.statement import Statement
 from tschema.model.version import Version
 from tschema.model.wording import count
@@ -163,10 +164,10 @@ def _place_of(text: str, folder: MigrationFolder) -> Version:
 
 
 def _changes_from(start: Schema, folder: MigrationFolder, config: Config, one_run: bool = False) -> Changes:
-    """Another tool's folder may build on tables that were there before it, or on migrations that cannot be followed."""
-    gaps = (entry.cause is Cause.ABSENT or (entry.could_run and not entry.sql) for entry in start.unchecked)
-    whole = not (isinstance(folder, ToolFolder) and any(gaps))
-    return Changes(start, config.blocks, whole, one_run)
+    gaps = Gaps(start)
+    changes = Changes(start, config.blocks, not (isinstance(folder, ToolFolder) and gaps.exist), one_run)
+    changes.may_hold = gaps.may_hold
+    return changes
 
 
 def _add(changes: Changes, folder: MigrationFolder, versions: Iterable[Version]) -> Changes:

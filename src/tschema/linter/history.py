@@ -82,7 +82,7 @@ class History:
 
         found = among(self.new)
         # With no base, whoever wrote a second such file has seen the first one run.
-        has_run = found and (among(self.present.keys() - self.new.keys()) if self.ref else found[1:])
+        has_run = found and (among(self.present.keys() - self.new.keys()) or (not self.ref and found[1:]))
         return [] if has_run else found
 
 

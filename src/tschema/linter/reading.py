@@ -12,7 +12,7 @@ from tschema.sources.argument import Argument
 from tschema.syntax.splitter import split, without_cleaning
 
 #: A file that creates this many tables for each foreign object that it touches is a schema, not a migration.
-_TABLES_PER_STRAY = 10
+TABLES_PER_STRAY = 10
 
 
 class Reading:
@@ -37,7 +37,7 @@ class Reading:
         verbs = {action.verb for action in self.actions}
         if "insert" in verbs and "create" not in verbs:
             return True
-        return len(self.schema.tables) < _TABLES_PER_STRAY * len(self.strays)
+        return len(self.schema.tables) < TABLES_PER_STRAY * len(self.strays)
 
     @cached_property
     def defines(self) -> set[str]:

@@ -11,6 +11,7 @@ from tschema.config.bundled import for_schema
 from tschema.linter.causes import causes_of
 from tschema.linter.engine import Engine
 from tschema.linter.finding import Finding, Key, LintResult, Skipped
+from tschema.linter.hedges import hedged
 from tschema.linter.inherited import keys_after
 from tschema.linter.live import Live
 from tschema.linter.rule import Group
@@ -86,7 +87,11 @@ def lint_scope(
 
 def _check_migrations(engine: Engine, scope: Scope) -> None:
     for step in steps_of(scope.changes) if scope.changes else ():
-        engine.check_step(step)
+        start = len(engine.findings)
+        for position, finding in enumerate(engine.check_step(step), start):
+            if (worded := hedged(finding, step.actions)) is not finding:
+                stated = engine.selection.setting(RULES[finding.rule]).severity
+                engine.findings[position] = replace(worded, severity=stated or worded.severity)
     if scope.must_run and pg_needs_autocommit in engine.rules("migration"):
         for step in steps_of(scope.must_run):
             engine.add(pg_needs_autocommit, pg_needs_autocommit.check(step), step)

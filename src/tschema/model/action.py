@@ -39,6 +39,8 @@ Flag = Literal[
     "if_exists", "if_not_exists", "or_replace", "cascade", "concurrently",
     # The schema was already so, and the statement's guard made it do nothing.
     "no_effect",
+    # Its guard finds nothing in the model, which may lack the object.
+    "assumed",
     # A consequence, not spelled out: the index that goes with a dropped column, what CASCADE reaches.
     "implied",
     # A constraint added NOT VALID; one being validated; one attached to an index that exists.

@@ -1,7 +1,7 @@
 """Replays versions or migration files, and records what each statement does."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -98,6 +98,8 @@ class Changes:
         self.start = start
         self.blocks = blocks
         self.whole = whole
+        #: Where the start is known in part: whether the database may have the object of a guard that finds none.
+        self.may_hold: Callable[[Action, Schema], bool] | None = None
         self.one_run = one_run
         self.follows_code = follows_code
         self.in_order: list[Change] = []
@@ -143,7 +145,7 @@ class Recorder(Replay):
 
     def __init__(self, changes: Changes) -> None:
         super().__init__(changes.start.dialect, changes.start, changes.blocks, changes.follows_code)
-        self._whole, self._one_run = changes.whole, changes.one_run
+        self._whole, self._may_hold, self._one_run = changes.whole, changes.may_hold, changes.one_run
         self.created = Created()
 
     def record(self, statement: Statement) -> Effect:
@@ -162,15 +164,18 @@ class Recorder(Replay):
         if refusal and unfollowed_cause(refusal, self.schema.unchecked):
             actions = [replace(action, flags=action.flags - {"refused"}) for action in actions]
         if not self._whole:
-            actions = [_assumed_present(action) for action in actions]
+            actions = [self._assumed_present(action) for action in actions]
             if not any(action.verb == "opaque" or "refused" in action.flags for action in actions):
                 del self.schema.unchecked[known:]
         return actions
 
-
-def _assumed_present(action: Action) -> Action:
-    """Where the schema is not known, whatever a statement works on is taken to exist."""
-    guarded = "if_exists" in action.flags and action.before is None and "refused" not in action.flags
-    if guarded or (action.refusal and action.refusal.cause is Obstacle.UNDECLARED):
-        return replace(action, flags=action.flags - {"no_effect", "refused"})
-    return action
+    def _assumed_present(self, action: Action) -> Action:
+        """Where the schema is not known, whatever a statement works on is taken to exist."""
+        flags = action.flags - {"no_effect", "refused"}
+        if action.refusal and action.refusal.cause is Obstacle.UNDECLARED:
+            return replace(action, flags=flags)
+        if "if_exists" not in action.flags or action.before is not None or "refused" in action.flags:
+            return action
+        if self._may_hold is None:
+            return replace(action, flags=flags)
+        return replace(action, flags=flags | {"assumed"}) if self._may_hold(action, self.schema) else action

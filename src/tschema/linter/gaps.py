@@ -1,0 +1,33 @@
+"""What a database may have though its folder's migrations, as far as they could be followed, do not create it."""
+
+from collections import Counter
+
+from tschema.linter.reading import TABLES_PER_STRAY
+from tschema.linter.rules.softening import may_name
+from tschema.model.action import Action
+from tschema.model.schema import Cause, Schema
+from tschema.replay.changes import stem
+
+
+class Gaps:
+    """A folder may build on tables that were there before it, or on migrations in Go or Java."""
+
+    def __init__(self, start: Schema) -> None:
+        self._programs = [entry for entry in start.unchecked if entry.could_run and not entry.sql]
+        absent = [entry for entry in start.unchecked if entry.cause is Cause.ABSENT]
+        self._strays = Counter(map(_namespace, {entry.table for entry in absent if entry.table} - start.tables.keys()))
+        self._declared = Counter(map(_namespace, start.tables))
+        self.exist = bool(absent or self._programs)
+
+    def may_hold(self, action: Action, schema: Schema) -> bool:
+        """Whether the object of a guard may be there. One trigger on Supabase's auth.users puts no table in doubt."""
+        if any(may_name(entry, stem(action.name or action.table)) for entry in self._programs):
+            return True
+        if action.table in schema.tables:
+            return False
+        homes = ("", _namespace(action.table or stem(action.name)))
+        return any(self._declared[home] <= TABLES_PER_STRAY * self._strays[home] for home in homes)
+
+
+def _namespace(name: str) -> str:
+    return name.rpartition(".")[0]
