@@ -265,6 +265,8 @@ class _Writer:
         try:
             with closing(self._connection.cursor()) as cursor:
                 cursor.execute(sql)
+                if cursor.description:
+                    cursor.fetchall()
                 return cursor.rowcount
         finally:
             self._ledger.longest_wait = max(self._ledger.longest_wait, time.monotonic() - start)
