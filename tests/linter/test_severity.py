@@ -106,6 +106,8 @@ MIGRATIONS = {
         (P, "DROP FUNCTION one; CREATE FUNCTION one(a text) RETURNS int LANGUAGE sql AS 'SELECT 1'", "warning"),
         (P, "DROP POLICY mine ON log; CREATE POLICY ours ON log FOR INSERT WITH CHECK (true)", "warning"),
         (P, "ALTER TABLE t ALTER d DROP DEFAULT", "warning"),
+        (P, "DO $$ BEGIN ALTER TABLE t ADD x int DEFAULT 1; ALTER TABLE t ALTER x DROP DEFAULT; END $$", ""),
+        (P, "DO $$ BEGIN ALTER TABLE t ADD IF NOT EXISTS d int; ALTER TABLE t ALTER d DROP DEFAULT; END $$", "warning"),
         (P, "REVOKE ALL ON t FROM PUBLIC; REVOKE EXECUTE ON FUNCTION one FROM app", "warning warning"),
     ],
     "index-replaced-late": [
@@ -462,7 +464,11 @@ def test_a_migrations_new_keys_share_a_warning_that_has_all_their_indexes(lint):
     [
         (P, f"ALTER TABLE t DROP CONSTRAINT uq; {UNIQUE('u, n')}", "a plain ON CONFLICT (u) fails"),
         (P, f"ALTER TABLE t DROP CONSTRAINT uq; {UNIQUE('u')} WHERE a > 0", "a plain ON CONFLICT (u) fails"),
-        (M, "ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (id, n)", "lets (id) repeat"),
+        (
+            M,
+            "ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (id, n)",
+            "(id) can repeat: a look-up may find several rows.",
+        ),
         (P, f"ALTER TABLE t DROP CONSTRAINT uq; {UNIQUE('a')}", None),
     ],
 )

@@ -69,8 +69,8 @@ def _weaker_key(step: Step, action: Action) -> str:
     if not any(set(index.columns) >= set(outcome.names(old.columns)) for index in made):
         return ""
     key = f"({', '.join(old.columns)})"
-    upsert = "an upsert on it inserts" if step.dialect == "mysql" else f"a plain ON CONFLICT {key} fails"
-    return f" Its successor lets {key} repeat, so in running code {upsert}, and a look-up may find several rows."
+    upsert = "" if step.dialect == "mysql" else f", and a plain ON CONFLICT {key} fails"
+    return f" Under its successor, {key} can repeat: a look-up may find several rows{upsert}."
 
 
 def _drops_not_null(step: Step, action: Action) -> bool:
@@ -160,7 +160,7 @@ def _still_holds(old: Constraint, table: Table, outcome: Outcome, checks: Iterab
     "Index is dropped before its replacement is built",
     SQL,
     "warning",
-    why="Until the new index is ready, the queries that used the old one read the whole table.",
+    why="Until the new index is ready, the queries that used the old one read the whole table. MySQL's MATCH fails.",
     fix="Build the new index first, under another name, and then drop the old one.",
     quiet="The replacement is built first or by the same statement, or another index starts with the same column. On "
     "SQLite, the table is being rebuilt, or both statements are in one transaction.",

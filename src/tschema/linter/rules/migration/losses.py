@@ -21,7 +21,8 @@ _RETIRE_FIRST = "Release code that no longer uses it, take a backup, and drop it
     "Table is dropped or emptied",
     SQL + CASSANDRA,
     "error",
-    why="The rows are gone for good, and code that still uses the table fails, as does a rollback to such code.",
+    why="The rows are gone for good. Unless the table is made again, code that still uses it fails, as does a rollback "
+    "to such code.",
     fix=_RETIRE_FIRST,
     quiet="The same version created the table, or the drop is part of a complete SQLite rebuild.",
     example=Example("DROP TABLE people;", "CREATE TABLE scratch (id bigint);\nDROP TABLE scratch;", PEOPLE),
@@ -84,7 +85,8 @@ def _referring(step: Step, table: str) -> list[str]:
     "Column is dropped",
     SQL + CASSANDRA,
     "error",
-    why="Its values are gone for good, and code that still names it fails, as does a rollback to such code.",
+    why="Its values are gone for good. Unless it is added again, code that still names it fails, as does a rollback to "
+    "such code.",
     fix=_RETIRE_FIRST,
     quiet="The column is virtual, which is for `drop-object`, or the same version added it.",
     example=Example(

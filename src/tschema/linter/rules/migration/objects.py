@@ -8,6 +8,7 @@ from tschema.linter.expressions import output_names
 from tschema.linter.rebuilds import Rebuild
 from tschema.linter.rule import ALL, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
+from tschema.linter.rules.migration.groundwork import added_column
 from tschema.linter.rules.softening import once_for_statement, softened
 from tschema.linter.steps import Step
 from tschema.model.action import Action
@@ -180,6 +181,8 @@ def _lost_members(action: Action, new: object, dialect: str) -> str:
 
 def _lost_from_column(step: Step, action: Action) -> Iterator[Problem]:
     if action.kind != "column" or action.verb not in ("alter", "drop") or step.is_new_part(action):
+        return
+    if action.verb == "alter" and added_column(step, action.table, action.name or ""):  # By the same block.
         return
     old, new, name = action.before, action.after, action.name or ""
     outcome = step.outcome(action.table)
