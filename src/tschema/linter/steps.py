@@ -57,6 +57,10 @@ def steps_of(changes: Changes, suggests: bool = True) -> Iterator["Step"]:
                 held,
                 suggests,
             )
+            for action in effective(effect.actions):
+                if action.kind == "table" and action.verb in ("drop", "rename"):
+                    so_far = rewrites.pop(action.table, 0)
+                    rewrites.update({action.after.name: so_far} if action.after else {})
             rewrites.update({cost.table for cost in effect.costs if cost.rewrites and not _is_assumed(cost)})
             behind.created.follow(effect.statement, behind.apply(effect.statement), behind.schema)
         behind.end_version()

@@ -195,8 +195,10 @@ def redundant_index(subject: Subject) -> Iterator[Problem]:
             key=lambda i: (-len(i.keys), i.constraint != "primary", not i.unique, -len(i.include), not i.constraint),
         )
         covers: dict[str, Index] = {}
+        ages = {name: position for position, name in enumerate(table.indexes)}
         for position, index in enumerate(ranked):
-            kept = (other for other in ranked[:position] if other.name not in covers)
+            # The oldest that serves is named, since a later one may be from a later migration.
+            kept = sorted((each for each in ranked[:position] if each.name not in covers), key=lambda i: ages[i.name])
             if cover := next((other for other in kept if _serves(other, index, subject.dialect)), None):
                 covers[index.name] = cover
         for index in table.indexes.values():

@@ -237,7 +237,8 @@ def _lost_outside_model(step: Step) -> Iterator[Problem]:
         return
     made = (_other_object(effect.statement.sql, step.dialect, "CREATE") for effect in step.change.effects)
     if not any(other and other[1].lower() == dropped[1].lower() for other in made):
-        yield Problem(f"The {dropped[0]} {dropped[1]} is dropped.", name=dropped[1])
+        guard = ", if it exists" if has_word(step.statement.sql, "EXISTS") else ""
+        yield Problem(f"The {dropped[0]} {dropped[1]} is dropped{guard}.", name=dropped[1])
 
 
 def _other_object(sql: str, dialect: str, verb: str) -> tuple[str, str] | None:

@@ -15,6 +15,7 @@ from tschema.model.action import Action
 from tschema.model.cost import Cost
 from tschema.model.table import ForeignKey, Index
 from tschema.replay.changes import needs_autocommit
+from tschema.syntax.lexer import has_word
 
 _BUILD = "CREATE INDEX CONCURRENTLY by_name ON people (name);"
 _ADULTS = "ALTER TABLE people ADD CONSTRAINT adult CHECK (age >= 18)"
@@ -118,9 +119,18 @@ def pg_needs_autocommit(step: Step) -> Iterator[Problem]:
         yield Problem(f"{what} cannot be used {where}.", action.table, name=action.name)
     elif in_transaction and not any(action.kind in ("type", "function") for action in step.actions):
         for name, label in _uncommitted_labels(step):
-            if label in expressions.strings(sql, step.dialect):
+            if label in expressions.strings(sql, step.dialect) and _reaches_type(step, name):
                 detail = f"The value '{label}' of {name} cannot be used until the transaction that adds it commits."
                 yield Problem(detail, name=name, fix="Commit after ALTER TYPE, or use the value in a later version.")
+
+
+def _reaches_type(step: Step, name: str) -> bool:
+    """The same string may be meant for a column of text. Of a table that is not known, any column may be the enum."""
+    plain, sql = name.rpartition(".")[2], step.statement.sql
+    if has_word(sql, plain) or not all(step.table(action.table).columns for action in step.actions):
+        return True
+    named = (table for table in step.before.tables.values() if has_word(sql, table.name.rpartition(".")[2]))
+    return any(has_word(column.type, plain) for table in named for column in table.columns.values())
 
 
 def _uncommitted_labels(step: Step) -> Iterator[tuple[str, str]]:

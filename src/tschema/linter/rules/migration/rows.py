@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from tschema.backends import get_backend
 from tschema.linter import expressions
@@ -14,6 +15,7 @@ from tschema.linter.steps import Step
 from tschema.linter.wording import columns_of
 from tschema.model.action import Action
 from tschema.model.table import Column, Index, Table
+from tschema.replay.changes import new_name, stem
 
 #: A default that gives each row a value of its own.
 _RANDOM_UUID = re.compile(r"(\w+\.)?(gen_random_uuid|uuid_generate_v4|uuidv4|uuidv7)\(\)(::text)?", re.IGNORECASE)
@@ -82,10 +84,28 @@ def _duplicates(table: str, index: Index, sql: str | None) -> Problem:
 
 
 def _vouching(step: Step, name: str, table: Table) -> list[Index]:
-    """The table's indexes, and those that this version has dropped without changing their columns."""
-    changed = {other.name for other in (*step.earlier(name), *step.risky) if _may_change_values(other)}
-    first = step.start.tables.get(name) or table
-    return [*table.indexes.values(), *(key for key in first.indexes.values() if changed.isdisjoint(key.columns))]
+    """The table's indexes, and those that this version has dropped without changing their values."""
+    earlier = (action for at, action in step.change.by_name.get(stem(name), ()) if at < step.position)
+    moves = (action for action in earlier if (action.verb, action.kind, new_name(action)) == ("rename", "table", name))
+    first = next((action.table or "" for action in moves), name)
+    actions = [*(step.earlier(first) if first != name else ()), *step.earlier(name), *step.risky]
+    old = (step.start.tables.get(first) or table).indexes.values()
+    return [*table.indexes.values(), *_after(old, actions), *_after(table.indexes.values(), step.risky)]
+
+
+def _after(indexes: Iterable[Index], actions: Iterable[Action]) -> list[Index]:
+    """Those whose values the actions leave alone, on the columns' new names."""
+    kept = list(indexes)
+    for action in actions:
+        if (action.verb, action.kind) == ("rename", "column"):
+            keys = (
+                [replace(key, column=new_name(action)) if key.column == action.name else key for key in index.keys]
+                for index in kept
+            )
+            kept = [replace(index, keys=tuple(its)) for index, its in zip(kept, keys, strict=True)]
+        elif _may_change_values(action):
+            kept = [index for index in kept if {action.name, new_name(action)}.isdisjoint(index.columns)]
+    return kept
 
 
 def _may_change_values(action: Action) -> bool:
