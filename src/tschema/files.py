@@ -39,9 +39,9 @@ def read_bytes(path: Path | str, limit: int = SCHEMA_LIMIT) -> bytes:
         if path == "-":
             content = sys.stdin.buffer.read(limit + 1)
         else:
-            if (size := Path(path).stat().st_size) > limit:
-                raise _too_large(path, limit)
-            with Path(path).open("rb") as file:
+            with open(path, "rb") as file:  # noqa: PTH123 - a Path for each of a folder's files takes long
+                if (size := os.fstat(file.fileno()).st_size) > limit:
+                    raise _too_large(path, limit)
                 content = file.read(size + 1)
                 if len(content) > size:  # A pipe states no size.
                     content += file.read(limit - size)

@@ -9,6 +9,7 @@ from tschema.config.settings import Block
 from tschema.files import BUNDLE, read_text
 from tschema.layouts.folder import MigrationFolder
 from tschema.layouts.history import ToolLedger
+from tschema.layouts.part import Part
 from tschema.layouts.tool import ToolFolder
 from tschema.layouts.versioned import SchemaDirectory
 from tschema.model.kinds import SCHEMA_OBJECTS
@@ -59,6 +60,11 @@ class Builder:
 
     def add_versions(self, directory: MigrationFolder, last: Version | None = None, bundled: bool = False) -> "Builder":
         versions = directory.up_to(last)
+        if isinstance(directory, ToolFolder):
+            # Reading all the files first is quicker than reading and following each in turn.
+            for version, parts in [(each, directory.parts(each, self._backend.name)) for each in versions]:
+                self._add_migration(directory, version, parts)
+            return self
         for version in versions if self._backend.has_statements else versions[-1:]:
             self.add_version(directory, version, bundled)
         return self
@@ -66,7 +72,7 @@ class Builder:
     def add_version(self, directory: MigrationFolder, version: Version, bundled: bool = False) -> "Builder":
         """One step. A version's template is the whole schema, so it takes the place of what came before."""
         if isinstance(directory, ToolFolder):
-            return self._add_migration(directory, version)
+            return self._add_migration(directory, version, directory.parts(version, self._backend.name))
         if isinstance(directory, SchemaDirectory) and not self._backend.has_statements:
             self._schema = None
             return self.add_file(template_of(directory.folders[version]), bundled=bundled)
@@ -88,11 +94,11 @@ class Builder:
             if version.is_repeatable and version in ledger.edited:
                 entries.append(unread.of_changed(folder, version, dialect))
             else:
-                self._add_migration(folder, version)
+                self._add_migration(folder, version, folder.parts(version, dialect))
         replay.schema.unchecked += entries
         return self
 
-    def _add_migration(self, folder: ToolFolder, version: Version) -> "Builder":
+    def _add_migration(self, folder: ToolFolder, version: Version, parts: list[Part]) -> "Builder":
         """Another tool may stop after any migration, so none can count on the session of the one before."""
         from tschema.layouts import unread
 
@@ -100,7 +106,7 @@ class Builder:
         replay, dialect = self._replaying(), self._backend.name
         known = len(replay.schema.unchecked)
         in_code = [unread.read_code(folder, each, dialect) for each in folder.scripts[version] if not each.is_sql]
-        for part in chain(folder.parts(version, dialect), *(parts for parts, _ in in_code)):
+        for part in chain(parts, *(sure for sure, _ in in_code)):
             for statement in replay.readable(part.statements()):
                 if unread.can_follow(statement, part):
                     replay.apply(statement)

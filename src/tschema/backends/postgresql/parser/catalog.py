@@ -1,5 +1,6 @@
 """The schema while statements are replayed on it: looking names up, making them up, and undoing changes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
@@ -24,6 +25,8 @@ from tschema.model.table import ForeignKey, Table
 
 Parts = tuple[str, ...]
 Value = TypeVar("Value")
+#: How SQL takes a field from a value, as in `(address).zip`.
+FIELD_ACCESS = re.compile(r"[)\]]\s*\.")
 _FLAGS: dict[str, Flag] = {"concurrent": "concurrently", "replace": "or_replace", "if_not_exists": "if_not_exists"}
 
 
@@ -87,6 +90,8 @@ class Catalog:
         self.stand_in: str | None = None
         #: See Parser.replaced.
         self.replaced: dict[str, Table | None] = {}
+        #: False while no SQL that the schema holds can have a FIELD_ACCESS, which spares a rename the search for one.
+        self.may_read_fields = bool(schema.tables or schema.views or schema.types or schema.functions)
         self._undo: list[Callable[[], object]] = []
         self._edited: set[str] = set()
         self._tables = Concordance(schema.tables, text_of)
@@ -137,6 +142,7 @@ class Catalog:
     def start(self, statement: Statement) -> int:
         """Turns to the next statement. Gives the mark to which `undo` can return."""
         self.source = Source(statement)
+        self.may_read_fields = self.may_read_fields or bool(FIELD_ACCESS.search(statement.sql))
         self.implied = []
         self.stand_in = None
         self._edited.clear()
@@ -339,6 +345,9 @@ class Catalog:
     def tables_naming(self, name: str) -> list[str]:
         """All whose SQL, column types or foreign keys name something, and perhaps a few more."""
         return sorted(self._tables.naming(self.split(name)[1]))
+
+    def views_naming(self, name: str) -> list[View]:
+        return [self.schema.views[each] for each in self._views.naming(self.split(name)[1])]
 
     def others_naming(self, *names: str) -> Schema:
         """The views, types and functions whose SQL names any of these, and perhaps a few more."""

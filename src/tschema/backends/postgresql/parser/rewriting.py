@@ -12,7 +12,7 @@ from tschema.backends.postgresql.expressions.scalars import Mention
 from tschema.backends.postgresql.expressions.trees import statement_tree
 from tschema.backends.postgresql.grammar import strings, walk
 from tschema.backends.postgresql.names import literal, quote, token_name
-from tschema.backends.postgresql.parser.catalog import Catalog
+from tschema.backends.postgresql.parser.catalog import FIELD_ACCESS, Catalog
 from tschema.model.kinds import TABLE_PARTS, Kind
 from tschema.model.schema import View
 from tschema.syntax.lexer import tokenize
@@ -83,14 +83,14 @@ def follow_column_rename(catalog: Catalog, tables: list[str], old: str, new: str
 
 def follow_field_rename(catalog: Catalog, rows: list[str], old: str, new: str) -> None:
     """The same for a field that SQL takes from a value of one of these types or tables, as in `(address).zip`."""
+    if not catalog.may_read_fields:
+        return
     marker = "the field in hand"
 
     def edit(base: str | None, piece: Piece) -> str:
         text = piece.text
         # The tree does not say where a field stands, so each one that may be it is marked in turn.
-        for dot, token in reversed(
-            list(pairwise(tokenize(text, "postgresql"))) if re.search(r"[)\]]\s*\.", text) else []
-        ):
+        for dot, token in reversed(list(pairwise(tokenize(text, "postgresql"))) if FIELD_ACCESS.search(text) else []):
             if dot.text != "." or token_name(token) != old:
                 continue
             marked = replace(piece, text=text[: token.start] + quote(marker) + text[token.end :])
@@ -114,7 +114,7 @@ def follow_field_rename(catalog: Catalog, rows: list[str], old: str, new: str) -
 
 def follow_new_column(catalog: Catalog, table: str) -> None:
     """A join's list of aliases goes by position, and a new column moves those of the tables that follow."""
-    for view in catalog.others_naming(table).views.values():
+    for view in catalog.views_naming(table):
         nodes = walk(statement_tree(view.query)) if "join" in view.query.lower() else ()
         joins = [node for kind, node in nodes if kind == "JoinExpr" and "colnames" in node.get("alias", {})]
         if any(node.get("relname") == catalog.split(table)[1] for _, node in walk(joins)):
