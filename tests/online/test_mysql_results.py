@@ -7,7 +7,7 @@ from benchmarks.upgrade import workflows
 from tests.online.mysql_support import PLAIN, ROWS, WIDEN, copies, dump, helpers
 from tests.online.support import start
 from tschema import TschemaError
-from tschema.migration.online import copying
+from tschema.migration.online import copying, planning
 
 LONG = "l" * 64
 
@@ -151,11 +151,13 @@ def test_a_default_reads_the_clock_once(granted, tmp_path):
 
 
 @pytest.mark.parametrize("reason", REFUSED)
-def test_refused_before_any_write(granted, tmp_path, reason):
+def test_refused_before_any_write(granted, tmp_path, monkeypatch, reason):
     setup, change = REFUSED[reason]
     migrate = start(granted, tmp_path, setup, "CREATE TABLE first (id int)", change)
     with pytest.raises(TschemaError, match=f"cannot run online, since .*{reason}"):
         migrate(online=True)
+    monkeypatch.setattr(planning, "SMALL_BYTES", -1)
+    assert not any(table["online"] for table in migrate(dry_run=True).to_json()["forecast"] if table["rewrites"])
     assert "first" not in granted.tables()
 
 

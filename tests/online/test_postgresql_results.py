@@ -8,6 +8,10 @@ from tschema.migration.online import copying, planning
 
 ROWS = "INSERT INTO t (id, v, s) SELECT n, n, 's' || n FROM generate_series(1, 60) n"
 PLAIN = f"CREATE TABLE t (id int PRIMARY KEY, v int, s varchar(10)); {ROWS};"
+PARTITIONED = (
+    "CREATE TABLE t (id int PRIMARY KEY, v int, s text) PARTITION BY RANGE (id);"
+    f"CREATE TABLE rest PARTITION OF t DEFAULT; {ROWS}"
+)
 WIDEN = "ALTER TABLE t ALTER v TYPE bigint"
 
 COPIED = {
@@ -97,11 +101,13 @@ REFUSED = {
     "does more than widen": (PLAIN, "ALTER TABLE t ALTER id TYPE bigint USING id + 1"),
     "deferrable key": (PLAIN + "ALTER TABLE t ADD UNIQUE (s) DEFERRABLE", WIDEN),
     "inheritance": (PLAIN + "CREATE TABLE child () INHERITS (t)", WIDEN),
-    "partitioned": (
-        "CREATE TABLE t (id int PRIMARY KEY, v int, s text) PARTITION BY RANGE (id);"
-        f"CREATE TABLE rest PARTITION OF t DEFAULT; {ROWS}",
-        WIDEN,
+    "partitioned": (PARTITIONED, WIDEN),
+    "is a partition": (PARTITIONED, "ALTER TABLE rest ADD EXCLUDE (v WITH =)"),
+    "it is a typed table": (
+        f"CREATE TYPE k AS (id int, v int, s text); CREATE TABLE t OF k (PRIMARY KEY (id)); {ROWS}",
+        "ALTER TABLE t ADD EXCLUDE (v WITH =)",
     ),
+    "cannot carry out this kind": (PLAIN + "CREATE MATERIALIZED VIEW m AS TABLE t", "REFRESH MATERIALIZED VIEW m"),
     "takes part in": (PLAIN, f"CREATE TABLE child () INHERITS (t); {WIDEN}"),
     "unlogged": (PLAIN + "ALTER TABLE t SET UNLOGGED", WIDEN),
     "row security": (PLAIN + "ALTER TABLE t ENABLE ROW LEVEL SECURITY", WIDEN),
@@ -174,11 +180,14 @@ def test_a_default_is_worked_out_once_or_for_each_row(database, tmp_path):
 
 
 @pytest.mark.parametrize("reason", REFUSED)
-def test_refused_before_any_write(database, tmp_path, reason):
+def test_refused_before_any_write(database, tmp_path, monkeypatch, reason):
     setup, change = REFUSED[reason]
     migrate = start(database, tmp_path, setup, "CREATE TABLE first (id int)", change)
+    database.execute("ANALYZE")
     with pytest.raises(TschemaError, match=f"cannot run online, since .*{reason}"):
         migrate(online=True)
+    monkeypatch.setattr(planning, "SMALL_BYTES", -1)
+    assert not any(table["online"] for table in migrate(dry_run=True).to_json()["forecast"] if table["rewrites"])
     assert "first" not in database.tables()
 
 

@@ -233,10 +233,11 @@ class Preparation:
 
 
 def trial(connection: Connection, table: str, change: TableChange, schema: Schema) -> Sample | None:
-    """Tries the change on a temporary table, in a transaction that is rolled back."""
+    """Tries a change to an ordinary table on a temporary one, in a transaction that is rolled back."""
     with suppress(ServerError):
         ((may,),) = connection.query(
-            "SELECT has_database_privilege(current_database(), 'TEMP') AND pg_has_role(relowner, 'USAGE') "
+            "SELECT relkind = 'r' AND has_database_privilege(current_database(), 'TEMP') "
+            "AND pg_has_role(relowner, 'USAGE') "
             "AND NOT current_setting('transaction_read_only')::boolean FROM pg_class WHERE oid = %s::regclass",
             [table],
         )
