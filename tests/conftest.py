@@ -170,7 +170,7 @@ def pgbouncer(new_database):
 @pytest.fixture(scope="session")
 def cli(tmp_path_factory):
     """`cli(*args, env=None, input=None, cwd=None, program="tschema")` gives a `Result`."""
-    return Cli(home=tmp_path_factory.mktemp("home"))
+    return Cli(home=tmp_path_factory.mktemp("home"), forks=not THOROUGH)
 
 
 @pytest.fixture(scope="session")

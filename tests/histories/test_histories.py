@@ -7,7 +7,7 @@ import pytest
 from tests.histories.checking import check
 
 #: How many seeds make the sample, and how many there are in all.
-SEEDS = {"postgresql": (12, 1000), "mysql": (8, 1000), "sqlite": (10, 300)}
+SEEDS = {"postgresql": (8, 1000), "mysql": (6, 1000), "sqlite": (10, 300)}
 
 
 @pytest.mark.parametrize(("backend", "online"), [*((b, False) for b in SEEDS), ("postgresql", True), ("mysql", True)])

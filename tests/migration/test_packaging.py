@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import sysconfig
 import venv
 from pathlib import Path
 
@@ -18,8 +17,9 @@ def run(*command, cwd):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_migrates(source, tmp_path, thorough):
+@pytest.mark.parametrize("source", [pytest.param("wheel", marks=pytest.mark.thorough), "git"])
+def test_an_installed_copy_migrates(source, tmp_path):
+    """From Git too, pip builds a wheel and installs that."""
     pip = (sys.executable, "-m", "pip", "--disable-pip-version-check")
     requirement = f"git+{ROOT.as_uri()}"
     if source == "wheel":
@@ -27,15 +27,7 @@ def test_an_installed_copy_migrates(source, tmp_path, thorough):
         (requirement,) = tmp_path.glob("tschema-*.whl")
     venv.create(tmp_path / "env")
     programs = tmp_path / "env/bin"
-    # Installing the drivers again is slow, so only the thorough run does. Otherwise they are borrowed.
-    borrowed = source == "git" and not thorough
-    options = ["--no-deps"] if borrowed else []
-    run(
-        *pip, "--python", programs / "python", "install", "--quiet", "--no-compile", *options, requirement, cwd=tmp_path
-    )
-    if borrowed:
-        (packages,) = (tmp_path / "env").glob("lib/*/site-packages")
-        (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    run(*pip, "--python", programs / "python", "install", "--quiet", "--no-compile", requirement, cwd=tmp_path)
 
     assert run(programs / "python", "-c", "import tschema; print(tschema.__file__)", cwd=tmp_path).startswith(
         str(tmp_path)

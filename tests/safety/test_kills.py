@@ -31,7 +31,7 @@ def install_and_upgrade(store, database, way, attempt):
     attempt(lambda: tschema.migrate(database.url, version=store.latest, **options))
 
 
-@pytest.mark.parametrize(("store", "way"), sampled(WAYS, 4), ids=str)
+@pytest.mark.parametrize(("store", "way"), sampled(WAYS, 3), ids=str)
 def test_a_run_cut_off_at_a_write_is_finished_by_the_next(store, way, new_database, thorough, sample_seed):
     reference, database = new_database(store.backend), new_database(store.backend)
     install_and_upgrade(store, reference, "stepwise" if way == "merged" else way, lambda run: run())

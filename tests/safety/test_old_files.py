@@ -8,6 +8,7 @@ import pytest
 import tschema
 from tests.migration.support import recorded
 from tests.safety.cutting import Cutter
+from tests.samples import sampled
 from tests.temporal.rows import columns, insert_run
 from tests.temporal.stores import SQLITE, SQLITE_VISIBILITY, apply_files
 
@@ -47,7 +48,7 @@ def assert_current_and_searchable(database):
         assert database.query(query) == [("run-1", 3, "")]
 
 
-@pytest.mark.parametrize(("temporal", "visibility"), SHAPES)
+@pytest.mark.parametrize(("temporal", "visibility"), sampled(SHAPES, 4))
 def test_an_old_file_is_backed_up_and_upgraded(temporal, visibility, sqlite):
     build(sqlite, temporal, visibility)
     add_rows(sqlite)

@@ -1,4 +1,4 @@
-"""Runs the installed executables as a user would."""
+"""Runs the command line as a user would, in a process of its own."""
 
 import json
 import os
@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+
+from tests.servers.forking import Fork, can_fork
 
 PROGRAMS = Path(sys.executable).parent
 TIMEOUT = 300
@@ -36,16 +38,23 @@ class Result:
 
 
 class Cli:
-    """Nothing of the developer's reaches the program: no TSCHEMA_* or PG* variable, and no ~/.pgpass or ~/.aws."""
+    """Nothing of the developer's reaches the program: no TSCHEMA_* or PG* variable, and no ~/.pgpass or ~/.aws.
 
-    def __init__(self, home):
+    With `forks`, a call is spared the executable's imports where it can be. `start` always runs the executable.
+    """
+
+    def __init__(self, home, forks):
         self.home = home
+        self.forks = forks
 
     def __call__(self, *args, env=None, input=None, cwd=None, program="tschema", timeout=TIMEOUT):
         """Run to the end. A traceback or a timeout fails the test."""
         __tracebackhide__ = True
-        stdin = subprocess.DEVNULL if input is None else subprocess.PIPE
-        process = self.start(*args, env=env, cwd=cwd, program=program, stdin=stdin)
+        if self.forks and can_fork(program, env or {}):
+            process = Fork([str(PROGRAMS / program), *map(str, args)], self.environment(env), cwd)
+        else:
+            stdin = subprocess.DEVNULL if input is None else subprocess.PIPE
+            process = self.start(*args, env=env, cwd=cwd, program=program, stdin=stdin)
         return self.finish(process, input=input, timeout=timeout)
 
     def start(self, *args, env=None, cwd=None, program="tschema", **options):

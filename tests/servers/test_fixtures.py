@@ -1,5 +1,6 @@
 """Every other test trusts these fixtures, so the ways in which they could hide a failure are pinned here."""
 
+import os
 import re
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.servers import Cli
 from tests.servers.postgresql import PostgreSQL, PostgreSQLServer
 
 ROOT = Path(__file__).parents[2]
@@ -59,7 +61,9 @@ def test_a_missing_server_skips_except_in_ci(cli, tmp_path, ci, code):
     test = tmp_path / "test_one.py"
     test.write_text("def test_one(mysql): pass")
     env = {"CI": ci, "PATH": "", "PYTHONPATH": ROOT, "TSCHEMA_TEST_CACHE": tmp_path, "TSCHEMA_TEST_DOCKER": "0"}
-    result = cli("-p", "tests.conftest", "-rs", test, program="pytest", env=env, cwd=tmp_path)
+    result = cli(
+        "-p", "tests.conftest", "-rs", "--basetemp", tmp_path / "own", test, program="pytest", env=env, cwd=tmp_path
+    )
     assert result.code == code, result
     assert "set TSCHEMA_TEST_MYSQL_URL, start Docker, or install micromamba" in result.out
 
@@ -122,3 +126,20 @@ def test_a_server_does_not_outlive_a_killed_test_run(pg_bin):
         time.sleep(0.1)
     assert not Path(directory).exists()
     assert subprocess.run([pg_bin / "pg_isready", "-q", "-h", "127.0.0.1", "-p", port]).returncode == 2
+
+
+@pytest.mark.parametrize(
+    "arguments", [("lint", "-", "--dialect", "sqlite"), ("status", "--url", "sqlite:é.db"), ("x",)]
+)
+def test_a_fork_answers_as_the_executable_does(arguments, tmp_path, cli):
+    forked, executed = (
+        Cli(cli.home, forks)(*arguments, input="CREATE TABLE é (a int);", cwd=tmp_path) for forks in (True, False)
+    )
+    assert forked == executed
+    assert forked.code
+
+
+def test_a_fork_that_does_not_end_fails_the_test(cli, tmp_path):
+    os.mkfifo(never_written := tmp_path / "schema.sql")
+    with pytest.raises(pytest.fail.Exception, match="did not end"):
+        Cli(cli.home, forks=True)("lint", never_written, timeout=0.2)

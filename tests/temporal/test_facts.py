@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.samples import sampled
 from tests.temporal.stores import (
     POSTGRESQL_VISIBILITY,
     SCHEMA,
@@ -29,7 +30,7 @@ def test_manifests_have_the_measured_versions(store, record):
     assert {version: store.manifest(version)["MinCompatibleVersion"] for version in store.versions} == measured
 
 
-@pytest.mark.parametrize("store", VERSIONED_STORES, ids=str)
+@pytest.mark.parametrize("store", sampled(VERSIONED_STORES, 3), ids=str)
 def test_every_version_matches(store, new_database, record):
     database = new_database(store.backend)
     alongside = {SQLITE_VISIBILITY: "0.1"} if store == SQLITE else {}

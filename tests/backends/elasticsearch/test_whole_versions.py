@@ -20,6 +20,7 @@ from tests.backends.elasticsearch.indices import (
     target,
 )
 from tschema import TschemaError, diff, lint
+from tschema.backends.elasticsearch.client.connect import ElasticsearchConnection
 from tschema.migration import index as runs
 from tschema.migration.index import migrate, status
 
@@ -337,10 +338,15 @@ def test_a_data_stream_is_created_and_upgraded(project):
 
 def test_a_red_index_is_no_success_until_a_version_fixes_it(project, cli, monkeypatch):
     monkeypatch.setitem(runs._PATIENCE, "UNASSIGNED", 0.5)
-    # The server would wait 30 s for the shard.
-    project.add(
-        v(NOWHERE | {"write.wait_for_active_shards": 0}), v(NOWHERE | {"write.wait_for_active_shards": 0}, n=LONG)
-    )
+    send, path = ElasticsearchConnection.request, f"/{project.index.name}"
+
+    def without_waiting(connection, *call):
+        """The server would wait 30 s for the new index's shard."""
+        is_creation = call[:2] == ("PUT", path)
+        return send(connection, *(("PUT", f"{path}?wait_for_active_shards=0", *call[2:]) if is_creation else call))
+
+    monkeypatch.setattr(ElasticsearchConnection, "request", without_waiting)
+    project.add(v(NOWHERE), v(NOWHERE, n=LONG))
     with pytest.raises(TschemaError, match="primary shard is not allocated"):
         project.migrate(version="1")
     shown = cli("status", "--url", project.index.url, "-d", project.directory, "-v", "1")
