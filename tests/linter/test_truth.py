@@ -54,3 +54,103 @@ def test_the_oldest_index_that_serves_is_named(lint):
     assert details(lint("postgresql", f"{sql} CREATE INDEX ON t (a, c, b);"), "redundant-index") == [
         "t_a_idx on t is a prefix of old (a, b)."
     ]
+
+
+MENDED = """CREATE TABLE t (id bigint PRIMARY KEY, a int, b int, price real, name text, deleted_at timestamptz);
+CREATE TABLE c (id int PRIMARY KEY REFERENCES t);
+CREATE INDEX short ON t (a); CREATE INDEX long ON t (a, b); CREATE UNIQUE INDEX one ON t (name);
+CREATE FUNCTION f() RETURNS int LANGUAGE sql SECURITY DEFINER AS 'SELECT 1';"""
+
+
+@pytest.mark.parametrize(
+    ("rule", "code"),
+    [
+        ("redundant-index", "DROP INDEX short"),
+        ("redundant-index", "DROP INDEX long"),
+        ("soft-delete-unique", "DROP INDEX one"),
+        ("money-float", "ALTER TABLE t ALTER price TYPE numeric"),
+        ("fk-target", "ALTER TABLE c ALTER id TYPE bigint"),
+        (
+            "pg-definer-search-path",
+            "EXECUTE format('ALTER FUNCTION %s SET search_path = public', (SELECT name FROM t))",
+        ),
+    ],
+)
+def test_what_a_block_may_have_mended_is_a_note(lint, rule, code):
+    rules = ["redundant-index", "soft-delete-unique", "money-float", "fk-target", "pg-definer-search-path"]
+    block = f"DO $$ BEGIN IF NOT EXISTS (SELECT FROM t) THEN {code}; END IF; END $$;"
+    found = lint("postgresql", MENDED + block, select=rules).findings
+    assert (len(found), [each.rule for each in found if each.severity == "note"]) == (5, [rule])
+
+
+def test_a_routine_stands_where_it_gets_its_owners_rights(lint):
+    sql = "CREATE FUNCTION f() RETURNS int LANGUAGE sql AS 'SELECT 1';\nALTER FUNCTION f() SECURITY DEFINER;"
+    assert [each.location.line for each in lint("postgresql", sql).findings] == [2]
+
+
+@pytest.mark.parametrize(
+    ("default", "said", "rewrites"),
+    [("random()", "is", True), ("drawn()", "is", True), ("inlined()", "may be", False), ("pi()", "may be", False)],
+)
+def test_a_rewrite_is_certain_only_for_a_function_known_to_be_volatile(lint, postgresql, default, said, rewrites):
+    given = f"""{KEYED} CREATE FUNCTION drawn() RETURNS float LANGUAGE sql AS 'SELECT random()';
+    CREATE FUNCTION inlined() RETURNS float LANGUAGE sql AS 'SELECT 1.5';"""
+    sql, file = f"ALTER TABLE t ADD c float DEFAULT {default}", "SELECT pg_relation_filenode('t')"
+    (detail,) = details(lint("postgresql", sql, given=given), "pg-table-rewrite")
+    postgresql.execute(given)
+    before = postgresql.query(file)
+    postgresql.execute(sql)
+    assert (detail.partition(" rewritten")[0], postgresql.query(file) != before) == (f"t {said}", rewrites)
+
+
+def test_supabases_user_is_no_volatile_default(lint):
+    sql = 'ALTER TABLE t ADD c uuid DEFAULT auth.uid(), ADD d uuid DEFAULT "auth"."uid"()'
+    assert details(lint("postgresql", sql, given=KEYED), "pg-table-rewrite") == []
+
+
+@pytest.mark.parametrize(
+    ("body", "lost"), [("select 1", []), ("SELECT 2", ["The rebuild of t loses the trigger old."])]
+)
+def test_a_rebuild_may_spell_what_it_keeps_in_another_way(lint, body, lost):
+    trigger = "CREATE TRIGGER {} AFTER UPDATE ON t BEGIN {}; END;".format
+    given = f"CREATE TABLE t (id integer PRIMARY KEY, a int); CREATE INDEX by_a ON t (a); {trigger('old', 'SELECT 1')}"
+    sql = f"""ALTER TABLE t ADD b int NOT NULL DEFAULT 0;
+    CREATE TABLE n (id integer PRIMARY KEY, A int, b int NOT NULL);
+    INSERT INTO n SELECT rowid, a, b FROM t; DROP TABLE t; ALTER TABLE n RENAME TO t;
+    CREATE INDEX BY_A ON t (A); {trigger("new", body)}"""
+    assert [each.detail for each in lint("sqlite", sql, given=given).findings] == lost
+
+
+def test_a_partial_key_let_its_columns_repeat_already(lint):
+    given = "CREATE TABLE t (a int, b int); CREATE UNIQUE INDEX one ON t (a) WHERE b > 0;"
+    result = lint("postgresql", "DROP INDEX one; CREATE UNIQUE INDEX ON t (a, b);", given=given)
+    assert details(result, "drop-constraint") == ["The unique key one on t is dropped."]
+
+
+def test_a_second_file_with_mariadbs_guards_shows_the_server(versions):
+    def severities(*texts):
+        return [
+            each.severity
+            for each in tschema.lint(versions(KEYED, *texts), dialect="mysql").findings
+            if each.rule == "refused-statement"
+        ]
+
+    add = "ALTER TABLE t ADD COLUMN IF NOT EXISTS {} int;".format
+    assert severities(add("c") + add("d")) == ["error", "error"]
+    assert severities(add("c"), add("d")) == ["note", "note"]
+
+
+def test_later_migrations_meet_what_one_in_go_is_sure_to_run(write):
+    write("db/1_a.sql", f"-- +goose Up\n{KEYED}")
+    write(
+        "db/2_b.go",
+        """package db
+        func init() { goose.AddMigration(up, nil) }
+        func up(tx *sql.Tx) error {
+            _, err := tx.Exec(`ALTER TABLE t DROP b, ADD c int`)
+            return err
+        }""",
+    )
+    folder = write("db/3_c.sql", "-- +goose Up\nALTER TABLE t DROP c;").parent
+    found = tschema.lint(folder, dialect="postgresql", migration=True, select=["migration", "refused-statement"])
+    assert [each.detail for each in found.findings] == ["t.c is dropped."]

@@ -35,15 +35,15 @@ class Up:
     goes_elsewhere: bool
 
 
-def up_of(source: str, package: list[str], follow: bool) -> Up:
-    """`package` has the texts of the files beside it. Unless it is to `follow`, nothing is sure."""
+def up_of(source: str, package: list[str]) -> Up:
+    """`package` has the texts of the files beside it."""
     declared = dict(chain.from_iterable(_declarations(text).items() for text in (*package, source)))
     code = tokens_of(source)
     registered = [given[-2] for name, given in calls(code) if _REGISTER.fullmatch(name) and len(given) > 1]
     sure: list[Token] = []
     if len(registered) == 1:
         up = declared.get(shape(registered[0]), registered[0])
-        sure, rest = _split(up, declared) if follow else ([], [up])
+        sure, rest = _split(up, declared)
     else:
         rest = [each for each in pieces(code, "\n") if not re.match(r"func (?:\( [^)]* \) )?[dD]own", shape(each))]
     named = set[str]()

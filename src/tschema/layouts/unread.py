@@ -28,18 +28,13 @@ _FORMAT = re.compile(r"%(?:\[[0-9]+\]|[0-9]+\$)?[sdvq]|\$\{\w+\}")
 _SQL = re.compile(r"(?i)\b(?:create|alter|drop|(?:insert|replace)\s+into|delete\s+from)\s|\bupdate\s+\S+\s+set\b")
 
 
-def of_code(folder: ToolFolder, script: Script, dialect: str) -> Unchecked:
-    """A migration in Go or Java is taken to do what the SQL in its strings says. With none, it may add anything."""
-    return read_code(folder, script, dialect, follow=False)[1]
-
-
-def read_code(folder: ToolFolder, script: Script, dialect: str, follow: bool = True) -> tuple[list[Part], Unchecked]:
+def read_code(folder: ToolFolder, script: Script, dialect: str) -> tuple[list[Part], Unchecked]:
     """Returns the SQL that a migration in Go is sure to run, and an entry for all else that it may do."""
     source, file = folder.read(script.name), folder.path / script.name
     if file.suffix != ".go":
         return [], _of_class(source, script.name, file, dialect)
     helpers = (name for name in sorted(folder.names) if re.fullmatch(r"[^/]*(?<!_test)\.go", name))
-    up = go.up_of(source, list(map(folder.read, helpers)), follow)
+    up = go.up_of(source, list(map(folder.read, helpers)))
     texts = [text for code in up.rest for text in _strings_of_sql(code)]
     could_run = [each for text in texts for each in statements_in(text, dialect)]
     is_plain = up.sure and not any(token.text.startswith("Exec") for code in up.rest for token in code)
@@ -50,6 +45,7 @@ def read_code(folder: ToolFolder, script: Script, dialect: str, follow: bool = T
 
 
 def _of_class(source: str, name: str, file: Path, dialect: str) -> Unchecked:
+    """A class is taken to do what the SQL in its strings says. With none, it may add anything."""
     texts = list(_strings_of_sql(tokens_of(source)))
     could_run = [each for text in texts for each in statements_in(text, dialect)] if texts else [UNKNOWN_CODE]
     reason = f"it is written in {'Kotlin' if file.suffix == '.kt' else 'Java'}"

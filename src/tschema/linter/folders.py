@@ -174,11 +174,13 @@ def _add(changes: Changes, folder: MigrationFolder, versions: Iterable[Version])
     dialect, is_bundled = changes.start.dialect, folder.path.is_relative_to(BUNDLE)
     for version in versions:
         if isinstance(folder, ToolFolder):
-            changes.unread += (
-                unread.of_code(folder, each, dialect) for each in folder.scripts[version] if not each.is_sql
-            )
             for part in folder.parts(version, dialect):
                 changes.add(str(version), [_followable(part, changes.unread)], wrapping_of(folder, part))
+            for script in (each for each in folder.scripts[version] if not each.is_sql):
+                # Later migrations build on what a program is sure to run. That may be too little of it to judge.
+                sure, entry = unread.read_code(folder, script, dialect)
+                changes.add(str(version), [part.statements() for part in sure], is_judged=False)
+                changes.unread.append(entry)
         elif get_backend(dialect).has_statements:
             files = (
                 (path, path.relative_to(BUNDLE).as_posix() if is_bundled else path) for path in folder.files_of(version)

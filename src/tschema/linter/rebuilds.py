@@ -28,7 +28,8 @@ class Rebuild:
     queries: list[str]
 
     def reads(self, column: str) -> bool:
-        return "*" in self.copied or column.lower() in self.copied
+        is_rowid = self.old.primary_key == (column,) and self.old.columns[column].type.lower() == "integer"
+        return not self.copied.isdisjoint(("*", column.lower(), *(["rowid"] if is_rowid else ())))
 
     def fills(self, column: str) -> bool:
         return any(expressions.replaces_nulls(query, column, "sqlite") for query in self.queries)

@@ -88,7 +88,7 @@ def lint_scope(
 def _check_migrations(engine: Engine, scope: Scope) -> None:
     for step in steps_of(scope.changes) if scope.changes else ():
         start = len(engine.findings)
-        for position, finding in enumerate(engine.check_step(step), start):
+        for position, finding in enumerate(engine.check_step(step) if step.change.is_judged else (), start):
             if (worded := hedged(finding, step.actions)) is not finding:
                 stated = engine.selection.setting(RULES[finding.rule]).severity
                 engine.findings[position] = replace(worded, severity=stated or worded.severity)

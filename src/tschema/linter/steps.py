@@ -78,7 +78,7 @@ def adds_fulltext(cost: Cost) -> bool:
 def _is_assumed(cost: Cost) -> bool:
     """A change to a column whose old definition is unknown may rewrite nothing."""
     action = cost.action
-    if adds_fulltext(cost):
+    if adds_fulltext(cost) or not cost.certain:
         return True
     if action is None or (action.verb, action.kind) != ("alter", "column"):
         return False

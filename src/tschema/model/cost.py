@@ -26,6 +26,8 @@ class Cost:
     #: What causes it, as a phrase: `adding the stored generated column total`.
     reason: str = ""
     action: Action | None = field(default=None, compare=False, repr=False)
+    #: False where the rewrite is only assumed, since the files do not tell.
+    certain: bool = field(default=True, compare=False)
 
     @property
     def slow(self) -> bool:

@@ -28,6 +28,8 @@ class Change:
     #: The objects that it touches, as it leaves them; or the whole template.
     end: Schema
     wrapping: Wrapping = Wrapping.NONE
+    #: False if it is only followed, for the sake of those after it.
+    is_judged: bool = True
 
     @cached_property
     def by_table(self) -> Mapping[str | None, list[tuple[int, Action]]]:
@@ -111,7 +113,11 @@ class Changes:
         self._recorder: Recorder | None = None
 
     def add(
-        self, name: str, files: Iterable[Iterable[Statement]], wrapping: Wrapping = Wrapping.NONE
+        self,
+        name: str,
+        files: Iterable[Iterable[Statement]],
+        wrapping: Wrapping = Wrapping.NONE,
+        is_judged: bool = True,
     ) -> Sequence[Effect]:
         """Replays one more change, and returns the effect of each of its statements."""
         recorder = self._recorder = self._recorder or Recorder(self)
@@ -119,7 +125,7 @@ class Changes:
         effects = [recorder.record(statement) for file in files for statement in recorder.readable(file)]
         self.empty_tables = recorder.created.tables
         recorder.end_version()
-        self.in_order.append(Change(name, effects, excerpt(recorder.schema, effects), wrapping))
+        self.in_order.append(Change(name, effects, excerpt(recorder.schema, effects), wrapping, is_judged))
         return effects
 
     def add_template(self, name: str, end: Schema, file: str) -> None:

@@ -8,6 +8,7 @@ from functools import cache
 from tschema.linter import expressions
 from tschema.linter.column_types import FIXED_TEXT, FLOATS, VARYING_TEXT, base_type, length_of, underlying_type
 from tschema.linter.rule import SQL, Example, Problem, Rule
+from tschema.linter.rules.softening import unless_changed
 from tschema.linter.subject import Subject
 from tschema.model.table import Column, Table
 from tschema.model.wording import count
@@ -98,7 +99,8 @@ def money_float(subject: Subject) -> Iterator[Problem]:
         if money and base_type(underlying_type(column.type, subject.schema)) in FLOATS:
             is_sure = _ONLY_MONEY.intersection(words) or any("currency" in _words(name) for name in table.columns)
             detail = f"{table.name}.{column.name} is {column.type}."
-            yield Problem(detail, table.name, (column.name,), severity=None if is_sure else "note", fix=fix)
+            problem = Problem(detail, table.name, (column.name,), severity=None if is_sure else "note", fix=fix)
+            yield unless_changed(subject, problem, ("column", table.name, column.name))
 
 
 @Rule(

@@ -81,17 +81,23 @@ def syntax_error(subject: Subject) -> Iterator[Problem]:
 def refused_statement(subject: Subject) -> Iterator[Problem]:
     """A statement parses, but cannot run on the schema before it: it creates what exists, for one. It is a note if an
     earlier block or call, whose effect is not known, names the object, or a statement that could not be read
-    or a migration in Go or Java does. A drop that `drop-table` or `drop-column` cannot then judge is a warning."""
+    or a migration in Go or Java does. So is MariaDB's IF EXISTS, where several files have it. A drop that
+    `drop-table` or `drop-column` cannot then judge is a warning."""
     entries = subject.schema.unchecked
     programs = [entry for entry in entries if entry.could_run and not entry.sql]
+    # Whoever wrote a second such file has seen the first one run.
+    is_mariadb = len({entry.location.file for entry in entries if entry.location and _is_mariadb_guard(entry)}) > 1
     for position, entry in enumerate(entries):
         if not entry.refused or entry.unparsable:
             continue
-        if cause := unfollowed_cause(entry, islice(entries, position)):
+        if is_mariadb and _is_mariadb_guard(entry):
+            yield _doubted(subject, entry, ". MariaDB has, and other files here use it too")
+        elif cause := unfollowed_cause(entry, islice(entries, position)):
             fix = "Declare that statement's effect under `blocks` in tschema.yaml, and this one can be judged."
             unless = f", unless the statement at {cause.location} changed that"
             yield replace(_unread(entry, unless), severity="note", fix=fix)
         elif cause := _unread_cause(entry, (*islice(entries, position), *programs)):
+            entry = replace(entry, reason=entry.reason.replace("the server would refuse it", "it cannot be checked"))
             yield _doubted(subject, entry, f", since the statement at {cause.location} was not followed")
         else:
             yield unless_libsql(_unread(entry), entry.sql) if subject.dialect == "sqlite" else _unread(entry)

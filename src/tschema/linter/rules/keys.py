@@ -8,7 +8,7 @@ from tschema.config.settings import Severity
 from tschema.linter import expressions
 from tschema.linter.column_types import INTEGER_BITS, base_type
 from tschema.linter.rule import MYSQL, POSTGRESQL, SQL, SQLITE, Example, Problem, Rule
-from tschema.linter.rules.softening import unless_unfollowed
+from tschema.linter.rules.softening import unless_changed, unless_unfollowed
 from tschema.linter.subject import Subject, nullable_columns, unique_keys
 from tschema.linter.wording import columns_of
 from tschema.model.table import Column, Index, IndexKey, Table
@@ -158,7 +158,8 @@ def soft_delete_unique(subject: Subject) -> Iterator[Problem]:
             detail = f"{columns_of(table.name, columns)} is unique among deleted rows as well as live ones."
             problem = Problem(detail, table.name, columns, index.name, index.location)
             severity: Severity | None = None if any(map(_CHOSEN.search, used)) else "note"
-            yield replace(problem, severity=severity, fix=_soft_delete_fix(subject, table))
+            problem = replace(problem, severity=severity, fix=_soft_delete_fix(subject, table))
+            yield unless_changed(subject, problem, ("index", table.name, index.name))
 
 
 def _soft_delete_fix(subject: Subject, table: Table) -> str | None:
@@ -207,7 +208,10 @@ def redundant_index(subject: Subject) -> Iterator[Problem]:
                 other = "the primary key" if cover.constraint == "primary" else cover.name
                 detail = f"{index.name} on {table.name} {relation} {other} ({', '.join(map(_key_text, cover.keys))})."
                 sql = _drop_index_sql(subject, table, index)
-                yield Problem(detail, table.name, index.columns, index.name, index.location, sql=sql)
+                problem = Problem(detail, table.name, index.columns, index.name, index.location, sql=sql)
+                yield unless_changed(
+                    subject, problem, ("index", table.name, index.name), ("index", table.name, cover.name)
+                )
 
 
 def _key_text(key: IndexKey) -> str:

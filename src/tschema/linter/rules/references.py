@@ -14,7 +14,7 @@ from tschema.linter.column_types import (
     underlying_type,
 )
 from tschema.linter.rule import POSTGRESQL, SQL, SQLITE, Example, Problem, Rule
-from tschema.linter.rules.softening import may_name, softened, unless_unfollowed
+from tschema.linter.rules.softening import may_name, softened, unless_changed, unless_unfollowed
 from tschema.linter.subject import Subject, holds_one_row, nullable_columns, unique_keys
 from tschema.linter.wording import columns_of
 from tschema.model.table import ForeignKey, Index, Table
@@ -178,8 +178,11 @@ def fk_target(subject: Subject) -> Iterator[Problem]:
                 detail = f"{table.name}.{ours.name} is {ours.type}, but {parent.name}.{theirs.name} is {theirs.type}."
                 is_wider = INTEGER_BITS.get(base_type(ours.type), 0) > INTEGER_BITS.get(base_type(theirs.type), 64)
                 widen = "Widen the parent's column to match." if is_wider else None
-                yield Problem(
+                problem = Problem(
                     detail, table.name, (ours.name,), parent.name, severity="note" if widen else None, fix=widen
+                )
+                yield unless_changed(
+                    subject, problem, ("column", table.name, ours.name), ("column", parent.name, theirs.name)
                 )
         if not any(set(index.columns) == set(targets) for index in unique_keys(parent)):
             detail = f"{columns_of(table.name, key.columns)} refers to {columns_of(parent.name, targets)}, not a key."

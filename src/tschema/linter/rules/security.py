@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tschema.linter.rule import POSTGRESQL, SQL, Example, Problem, Rule
 from tschema.linter.rules.keys import junction_columns
-from tschema.linter.rules.softening import unless_unfollowed
+from tschema.linter.rules.softening import unless_changed, unless_unfollowed
 from tschema.linter.subject import Subject
 from tschema.linter.wording import columns_of
 from tschema.model.table import Table
@@ -238,4 +238,5 @@ def pg_definer_search_path(subject: Subject) -> Iterator[Problem]:
                 f"ALTER ROUTINE {quote.table(name)}{bracket}{arguments} SET search_path = {quote.names(path)}, pg_temp;"
             )
             detail = f"{routine.name} runs with its owner's rights and its caller's search_path."
-            yield Problem(detail, name=routine.name, location=routine.location, sql=sql)
+            problem = Problem(detail, name=routine.name, location=routine.location, sql=sql)
+            yield unless_changed(subject, problem, ("function", None, routine.name))

@@ -8,9 +8,12 @@ from functools import wraps
 from tschema.linter.rule import Problem
 from tschema.linter.steps import Step
 from tschema.linter.subject import Subject
+from tschema.model.kinds import Kind
 from tschema.model.schema import Unchecked
+from tschema.replay.changes import stem
 from tschema.syntax.lexer import has_word
-from tschema.syntax.reach import UNKNOWN_CODE
+from tschema.syntax.partial import fits
+from tschema.syntax.reach import UNKNOWN_CODE, Touch, reach_of
 
 _LIBSQL_ALTER = re.compile(r"\bALTER\s+COLUMN\s+\S+\s+TO\s", re.IGNORECASE)
 
@@ -41,6 +44,20 @@ def may_name(entry: Unchecked, *names: str) -> bool:
     """Code whose SQL cannot be seen may name anything."""
     code = code_of(entry)
     return code == UNKNOWN_CODE or all(has_word(code, name.rpartition(".")[2]) for name in names)
+
+
+def unless_changed(subject: Subject, problem: Problem, *objects: tuple[Kind, str | None, str]) -> Problem:
+    """For a finding on objects, each by its kind, table and name, that code may have dropped or altered."""
+    for entry in (each for each in subject.schema.unchecked if each.could_run and each.location):
+        touches = (touch for touch in reach_of(entry, subject.dialect) if touch.does != "add")
+        if any(_reaches(touch, *each) for touch in touches for each in objects):
+            return softened(problem, f"The statement at {entry.location} may have changed that.")
+    return problem
+
+
+def _reaches(touch: Touch, kind: Kind, table: str | None, name: str) -> bool:
+    pairs = ((touch.table, table or ""), (touch.name, name), (touch.about, name))
+    return kind in touch.kinds and all(fits(*(stem(each).rpartition(".")[2] for each in pair)) for pair in pairs)
 
 
 def unless_unfollowed(check: Callable[[Subject], Iterable[Problem]]) -> Callable[[Subject], Iterator[Problem]]:

@@ -8,7 +8,7 @@ from tschema.backends.base.cost import effective, losses, row_writes, says, spli
 from tschema.backends.base.editing import index_uses, mentions
 from tschema.backends.postgresql.changes import partitions
 from tschema.backends.postgresql.changes.proofs import proves_not_null
-from tschema.backends.postgresql.changes.volatility import volatile_call
+from tschema.backends.postgresql.changes.volatility import is_surely_volatile, volatile_call
 from tschema.backends.postgresql.expressions.queries import Normalizer
 from tschema.backends.postgresql.expressions.terms import Field, peel
 from tschema.backends.postgresql.options import PARENT_INDEX
@@ -130,6 +130,9 @@ def _add_column(table: Table, column: Column, before: Schema) -> Cost:
     elif column.generated and column.stored:
         reason = f"adding the stored generated column {column.name}"
     elif function := default and volatile_call(default, before):
+        if not is_surely_volatile(function, before):
+            reason = f"adding {column.name}, whose default calls {function}(), which may be volatile"
+            return Cost(table.name, True, blocks=_ALL, reason=reason, certain=False)
         reason = f"adding {column.name}, whose default calls {function}() for each row"
     elif _is_constrained(domains):
         reason = f"adding {column.name}, whose domain has constraints"

@@ -1,11 +1,12 @@
 """Whether a default can give each row another value. PostgreSQL then rewrites a table to add the column."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
 from tschema.model.indexed import maybe_named
 from tschema.model.schema import Function, Schema
-from tschema.syntax.lexer import tokenize
+from tschema.syntax.lexer import has_word, tokenize
 
 #: The server's own functions that a default commonly calls, and that are immutable or stable.
 STEADY_FUNCTIONS = frozenset(
@@ -19,6 +20,14 @@ STEADY_FUNCTIONS = frozenset(
     to_json to_jsonb to_number to_timestamp to_tsvector transaction_timestamp trunc tsrange tstzrange txid_current upper
     """.split()  # noqa: SIM905
 )
+_VOLATILE_FUNCTIONS = frozenset(
+    """
+    clock_timestamp gen_random_bytes gen_random_uuid gen_salt nextval random random_normal timeofday uuid_generate_v1
+    uuid_generate_v1mc uuid_generate_v4 uuidv4 uuidv7
+    """.split()  # noqa: SIM905
+)
+#: Supabase declares these stable, and its users' folders do not hold them.
+_OF_SUPABASE = re.compile(r'(?<![\w"])"?auth"?\."?(uid|jwt|role|email)"?\(\)')
 #: Words that stand before a bracket without being a function of the catalog.
 _SYNTAX = frozenset(
     """
@@ -31,11 +40,20 @@ _SYNTAX = frozenset(
 
 def volatile_call(expression: str, schema: Schema) -> str | None:
     """The first function in it that is volatile. One that is not known counts, since that is the default."""
+    expression = _OF_SUPABASE.sub(lambda call: call[0] if overloads(call[1], schema) else "NULL", expression)
     for name in calls_in(expression):
         own = overloads(name, schema)
         if any(function.volatility in (None, "volatile") for function in own) or not (own or name in STEADY_FUNCTIONS):
             return name
     return None
+
+
+def is_surely_volatile(name: str, schema: Schema) -> bool:
+    """The server may put the body of a function in SQL in the place of its call, and then judges that."""
+    own = overloads(name, schema)
+    bodies = (function.body.lower() for function in own if function.language == "sql")
+    is_shown = all(any(has_word(body, each) for each in _VOLATILE_FUNCTIONS) for body in bodies)
+    return is_shown if own else name in _VOLATILE_FUNCTIONS
 
 
 def calls_in(expression: str) -> Iterator[str]:

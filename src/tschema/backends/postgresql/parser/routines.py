@@ -141,11 +141,10 @@ def alter_function(catalog: Catalog, node: Node) -> list[Action]:
     action = Action("alter", "function", None, name, before)
     if before is None:
         return [catalog.not_declared(action, "function", name)]
-    return [
-        replace(
-            action, after=catalog.put(catalog.schema.functions, name, _configured(catalog, before, node["actions"]))
-        )
-    ]
+    after = _configured(catalog, before, node["actions"])
+    if after.security_definer and not before.security_definer:  # What is then amiss with it starts here.
+        after = replace(after, location=catalog.source.statement.location)
+    return [replace(action, after=catalog.put(catalog.schema.functions, name, after))]
 
 
 def find_routine(catalog: Catalog, node: Node) -> str:

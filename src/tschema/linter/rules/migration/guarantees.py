@@ -59,7 +59,7 @@ def drop_constraint(step: Step) -> Iterator[Problem]:
 def _weaker_key(step: Step, action: Action) -> str:
     """Whoever widens a key means to, but may not know what that does to running code."""
     old, outcome = action.before, step.outcome(action.table)
-    if not (isinstance(old, Index) and old.columns and outcome.table):
+    if not (isinstance(old, Index) and len(old.columns) == len(old.keys) and not old.predicate and outcome.table):
         return ""
     made = (
         index

@@ -61,7 +61,7 @@ def drop_object(step: Step) -> Iterator[Problem]:
             yield from _lost_object(step, action)
             yield from _lost_from_column(step, action)
     if step.rebuild:
-        yield from once_for_statement(step, _left_out_of_rebuild(step.rebuild))
+        yield from once_for_statement(step, _left_out_of_rebuild(step, step.rebuild))
     if all(action.verb == "other" for action in step.actions):
         yield from _lost_outside_model(step)
         yield from _revoked(step)
@@ -213,9 +213,12 @@ def _lost_from_column(step: Step, action: Action) -> Iterator[Problem]:
         )
 
 
-def _left_out_of_rebuild(rebuild: Rebuild) -> Iterator[Problem]:
-    table = rebuild.new.name
+def _left_out_of_rebuild(step: Step, rebuild: Rebuild) -> Iterator[Problem]:
+    """SQLite adds a NOT NULL column only with a default, which no code can rely on yet."""
+    table, added = rebuild.new.name, step.created.parts.get(rebuild.old.name, ())
     for name, old in rebuild.old.columns.items():
+        if ("column", name) in added:
+            continue
         if (new := rebuild.new.columns.get(name)) and (what := _lost_filler(old, new)):
             yield Problem(f"The rebuild of {table} leaves out the {what} of {name}.", table, (name,))
         elif old.is_virtual and not rebuild.has(name):

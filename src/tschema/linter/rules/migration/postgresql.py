@@ -254,9 +254,11 @@ def pg_table_rewrite(step: Step) -> Iterator[Problem]:
             by_table.setdefault(cost.table, []).append(cost)
     for table, costs in by_table.items():
         columns = tuple(c.action.name or "" for c in costs if c.action and c.action.kind == "column")
-        detail = f"{table or 'Every table'} is rewritten by {causes(cost.reason for cost in costs)}."
+        is_certain = any(cost.certain for cost in costs)
+        verb, count = ("is", rewrite_count(step, table)) if is_certain else ("may be", "")
+        detail = f"{table or 'Every table'} {verb} rewritten by {causes(cost.reason for cost in costs)}.{count}"
         fix = None if columns else _REFRESH if costs[0].reason == "REFRESH" else _REPACK
-        yield Problem(detail + rewrite_count(step, table), table, columns, fix=fix)
+        yield Problem(detail, table, columns, fix=fix)
 
 
 @Rule(

@@ -9,7 +9,7 @@ from tschema.linter.rules.migration import PEOPLE
 from tschema.linter.rules.softening import unless_libsql
 from tschema.linter.steps import Step
 from tschema.model.refusal import Obstacle
-from tschema.model.table import Column
+from tschema.model.table import Column, Trigger
 from tschema.model.wording import listed
 
 _OFF = ("0", "off", "false", "no")
@@ -125,10 +125,19 @@ def _lost_with_the_table(step: Step, rebuild: Rebuild) -> Iterator[Problem]:
 
 def _lost(rebuild: Rebuild) -> Iterator[str]:
     new = rebuild.new
+    kept = {name.lower() for name in (*new.indexes, *new.triggers)}
     for name, index in rebuild.old.indexes.items():
         # An index on a column that is gone cannot be made again.
-        if index.constraint or name in new.indexes or not all(map(rebuild.has, index.columns)):
+        if index.constraint or name.lower() in kept or not all(map(rebuild.has, index.columns)):
             continue
         if not any(other.keys == index.keys and other.unique >= index.unique for other in new.indexes.values()):
             yield f"the index {name}"
-    yield from (f"the trigger {name}" for name in rebuild.old.triggers if name not in new.triggers)
+    for name, trigger in rebuild.old.triggers.items():
+        if name.lower() not in kept and not any(_does_the_same(trigger, other) for other in new.triggers.values()):
+            yield f"the trigger {name}"
+
+
+def _does_the_same(old: Trigger, new: Trigger) -> bool:
+    return (old.timing, old.events) == (new.timing, new.events) and all(
+        expressions.same(*pair, "sqlite") for pair in ((old.body, new.body), (old.condition, new.condition))
+    )
