@@ -154,3 +154,36 @@ def test_later_migrations_meet_what_one_in_go_is_sure_to_run(write):
     folder = write("db/3_c.sql", "-- +goose Up\nALTER TABLE t DROP c;").parent
     found = tschema.lint(folder, dialect="postgresql", migration=True, select=["migration", "refused-statement"])
     assert [each.detail for each in found.findings] == ["t.c is dropped."]
+
+
+@pytest.mark.parametrize(("column", "found"), [("a", 0), ("b", 1)])
+def test_an_unknown_index_leaves_a_gap_only_if_no_other_starts_alike(lint, column, found):
+    sql = f"DROP INDEX elsewhere; CREATE INDEX elsewhere ON t ({column});"
+    assert len(details(lint("postgresql", sql, given=KEYED), "index-replaced-late")) == found
+
+
+def test_a_child_that_is_rebuilt_too_keeps_no_reference_to_the_old_parent(lint):
+    tables = "CREATE TABLE p (id integer PRIMARY KEY); CREATE TABLE c (id integer PRIMARY KEY REFERENCES p);"
+    start = f"ALTER TABLE p RENAME TO old_p; ALTER TABLE c RENAME TO old_c; {tables} INSERT INTO p SELECT * FROM old_p;"
+
+    def found(rest):
+        result = lint("sqlite", f"{start} {rest} DROP TABLE old_c;", given=tables, select=["sqlite-unsafe-rebuild"])
+        return [each.name for each in result.findings]
+
+    assert found("INSERT INTO c SELECT * FROM old_c; DROP TABLE old_p;") == []
+    assert found("DROP TABLE old_p; INSERT INTO c SELECT * FROM old_c;") == ["foreign_keys"]
+
+
+@pytest.mark.parametrize(("kind", "found"), [("INDEX", 0), ("UNIQUE INDEX", 1)])
+def test_a_rebuild_may_leave_a_look_up_to_a_wider_index(lint, kind, found):
+    sql = """CREATE TABLE n (a int, b int, UNIQUE (a, b));
+    INSERT INTO n SELECT * FROM t; DROP TABLE t; ALTER TABLE n RENAME TO t;"""
+    given = f"CREATE TABLE t (a int, b int); CREATE {kind} by_a ON t (a);"
+    assert len(details(lint("sqlite", sql, given=given), "sqlite-unsafe-rebuild")) == found
+
+
+def test_upkeep_of_tables_with_no_known_name_mends_nothing(lint):
+    block = "DO $$ BEGIN EXECUTE format('ALTER TABLE %I DROP CONSTRAINT %I', (SELECT name FROM t), user); END $$;"
+    assert [each.severity for each in lint("postgresql", MENDED + block, select=["redundant-index"]).findings] == [
+        "warning"
+    ]

@@ -12,7 +12,7 @@ from tschema.model.kinds import Kind
 from tschema.model.schema import Unchecked
 from tschema.replay.changes import stem
 from tschema.syntax.lexer import has_word
-from tschema.syntax.partial import fits
+from tschema.syntax.partial import HOLE, fits
 from tschema.syntax.reach import UNKNOWN_CODE, Touch, reach_of
 
 _LIBSQL_ALTER = re.compile(r"\bALTER\s+COLUMN\s+\S+\s+TO\s", re.IGNORECASE)
@@ -56,6 +56,9 @@ def unless_changed(subject: Subject, problem: Problem, *objects: tuple[Kind, str
 
 
 def _reaches(touch: Touch, kind: Kind, table: str | None, name: str) -> bool:
+    """A loop over tables that it does not name is the upkeep of partitions. One over routines may well mend them."""
+    if kind != "function" and not f"{touch.table}{touch.name}".strip(HOLE):
+        return False
     pairs = ((touch.table, table or ""), (touch.name, name), (touch.about, name))
     return kind in touch.kinds and all(fits(*(stem(each).rpartition(".")[2] for each in pair)) for pair in pairs)
 

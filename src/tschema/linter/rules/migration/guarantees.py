@@ -183,22 +183,21 @@ def index_replaced_late(step: Step) -> Iterator[Problem]:
         if step.dialect == "sqlite" and (step.effect.in_transaction or any(rebuilt)):
             continue
         tables = [action.table] if action.table else step.change.by_table
-        later = [index for table in tables for index in _built(step.later(table))]
-        if isinstance(old, Index):
-            dropped = {other.name for other in step.doing("drop", "index")}
-            kept = [index for name, index in step.table(action.table).indexes.items() if name not in dropped]
-            if any(_lead(index) == _lead(old) for index in (*kept, *_built(step.risky))):
-                continue
-            successor = next((index for index in later if _lead(index) == _lead(old)), None)
-        else:
-            successor = next((index for index in later if index.name == action.name), None)
-        if successor:
+        later = ((table, index) for table in tables for index in _built(step.later(table)))
+        table, successor = next((pair for pair in later if _replaces(pair[1], action)), (None, None))
+        dropped = {other.name for other in step.doing("drop", "index")}
+        kept = [index for name, index in step.table(table).indexes.items() if name not in dropped]
+        if successor and not any(_lead(index) == _lead(successor) for index in (*kept, *_built(step.risky))):
             gap = f"none starts with {_lead(successor)} until a later statement ends"
             detail = f"The index {action.name} is dropped, and {gap}."
             is_locked = step.effect.in_transaction and step.dialect == "postgresql"
             if is_locked:
                 detail = f"{action.name} is dropped, and its lock blocks reads until {successor.name} is built."
             yield Problem(detail, action.table, name=action.name, severity="note" if is_locked else None)
+
+
+def _replaces(index: Index, drop: Action) -> bool:
+    return _lead(index) == _lead(drop.before) if isinstance(drop.before, Index) else index.name == drop.name
 
 
 def _built(actions: list[Action]) -> list[Index]:

@@ -9,7 +9,7 @@ from tschema.linter.rules.migration import PEOPLE
 from tschema.linter.rules.softening import unless_libsql
 from tschema.linter.steps import Step
 from tschema.model.refusal import Obstacle
-from tschema.model.table import Column, Trigger
+from tschema.model.table import Column, Index, Trigger
 from tschema.model.wording import listed
 
 _OFF = ("0", "off", "false", "no")
@@ -111,9 +111,14 @@ def _lost_with_the_table(step: Step, rebuild: Rebuild) -> Iterator[Problem]:
         for child in step.before.tables.values()
         if child.name != dropped and any(key.parent == dropped for key in child.foreign_keys.values())
     ]
-    if children and (dropped or "").lower() != table.lower():
+    is_renamed = (dropped or "").lower() != table.lower()
+    if is_renamed:
+        children = [
+            child for child in children if _goes_on_referring(step, child, dropped) or _is_read_later(step, child)
+        ]
+    if broken := [child for child in children if is_renamed and _goes_on_referring(step, child, dropped)]:
         detail = (
-            f"Renaming {table} to {dropped} turned the references of {listed(children)} to the table that is dropped."
+            f"Renaming {table} to {dropped} turned the references of {listed(broken)} to the table that is dropped."
         )
         fix = "Create the new table under another name, drop the old one, and only then rename."
         yield Problem(detail, table, name="references", fix=fix)
@@ -123,6 +128,19 @@ def _lost_with_the_table(step: Step, rebuild: Rebuild) -> Iterator[Problem]:
         yield Problem(detail, table, name="foreign_keys", fix=fix)
 
 
+def _goes_on_referring(step: Step, child: str, parent: str | None) -> bool:
+    """A version that renames several tables away drops or rebuilds the children too."""
+    outcome = step.outcome(child)
+    if outcome.table is None:
+        return not outcome.dropped
+    return any(key.parent == parent for key in outcome.table.foreign_keys.values())
+
+
+def _is_read_later(step: Step, table: str) -> bool:
+    later = step.change.effects[step.position + 1 :]
+    return any(table.lower() in expressions.sources(effect.statement.sql, step.dialect) for effect in later)
+
+
 def _lost(rebuild: Rebuild) -> Iterator[str]:
     new = rebuild.new
     kept = {name.lower() for name in (*new.indexes, *new.triggers)}
@@ -130,11 +148,17 @@ def _lost(rebuild: Rebuild) -> Iterator[str]:
         # An index on a column that is gone cannot be made again.
         if index.constraint or name.lower() in kept or not all(map(rebuild.has, index.columns)):
             continue
-        if not any(other.keys == index.keys and other.unique >= index.unique for other in new.indexes.values()):
+        if not any(_stands_in_for(other, index) for other in new.indexes.values()):
             yield f"the index {name}"
     for name, trigger in rebuild.old.triggers.items():
         if name.lower() not in kept and not any(_does_the_same(trigger, other) for other in new.triggers.values()):
             yield f"the trigger {name}"
+
+
+def _stands_in_for(new: Index, old: Index) -> bool:
+    if old.unique or new.predicate:
+        return new.keys == old.keys and new.unique >= old.unique
+    return new.keys[: len(old.keys)] == old.keys
 
 
 def _does_the_same(old: Trigger, new: Trigger) -> bool:
