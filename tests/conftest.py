@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
+from tests.samples import THOROUGH
 from tests.servers import STATEMENT_BACKENDS, Cli, install
 from tests.servers.pgbouncer import PgBouncer
 from tests.servers.postgresql import programs
@@ -15,7 +16,6 @@ from tests.servers.sqlite import SQLiteDirectory
 from tests.temporal.record import Record
 
 PROVIDER = pytest.StashKey[Provider]()
-THOROUGH = os.environ.get("TSCHEMA_TEST_ALL") == "1"
 #: The markers whose tests this run deselects, each with the setting that would select them.
 LEFT_OUT = {
     marker: setting

@@ -5,6 +5,8 @@ import random
 
 import pytest
 
+THOROUGH = os.environ.get("TSCHEMA_TEST_ALL") == "1"
+
 
 def sampled(cases, count):
     """A test's parameters. All but a seeded few are left to the thorough run."""

@@ -34,7 +34,7 @@ def record(database, version):
     tschema.setup_schema(database.url, version=version)
 
 
-@pytest.mark.parametrize("store", sampled(VERSIONED_STORES, 3), ids=str)
+@pytest.mark.parametrize("store", sampled(VERSIONED_STORES, 2), ids=str)
 def test_every_version_is_what_its_record_says(store, new_database, cli, thorough, sample_seed):
     database = new_database(store.backend)
     sample = {*random.Random(f"{sample_seed} {store}").sample(store.versions, 3), store.latest}

@@ -26,7 +26,10 @@ def can_fork(program, variables):
 
 
 class Fork:
-    """A running command with pipes for its three streams, and as much of `Popen` as `Cli.finish` uses."""
+    """A running command with pipes for its three streams, and as much of `Popen` as `Cli.finish` uses.
+
+    Only one thread may make and finish them: `multiprocessing` polls all its children when it starts one.
+    """
 
     def __init__(self, args, env, cwd):
         self.args = args

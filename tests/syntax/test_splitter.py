@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from tests.samples import THOROUGH
 from tschema.errors import FileError
 from tschema.files import decode
 from tschema.syntax.splitter import split
@@ -63,7 +64,7 @@ def statements(dialect):
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 @seed(1)
-@settings(deadline=None, database=None, max_examples=150)
+@settings(deadline=None, database=None, max_examples=150 if THOROUGH else 60)
 @given(data=st.data())
 def test_statements_come_apart_as_they_were_written(dialect, data):
     gaps = st.lists(comments(dialect) | st.sampled_from([" ", "\n", "\t", ";"]), max_size=3).map("".join)
@@ -82,7 +83,7 @@ def test_statements_come_apart_as_they_were_written(dialect, data):
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 @seed(2)
-@settings(deadline=None, database=None, max_examples=300)
+@settings(deadline=None, database=None, max_examples=300 if THOROUGH else 120)
 @given(data=st.data())
 def test_any_text_gives_statements_from_it_or_a_located_error(dialect, data):
     words = st.sampled_from([word + " " for statement in COMPOUND[dialect] for word in statement.split()])

@@ -39,7 +39,7 @@ RECREATED_COLUMNS = {
     POSTGRESQL_VISIBILITY: {"1.6": {"executions_visibility.root_workflow_id", "executions_visibility.root_run_id"}},
 }
 
-each_store = pytest.mark.parametrize("store", sampled(VERSIONED_STORES, 3), ids=str)
+each_store = pytest.mark.parametrize("store", sampled(VERSIONED_STORES, 2), ids=str)
 
 
 def emptied_between(store, old, new):

@@ -187,10 +187,10 @@ def database(mysql):
     return mysql
 
 
-def test_each_change_is_reported_and_repaired(database, thorough):
+def test_each_change_is_reported_and_repaired(database, thorough, sample_seed):
     expected, healthy = parse(SCHEMA), inspect(database.url)
     assert findings(expected, healthy) == []
-    cases = random.Random(1).sample(CASES, len(CASES))
+    cases = random.Random(sample_seed).sample(CASES, len(CASES) if thorough else len(CASES) // 2)
     for number, (report, change) in enumerate(cases):
         print(f"\n{change}")
         run(database, change)

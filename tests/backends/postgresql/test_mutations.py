@@ -322,10 +322,11 @@ def words_of(lines):
     return sorted(sorted(line.split()) for line in lines)
 
 
-def test_each_change_shows_alone_and_is_repaired(session):
+def test_each_change_shows_alone_and_is_repaired(session, thorough, sample_seed):
     expected = parsed(BASE)
     session.run(BASE)
-    for change, report, *oldest in MUTATIONS:
+    cases = MUTATIONS if thorough else random.Random(sample_seed).sample(MUTATIONS, len(MUTATIONS) // 2)
+    for change, report, *oldest in cases:
         if oldest and oldest[0] > session.version:
             continue
         session.run(f"SAVEPOINT sound; {change}")
