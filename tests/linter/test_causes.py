@@ -69,6 +69,13 @@ def test_what_was_true_from_the_start_stays_at_its_definition_through_renames(pl
     assert places("fk-target", start, *renames) == [(1, 2)]
 
 
+def test_it_gives_the_names_that_its_migration_has(write):
+    write("db/1_start.sql", START.replace("(user_id);", "(title);"))
+    folder = write("db/2_rename.sql", "ALTER TABLE posts RENAME TO notes;").parent
+    (finding,) = tschema.lint(folder, dialect="postgresql", select=["fk-index"]).findings
+    assert finding.detail.startswith("notes.user_id refers") and finding.detail.endswith("calls it posts.user_id.")
+
+
 def test_a_cause_is_found_on_either_side_of_a_rename(places):
     rename = "ALTER TABLE users RENAME TO people;"
     assert places("fk-target", START, rename, "ALTER TABLE people ALTER id TYPE bigint;") == [(3, 1)]

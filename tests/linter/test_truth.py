@@ -187,3 +187,9 @@ def test_upkeep_of_tables_with_no_known_name_mends_nothing(lint):
     assert [each.severity for each in lint("postgresql", MENDED + block, select=["redundant-index"]).findings] == [
         "warning"
     ]
+
+
+@pytest.mark.parametrize("variable", [":DATABASE_VISITOR", ':"role"'])
+def test_a_runners_variable_is_named_as_such(lint, variable):
+    (detail,) = details(lint("postgresql", f"{KEYED}\nGRANT SELECT ON t TO {variable};"), "syntax-error")
+    assert detail.startswith(f"{variable} is a template's markup")

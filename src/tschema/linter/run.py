@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tschema.backends import get_backend
 from tschema.config.bundled import for_schema
-from tschema.linter.causes import causes_of
+from tschema.linter.causes import at_causes
 from tschema.linter.engine import Engine
 from tschema.linter.finding import Finding, Key, LintResult, Skipped
 from tschema.linter.hedges import hedged
@@ -116,8 +116,8 @@ def _point_at_causes(
     """A finding that is dismissed where its object is defined stays there."""
     design = (finding for finding in engine.findings if RULES[finding.rule].group == "design")
     new = [finding for finding in design if finding.key not in old and not engine.dismissals.of(finding)]
-    causes = dict(causes_of(new, start, revisions, engine))
-    engine.findings = [replace(each, location=causes[each]) if each in causes else each for each in engine.findings]
+    placed = dict(at_causes(new, start, revisions, engine))
+    engine.findings = [placed.get(finding, finding) for finding in engine.findings]
 
 
 def _fitted(engine: Engine, scope: Scope) -> Iterator[Finding]:

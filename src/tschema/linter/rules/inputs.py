@@ -15,8 +15,10 @@ from tschema.model.wording import listed
 from tschema.replay.refusals import unfollowed_cause
 from tschema.syntax.hints import pasting_hint
 
-#: Go's templates, Jinja and their like. Two braces after a quote start an array's value instead.
-_MARKUP = re.compile(r"(?<!')\{\{.{1,80}?\}\}|\{%.{1,80}?%\}|\$\{[\w.:-]+\}")
+#: Go's templates, Jinja, psql's variables and their like. Two braces after a quote start an array's value instead.
+_MARKUP = re.compile(
+    r"(?<!')\{\{.{1,80}?\}\}|\{%.{1,80}?%\}|\$\{[\w.:-]+\}|(?<=[\s(=]):(?:[A-Z][A-Z_]+\b|'\w+'|\"\w+\")"
+)
 _DESTROYS = re.compile(
     r"TRUNCATE\b|DROP\s+(TABLE|SCHEMA|DATABASE)\b|ALTER\s+TABLE\b.*\bDROP\s+"
     r"(?!(CONSTRAINT|INDEX|KEY|PRIMARY|FOREIGN|CHECK|DEFAULT|NOT|IDENTITY|EXPRESSION)\b)\S",

@@ -51,7 +51,9 @@ def transaction_control(step: Step) -> Iterator[Problem]:
     ):
         yield Problem("This BEGIN is never committed.", name="unclosed")
     elif verbs & {"commit", "rollback"} and not is_open and session.settings.get("autocommit") not in ("0", "off"):
-        yield softened(Problem("No transaction is open here.", name="unmatched"), _leans_on_runner(step))
+        yield softened(
+            Problem("No transaction that the version has begun is open here.", name="unmatched"), _leans_on_runner(step)
+        )
     elif is_open and _commits(step, step.actions) and not _commits(step, session.uncommitted):
         detail = "MySQL commits the open transaction before this statement, and cannot roll it back."
         yield Problem(detail, step.actions[0].table, name="implicit", fix="Move the DDL out of the transaction.")
