@@ -112,6 +112,7 @@ REFUSED = {
     "unlogged": (PLAIN + "ALTER TABLE t SET UNLOGGED", WIDEN),
     "row security": (PLAIN + "ALTER TABLE t ENABLE ROW LEVEL SECURITY", WIDEN),
     "policy p": (PLAIN + "CREATE POLICY p ON t USING (true)", WIDEN),
+    "materialized view s": (PLAIN + "CREATE MATERIALIZED VIEW s AS SELECT id FROM t", f"ALTER TABLE t DROP s; {WIDEN}"),
     "rule r": (PLAIN + "CREATE RULE r AS ON DELETE TO t DO INSTEAD NOTHING", WIDEN),
     "materialized view m": (PLAIN + "CREATE MATERIALIZED VIEW m AS SELECT id FROM t", WIDEN),
     "function f": (PLAIN + "CREATE FUNCTION f() RETURNS SETOF t LANGUAGE sql AS 'TABLE t'", WIDEN),
@@ -144,6 +145,24 @@ REFUSED = {
     "one transaction": (PLAIN, f"SET LOCAL work_mem = '8MB'; {WIDEN}"),
     "has set timezone": (PLAIN, f"SET timezone = 'Asia/Tokyo'; {WIDEN}"),
     "kind of statement": (PLAIN, "VACUUM FULL t"),
+    "the server will refuse it": (PLAIN, f"{WIDEN}, ALTER nope TYPE int"),
+}
+
+#: What an earlier statement of the same run puts in the way, and then the statement that rewrites the table.
+FORESEEN = {
+    "materialized view m": f"CREATE MATERIALIZED VIEW m AS SELECT id FROM t; {WIDEN}",
+    "rule r": f"CREATE RULE r AS ON DELETE TO t DO INSTEAD NOTHING; {WIDEN}",
+    "statistics both_": f"CREATE STATISTICS both_ ON id, s FROM t; {WIDEN}",
+    "publication p": f"CREATE PUBLICATION p FOR TABLE t; {WIDEN}",
+    "policy p": f"CREATE POLICY p ON t USING (true); {WIDEN}",
+    "function f": f"CREATE FUNCTION f() RETURNS SETOF t LANGUAGE sql AS 'TABLE t'; {WIDEN}",
+    "not validated": f"ALTER TABLE t ADD CHECK (id < 5) NOT VALID; {WIDEN}",
+    "fresh may not be immutable": f"ALTER TABLE t ADD CONSTRAINT fresh CHECK (s <> now()::text); {WIDEN}",
+    "will have no primary key": f"ALTER TABLE t DROP CONSTRAINT t_pkey; {WIDEN}",
+    "does more than widen": "ALTER TABLE t RENAME id TO k; ALTER TABLE t ALTER k TYPE text",
+    "uses its column v": "ALTER TABLE t ADD FOREIGN KEY (v) REFERENCES t; ALTER TABLE t ALTER v TYPE smallint",
+    "join it to a partitioned": f"CREATE TABLE c (t int REFERENCES t) PARTITION BY RANGE (t); {WIDEN}",
+    "has no primary key": f"ALTER TABLE t RENAME TO old; ALTER TABLE keyless RENAME TO t; {WIDEN}",
 }
 
 FAILING = {
@@ -191,6 +210,53 @@ def test_refused_before_any_write(database, tmp_path, monkeypatch, reason):
     assert "first" not in database.tables()
 
 
+@pytest.mark.parametrize("reason", FORESEEN)
+def test_the_forecast_knows_what_earlier_statements_put_in_the_way(database, tmp_path, monkeypatch, reason):
+    monkeypatch.setattr(planning, "SMALL_BYTES", 0)
+    migrate = start(database, tmp_path, PLAIN + "CREATE TABLE keyless AS TABLE t", FORESEEN[reason])
+    (table,) = (table for table in migrate(dry_run=True).to_json()["forecast"] if table["rewrites"])
+    assert table["blocks"] == "reads and writes"
+    assert reason in table["blocks_since"]
+
+
+@pytest.mark.parametrize("rename", ["ALTER TABLE a.t SET SCHEMA b", "DROP SCHEMA b; ALTER SCHEMA a RENAME TO b"])
+def test_a_table_is_copied_under_its_new_name(database, tmp_path, monkeypatch, rename):
+    monkeypatch.setattr(planning, "SMALL_BYTES", 0)
+    setup = PLAIN + "CREATE SCHEMA a; CREATE SCHEMA b; ALTER TABLE t SET SCHEMA a"
+    migrate = start(database, tmp_path, setup, rename, "ALTER TABLE b.t ALTER v TYPE bigint")
+    before = identity_of(database, "a.t")
+    assert "1 rewrite; writes go on" in migrate().plan.summary[0]
+    assert identity_of(database, "b.t") != before
+    assert database.query("SELECT count(*) FROM b.t") == [(60,)]
+
+
+def test_rows_that_row_security_hides_still_count(database, tmp_path):
+    hidden = "ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY"
+    plan = start(database, tmp_path, PLAIN + hidden, "CREATE INDEX ON t (s)", WIDEN)(dry_run=True).plan
+    assert plan.stages[0].steps[0].online == "safe form"
+    assert plan.summary[0].endswith("1 rewrite; reads and writes wait.")
+
+
+def test_a_parent_is_as_large_as_its_heirs(database, tmp_path):
+    setup = PLAIN + "CREATE TABLE top (v int); CREATE TABLE mid () INHERITS (top); ALTER TABLE t INHERIT mid; ANALYZE t"
+    result = start(database, tmp_path, setup, "ALTER TABLE top ALTER v TYPE bigint")(dry_run=True)
+    assert [(table["table"], table["rows"]) for table in result.to_json()["forecast"]] == [("top", 60)]
+
+
+def test_no_sample_is_tried_without_a_column_that_the_run_adds_first(database, tmp_path):
+    changes = "ALTER TABLE t ADD c int", f"{WIDEN}, ADD IF NOT EXISTS c int"
+    migrate = start(database, tmp_path, PLAIN + "ANALYZE t", *changes)
+    (table,) = migrate(dry_run=True, online=True, merge=False).to_json()["forecast"]
+    assert (table["online"], table["seconds"]) == (True, None)
+
+
+def test_the_disk_allows_for_values_that_are_not_compressed(database, tmp_path):
+    wide = "ALTER TABLE t ADD wide text, ALTER wide SET STORAGE EXTERNAL;"
+    wide += "UPDATE t SET wide = repeat('x', 20000); ANALYZE t"
+    (table,) = start(database, tmp_path, PLAIN + wide, WIDEN)(dry_run=True, online=True).to_json()["forecast"]
+    assert table["seconds"] and table["free_bytes_needed"] > 60 * 20000
+
+
 @pytest.mark.parametrize("message", FAILING)
 def test_a_failure_leaves_nothing(database, tmp_path, monkeypatch, message):
     monkeypatch.setattr("tschema.backends.postgresql.online.preparing._CHECKED_ROWS", 10)
@@ -215,7 +281,8 @@ def test_by_default_only_a_large_table_is_copied(database, twin, tmp_path, monke
 
 def test_the_default_says_why_it_blocks_and_for_how_long(database, tmp_path, monkeypatch):
     monkeypatch.setattr(planning, "SMALL_BYTES", 0)
-    result = start(database, tmp_path, PLAIN + "ALTER TABLE t ENABLE ROW LEVEL SECURITY; ANALYZE t", WIDEN)()
+    migrate = start(database, tmp_path, PLAIN + "ALTER TABLE t ENABLE ROW LEVEL SECURITY; ANALYZE t", WIDEN)
+    result = migrate(dry_run=True)
     (table,) = result.to_json()["forecast"]
     assert (table["online"], table["blocks"], table["blocks_since"]) == (
         False,
@@ -224,6 +291,7 @@ def test_the_default_says_why_it_blocks_and_for_how_long(database, tmp_path, mon
     )
     assert 0 <= table["seconds"][0] <= table["seconds"][1]
     assert "t cannot be changed online, since it has row security." in result.plan.summary
+    assert migrate().to_json()["forecast"] == [table | {"seconds": None, "free_bytes_needed": table["bytes"]}]
 
 
 def test_safe_forms_leave_what_the_statements_do(database, twin, tmp_path):

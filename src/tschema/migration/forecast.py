@@ -12,6 +12,7 @@ from tschema.model.schema import Schema
 from tschema.model.table import Size
 from tschema.plan.holding import with_holds
 from tschema.plan.nature import nature_of
+from tschema.plan.origins import follow_renames, live_names
 from tschema.plan.steps import Plan, Stage, Step
 from tschema.replay.changes import Changes
 from tschema.sources.database import OpenDatabase
@@ -47,25 +48,44 @@ def forecast(database: OpenDatabase, stages: Sequence[Stage], changes: Changes) 
 
 
 def _sizes(database: OpenDatabase, stages: Sequence[Stage], start: Schema) -> dict[str, Size]:
-    """Of each table that has rows and that a step touches, under every name that it goes by."""
-    present = {
-        name: name for name in (*start.tables, *(name for name, view in start.views.items() if view.materialized))
-    }
-    touched: dict[str, str] = {}
+    """Of each table that has rows and that a step touches, under every name that it goes by.
+
+    Where several tables have one name in turn, it stands for the largest.
+    """
+    origins, touched = live_names(start), dict[tuple[str, str], None]()
     for step in (step for stage in stages for step in stage.steps):
         names = (*(cost.table for cost in step.costs), *(action.table for action in step.actions))
-        touched |= {name: present[name] for name in names if name and name in present}
-        for action in step.actions:
-            if action.verb == "rename" and action.kind == "table" and action.after and action.table in present:
-                present[action.after.name] = present[action.table]
+        touched |= {(name, origins[name]): None for name in names if name and name in origins}
+        follow_renames(origins, step.actions)
     estimates: Mapping[str, Size] = {}
     with suppress(ServerError):
-        estimates = database.backend.sizes(database.records.connection) if touched else {}
-    return {name: estimates.get(now, Size()) for name, now in touched.items() if _has_rows(database, now)}
+        estimates = _with_heirs(database.backend.sizes(database.records.connection), start) if touched else {}
+    sizes: dict[str, Size] = {}
+    for name, now in touched:
+        size = estimates.get(now, Size())
+        if _has_rows(database, start, now, size):
+            sizes[name] = max(sizes.get(name, size), size, key=lambda each: each.bytes or 0)
+    return sizes
 
 
-def _has_rows(database: OpenDatabase, table: str) -> bool:
-    """An estimate of none may only mean that the table was never analysed."""
+def _with_heirs(sizes: Mapping[str, Size], schema: Schema) -> dict[str, Size]:
+    """A change to a table is made to those that inherit from it too. Partitions are counted already."""
+    totals = dict(sizes)
+    for heir in sizes.keys() & schema.tables.keys():
+        line, own = [heir], sizes[heir]
+        for name in line:
+            parents = schema.tables[name].options.get("inherits", "").split(", ")
+            line += [parent for parent in parents if parent in sizes and parent in schema.tables and parent not in line]
+        for name in line[1:]:
+            rows, size = (totals[name].rows or 0) + (own.rows or 0), (totals[name].bytes or 0) + (own.bytes or 0)
+            totals[name] = Size(rows or None, size)
+    return totals
+
+
+def _has_rows(database: OpenDatabase, schema: Schema, table: str, size: Size) -> bool:
+    """An estimate of none may only mean that the table was never analysed. Row security may hide every row."""
+    if table in schema.tables and schema.tables[table].row_security and size.rows != 0:
+        return True
     with suppress(ServerError):
         return database.records.has_rows(table)
     return True

@@ -89,7 +89,7 @@ def _needs(estimate: Estimate) -> str:
     if estimate.span is None:
         # No sample was tried, so nothing is known of how the change makes the rows grow.
         return parts[0] + ", going by its present size" if parts else ""
-    return ", and ".join([*parts, " to ".join(map(duration, estimate.span))])
+    return ", and ".join([*parts, " to ".join(dict.fromkeys(map(duration, estimate.span)))])
 
 
 def forecast_json(plan: Plan) -> Iterator[dict[str, object]]:

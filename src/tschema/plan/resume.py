@@ -298,7 +298,7 @@ class _Judge:
         if action.verb == "alter" or action.before is not None or "no_effect" in action.flags:
             return False
         if action.verb == "rename":
-            return holds(self._live, new_key(own or action))
+            return holds(self._live, new_key(own or action)) and not holds(self._live, key_of(own or action))
         # Dropping what never was is a mistake in the file, and the server should say so.
         existed = bool(own and own.before) or key.owner in self._situation.borrowed
         existed |= begun and self._trace.may_have_changed(key)

@@ -156,6 +156,10 @@ class Online(ABC):
     def backlog(self, records: Records, state: CopyState) -> int | None:
         """Counts the entries of a copy's log, as far as this role can."""
 
+    def foreseen(self, change: TableChange, start: Schema, schema: Schema) -> str | None:
+        """Says what the plan will have put in the way of a copy, once it has made `schema` of the live `start`."""
+        return None
+
     def astray(self, records: Records, table: str) -> str | None:
         """Says why a statement may now mean another table than the plan took it to, as after a block."""
         return None

@@ -16,6 +16,7 @@ from tschema.model.schema import Schema
 from tschema.model.table import ForeignKey
 from tschema.plan.nature import outdates_model
 from tschema.plan.online import CopyTable, InPlace, OnShadow, SafeForm
+from tschema.plan.origins import follow_renames, live_names
 from tschema.plan.places import place_of
 from tschema.plan.steps import Estimate, Plan, RebuildIndex, Stage, Step
 from tschema.plan.stored import stored_copy
@@ -29,6 +30,8 @@ _LOCKING = frozenset({
     "pg-blocking-index", "pg-validating-constraint", "pg-constraint-builds-index", "pg-table-rewrite",
     "blocking-statement", "pg-lock-timeout", "mysql-blocking-alter",
 })  # fmt: skip
+#: What stands in a copy's way by its name. A column or an index may have the same.
+_DEPENDANTS = ("table", "view", "check", "foreign_key", "trigger")
 
 
 def made_online(
@@ -42,7 +45,7 @@ def made_online(
     online = database.backend.online()
     if online is None:
         return plan
-    planner = _Planner(database, online, plan, Replay(start.dialect, start, blocks), request)
+    planner = _Planner(database, online, plan, start, Replay(start.dialect, start, blocks), request)
     return replace(plan, stages=tuple(map(planner.stage, plan.stages)), estimates=planner.estimates)
 
 
@@ -75,8 +78,11 @@ def _can_be_undone(parts: Sequence[SafeStatement]) -> bool:
 class _Planner:
     """The choice rests on the catalog alone, so that a dry run by a role that can only read makes the same one."""
 
-    def __init__(self, database: OpenDatabase, online: Online, plan: Plan, replay: Replay, request: Request) -> None:
+    def __init__(
+        self, database: OpenDatabase, online: Online, plan: Plan, start: Schema, replay: Replay, request: Request
+    ) -> None:
         self._database, self._online, self._plan, self._replay, self._request = database, online, plan, replay, request
+        self._start, self._origins = start, live_names(start)
         self._lookalike = database.records.connection.server().lookalike
         #: A statement so far may have left the schema other than its replay says.
         self._is_unsure = False
@@ -124,7 +130,10 @@ class _Planner:
         if step.skip and step.statement.sql[:3].upper() != "SET":
             return
         actions = self._replay.apply(step.sent)
-        self._dropped |= {action.name or "" for action in actions if action.verb == "drop"}
+        follow_renames(self._origins, actions)
+        self._dropped |= {
+            action.name or "" for action in actions if action.verb == "drop" and action.kind in _DEPENDANTS
+        }
         self._is_unsure = self._is_unsure or outdates_model(step.sent, actions, self._replay.schema)
 
     def _safe(self, step: Step) -> Step | None:
@@ -164,9 +173,9 @@ class _Planner:
         begun = stored_copy(self._database.ledger)
         is_wanted = self._request.online or (begun and begun.checksum == change.checksum)
         if is_wanted or _is_large(table, self._plan):
-            obstacle = reason or self._online.obstacle(self._database.records, change)
+            obstacle = reason or self._obstacle(change)
             if not obstacle and (is_wanted or self._online.copies_by_default):
-                self._estimate(change if self._request.dry_run else None, table, before)
+                self._estimate(change, before)
                 first = CopyTable(steps[0].statement, change, **self._unblocked(steps[0]))
                 others = [OnShadow(step.statement, **self._unblocked(step)) for step in steps[1:]]
                 for step in steps:
@@ -179,7 +188,7 @@ class _Planner:
                     "Nothing was changed. Without --online it runs as written, and --dry-run says what that takes"
                 )
             if any(cost.rewrites for cost in blocking):
-                self._estimate(TableChange(table) if obstacle else change, table, before)
+                self._estimate(TableChange(table) if obstacle else change, before)
             rest = [replace(rest[0], blocks_since=obstacle or "only --online copies a table on this server")]
         self._follow(rest[0])
         return [rest[0]]
@@ -194,7 +203,7 @@ class _Planner:
                 table, tuple((s.sent.sql, s.actions) for s in (*taken, step)), frozenset(self._dropped)
             )
             only_adds = all(action.verb == "create" for action in step.actions)
-            if not only_adds and self._online.obstacle(self._database.records, change):
+            if not only_adds and self._obstacle(change):
                 break
             taken.append(step)
         return taken
@@ -207,11 +216,19 @@ class _Planner:
         actions = [action for each in earlier for action in each.actions if "no_effect" not in action.flags]
         return self._online.unfit(step.sent.sql, step.actions, actions, self._replay.schema)
 
-    def _estimate(self, change: TableChange | None, table: str, schema: Schema) -> None:
-        """With no change to try, it goes by the catalog."""
+    def _obstacle(self, change: TableChange) -> str | None:
+        live = self._online.obstacle(self._database.records, self._by_live_name(change))
+        return live or self._online.foreseen(change, self._start, self._replay.schema)
+
+    def _by_live_name(self, change: TableChange) -> TableChange:
+        return replace(change, table=self._origins.get(change.table, change.table))
+
+    def _estimate(self, change: TableChange, schema: Schema) -> None:
+        """A real run goes by the catalog."""
+        table, sample = change.table, None
         size, so_far = self._plan.sizes[table], self.estimates.get(table, Estimate())
-        sample = self._online.sample(self._database.records, change, schema) if change and size.rows else None
-        rows = size.rows or 0
+        if (rows := size.rows or 0) and self._request.dry_run:
+            sample = self._online.sample(self._database.records, self._by_live_name(change), schema)
         needed = round(sample.bytes * rows) if sample and sample.bytes else size.bytes
         seconds = (so_far.seconds or 0) + sample.seconds * rows if sample else None
         self.estimates[table] = Estimate(max(needed or 0, so_far.bytes or 0) or None, seconds)

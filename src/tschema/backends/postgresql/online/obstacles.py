@@ -8,6 +8,7 @@ from tschema.model.action import Action
 from tschema.model.online import TableChange
 from tschema.model.table import Column
 
+KEY_CHANGE = "the change is to its key, and does more than widen an integer"
 _TABLE = "SELECT to_regclass(%s)::oid, current_setting('server_version_num')::int"
 
 #: The views, and the tables at the other end of a foreign key, which the swap changes too.
@@ -168,9 +169,9 @@ def obstacle(connection: Connection, table: str, change: TableChange) -> str | N
         if name not in change.dropped:
             return f"its check {name} is not immutable, so its old rows may no longer pass"
     if not keys_of(connection, oid):
-        return "it has no primary key, or other unique key of plain columns that are NOT NULL"
+        return "it has no primary key, or unique key that is NOT NULL, of a plain built-in type"
     if not key_for(connection, oid, change.actions):
-        return "the change is to its key, and does more than widen an integer"
+        return KEY_CHANGE
     return next(_in_use(connection, oid, change), None)
 
 
@@ -182,17 +183,21 @@ def keys_of(connection: Connection, oid: int) -> dict[str, list[str]]:
 def key_for(connection: Connection, oid: int, actions: Sequence[Action]) -> list[str]:
     """Returns the first key that outlasts the change, or no columns."""
     gone = {action.name for action in actions if (action.verb, action.kind) == ("drop", "index")}
-    changed = {action.name for action in actions if _changes_values(action) and not _widens(action)}
-    changed |= {action.name for action in actions if action.options.get("change") == "drop_not_null"}
     keys = (columns for name, columns in keys_of(connection, oid).items() if name not in gone)
-    return next((columns for columns in keys if changed.isdisjoint(columns)), [])
+    return next((columns for columns in keys if unsteady_columns(actions).isdisjoint(columns)), [])
 
 
-def _changes_values(action: Action) -> bool:
+def unsteady_columns(actions: Sequence[Action]) -> set[str | None]:
+    """Returns the columns by which a row of the table would no longer find its copy."""
+    changed = {action.name for action in actions if changes_values(action) and not widens(action)}
+    return changed | {action.name for action in actions if action.options.get("change") == "drop_not_null"}
+
+
+def changes_values(action: Action) -> bool:
     return action.options.get("change") in ("drop_column", "alter_column_type", "set_expression")
 
 
-def _widens(action: Action) -> bool:
+def widens(action: Action) -> bool:
     old, new = action.before, action.after
     if not (isinstance(old, Column) and isinstance(new, Column) and {old.type, new.type} <= set(INTEGERS)):
         return False
@@ -204,12 +209,12 @@ def _widens(action: Action) -> bool:
 def _in_use(connection: Connection, oid: int, change: TableChange) -> Iterator[str]:
     """The shadow has no view, trigger or foreign key to stand in the statements' way, as the table has."""
     actions = change.actions
-    touched = {(a.kind, a.name): a for a in actions if _changes_values(a) or (a.verb, a.kind) == ("drop", "index")}
+    touched = {(a.kind, a.name): a for a in actions if changes_values(a) or (a.verb, a.kind) == ("drop", "index")}
     for kind, name, user, user_name, is_foreign_key, goes_with_it in connection.query(
         _USERS.format(oid=oid, dependant=_DEPENDANT)
     ):
         action = None if user_name in change.dropped else touched.get((kind, name))
-        if action and not (is_foreign_key and (_widens(action) or (goes_with_it and action.verb == "drop"))):
+        if action and not (is_foreign_key and (widens(action) or (goes_with_it and action.verb == "drop"))):
             yield f"the {user} uses its {kind} {name}"
     ((digits,),) = connection.query("SELECT current_setting('extra_float_digits')::int")
     retyped = (action.before for action in actions if action.options.get("change") == "alter_column_type")

@@ -7,7 +7,7 @@ from tschema.backends.base.client.records import Records
 from tschema.backends.base.client.session import Session
 from tschema.backends.base.online import Online, Shadow
 from tschema.backends.postgresql.client.records import PostgresqlRecords
-from tschema.backends.postgresql.online import locking, obstacles, statements
+from tschema.backends.postgresql.online import foresight, locking, obstacles, statements
 from tschema.backends.postgresql.online.layout import LOG, Layout
 from tschema.backends.postgresql.online.preparing import trial
 from tschema.backends.postgresql.online.shadow import PostgresqlShadow
@@ -33,6 +33,9 @@ class PostgresqlOnline(Online):
 
     def obstacle(self, records: Records, change: TableChange) -> str | None:
         return obstacles.obstacle(records.connection, records.qualified(change.table), change)
+
+    def foreseen(self, change: TableChange, start: Schema, schema: Schema) -> str | None:
+        return next(foresight.obstacles(change, start, schema), None)
 
     def astray(self, records: Records, table: str) -> str | None:
         assert isinstance(records, PostgresqlRecords)

@@ -148,7 +148,9 @@ class Preparation:
         rows = max(min(rows, int(_SAMPLE_BYTES * estimate / max(size, 1))), 10)
         percent = min(100 * max(2 * rows / estimate, 20 / pages), 100)
         scattered = f"SELECT * FROM ONLY {layout.source} TABLESAMPLE SYSTEM ({percent}) LIMIT {rows}"
-        query(f"CREATE TABLE {self._sample} AS {scattered}")
+        # With another kind of storage, its values would be compressed where the table's are not.
+        query(f"CREATE TABLE {self._sample} (LIKE {layout.source} INCLUDING STORAGE)")
+        query(f"INSERT INTO {self._sample} {scattered}")
         if not query(f"SELECT FROM {self._sample} LIMIT 1"):
             query(f"INSERT INTO {self._sample} SELECT * FROM ONLY {layout.source} LIMIT {rows}")
         self._run(definitions.table(self._connection, layout))
@@ -196,8 +198,9 @@ class Preparation:
             if generated and (number not in earlier or "set_expression" in own):
                 continue
             if number not in earlier:
-                added = own["add_column"].after
-                assert isinstance(added, Column)
+                added = own["add_column"].after if "add_column" in own else None
+                if not isinstance(added, Column):
+                    raise CopyError(f"the statement adds the column {name}, which was taken to be there already")
                 self._values[number] = self._new_value(added, kind, bare)
             elif "alter_column_type" in own and (using := own["alter_column_type"].options.get("using")):
                 self._values[number] = Value(

@@ -63,7 +63,9 @@ def _unfit_table(table: Table, schema: Schema) -> str | None:
 
 def _unfit(action: Action, reshaped: set[str], schema: Schema) -> str | None:
     new = action.after
-    if not action.flags.isdisjoint(("cascade", "refused", "declared", "not_valid", "using_index")):
+    if action.refusal:
+        return f"the server will refuse it: {action.refusal.reason}"
+    if not action.flags.isdisjoint(("cascade", "declared", "not_valid", "using_index")):
         return "a copy cannot carry out CASCADE, NOT VALID or USING INDEX"
     if isinstance(new, ForeignKey) or (isinstance(action.before, ForeignKey) and "implied" not in action.flags):
         return f"the foreign key {action.name} needs a statement of its own"
@@ -79,7 +81,7 @@ def _unfit(action: Action, reshaped: set[str], schema: Schema) -> str | None:
             return f"the new values of {action.name} come from a column that an earlier statement changes"
         if any(_THREE_PARTS.findall(using)):
             return f"the USING expression of {action.name} names a column with its table's schema"
-        if not _is_repeatable(using, action.table or "", schema):
+        if not is_repeatable(using, action.table or "", schema):
             return f"the USING expression of {action.name} may give another value when it is run again"
     return None
 
@@ -104,7 +106,7 @@ def default_of(column: Column, schema: Schema) -> str | None:
     return column.default or (domain.default if domain else None)
 
 
-def _is_repeatable(expression: str, table: str, schema: Schema) -> bool:
+def is_repeatable(expression: str, table: str, schema: Schema) -> bool:
     columns = schema.tables[table].columns if table in schema.tables else {}
     if any(
         has_word(expression, word) and (word not in columns or word in calls_in(expression)) for word in _OF_THE_MOMENT
