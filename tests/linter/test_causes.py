@@ -51,6 +51,12 @@ def test_it_stands_at_the_statement_that_made_it_true(places, layout, rule, caus
     assert places(rule, START, middle, OTHER.replace("seen", "last"), layout=layout) == [(2, 3)]
 
 
+def test_a_long_cycle_stands_where_it_is_closed(places):
+    table = "CREATE TABLE {} (id int PRIMARY KEY, next int NOT NULL {});".format
+    start = table("c", "") + table("b", "REFERENCES c") + table("a", "REFERENCES b")
+    assert places("fk-cycle", start, "ALTER TABLE c ADD FOREIGN KEY (next) REFERENCES a;") == [(2, 1)]
+
+
 def test_on_mysql_and_sqlite(places):
     start = "CREATE TABLE tags (id integer PRIMARY KEY, name varchar(20));\nCREATE INDEX by_name ON tags (name);"
     for dialect in ("mysql", "sqlite"):

@@ -6,6 +6,7 @@ which drops the key's index or adds a wider one.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import groupby
 
@@ -27,8 +28,10 @@ def at_causes(
     files = {revision.location.file for revision in revisions}
     by_file: dict[str | None, list[Finding]] = defaultdict(list)
     for finding in findings:
-        if finding.table and finding.location:
-            by_file[finding.location.file if finding.location.file in files else None].append(finding)
+        own = finding.location.file if finding.location and finding.location.file in files else None
+        # Notes are many, and following each would double the time. One is moved only to bring it among these files.
+        if finding.table and finding.location and not (own and finding.severity == "note"):
+            by_file[own].append(finding)
     past, earlier = _Past(start, revisions, engine), by_file[None]
     for file, group in groupby(revisions, lambda revision: revision.location.file):
         statements, before = list(group), past.copy()
@@ -57,11 +60,12 @@ class _Past:
 
     def __init__(self, start: Mapping[str, Table], revisions: Sequence[Revision], engine: Engine) -> None:
         self._tables, self._engine = dict(start), engine
+        self._parents = {name: _parents_of(table) for name, table in start.items()}
         self._later_renames = [action for revision in revisions for action in revision.renames]
 
     def copy(self) -> "_Past":
-        other = _Past(self._tables, (), self._engine)
-        other._later_renames = self._later_renames
+        other = copy(self)
+        other._tables, other._parents = dict(self._tables), dict(self._parents)
         return other
 
     def holding_after(self, revisions: Sequence[Revision], findings: Sequence[Finding]) -> Mapping[Key, Finding]:
@@ -72,30 +76,35 @@ class _Past:
         changed = {name: table for revision in revisions for name, table in revision.tables.items()}
         for name, table in changed.items():
             if table:
-                self._tables[name] = table
+                self._tables[name], self._parents[name] = table, _parents_of(table)
             else:
                 self._tables.pop(name, None)
         self._later_renames = self._later_renames[sum(len(revision.renames) for revision in revisions) :]
-        if not (findings and changed):
+        renamed = {action.table for action in self._later_renames if action.kind == "table"}
+        near = {*self._with_ancestors(self._with_children({*changed}))} if findings else set()
+        findings = [finding for finding in findings if finding.table in near or near & renamed]
+        if not findings:
             return {}
-        final = self._engine.subject
-        schema = replace(final.schema, tables=self._around(changed), unchecked=[])
+        final, wanted = self._engine.subject, near & {*renamed, *(finding.table for finding in findings)}
+        schema = replace(final.schema, tables=self._with_ancestors(self._with_children(wanted)), unchecked=[])
         then = Engine(Subject(schema, final.config, final.text, final.whole, suggests=False), self._engine.selection)
         for rule in {finding.rule for finding in findings}:
             then.run(RULES[rule], then.subject)
         return {key: each for each in then.findings for key in keys_after([each], self._later_renames)}
 
-    def _around(self, changed: Collection[str]) -> dict[str, Table]:
-        """Those tables, their children, and all that these lead to. The whole schema would take too long each time."""
-        tables = self._tables
-        names = [*changed, *(name for name in tables if any(parent in changed for parent in _parents(tables[name])))]
+    def _with_children(self, names: set[str]) -> set[str]:
+        return {*names, *(name for name, parents in self._parents.items() if not parents.isdisjoint(names))}
+
+    def _with_ancestors(self, some: Collection[str]) -> dict[str, Table]:
+        """The rules run on no more than these, since the whole schema would take too long each time."""
+        tables, names = self._tables, sorted(some)
         found: dict[str, Table] = {}
         for name in names:
             if name in tables and name not in found:
                 found[name] = tables[name]
-                names += _parents(tables[name])
+                names += sorted(self._parents[name])
         return found
 
 
-def _parents(table: Table) -> list[str]:
-    return [key.parent for key in table.foreign_keys.values()] + ([table.partition_of] if table.partition_of else [])
+def _parents_of(table: Table) -> set[str]:
+    return {*(key.parent for key in table.foreign_keys.values()), *filter(None, [table.partition_of])}
