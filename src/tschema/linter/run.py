@@ -61,6 +61,10 @@ def lint_scope(
     engine = Engine(Subject(schema, config, text, whole, () if changes else source.files), selection)
     if changes:
         engine.subject.suggest.empty = changes.empty_tables
+    if changes and not scope.judges_start:
+        touched = {name for revision in changes.revisions for name in revision.tables}
+        plain = {name for name, table in changes.start.tables.items() if not table.partition_by}
+        engine.subject.suggest.untouched = plain - touched
     engine.check_schema("design")
     _check_migrations(engine, scope)
     if source.targets:

@@ -23,6 +23,12 @@ class Suggestions:
         self._schema, self._wanted = schema, wanted
         #: The tables that the judged migration creates. They need no safe form, which could not run in its transaction.
         self.empty: Container[str | None] = ()
+        #: The tables whose findings will be left out as old ones.
+        self.untouched: Container[str] = ()
+
+    def are_read(self, table: str) -> bool:
+        """A rule with many findings asks first, since a safe form takes long to write."""
+        return self._wanted and table not in self.untouched
 
     @cached_property
     def _parser(self) -> Parser:

@@ -55,7 +55,7 @@ def fk_index(subject: Subject) -> Iterator[Problem]:
         if partial := _starting_with(table, key.columns):
             detail = f"{detail.removesuffix('.')} but {partial.name}, which cannot serve every look-up."
         series = "new tables" if table.name in subject.suggest.empty else None
-        sql = _index_sql(subject, table, key)
+        sql = _index_sql(subject, table, key) if subject.suggest.are_read(table.name) else None
         problem = Problem(detail, table.name, key.columns, location=key.location, sql=sql, series=series)
         yield softened(problem, _can_go_without(subject, table, key))
 
