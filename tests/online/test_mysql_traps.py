@@ -444,6 +444,15 @@ def test_the_default_blocks_and_names_the_option(granted, tmp_path, monkeypatch)
     assert ("--online" in " ".join(result.plan.summary), copies(events)) == (True, 0)
 
 
+def test_a_sample_of_wide_rows_has_few_of_them(granted, tmp_path, monkeypatch):
+    monkeypatch.setattr("tschema.backends.mysql.online.preparing._SAMPLE_BYTES", 1000)
+    granted.admin.execute(f"GRANT CREATE TEMPORARY TABLES ON {granted.name}.* TO {granted.name}")
+    # A sample that reached the 11th row would fail.
+    migrate = start(granted, tmp_path, PLAIN + "ANALYZE TABLE t", f"{WIDEN}, ADD CHECK (id <= 10)")
+    (forecast,) = migrate(online=True, dry_run=True).to_json()["forecast"]
+    assert forecast["seconds"] is not None
+
+
 def test_what_lets_writes_through_runs_in_place(granted, granted_twin, tmp_path):
     change = """ALTER TABLE t ADD a int -- note
         ; CREATE INDEX i ON t (a); ALTER TABLE t ADD INDEX j (v), ALGORITHM = INPLACE; ALTER TABLE t FORCE;

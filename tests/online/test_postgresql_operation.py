@@ -193,7 +193,7 @@ def test_abandon_after_the_swap_drops_the_old_table_and_keeps_the_new(database, 
 def test_abandon_without_files_removes_a_copy_that_follows_another_statement(database, new_upgrade):
     upgrade = new_upgrade(f"CREATE TABLE first (id int); {WIDEN}")
     stop_before("verify", upgrade.run)
-    with pytest.raises(TschemaError, match="-d"):
+    with pytest.raises(TschemaError, match=r"the copy's helpers are gone, but .*-d"):
         tschema.migrate(database.url, abandon=True)
     assert database.query(HELPERS) == []
     upgrade.run()

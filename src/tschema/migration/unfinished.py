@@ -28,7 +28,7 @@ def require_unchanged(database: OpenDatabase, selected: SelectedSchema, request:
     lines = [f"{refusal}: the upgrade to {_progress(database).version} was begun, and part of it has run or may have"]
     lines += [f"  {change}" for change in changes[:_MOST_LISTED]]
     lines += [f"  and {len(changes) - _MOST_LISTED} more"] if len(changes) > _MOST_LISTED else []
-    lines.append(f"Nothing was changed now. To finish it, {_finishing(database, selected)}")
+    lines.append(f"That is left as it is. To finish it, {_finishing(database, selected)}")
     lines.append("To give it up, undo that by hand, then run `tschema migrate --abandon`.")
     raise TschemaError(
         "\n".join([*lines, "Add --in-doubt retry to vouch for what the schema cannot show, such as rows"])

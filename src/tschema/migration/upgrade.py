@@ -27,7 +27,7 @@ from tschema.model.statement import Statement
 from tschema.model.version import ZERO, Version
 from tschema.plan.digest import digest_of
 from tschema.plan.steps import Plan, Stage
-from tschema.plan.stored import stored_stage
+from tschema.plan.stored import stored_copy, stored_stage
 from tschema.sources.database import OpenDatabase
 
 if TYPE_CHECKING:
@@ -161,22 +161,34 @@ class _Upgrade:
 
     def abandon(self) -> MigrateResult:
         """The lock comes first, since an upgrade that is still running looks unfinished too."""
-        request, abandoned = self._request, None
+        request = self._request
         with OpenDatabase(self._target, writable=not request.dry_run) as database:
             database.require()
             waits = (database.ledger.progress or database.ledger.has_leftovers) and not request.dry_run
             with database.locked(request.limits) if waits else nullcontext((None, None)) as (session, _):
+                had_copy = waits and stored_copy(database.ledger)
                 _settle_leftovers(database, session)
                 _remove_copy(database, session)
-                if progress := database.ledger.progress:
-                    abandoned = progress.version
-                    if progress.done + progress.in_doubt and not unfinished.require_unchanged(
-                        database, self._named or inferred_schema(database, request), request, "it cannot be abandoned"
-                    ):
-                        raise TschemaError(f"name the files that hold version {abandoned}, as it was begun, with -d")
-                    unfinished.give_up(database, session)
+                try:
+                    abandoned = self._give_up(database, session)
+                except TschemaError as error:
+                    if not had_copy:
+                        raise
+                    raise TschemaError(f"the copy's helpers are gone, but its version stays begun: {error}") from None
             version = str(database.ledger.version) if database.ledger.version else None
             return MigrateResult(str(database.target), None, version, version, request.dry_run, abandoned=abandoned)
+
+    def _give_up(self, database: OpenDatabase, session: "Session | None") -> str | None:
+        """Returns the version that was begun, if any."""
+        request, progress = self._request, database.ledger.progress
+        if progress is None:
+            return None
+        if progress.done + progress.in_doubt and not unfinished.require_unchanged(
+            database, self._named or inferred_schema(database, request), request, "it cannot be abandoned"
+        ):
+            raise TschemaError(f"name the files that hold version {progress.version}, as it was begun, with -d")
+        unfinished.give_up(database, session)
+        return progress.version
 
     def _settled(self, database: OpenDatabase, need: _Need, session: "Session | None") -> _Need:
         """An unfinished upgrade that has changed nothing binds no later run."""

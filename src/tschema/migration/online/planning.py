@@ -189,7 +189,9 @@ class _Planner:
                 )
             if any(cost.rewrites for cost in blocking):
                 self._estimate(TableChange(table) if obstacle else change, before)
-            rest = [replace(rest[0], blocks_since=obstacle or "only --online copies a table on this server")]
+            rest = [
+                replace(rest[0], blocks_since=obstacle or "this run lacks --online, which a copy on this server needs")
+            ]
         self._follow(rest[0])
         return [rest[0]]
 

@@ -20,6 +20,7 @@ from tschema.model.statement import Statement
 
 _CHECKED_ROWS = 100
 _TIMED_ROWS = 1000
+_SAMPLE_BYTES = 32 * 2**20
 _STAND_IN = "tschema_counter"
 _UNIQUE_KEY = re.compile(r"(?m)^  (UNIQUE KEY (`(?:[^`]|``)+`) .*?),?$")
 _KEY = """
@@ -146,12 +147,14 @@ def _timed(connection: Connection, layout: Layout, change: TableChange) -> Sampl
     columns = catalog_rows(connection, f"SHOW COLUMNS FROM {layout.shadow}")
     kept = [name for name, *_, extra in columns if name.lower() in origins and " GENERATED" not in extra]
     values = ", ".join(quote(origins[name.lower()]) for name in kept)
+    ((estimate, size, _),) = connection.query(_SIZE, [layout.table])
+    limit = max(min(_TIMED_ROWS, _SAMPLE_BYTES * (estimate or 0) // (size or 1)), 10)
     # A new column without a default then takes its implicit one.
     connection.query("SET SESSION sql_mode = 'NO_AUTO_VALUE_ON_ZERO'")
     start = time.monotonic()
     connection.query(
         f"INSERT INTO {layout.shadow} ({', '.join(map(quote, kept))}) "
-        f"SELECT {values} FROM {layout.source} LIMIT {_TIMED_ROWS}"
+        f"SELECT {values} FROM {layout.source} LIMIT {limit}"
     )
     seconds = time.monotonic() - start
     ((rows,),) = connection.query(f"SELECT COUNT(*) FROM {layout.shadow}")
