@@ -477,6 +477,37 @@ def test_a_wider_key_is_told_what_it_breaks(lint, dialect, script, words):
     assert words in finding.detail if words else finding.detail.endswith("is dropped.")
 
 
+@pytest.mark.parametrize(
+    ("dialect", "script", "rule", "expected"),
+    [
+        (P, "CREATE INDEX ON t (n); CREATE INDEX ON log (line)", "pg-blocking-index", "note warning"),
+        (P, "ALTER TABLE t ADD UNIQUE (a)", "pg-constraint-builds-index", "note"),
+        (P, "ALTER TABLE t ADD UNIQUE (a)", "add-unique", "warning"),
+        (P, "ALTER TABLE t ADD FOREIGN KEY (a) REFERENCES log", "pg-validating-constraint", "note"),
+        (P, "ALTER TABLE t ADD FOREIGN KEY (n) REFERENCES log", "fk-index", "note"),
+        (P, "ALTER TABLE log ADD x int REFERENCES t", "fk-index", "warning"),
+        (P, "ALTER TABLE t ALTER a TYPE bigint", "column-type-change", "note"),
+        (P, "ALTER TABLE t ALTER a TYPE bigint USING a / 9", "column-type-change", "warning"),
+        (P, "ALTER TABLE t ALTER a TYPE smallint", "column-type-change", "error"),
+        (P, "ALTER TABLE p ALTER id TYPE bigint", "column-type-change", "note"),
+        (P, "ALTER TABLE one ALTER id TYPE bigint", "column-type-change", "warning"),
+        (P, "ALTER TABLE t ADD x int; UPDATE t SET x = a", "unbounded-write", "note"),
+        (P, "UPDATE t SET a = 0; DELETE FROM t", "unbounded-write", "warning warning"),
+        (P, f"UPDATE t SET a = 0 WHERE a IS NULL; {REQUIRE('a')}; {REQUIRE('b')}", "set-not-null", "note warning"),
+        (
+            M,
+            "ALTER TABLE t ADD CHECK (n > 0); ALTER TABLE log ADD CHECK (id > 0)",
+            "mysql-blocking-alter",
+            "note warning",
+        ),
+        (M, "ALTER TABLE t DROP d", "drop-column", "error"),
+    ],
+)
+def test_a_small_table_excuses_only_what_grows_with_it(lint, dialect, script, rule, expected):
+    config = "conventions: {small_tables: [t, p]}"
+    assert severities(lint(dialect, script, config, GIVEN[dialect], select=[rule])) == expected
+
+
 def test_a_configured_severity_outranks_a_note(lint):
     result = lint(P, "DROP TYPE mood", "rules: {drop-object: {severity: error}}", GIVEN[P])
     assert severities(result) == "error"

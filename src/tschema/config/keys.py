@@ -109,7 +109,8 @@ def _table(node: Node, managed_by: str) -> TableNotes:
 def _conventions(node: Node) -> Conventions:
     given = node.fields(
         "notes", "tenant_table", "tenant_column", "global_tables", "require_rls", "cardinality",
-        "require_relationship_notes", "natural_keys", "exclusive_arcs", "singleton_tables", "no_foreign_keys", "naming",
+        "require_relationship_notes", "natural_keys", "exclusive_arcs", "singleton_tables", "small_tables",
+        "no_foreign_keys", "naming",
     )  # fmt: skip
     naming = given["naming"].fields(*NAMED_KINDS)
     return Conventions(
@@ -123,6 +124,7 @@ def _conventions(node: Node) -> Conventions:
         natural_keys=_column_sets(given["natural_keys"]),
         exclusive_arcs=_column_sets(given["exclusive_arcs"]),
         singleton_tables=given["singleton_tables"].names(),
+        small_tables=given["small_tables"].names(),
         no_foreign_keys=given["no_foreign_keys"].flag(),
         naming={kind: _expression(value) for kind, value in naming.items() if value.text()},
     )

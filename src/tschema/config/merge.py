@@ -99,6 +99,7 @@ def _respelled_conventions(claims: Conventions, names: _Names) -> Conventions:
         tenant_table=claims.tenant_table and names.table(claims.tenant_table),
         global_tables=names.tables(claims.global_tables),
         singleton_tables=names.tables(claims.singleton_tables),
+        small_tables=names.tables(claims.small_tables),
         natural_keys=names.column_sets(claims.natural_keys),
         exclusive_arcs=names.column_sets(claims.exclusive_arcs),
         cardinality=tuple(

@@ -80,6 +80,7 @@ class Conventions:
     natural_keys: tuple[ColumnSet, ...] = ()
     exclusive_arcs: tuple[ColumnSet, ...] = ()
     singleton_tables: tuple[str, ...] = ()
+    small_tables: tuple[str, ...] = ()
     no_foreign_keys: bool = False
     #: For `table`, `column`, `index`, `foreign_key`, `check` or `view`: a regular expression that whole names match.
     naming: Mapping[str, str] = field(default_factory=dict)

@@ -90,7 +90,8 @@ def lint_scope(
 
 
 def _check_migrations(engine: Engine, scope: Scope) -> None:
-    for step in steps_of(scope.changes) if scope.changes else ():
+    small = engine.subject.claims.small_tables
+    for step in steps_of(scope.changes, small_tables=small) if scope.changes else ():
         start = len(engine.findings)
         for position, finding in enumerate(engine.check_step(step) if step.change.is_judged else (), start):
             if (worded := hedged(finding, step.actions)) is not finding:

@@ -1,7 +1,7 @@
 """What a migration rule reads: one statement, what it does, and the schema that it meets."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -25,7 +25,7 @@ from tschema.replay.effect import Effect
 from tschema.replay.session import Session
 
 
-def steps_of(changes: Changes, suggests: bool = True) -> Iterator["Step"]:
+def steps_of(changes: Changes, suggests: bool = True, small_tables: Collection[str] = ()) -> Iterator["Step"]:
     """Yields a step for each recorded effect.
 
     A rule reads both what comes later and the whole schema that its statement meets. Rather than copy that for each
@@ -56,6 +56,7 @@ def steps_of(changes: Changes, suggests: bool = True) -> Iterator["Step"]:
                 reported,
                 held,
                 suggests,
+                small_tables,
             )
             for action in effective(effect.actions):
                 if action.kind == "table" and action.verb in ("drop", "rename"):
@@ -121,6 +122,8 @@ class Step:
     held: list[Mapping[str, Blocks]] = field(default_factory=list)
     #: False where nobody will read the findings' SQL, which takes time to write.
     suggests: bool = True
+    #: Those that the configuration says stay small.
+    small_tables: Collection[str] = ()
 
     @cached_property
     def effect(self) -> Effect:

@@ -1,7 +1,7 @@
 """What a design rule reads: the schema, the claims made about it, and look-ups that several rules share."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from tschema.config.settings import Config
@@ -124,6 +124,13 @@ def holds_one_row(table: Table, dialect: str) -> bool:
         if index.unique and index.valid and not index.predicate and constant:
             return True
     return False
+
+
+def why_small(table: Table, small_tables: Container[str], dialect: str) -> str | None:
+    """Files do not show a table's size, so it takes a constraint or the project's word."""
+    if table.name in small_tables:
+        return "The table is one of the `small_tables`."
+    return "The table can hold only one row." if holds_one_row(table, dialect) else None
 
 
 def nullable_columns(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:

@@ -26,6 +26,8 @@ def conventions_in_words(claims: Conventions) -> Iterator[str]:
         yield f"Each row of `{arc.table}` has exactly one of {_names(arc.columns)}."
     for table in claims.singleton_tables:
         yield f"`{table}` holds one row."
+    if claims.small_tables:
+        yield f"These tables stay small: {_names(claims.small_tables)}."
     for kind, pattern in claims.naming.items():
         yield f"The name of each {kind.replace('_', ' ')} matches `{pattern}`."
 

@@ -187,13 +187,14 @@ def singleton_table(subject: Subject) -> Iterator[Problem]:
     changes_table=False,
 )
 def stale_claim(subject: Subject) -> Iterator[Problem]:
-    """`tenant_table`, `global_tables`, `singleton_tables`, `natural_keys` or `exclusive_arcs` names a table or a
-    column that the schema lacks. Under `tables` or `relationships`, that is a note."""
+    """`tenant_table`, `global_tables`, `singleton_tables`, `small_tables`, `natural_keys` or `exclusive_arcs` names a
+    table or a column that the schema lacks. Under `tables` or `relationships`, that is a note."""
     claims, tables = subject.claims, subject.schema.tables
     for key, names in (
         ("tenant_table", [claims.tenant_table] if claims.tenant_table else []),
         ("global_tables", claims.global_tables),
         ("singleton_tables", claims.singleton_tables),
+        ("small_tables", claims.small_tables),
     ):
         for name in names:
             if name not in tables:

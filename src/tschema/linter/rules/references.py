@@ -15,7 +15,7 @@ from tschema.linter.column_types import (
 )
 from tschema.linter.rule import POSTGRESQL, SQL, SQLITE, Example, Problem, Rule
 from tschema.linter.rules.softening import may_name, softened, unless_changed, unless_unfollowed
-from tschema.linter.subject import Subject, holds_one_row, nullable_columns, unique_keys
+from tschema.linter.subject import Subject, nullable_columns, unique_keys, why_small
 from tschema.linter.wording import columns_of
 from tschema.model.table import ForeignKey, Index, Table
 from tschema.model.wording import listed
@@ -31,7 +31,8 @@ _KINDS = re.compile(r"(^|[_.])(kinds?|types?|status(es)?|currenc(y|ies)|countr(y
     POSTGRESQL + SQLITE,
     "warning",
     why="Each delete of a parent row, and each change of its key, reads the whole child table. So may a join.",
-    fix="Index the columns. That costs a little on every write, so a child that stays small can go without.",
+    fix="Index the columns. That costs a little on every write, so list a child that stays small under "
+    "conventions.small_tables.",
     quiet="An index starts with the columns, in any order, or a key lies within them. A partial index counts only if "
     "its condition is that those columns are not NULL. MySQL makes such indexes itself.",
     example=Example(
@@ -44,8 +45,9 @@ _KINDS = re.compile(r"(^|[_.])(kinds?|types?|status(es)?|currenc(y|ies)|countr(y
 @unless_unfollowed
 def fk_index(subject: Subject) -> Iterator[Problem]:
     """No index starts with a foreign key's columns. It is a note if an index starts with one of several, or the
-    table can hold only one row. So it is if the key has no ON DELETE action, and records who did something, has a
-    partial index or refers to a list of values. The keys of the tables that one migration creates share a warning."""
+    table can hold only one row or is among the `small_tables`. So it is if the key has no ON DELETE action, and
+    records who did something, has a partial index or refers to a list of values. The keys of the tables that one
+    migration creates share a warning."""
     seen = set()
     for table, key in subject.foreign_keys:
         if (table.name, frozenset(key.columns)) in seen or _is_indexed(subject, table, key.columns):
@@ -68,8 +70,8 @@ def _starting_with(table: Table, columns: tuple[str, ...]) -> Index | None:
 
 
 def _can_go_without(subject: Subject, table: Table, key: ForeignKey) -> str | None:
-    if holds_one_row(table, subject.dialect):
-        return "The table can hold only one row."
+    if reason := why_small(table, subject.claims.small_tables, subject.dialect):
+        return reason
     whole = (index for index in table.indexes.values() if index.keys and not index.predicate)
     if len(key.columns) > 1 and (index := next((each for each in whole if each.keys[0].column in key.columns), None)):
         return f"{index.name} narrows the search to one {index.keys[0].column}."

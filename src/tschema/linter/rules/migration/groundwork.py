@@ -9,7 +9,7 @@ from functools import wraps
 from tschema.linter.rule import Problem
 from tschema.linter.rules.softening import softened
 from tschema.linter.steps import Step
-from tschema.linter.subject import holds_one_row
+from tschema.linter.subject import why_small
 from tschema.model.action import Action
 from tschema.model.cost import Cost
 from tschema.model.table import Column, ForeignKey
@@ -60,8 +60,11 @@ def _must_be_empty(step: Step, table: str | None) -> str | None:
     return None
 
 
-def _one_row(step: Step, table: str | None) -> str | None:
-    return "The table can hold only one row." if holds_one_row(step.table(table), step.dialect) else None
+def unless_small(step: Step, problem: Problem) -> Problem:
+    """For a problem whose only hazard is a lock that lasts as long as the table is large."""
+    others = {cost.table for cost in step.costs if cost.slow and not is_on_parent(cost)} - {problem.table}
+    reason = why_small(step.table(problem.table), step.small_tables, step.dialect)
+    return softened(problem, reason if others.issubset(step.small_tables) else None)
 
 
 def _reads_another(step: Step, table: str | None) -> bool:
@@ -87,12 +90,10 @@ def unless_empty(check: Check) -> Check:
 
 
 def long_lock(check: Check) -> Check:
-    """For a rule whose only hazard is a lock that lasts as long as the table is large."""
+    """For a rule that has no other kind of problem than those of `unless_small`."""
 
     @wraps(check)
     def checked(step: Step) -> Iterator[Problem]:
-        for problem in unless_empty(check)(step):
-            slow = {cost.table for cost in step.costs if cost.slow and not is_on_parent(cost)}
-            yield softened(problem, _one_row(step, problem.table) if slow == {problem.table} else None)
+        return (unless_small(step, problem) for problem in unless_empty(check)(step))
 
     return checked

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tschema.linter.fills import fills_nulls, is_never_null
 from tschema.linter.rule import SQL, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
-from tschema.linter.rules.migration.groundwork import unless_empty
+from tschema.linter.rules.migration.groundwork import unless_empty, unless_small
 from tschema.linter.rules.migration.rows import changes_type
 from tschema.linter.rules.softening import once_for_statement, softened
 from tschema.linter.steps import Step
@@ -39,8 +39,8 @@ _PROVE_FIRST = (
 @unless_empty
 def set_not_null(step: Step) -> Iterator[Problem]:
     """A nullable column is made NOT NULL, also by a new primary key or by a SQLite rebuild. It is a note if the version
-    is sure to have filled the NULLs. On PostgreSQL that takes an UPDATE of every row in the same transaction too, which
-    blocks the table for longer and has its own finding."""
+    is sure to have filled the NULLs. On PostgreSQL that takes a small table too, or an UPDATE of every row in the same
+    transaction, which blocks writes for longer and has its own finding."""
     problems = (
         _weighed(step, Problem(f"{table}.{name} becomes NOT NULL.", table, (name,), sql=step.safe_sql))
         for table, name in dict.fromkeys(_newly_required(step))
@@ -60,7 +60,7 @@ def _weighed(step: Step, problem: Problem) -> Problem:
     if step.holds.get(table or "") and any(map(_updates_all, step.earlier(table))):
         return softened(problem, "The transaction has filled in its NULLs, and has just updated every row.")
     scan = "It holds no NULL, but the server reads every row to check that, with reads and writes blocked."
-    return replace(problem, detail=f"{problem.detail} {scan}")
+    return unless_small(step, replace(problem, detail=f"{problem.detail} {scan}"))
 
 
 def _updates_all(action: Action) -> bool:

@@ -42,7 +42,8 @@ def _major_version(step: Step) -> int | None:
     "warning",
     why="A plain build blocks writes until it ends. A plain drop or detach waits for every running query, and all "
     "later queries wait behind it.",
-    fix="Use CONCURRENTLY, outside any transaction. Index each partition that way before its parent.",
+    fix="Use CONCURRENTLY, outside any transaction. Index each partition that way before its parent. List a table "
+    "that stays small under conventions.small_tables.",
     quiet="On a partitioned table: the index is dropped, or made with ONLY, or every partition has it already.",
     example=Example("CREATE INDEX by_name ON people (name);", _BUILD, PEOPLE),
     group="migration",

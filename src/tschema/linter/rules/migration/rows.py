@@ -9,7 +9,7 @@ from tschema.linter import expressions
 from tschema.linter.column_types import INTEGER_BITS, base_type, narrows
 from tschema.linter.rule import MYSQL, POSTGRESQL, SQL, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
-from tschema.linter.rules.migration.groundwork import just_emptied, lacks_value, unless_empty
+from tschema.linter.rules.migration.groundwork import just_emptied, lacks_value, unless_empty, unless_small
 from tschema.linter.rules.softening import once_for_statement, softened
 from tschema.linter.steps import Step
 from tschema.linter.wording import columns_of
@@ -221,7 +221,9 @@ def _type_changes(step: Step) -> Iterator[Problem]:
             same = "changes its collation" if old.collation != new.collation else "is converted"
             how = same if old.type == new.type else f"changes from {old.type} to {new.type}"
             detail = f"{subject} {how}, which rewrites the table{_rewritten_if(step, action, old, new)}."
-            yield Problem(detail + rewrite_count(step, action.table), *about)
+            problem = Problem(detail + rewrite_count(step, action.table), *about)
+            # A USING may lose part of each value.
+            yield problem if "using" in action.flags else unless_small(step, problem)
 
 
 def _only_loses_sign(old: str, new: str) -> bool:
@@ -272,16 +274,20 @@ def rewrite_count(step: Step, table: str | None) -> str:
     group="migration",
 )
 def unbounded_write(step: Step) -> Iterator[Problem]:
-    """An UPDATE or a DELETE has no WHERE. On SQLite, where every migration holds up all writers, it is a note if it
-    only fills columns that the same version added."""
+    """An UPDATE or a DELETE has no WHERE. If it only fills columns that the same version added, it is a note for a
+    small table, and on SQLite, where every migration holds up all writers."""
     for action in step.risky:
         if action.verb in ("update", "delete") and "unbounded" in action.flags:
             shuts_out = step.effect.in_transaction and step.holds.get(action.table or "") == "reads and writes"
             also = ", while an earlier statement's lock keeps readers out of it too" if shuts_out else ""
             series = "updates" if action.verb == "update" else None
             problem = Problem(f"Every row of {action.table} is {action.verb}d{also}.", action.table, series=series)
-            is_harmless = step.dialect == "sqlite" and _only_fills(step, action.table)
-            yield softened(problem, "It only fills columns that the version adds." if is_harmless else None)
+            if not _only_fills(step, action.table):
+                yield problem
+            elif step.dialect == "sqlite":
+                yield softened(problem, "It only fills columns that the version adds.")
+            else:
+                yield unless_small(step, problem)
 
 
 def _only_fills(step: Step, table: str | None) -> bool:

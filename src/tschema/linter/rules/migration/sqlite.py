@@ -124,6 +124,8 @@ def _lost_with_the_table(step: Step, rebuild: Rebuild) -> Iterator[Problem]:
         yield Problem(detail, table, name="references", fix=fix)
     elif children and step.session.outer_settings.get("foreign_keys") not in _OFF:
         detail = f"{table} is dropped while foreign keys may be enforced, and is referred to by {listed(children)}."
+        if step.effect.settings.get("foreign_keys") in _OFF:
+            detail += " The PRAGMA does nothing if the file runs in a transaction, as it seems to."
         fix = "Set PRAGMA foreign_keys = OFF before any BEGIN, since it does nothing after. End with foreign_key_check."
         yield Problem(detail, table, name="foreign_keys", fix=fix)
 
