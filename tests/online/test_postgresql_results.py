@@ -160,6 +160,10 @@ FORESEEN = {
     "fresh may not be immutable": f"ALTER TABLE t ADD CONSTRAINT fresh CHECK (s <> now()::text); {WIDEN}",
     "will have no primary key": f"ALTER TABLE t DROP CONSTRAINT t_pkey; {WIDEN}",
     "does more than widen": "ALTER TABLE t RENAME id TO k; ALTER TABLE t ALTER k TYPE text",
+    "key of a plain built-in type by then": (
+        "ALTER TABLE t ADD f real; UPDATE t SET f = id;"
+        f"ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (f); {WIDEN}"
+    ),
     "uses its column v": "ALTER TABLE t ADD FOREIGN KEY (v) REFERENCES t; ALTER TABLE t ALTER v TYPE smallint",
     "join it to a partitioned": f"CREATE TABLE c (t int REFERENCES t) PARTITION BY RANGE (t); {WIDEN}",
     "has no primary key": f"ALTER TABLE t RENAME TO old; ALTER TABLE keyless RENAME TO t; {WIDEN}",
@@ -217,6 +221,14 @@ def test_the_forecast_knows_what_earlier_statements_put_in_the_way(database, tmp
     (table,) = (table for table in migrate(dry_run=True).to_json()["forecast"] if table["rewrites"])
     assert table["blocks"] == "reads and writes"
     assert reason in table["blocks_since"]
+
+
+def test_the_forecast_knows_of_foreign_keys_that_will_be_switched_off(postgresql, tmp_path):
+    with postgresql.database() as database:
+        setup = PLAIN + "CREATE TABLE c (t int REFERENCES t)"
+        migrate = start(database, tmp_path, setup, "ALTER TABLE c DISABLE TRIGGER ALL", WIDEN)
+        with pytest.raises(TschemaError, match="cannot run online, since a trigger of one of its foreign keys"):
+            migrate(online=True)
 
 
 @pytest.mark.parametrize("rename", ["ALTER TABLE a.t SET SCHEMA b", "DROP SCHEMA b; ALTER SCHEMA a RENAME TO b"])

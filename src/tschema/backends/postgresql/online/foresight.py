@@ -1,13 +1,17 @@
 """What earlier statements of a plan will have put in the way of a copy. The live catalog cannot show it yet."""
 
+import re
 from collections.abc import Iterator
 
 from tschema.backends.postgresql.online.obstacles import KEY_CHANGE, changes_values, unsteady_columns, widens
 from tschema.backends.postgresql.online.statements import is_repeatable
 from tschema.model.online import TableChange
 from tschema.model.schema import Schema
-from tschema.model.table import Index, Table
+from tschema.model.table import Index, IndexKey, Table
 from tschema.syntax.lexer import has_word
+
+#: The first word of each type that a new key may have.
+_KEY_TYPES = ("smallint", "integer", "bigint", "numeric", "text", "character", "uuid", "bytea", "date", "timestamp")
 
 
 def obstacles(change: TableChange, start: Schema, schema: Schema) -> Iterator[str]:
@@ -15,7 +19,7 @@ def obstacles(change: TableChange, start: Schema, schema: Schema) -> Iterator[st
     table = schema.tables[change.table]
     yield from _of_its_own(table, start, schema)
     yield from (f"the {name} will depend on it by then" for name in _new_dependants(table.name, start, schema))
-    yield from _of_its_keys(table, change)
+    yield from _of_its_keys(table, change, start)
     yield from _of_its_foreign_keys(table, change, schema)
 
 
@@ -40,7 +44,7 @@ def _new_dependants(table: str, start: Schema, schema: Schema) -> Iterator[str]:
             yield f"materialized view {name}"
     for name, function in schema.functions.items():
         body = function.body if "standard_body" in function.options else ""
-        if name not in start.functions and has_word(f"{function.arguments} {function.returns or ''} {body}", word):
+        if name not in start.functions and has_word(f"{name.partition('(')[2]} {function.returns or ''} {body}", word):
             yield f"function {name}"
     for other in schema.tables.values():
         if any(column.type.removesuffix("[]") == table for column in other.columns.values()):
@@ -58,11 +62,13 @@ def _new_dependants(table: str, start: Schema, schema: Schema) -> Iterator[str]:
                 yield f"{kind.lower()} {name}"
 
 
-def _of_its_keys(table: Table, change: TableChange) -> Iterator[str]:
+def _of_its_keys(table: Table, change: TableChange, start: Schema) -> Iterator[str]:
+    live = {(index.name, index.keys) for each in start.tables.values() for index in each.indexes.values()}
     keys = [index for index in table.indexes.values() if _is_key(index, table)]
+    keys = [key for key in keys if (key.name, key.keys) in live or _is_plain(key, table)]
     gone = {action.name for action in change.actions if (action.verb, action.kind) == ("drop", "index")}
     if not keys:
-        yield "it will have no primary key by then"
+        yield "it will have no primary key of a plain built-in type by then"
     elif not any(key.name not in gone and unsteady_columns(change.actions).isdisjoint(key.columns) for key in keys):
         yield KEY_CHANGE
 
@@ -72,12 +78,20 @@ def _is_key(index: Index, table: Table) -> bool:
     return index.unique and not index.predicate and all(column and not column.nullable for column in columns)
 
 
+def _is_plain(key: Index, table: Table) -> bool:
+    is_ascending = key.keys == tuple(map(IndexKey, key.columns))
+    return is_ascending and all(re.split(r"[ (]", table.columns[name].type)[0] in _KEY_TYPES for name in key.columns)
+
+
 def _of_its_foreign_keys(table: Table, change: TableChange, schema: Schema) -> Iterator[str]:
     changed = [action for action in change.actions if changes_values(action) and not widens(action)]
     retyped = {action.name for action in changed if action.verb != "drop"}
     for child in schema.tables.values():
         for key in (key for key in child.foreign_keys.values() if table.name in (child.name, key.parent)):
-            if any(end.partition_by or end.partition_of for end in (child, schema.tables.get(key.parent, child))):
+            ends = child, schema.tables.get(key.parent, child)
+            if any("foreign_key_triggers" in end.options for end in ends):
+                yield "a trigger of one of its foreign keys will be disabled by then"
+            if any(end.partition_by or end.partition_of for end in ends):
                 yield "a foreign key will join it to a partitioned table by then"
             own = [*(key.columns if child is table else ()), *(key.parent_columns if key.parent == table.name else ())]
             yield from (f"the foreign key {key.name} uses its column {name}" for name in own if name in retyped)
