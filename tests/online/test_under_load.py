@@ -130,7 +130,9 @@ def test_a_copy_that_is_killed(server_of, tmp_path, sample_seed, server, name):
         with upgrade.ledger() as ledger:
             kill_at(drawn(database.backend, name, sample_seed), upgrade, ledger)
             upgrade.run()
-        assert not upgrade.has_said("starts again")
+        # MySQL cannot set a copy up in one transaction, so it discards one that is half made.
+        is_half_made = (database.backend, name) == ("mysql", "prepare") and upgrade.has_said("being set up")
+        assert is_half_made or not upgrade.has_said("starts again")
         if name in ("copy", "verify"):
             assert upgrade.has_said("carrying on with the copy")
         upgrade.assert_at("1.1", ledger)

@@ -145,7 +145,7 @@ class _Copy:
             return None
         try:
             if state.phase == "void":
-                raise VoidError("it was being removed")
+                raise VoidError("it was being set up or removed")
             self._work.online.shadow(self._session, state).tend()
         except CopyError as error:
             warn(f"the copy of {self._table} starts again, since {error}")
