@@ -94,6 +94,12 @@ def test_what_a_migration_puts_right_again_is_no_cause(places):
     assert places("fk-index", START, undone, again, "DROP INDEX mine;") == [(4, 1)]
 
 
+def test_what_was_mended_stands_where_it_comes_back(places):
+    start, mend = START.replace("CREATE INDEX", "-- "), "CREATE INDEX mine ON posts (user_id);"
+    assert places("fk-index", start, mend, OTHER, "DROP INDEX mine;", OTHER.replace("seen", "last")) == [(4, 1)]
+    assert places("fk-index", start, mend, OTHER, "-- tschema:ignore fk-index Rare.\nDROP INDEX mine;") == []
+
+
 def test_a_comment_dismisses_it_at_the_definition_or_at_the_cause(places):
     comment = "-- tschema:ignore fk-index Nobody is deleted.\n"
     assert places("fk-index", START.replace("ALTER", f"{comment}ALTER"), "DROP INDEX mine;") == []

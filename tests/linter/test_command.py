@@ -35,7 +35,8 @@ error[primary-key] No primary key
 
 warning[fk-index] Foreign key has no index
   Why: Each delete of a parent row, and each change of its key, reads the whole child table. So may a join.
-  Fix: Index the columns. That costs a little on every write, so a child that stays small can go without.
+  Fix: Index the columns. That costs a little on every write, so list a child that stays small under
+       conventions.small_tables.
 
   F002  posts.user_id refers to users, and no index starts with it.
         schema.sql:4

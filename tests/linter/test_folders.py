@@ -198,7 +198,13 @@ def test_a_folder_that_builds_on_other_tables_may_drop_what_it_did_not_create(fo
     write("migrations/tschema.yaml", "rules: {drop-table: {severity: error}}")
     assert judged(made)[0] == ("drop-table", "error", True)
     made.add(1, start + "".join(f"CREATE TABLE t{number} (id bigint PRIMARY KEY);" for number in range(10)))
-    assert judged(made) == []
+    assert judged(made) == [("drop-table", "error", True)]
+
+
+@pytest.mark.parametrize(("name", "found"), [("log_2020", [("drop-table", "warning", True)]), ("visits", [])])
+def test_a_guard_may_find_a_table_that_a_block_has_named(folder, name, found):
+    block = "DO $$ BEGIN EXECUTE format('CREATE TABLE log_%s (id int)', (SELECT max(id) FROM users)); END $$;"
+    assert judged(folder("plain", f"DROP TABLE IF EXISTS {name};", start=USERS + block)) == found
 
 
 def test_a_migration_in_java_puts_in_doubt_what_it_names(folder, write):
@@ -212,7 +218,7 @@ def test_a_name_that_a_block_works_out_is_explained(folder):
     texts = ("ALTER TABLE %I SET LOGGED", "CREATE INDEX ON log_%s (at)", "DROP TABLE %I")
     found = findings(folder("plain", *map(loop.format, texts)).folder, since="1", select=["migration"])
     assert {each.rule: each.severity for each in found if "works out what stands for …" in each.detail} == {
-        "pg-table-rewrite": "note",
+        "pg-table-rewrite": "warning",
         "pg-blocking-index": "warning",
         "drop-table": "error",
     }

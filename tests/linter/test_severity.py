@@ -133,6 +133,8 @@ MIGRATIONS = {
         (P, f"ALTER TABLE t ADD x text DEFAULT left(gen_random_uuid()::text, 2); {UNIQUE('x')}", "warning"),
         (P, f"ALTER TABLE t ADD x text DEFAULT nullif('a', 'b'); {UNIQUE('x')}", "warning"),
         (P, f"ALTER TABLE t DROP CONSTRAINT uq; {REQUIRE('u')}; {UNIQUE('u, a')}", ""),
+        (M, f"ALTER TABLE t DROP INDEX uq; UPDATE t SET u = abs(u) WHERE u < 0; {UNIQUE('u')}", "warning"),
+        (M, f"UPDATE t SET u = abs(u) WHERE u < 0; ALTER TABLE t DROP INDEX uq; {UNIQUE('u')}", ""),
         (P, f"ALTER TABLE t DROP CONSTRAINT uq; ALTER TABLE t ALTER u TYPE int USING u / 9; {UNIQUE('u')}", "warning"),
     ],
     "set-not-null": [
@@ -160,6 +162,12 @@ MIGRATIONS = {
         (M, FILL("t, p SET a = 0"), "warning"),
         (M, FILL("t SET a = 0; UPDATE t SET a = NULL WHERE id = 1"), "warning"),
         (M, FILL("t SET a = 0; INSERT INTO t (id) VALUES (1)"), "warning"),
+        (M, FILL("t SET a = 0; REPLACE INTO t (id) VALUES (1)"), "warning"),
+        (M, FILL("t SET a = 0; UPDATE p JOIN t ON p.id = t.p_id SET t.a = NULL"), "warning"),
+        (M, FILL("t SET a = 0; CALL elsewhere()"), "warning"),
+        (M, "BEGIN; " + FILL("t SET a = 0; ROLLBACK"), "warning"),
+        (M, FILL("t SET a = 0; UPDATE p SET label = ''; DELETE FROM log"), "note"),
+        (M, "UPDATE t SET p_id = 1; DELETE FROM p WHERE id = 1; ALTER TABLE t MODIFY p_id int NOT NULL", "warning"),
         (M, "ALTER TABLE t MODIFY n int NULL; " + FILL("t SET a = n"), "warning"),
         (S, REBUILD(", line text NOT NULL", ", coalesce(line, '')"), "note"),
         (S, REBUILD(", line text NOT NULL", ", coalesce(line, NULL)"), "warning"),
@@ -501,6 +509,11 @@ def test_a_wider_key_is_told_what_it_breaks(lint, dialect, script, words):
             "note warning",
         ),
         (M, "ALTER TABLE t DROP d", "drop-column", "error"),
+        (P, "ALTER TABLE t ALTER a TYPE varchar(3)", "column-type-change", "warning"),
+        (P, "ALTER TABLE t SET UNLOGGED", "pg-table-rewrite", "warning"),
+        (M, "ALTER TABLE t MODIFY b int", "column-type-change", "warning"),
+        (M, "ALTER TABLE t MODIFY b varchar(20) CHARACTER SET ascii", "column-type-change", "warning"),
+        (M, "ALTER TABLE t CONVERT TO CHARACTER SET latin1", "mysql-blocking-alter", "warning"),
     ],
 )
 def test_a_small_table_excuses_only_what_grows_with_it(lint, dialect, script, rule, expected):
@@ -520,9 +533,7 @@ def test_a_partial_index_is_not_said_to_be_missing(lint):
 
 def test_a_drop_that_only_mariadb_takes_never_passes(versions):
     directory = versions(TABLES, *(f"ALTER TABLE t DROP COLUMN IF EXISTS {name}" for name in "ad"))
-    assert (
-        severities(tschema.lint(directory, since="1.0", dialect=M, select=["refused-statement"])) == "warning warning"
-    )
+    assert severities(tschema.lint(directory, since="1.1", dialect=M, select=["refused-statement"])) == "warning"
 
 
 def test_postgresql_does_read_the_table_for_a_foreign_key_on_a_new_column(postgresql, lint):

@@ -83,9 +83,10 @@ def test_what_a_block_may_have_mended_is_a_note(lint, rule, code):
     assert (len(found), [each.rule for each in found if each.severity == "note"]) == (5, [rule])
 
 
-def test_a_routine_stands_where_it_gets_its_owners_rights(lint):
+def test_a_routine_is_dismissed_at_its_definition_though_it_gets_its_owners_rights_later(lint):
     sql = "CREATE FUNCTION f() RETURNS int LANGUAGE sql AS 'SELECT 1';\nALTER FUNCTION f() SECURITY DEFINER;"
-    assert [each.location.line for each in lint("postgresql", sql).findings] == [2]
+    assert [each.rule for each in lint("postgresql", sql).findings] == ["pg-definer-search-path"]
+    assert not lint("postgresql", f"-- tschema:ignore pg-definer-search-path It names nothing.\n{sql}").findings
 
 
 @pytest.mark.parametrize(
@@ -140,6 +141,13 @@ def test_a_second_file_with_mariadbs_guards_shows_the_server(versions):
     assert severities(add("c"), add("d")) == ["note", "note"]
 
 
+@pytest.mark.parametrize(("since", "expected"), [("1.0", ["error", "error"]), ("1.1", ["note"])])
+def test_new_files_do_not_show_the_server_to_each_other(versions, since, expected):
+    folder = versions(KEYED, *(f"ALTER TABLE t ADD COLUMN IF NOT EXISTS {name} int;" for name in "cd"))
+    found = tschema.lint(folder, dialect="mysql", since=since, select=["refused-statement"]).findings
+    assert [each.severity for each in found] == expected
+
+
 def test_later_migrations_meet_what_one_in_go_is_sure_to_run(write):
     write("db/1_a.sql", f"-- +goose Up\n{KEYED}")
     write(
@@ -153,7 +161,10 @@ def test_later_migrations_meet_what_one_in_go_is_sure_to_run(write):
     )
     folder = write("db/3_c.sql", "-- +goose Up\nALTER TABLE t DROP c;").parent
     found = tschema.lint(folder, dialect="postgresql", migration=True, select=["migration", "refused-statement"])
-    assert [each.detail for each in found.findings] == ["t.c is dropped."]
+    assert [(each.severity, each.detail) for each in found.findings] == [
+        ("error", "t.c is dropped."),
+        ("warning", "t.b is dropped. The program around it was not judged."),
+    ]
 
 
 @pytest.mark.parametrize(("column", "found"), [("a", 0), ("b", 1)])

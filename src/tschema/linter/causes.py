@@ -24,7 +24,10 @@ from tschema.replay.revision import Revision
 def at_causes(
     findings: Sequence[Finding], start: Mapping[str, Table], revisions: Sequence[Revision], engine: Engine
 ) -> Iterator[tuple[Finding, Finding]]:
-    """Yields findings, each with itself as it should stand: in the first file, from its own, at whose end it holds."""
+    """Yields findings, each with itself as it should stand: in the first file, from its own, at whose end it holds.
+
+    One that a change to its table mends, and a later one brings back, is yielded again.
+    """
     files = {revision.location.file for revision in revisions}
     by_file: dict[str | None, list[Finding]] = defaultdict(list)
     for finding in findings:
@@ -33,9 +36,11 @@ def at_causes(
         if finding.table and finding.location and not (own and finding.severity == "note"):
             by_file[own].append(finding)
     past, earlier = _Past(start, revisions, engine), by_file[None]
+    placed: dict[str | None, list[Finding]] = defaultdict(list)
     for file, group in groupby(revisions, lambda revision: revision.location.file):
         statements, before = list(group), past.copy()
-        waiting = [*earlier, *by_file.pop(file, ())]
+        standing = {finding for revision in statements for name in revision.tables for finding in placed.pop(name, ())}
+        waiting = [*earlier, *by_file.pop(file, ()), *standing]
         held = past.holding_after(statements, waiting)
         caused = [finding for finding in earlier if finding.key in held]
         earlier = [finding for finding in waiting if finding.key not in held]
@@ -45,6 +50,9 @@ def at_causes(
                 so_far = before.holding_after([revision], unplaced)
                 places |= {finding: revision.location for finding in unplaced if finding.key in so_far}
         for finding in (finding for finding in waiting if finding.key in held):
+            placed[finding.table].append(finding)
+            if finding in standing:
+                continue
             then, detail = held[finding.key], finding.detail
             if (then.table, then.columns) != (finding.table, finding.columns):
                 detail += f" Before a later rename, this migration calls it {_named(then)}."

@@ -61,6 +61,11 @@ def narrows(old: str, new: str, dialect: str) -> bool:
     return old_family == new_family and any(now < was for was, now in zip(before, after, strict=True))
 
 
+def widens(old: str, new: str, dialect: str) -> bool:
+    """Whether the new type is of the same kind, and holds every value of the old one."""
+    return _capacity(old, dialect)[0] == _capacity(new, dialect)[0] and not narrows(old, new, dialect)
+
+
 def _capacity(type_: str, dialect: str) -> tuple[str, tuple[float, ...]]:
     """A family of types, and measures of what this one holds, each the larger the more.
 

@@ -1,6 +1,5 @@
 """The few questions that rules ask about an expression or a statement. They are answered from its tokens."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import dropwhile, pairwise
@@ -40,26 +39,6 @@ def sources(statement: str, dialect: str) -> list[str]:
     return [_word(token) for before, token in pairwise(tokens) if before.key in ("FROM", "JOIN")]
 
 
-def selected(statement: str, dialect: str) -> set[str]:
-    """The names in a statement's query in lower case, and `*` if it selects every column. A filter copies none."""
-    return {
-        _word(token)
-        for before, token in pairwise(_without_filters(_query(statement, dialect)))
-        if token.kind in ("word", "quoted")
-        or (token.text == "*" and before.key in ("SELECT", "DISTINCT", "ALL", ",", "."))
-    }
-
-
-def _without_filters(tokens: list[Token]) -> Iterator[Token]:
-    depth, is_filter = 0, False
-    for token in tokens:
-        depth += (token.text == "(") - (token.text == ")")
-        if depth == 0 and token.kind == "word" and token.key in ("SELECT", "WHERE"):
-            is_filter = token.key == "WHERE"
-        if not is_filter:
-            yield token
-
-
 def selects_star_first(statement: str, dialect: str) -> bool:
     return [token.text for token in _query(statement, dialect)[1:2]] == ["*"]
 
@@ -85,16 +64,6 @@ def row_filters(statement: str, dialect: str) -> list[str]:
                 found.append(f"{previous} {key}" if previous in ("OR", "ON") else key.replace("GROUP", "GROUP BY"))
         previous = key
     return found
-
-
-def replaces_nulls(statement: str, column: str, dialect: str) -> bool:
-    """Whether it selects `coalesce(column, constant)`."""
-    tokens = _query(statement, dialect)
-    return any(
-        (call.key, name.value.lower(), end.text) in (("COALESCE", column.lower(), ")"), ("IFNULL", column.lower(), ")"))
-        and (value.kind in ("string", "number") or value.key in ("TRUE", "FALSE", "CURRENT_TIMESTAMP"))
-        for call, _, name, _, value, end in zip(*(tokens[start:] for start in range(6)), strict=False)
-    )
 
 
 def assigned_columns(statement: str, dialect: str) -> set[str]:

@@ -30,8 +30,8 @@ def is_never_null(expression: str, required: Collection[str], dialect: str) -> b
 
 
 def fills_nulls(update: str, column: str, required: Collection[str], dialect: str) -> bool | None:
-    """Whether an UPDATE leaves no NULL in the column. None if it does not name the column."""
-    if not has_word(update, column):
+    """Whether an UPDATE leaves no NULL in the column. None if it leaves the column alone, as REPLACE does not."""
+    if update[:6].upper() == "UPDATE" and not has_word(update, column):
         return None
     with suppress(SyntaxProblem):
         cursor = Cursor.over(update, dialect)

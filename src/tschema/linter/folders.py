@@ -164,8 +164,8 @@ def _place_of(text: str, folder: MigrationFolder) -> Version:
 
 
 def _changes_from(start: Schema, folder: MigrationFolder, config: Config, one_run: bool = False) -> Changes:
-    gaps = Gaps(start)
-    changes = Changes(start, config.blocks, not (isinstance(folder, ToolFolder) and gaps.exist), one_run)
+    gaps = Gaps(start, isinstance(folder, ToolFolder))
+    changes = Changes(start, config.blocks, not gaps.exist, one_run)
     changes.may_hold = gaps.may_hold
     return changes
 
@@ -177,7 +177,7 @@ def _add(changes: Changes, folder: MigrationFolder, versions: Iterable[Version])
             for part in folder.parts(version, dialect):
                 changes.add(str(version), [_followable(part, changes.unread)], wrapping_of(folder, part))
             for script in (each for each in folder.scripts[version] if not each.is_sql):
-                # Later migrations build on what a program is sure to run. That may be too little of it to judge.
+                # Later migrations build on what a program is sure to run. That is too little to judge it by.
                 sure, entry = unread.read_code(folder, script, dialect)
                 changes.add(str(version), [part.statements() for part in sure], is_judged=False)
                 changes.unread.append(entry)

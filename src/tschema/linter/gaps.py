@@ -5,28 +5,50 @@ from collections import Counter
 from tschema.linter.reading import TABLES_PER_STRAY
 from tschema.linter.rules.softening import may_name
 from tschema.model.action import Action
-from tschema.model.schema import Cause, Schema
+from tschema.model.schema import Cause, Schema, Unchecked
 from tschema.replay.changes import stem
+from tschema.syntax.partial import HOLE, fits
+from tschema.syntax.reach import reach_of
 
 
 class Gaps:
     """A folder may build on tables that were there before it, or on migrations in Go or Java."""
 
-    def __init__(self, start: Schema) -> None:
+    def __init__(self, start: Schema, is_another_tools: bool) -> None:
         self._programs = [entry for entry in start.unchecked if entry.could_run and not entry.sql]
         absent = [entry for entry in start.unchecked if entry.cause is Cause.ABSENT]
         self._strays = Counter(map(_namespace, {entry.table for entry in absent if entry.table} - start.tables.keys()))
         self._declared = Counter(map(_namespace, start.tables))
-        self.exist = bool(absent or self._programs)
+        self.exist = is_another_tools and bool(absent or self._programs)
 
     def may_hold(self, action: Action, schema: Schema) -> bool:
         """Whether the object of a guard may be there. One trigger on Supabase's auth.users puts no table in doubt."""
+        holds_data = action.verb == "drop" and action.kind in ("table", "column")
+        if holds_data and any(_may_add(entry, action, schema.dialect) for entry in schema.unchecked):
+            return True
+        if not self.exist:
+            return False
         if any(may_name(entry, stem(action.name or action.table)) for entry in self._programs):
             return True
         if action.table in schema.tables:
             return False
         homes = ("", _namespace(action.table or stem(action.name)))
+        if holds_data and any(self._strays[home] for home in homes):
+            return True
         return any(self._declared[home] <= TABLES_PER_STRAY * self._strays[home] for home in homes)
+
+
+def _may_add(entry: Unchecked, drop: Action, dialect: str) -> bool:
+    """A statement that gives no part of the name would put every guard in doubt."""
+    table, name = ((each or "").lower().rpartition(".")[2] for each in (drop.table, drop.name))
+    return not entry.refused and any(
+        touch.does == "add"
+        and drop.kind in touch.kinds
+        and bool((pattern := touch.name.rpartition(".")[2]).strip(HOLE))
+        and fits(pattern, name)
+        and fits(touch.table.rpartition(".")[2], table)
+        for touch in reach_of(entry, dialect)
+    )
 
 
 def _namespace(name: str) -> str:

@@ -11,7 +11,7 @@ from tschema.config.bundled import for_schema
 from tschema.linter.causes import at_causes
 from tschema.linter.engine import Engine
 from tschema.linter.finding import Finding, Key, LintResult, Skipped
-from tschema.linter.hedges import hedged
+from tschema.linter.hedges import LOSSES, hedged, in_program
 from tschema.linter.inherited import keys_after
 from tschema.linter.live import Live
 from tschema.linter.rule import Group
@@ -65,6 +65,8 @@ def lint_scope(
         touched = {name for revision in changes.revisions for name in revision.tables}
         plain = {name for name, table in changes.start.tables.items() if not table.partition_by}
         engine.subject.suggest.untouched = plain - touched
+        if changes.start.tables:
+            engine.subject.untried = {effect.statement.file for effect in changes.effects}
     engine.check_schema("design")
     _check_migrations(engine, scope)
     if source.targets:
@@ -91,9 +93,15 @@ def lint_scope(
 
 def _check_migrations(engine: Engine, scope: Scope) -> None:
     small = engine.subject.claims.small_tables
+    losses = [rule for rule in engine.rules("migration") if rule.id in LOSSES]
     for step in steps_of(scope.changes, small_tables=small) if scope.changes else ():
         start = len(engine.findings)
-        for position, finding in enumerate(engine.check_step(step) if step.change.is_judged else (), start):
+        if step.change.is_judged:
+            engine.check_step(step)
+        else:
+            for rule in losses:
+                engine.add(rule, map(in_program, rule.check(step)), step)
+        for position, finding in enumerate(engine.findings[start:], start):
             if (worded := hedged(finding, step.actions)) is not finding:
                 stated = engine.selection.setting(RULES[finding.rule]).severity
                 engine.findings[position] = replace(worded, severity=stated or worded.severity)

@@ -42,7 +42,7 @@ def steps_of(changes: Changes, suggests: bool = True, small_tables: Collection[s
         start, reported = excerpt(behind.schema, change.effects), set[str]()
         behind.session.wrapping = change.wrapping
         held: list[Mapping[str, Blocks]] = []
-        rebuilds = find_rebuilds(change.effects, change.end) if schema.dialect == "sqlite" else {}
+        rebuilds = find_rebuilds(change.effects, start, change.end) if schema.dialect == "sqlite" else {}
         for position, effect in enumerate(change.effects):
             yield Step(
                 change,
@@ -202,9 +202,9 @@ class Step:
 
     @property
     def rebuild(self) -> Rebuild | None:
-        """The SQLite rebuild whose old table this statement drops."""
+        """The SQLite rebuild whose old table this statement drops, unless that table is still new."""
         rebuild = self.rebuilds.get(self.position)
-        return rebuild if rebuild and rebuild.dropped_at == self.position else None
+        return rebuild if rebuild and rebuild.dropped_at == self.position and self.risky else None
 
     def outcome(self, table: str | None) -> Outcome:
         """Follows a table through the renames and rebuilds from this statement on."""

@@ -33,6 +33,8 @@ class Subject:
         self.whole = whole
         #: The files that were read as a schema. Empty for a database, and where changes are judged.
         self.files = files
+        #: The migrations that are judged against earlier ones, and so may never have run.
+        self.untried: Container[str] = ()
         self.quote = Quoting(schema)
         self.suggest = Suggestions(schema, suggests)
         #: Those of the rule that is running.

@@ -28,7 +28,7 @@ class Change:
     #: The objects that it touches, as it leaves them; or the whole template.
     end: Schema
     wrapping: Wrapping = Wrapping.NONE
-    #: False if it is only followed, for the sake of those after it.
+    #: False for the part of a program that could be followed, of which only the losses are judged.
     is_judged: bool = True
 
     @cached_property
@@ -100,7 +100,7 @@ class Changes:
         self.start = start
         self.blocks = blocks
         self.whole = whole
-        #: Where the start is known in part: whether the database may have the object of a guard that finds none.
+        #: For a folder: whether the database may have the object of a guard that finds none.
         self.may_hold: Callable[[Action, Schema], bool] | None = None
         self.one_run = one_run
         self.follows_code = follows_code
@@ -152,7 +152,7 @@ class Recorder(Replay):
     def __init__(self, changes: Changes) -> None:
         super().__init__(changes.start.dialect, changes.start, changes.blocks, changes.follows_code)
         self._whole, self._may_hold, self._one_run = changes.whole, changes.may_hold, changes.one_run
-        self.created = Created()
+        self._old, self.created = changes.start.tables, Created()
 
     def record(self, statement: Statement) -> Effect:
         effect = self.effect_of(statement, self.created.tables)
@@ -161,7 +161,8 @@ class Recorder(Replay):
 
     def end_version(self) -> None:
         super().end_version()
-        self.created = Created(self.created.tables if self._one_run else set())
+        # A table that has taken an old one's name is in use, and may have its rows.
+        self.created = Created({name for name in self.created.tables if self._one_run and name not in self._old})
 
     def _follow(self, statement: Statement) -> list[Action]:
         known = len(self.schema.unchecked)
@@ -169,16 +170,16 @@ class Recorder(Replay):
         refusal = next((entry for entry in self.schema.unchecked[known:] if entry.refused), None)
         if refusal and unfollowed_cause(refusal, self.schema.unchecked):
             actions = [replace(action, flags=action.flags - {"refused"}) for action in actions]
-        if not self._whole:
+        if self._may_hold or not self._whole:
             actions = [self._assumed_present(action) for action in actions]
-            if not any(action.verb == "opaque" or "refused" in action.flags for action in actions):
-                del self.schema.unchecked[known:]
+        if not (self._whole or any(action.verb == "opaque" or "refused" in action.flags for action in actions)):
+            del self.schema.unchecked[known:]
         return actions
 
     def _assumed_present(self, action: Action) -> Action:
         """Where the schema is not known, whatever a statement works on is taken to exist."""
         flags = action.flags - {"no_effect", "refused"}
-        if action.refusal and action.refusal.cause is Obstacle.UNDECLARED:
+        if action.refusal and action.refusal.cause is Obstacle.UNDECLARED and not self._whole:
             return replace(action, flags=flags)
         if "if_exists" not in action.flags or action.before is not None or "refused" in action.flags:
             return action

@@ -83,12 +83,13 @@ def syntax_error(subject: Subject) -> Iterator[Problem]:
 def refused_statement(subject: Subject) -> Iterator[Problem]:
     """A statement parses, but cannot run on the schema before it: it creates what exists, for one. It is a note if an
     earlier block or call, whose effect is not known, names the object, or a statement that could not be read
-    or a migration in Go or Java does. So is MariaDB's IF EXISTS, where several files have it. A drop that
+    or a migration in Go or Java does. So is MariaDB's IF EXISTS, where an older file has it too. A drop that
     `drop-table` or `drop-column` cannot then judge is a warning."""
     entries = subject.schema.unchecked
     programs = [entry for entry in entries if entry.could_run and not entry.sql]
-    # Whoever wrote a second such file has seen the first one run.
-    is_mariadb = len({entry.location.file for entry in entries if entry.location and _is_mariadb_guard(entry)}) > 1
+    # Whoever wrote a second such file has seen the first one run, unless both are new.
+    guarded = {entry.location.file for entry in entries if entry.location and _is_mariadb_guard(entry)}
+    is_mariadb = len(guarded) > 1 and not all(file in subject.untried for file in guarded)
     for position, entry in enumerate(entries):
         if not entry.refused or entry.unparsable:
             continue

@@ -142,8 +142,6 @@ def alter_function(catalog: Catalog, node: Node) -> list[Action]:
     if before is None:
         return [catalog.not_declared(action, "function", name)]
     after = _configured(catalog, before, node["actions"])
-    if after.security_definer and not before.security_definer:  # What is then amiss with it starts here.
-        after = replace(after, location=catalog.source.statement.location)
     return [replace(action, after=catalog.put(catalog.schema.functions, name, after))]
 
 

@@ -26,8 +26,10 @@ def added_column(step: Step, table: str | None, name: str) -> Column | None:
 def lacks_value(step: Step, action: Action) -> bool:
     """Whether it adds a NOT NULL column, with nothing for the rows that exist."""
     column = action.after
-    if action.verb != "create" or not isinstance(column, Column):
-        return False
+    return action.verb == "create" and isinstance(column, Column) and needs_value(step, column)
+
+
+def needs_value(step: Step, column: Column) -> bool:
     domain = step.before.types.get(column.type)
     return not (column.nullable or column.default or column.identity or column.generated or (domain and domain.default))
 
@@ -62,6 +64,9 @@ def _must_be_empty(step: Step, table: str | None) -> str | None:
 
 def unless_small(step: Step, problem: Problem) -> Problem:
     """For a problem whose only hazard is a lock that lasts as long as the table is large."""
+    # In another character set, text may not fit and keys may clash. A crash empties an unlogged table.
+    if any(step.says(action, "CONVERT TO") or step.says(action, "SET UNLOGGED") for action in step.risky):
+        return problem
     others = {cost.table for cost in step.costs if cost.slow and not is_on_parent(cost)} - {problem.table}
     reason = why_small(step.table(problem.table), step.small_tables, step.dialect)
     return softened(problem, reason if others.issubset(step.small_tables) else None)

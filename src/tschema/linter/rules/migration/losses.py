@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tschema.linter.rebuilds import Rebuild
 from tschema.linter.rule import CASSANDRA, SQL, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
 from tschema.linter.rules.migration.objects import made_again, noun_for, was_made_here
@@ -95,8 +96,8 @@ def _referring(step: Step, table: str) -> list[str]:
     group="migration",
 )
 def drop_column(step: Step) -> Iterator[Problem]:
-    """A statement drops a column, or a SQLite rebuild leaves out a column or its values. It is a note if the
-    version goes on to drop the table."""
+    """A statement drops a column, or a SQLite rebuild leaves out a column or its values. It is a warning if only
+    an UPDATE copies them, and a note if the version goes on to drop the table."""
     dropped = step.doing("drop", "column")
     spelled_out = {action.name for action in dropped if "implied" not in action.flags}
     for action in dropped:
@@ -107,11 +108,20 @@ def drop_column(step: Step) -> Iterator[Problem]:
             problem = Problem(f"{action.table}.{action.name} is dropped.", action.table, (action.name or "",))
             yield _unless_table_goes(step, problem)
     if rebuild := step.rebuild:
-        table = rebuild.new.name
-        for name, column in rebuild.old.columns.items():
-            if (column.stored and not rebuild.has(name)) if column.generated else not rebuild.reads(name):
-                what = "does not copy the values of" if rebuild.has(name) else "leaves out"
-                yield Problem(f"The rebuild of {table} {what} {name}.", table, (name,))
+        yield from _not_copied(rebuild)
+
+
+def _not_copied(rebuild: Rebuild) -> Iterator[Problem]:
+    table = rebuild.new.name
+    for name, column in rebuild.old.columns.items():
+        if (rebuild.has(name) or not column.stored) if column.generated else rebuild.reads(name):
+            continue
+        if rebuild.reads(name, by_update=True):
+            detail = f"The rebuild of {table} copies {name} with an UPDATE, and loses any values that this passes over."
+            yield Problem(detail, table, (name,), severity="warning", fix="Copy it with the rows, in the INSERT.")
+        else:
+            what = "does not keep the values of" if rebuild.has(name) else "leaves out"
+            yield Problem(f"The rebuild of {table} {what} {name}.", table, (name,))
 
 
 @Rule(

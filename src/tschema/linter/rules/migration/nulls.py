@@ -10,8 +10,9 @@ from tschema.linter.rules.migration.groundwork import unless_empty, unless_small
 from tschema.linter.rules.migration.rows import changes_type
 from tschema.linter.rules.softening import once_for_statement, softened
 from tschema.linter.steps import Step
-from tschema.model.action import Action
-from tschema.model.table import Column, Index
+from tschema.model.action import ROW_VERBS, Action
+from tschema.model.table import Column, Index, Table
+from tschema.syntax.lexer import has_word
 
 _PROVE_FIRST = (
     "Add CHECK (column IS NOT NULL) NOT VALID and validate it in a later transaction, "
@@ -51,7 +52,7 @@ def set_not_null(step: Step) -> Iterator[Problem]:
 
 def _weighed(step: Step, problem: Problem) -> Problem:
     table, (name,) = problem.table, problem.columns
-    is_filled = step.rebuild.fills(name) if step.rebuild else _is_filled(step, table, name)
+    is_filled = step.rebuild.value(name).is_never_null if step.rebuild else _is_filled(step, table, name)
     if step.dialect != "postgresql":
         return softened(problem, "The version has filled in its NULLs." if is_filled else None)
     if not is_filled:
@@ -84,11 +85,28 @@ def _is_filled(step: Step, table: str | None, name: str) -> bool:
             sure -= {other.name for other in step.earlier(table) if other.kind == "column"}
             verdict = fills_nulls(step.change.effects[position].statement.sql, name, sure, step.dialect)
             if verdict is not None:
-                return verdict
+                return verdict and not _may_be_undone(step, position, known, name)
         elif action.kind != "column" or action.verb == "rename" or "using" in action.flags:
             return False
         elif action.verb == "create" and isinstance(action.after, Column) and action.name == name:
-            return "if_not_exists" not in action.flags and is_never_null(action.after.default or "", (), step.dialect)
+            is_sure = "if_not_exists" not in action.flags and is_never_null(
+                action.after.default or "", (), step.dialect
+            )
+            return is_sure and not _may_be_undone(step, position, known, name)
+    return False
+
+
+def _may_be_undone(step: Step, filled_at: int, table: Table, name: str) -> bool:
+    """Whether a NULL may have come since by a side door: a call, a rollback, a trigger, a foreign key or a join."""
+    refers = any(name in key.columns for key in table.foreign_keys.values())
+    for effect in step.change.effects[filled_at + 1 : step.position]:
+        for action in effect.actions:
+            if action.verb in ("opaque", "rollback") or (action.verb == "delete" and refers):
+                return True
+            if action.verb in ROW_VERBS and action.table != table.name:
+                sql = effect.statement.sql
+                if step.table(action.table).triggers or (has_word(sql, table.name) and has_word(sql, name)):
+                    return True
     return False
 
 

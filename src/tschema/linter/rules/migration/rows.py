@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from tschema.backends import get_backend
 from tschema.linter import expressions
-from tschema.linter.column_types import INTEGER_BITS, base_type, narrows
+from tschema.linter.column_types import INTEGER_BITS, base_type, narrows, widens
 from tschema.linter.rule import MYSQL, POSTGRESQL, SQL, Example, Problem, Rule
 from tschema.linter.rules.migration import PEOPLE
-from tschema.linter.rules.migration.groundwork import just_emptied, lacks_value, unless_empty, unless_small
+from tschema.linter.rules.migration.groundwork import just_emptied, lacks_value, needs_value, unless_empty, unless_small
 from tschema.linter.rules.softening import once_for_statement, softened
 from tschema.linter.steps import Step
 from tschema.linter.wording import columns_of
@@ -37,14 +37,20 @@ _ZONED = {"timestamp without time zone", "timestamp with time zone"}
     group="migration",
 )
 def add_required_column(step: Step) -> Iterator[Problem]:
-    """A NOT NULL column with no default is added. On MySQL it is a warning. This rule, and the others about a table's
-    rows or a lock on them, give a note if the same version has emptied the table. Outside MySQL, those others do so too
-    once such a column is added, which takes an empty table."""
+    """A NOT NULL column with no default is added, also by a SQLite rebuild. On MySQL it is a warning. This rule, and
+    the others about a table's rows or a lock on them, give a note if the same version has emptied the table. Outside
+    MySQL, those others do so too once such a column is added, which takes an empty table."""
     for action in step.doing("create", "column"):
         if lacks_value(step, action):
             table, name = action.table, action.name or ""
             detail = f"{table}.{name} is added as NOT NULL, with no value for the rows that exist."
             problem = Problem(detail, table, (name,), severity="warning" if step.dialect == "mysql" else None)
+            yield softened(problem, just_emptied(step, table))
+    if rebuild := step.rebuild:
+        table = rebuild.new.name
+        for name in (column.name for column in rebuild.left_to_default() if needs_value(step, column)):
+            detail = f"The rebuild of {table} adds {name} as NOT NULL, with no value for the rows that it copies."
+            problem = Problem(detail, table, (name,), fix="Give it a default, or a value in the INSERT.")
             yield softened(problem, just_emptied(step, table))
 
 
@@ -84,7 +90,7 @@ def _duplicates(table: str, index: Index, sql: str | None) -> Problem:
 
 
 def _vouching(step: Step, name: str, table: Table) -> list[Index]:
-    """The table's indexes, and those that this version has dropped without changing their values."""
+    """The table's indexes, and those that this version has dropped without writing to the table since."""
     earlier = (action for at, action in step.change.by_name.get(stem(name), ()) if at < step.position)
     moves = (action for action in earlier if (action.verb, action.kind, new_name(action)) == ("rename", "table", name))
     first = next((action.table or "" for action in moves), name)
@@ -95,9 +101,13 @@ def _vouching(step: Step, name: str, table: Table) -> list[Index]:
 
 def _after(indexes: Iterable[Index], actions: Iterable[Action]) -> list[Index]:
     """Those whose values the actions leave alone, on the columns' new names."""
-    kept = list(indexes)
+    kept, dropped = list(indexes), set()
     for action in actions:
-        if (action.verb, action.kind) == ("rename", "column"):
+        if (action.verb, action.kind) == ("drop", "index"):
+            dropped.add(action.name)
+        elif action.verb in ("insert", "update"):
+            kept = [index for index in kept if index.name not in dropped]
+        elif (action.verb, action.kind) == ("rename", "column"):
             keys = (
                 [replace(key, column=new_name(action)) if key.column == action.name else key for key in index.keys]
                 for index in kept
@@ -222,8 +232,9 @@ def _type_changes(step: Step) -> Iterator[Problem]:
             how = same if old.type == new.type else f"changes from {old.type} to {new.type}"
             detail = f"{subject} {how}, which rewrites the table{_rewritten_if(step, action, old, new)}."
             problem = Problem(detail + rewrite_count(step, action.table), *about)
-            # A USING may lose part of each value.
-            yield problem if "using" in action.flags else unless_small(step, problem)
+            # A USING, or a conversion to another kind of type, may lose part of each value or fail on one.
+            is_exact = widens(old.type, new.type, step.dialect) and old.collation == new.collation
+            yield unless_small(step, problem) if is_exact and "using" not in action.flags else problem
 
 
 def _only_loses_sign(old: str, new: str) -> bool:

@@ -1,6 +1,6 @@
 """What SQLite's ALTER TABLE cannot do, and the rebuild that takes its place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from tschema.linter import expressions
 from tschema.linter.rebuilds import Rebuild
@@ -68,8 +68,10 @@ def sqlite_unsafe_rebuild(step: Step) -> Iterator[Problem]:
     if step.rebuilds:
         yield from _misplaced(step)
         yield from _stopped_by_view(step)
-    if step.rebuild:
-        yield from _lost_with_the_table(step, step.rebuild)
+    if (rebuild := step.rebuilds.get(step.position)) and rebuild.dropped_at == step.position:
+        yield from _lost_with_the_table(step, rebuild)
+    if step.rebuild and (moved := step.rebuild.contents.misplaced):
+        yield _out_of_order(step.rebuild.new.name, moved)
 
 
 def _misplaced(step: Step) -> Iterator[Problem]:
@@ -78,9 +80,13 @@ def _misplaced(step: Step) -> Iterator[Problem]:
             source, targets = step.table(action.options["source"]), action.options["columns"].lower().split(", ")
             pairs = zip(source.columns, targets, strict=False)
             if moved := {name: target for name, target in pairs if name.lower() != target and name.lower() in targets}:
-                moves = listed(f"{name} in {target}" for name, target in moved.items())
-                detail = f"SELECT * copies {source.name} by position, which puts {moves}."
-                yield Problem(detail, source.name, tuple(moved), "order", fix="List the columns on both sides.")
+                yield _out_of_order(source.name, moved)
+
+
+def _out_of_order(table: str, moved: Mapping[str, str]) -> Problem:
+    moves = listed(f"{name} in {target}" for name, target in moved.items())
+    detail = f"SELECT * copies {table} by position, which puts {moves}."
+    return Problem(detail, table, tuple(moved), "order", fix="List the columns on both sides.")
 
 
 def _stopped_by_view(step: Step) -> Iterator[Problem]:
@@ -158,6 +164,8 @@ def _lost(rebuild: Rebuild) -> Iterator[str]:
 
 
 def _stands_in_for(new: Index, old: Index) -> bool:
+    if new.predicate and not expressions.same(new.predicate, old.predicate, "sqlite") and old.unique:
+        return False
     if old.unique or new.predicate:
         return new.keys == old.keys and new.unique >= old.unique
     return new.keys[: len(old.keys)] == old.keys
