@@ -109,6 +109,13 @@ def test_a_copy_that_loses_or_fails_does_not(lint, script, expected):
     assert said(lint("sqlite", script, given=GIVEN, select=["migration"])) == expected
 
 
+def test_a_key_that_is_dropped_first_still_vouches_for_the_copy(lint):
+    key = "CREATE UNIQUE INDEX one ON t (a);"
+    script = f"""DROP INDEX one; ALTER TABLE t RENAME TO old; CREATE TABLE t ({COLUMNS}); {key}
+    INSERT INTO t SELECT * FROM old; DROP TABLE old;"""
+    assert said(lint("sqlite", script, given=GIVEN + key, select=["add-unique"])) == ""
+
+
 def test_a_partial_key_does_not_stand_in_for_a_whole_one(lint):
     script = copied("* FROM t", then="CREATE UNIQUE INDEX some ON t (a) WHERE b = 'p';")
     result = lint("sqlite", script, given=f"{GIVEN} CREATE UNIQUE INDEX one ON t (a);", select=["migration"])

@@ -5,7 +5,7 @@ which drops the key's index or adds a wider one.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import groupby
@@ -41,7 +41,7 @@ def at_causes(
         statements, before = list(group), past.copy()
         standing = {finding for revision in statements for name in revision.tables for finding in placed.pop(name, ())}
         waiting = [*earlier, *by_file.pop(file, ()), *standing]
-        held = past.holding_after(statements, waiting)
+        held = past.holding_after(statements, waiting, standing)
         caused = [finding for finding in earlier if finding.key in held]
         earlier = [finding for finding in waiting if finding.key not in held]
         places: dict[Finding, Location] = {}
@@ -50,7 +50,8 @@ def at_causes(
                 so_far = before.holding_after([revision], unplaced)
                 places |= {finding: revision.location for finding in unplaced if finding.key in so_far}
         for finding in (finding for finding in waiting if finding.key in held):
-            placed[finding.table].append(finding)
+            if RULES[finding.rule].severity != "note":
+                placed[finding.table].append(finding)
             if finding in standing:
                 continue
             then, detail = held[finding.key], finding.detail
@@ -76,10 +77,13 @@ class _Past:
         other._tables, other._parents = dict(self._tables), dict(self._parents)
         return other
 
-    def holding_after(self, revisions: Sequence[Revision], findings: Sequence[Finding]) -> Mapping[Key, Finding]:
+    def holding_after(
+        self, revisions: Sequence[Revision], findings: Sequence[Finding], standing: Container[Finding] = ()
+    ) -> Mapping[Key, Finding]:
         """Moves on by the revisions, and runs the findings' rules on the tables that those bear on.
 
-        Returns what they find, under the keys that it has after the later renames.
+        Returns what they find, under the keys that it has after the later renames. Those that are `standing` are
+        checked again without their tables' children, which may be most of the schema.
         """
         changed = {name: table for revision in revisions for name, table in revision.tables.items()}
         for name, table in changed.items():
@@ -94,7 +98,9 @@ class _Past:
         if not findings:
             return {}
         final, wanted = self._engine.subject, near & {*renamed, *(finding.table for finding in findings)}
-        schema = replace(final.schema, tables=self._with_ancestors(self._with_children(wanted)), unchecked=[])
+        alone = {each.table for each in findings} - {each.table for each in findings if each not in standing}
+        tables = self._with_ancestors(wanted | self._with_children(wanted - alone))
+        schema = replace(final.schema, tables=tables, unchecked=[])
         then = Engine(Subject(schema, final.config, final.text, final.whole, suggests=False), self._engine.selection)
         for rule in {finding.rule for finding in findings}:
             then.run(RULES[rule], then.subject)

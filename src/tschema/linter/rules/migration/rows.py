@@ -105,6 +105,8 @@ def _after(indexes: Iterable[Index], actions: Iterable[Action]) -> list[Index]:
     for action in actions:
         if (action.verb, action.kind) == ("drop", "index"):
             dropped.add(action.name)
+        elif (action.verb, action.kind) == ("create", "table"):  # A rebuild, whose INSERT brings the same values.
+            dropped.clear()
         elif action.verb in ("insert", "update"):
             kept = [index for index in kept if index.name not in dropped]
         elif (action.verb, action.kind) == ("rename", "column"):
