@@ -242,3 +242,51 @@ def test_a_table_that_a_setting_shaped_is_taken_for_the_runs_own(cut, mysql, tmp
     upgrade()
 
     assert cents(upgrade) == [500]
+
+
+@pytest.mark.parametrize(
+    "change", ["DROP TABLE {}.accounts", "DROP TABLE IF EXISTS {}.accounts", "ALTER TABLE {}.accounts DROP cents"]
+)
+def test_what_is_in_another_database_is_not_taken_for_gone(change, mysql, new_database, tmp_path):
+    archive = new_database("mysql")
+    first = [*ACCOUNTS, f"CREATE TABLE {archive.name}.accounts LIKE accounts"]
+    upgrade = Upgrade(mysql, tmp_path, first, [SCALE, change.format(archive.name)])
+    assert not upgrade(dry_run=True).obstacles
+
+    upgrade()
+
+    assert cents(upgrade) == [500]
+    assert not archive.tables() or "cents" not in archive.query("SHOW CREATE TABLE accounts")[0][1]
+
+
+def test_a_table_from_another_database_takes_a_name_that_the_run_frees(mysql, new_database, tmp_path):
+    staging = new_database("mysql")
+    staging.execute(*ACCOUNTS, SCALE)
+    steps = ["RENAME TABLE accounts TO old", f"RENAME TABLE {staging.name}.accounts TO accounts"]
+    upgrade = Upgrade(mysql, tmp_path, ACCOUNTS, steps)
+
+    upgrade()
+
+    assert cents(upgrade) == [500]
+
+
+def test_the_public_schema_takes_a_name_that_the_run_frees(postgresql, tmp_path):
+    postgresql.execute("CREATE SCHEMA own; CREATE TABLE public.kept (id int)")
+    versions = {"1.0": ["CREATE SCHEMA b"], "1.1": ["DROP SCHEMA b", "ALTER SCHEMA public RENAME TO b"]}
+    files = write_versions(tmp_path, versions)
+    for version in versions:
+        tschema.migrate(f"{postgresql.url}?search_path=own", schema_dir=files, version=version)
+
+    assert postgresql.query("SELECT * FROM b.kept") == []
+
+
+def test_only_the_record_tells_of_a_change_in_another_database(mysql, new_database, tmp_path):
+    archive = new_database("mysql")
+    steps = [f"CREATE TABLE {archive.name}.a (id int)", SCALE, f"CREATE TABLE {archive.name}.b (id int)"]
+    upgrade = Upgrade(mysql, tmp_path, ACCOUNTS, steps)
+    cut_at(mysql, "after", steps[2], upgrade)
+
+    asks_about(upgrade, 3)
+    upgrade(in_doubt="skip")
+
+    assert (cents(upgrade), archive.tables()) == ([500], {"a", "b"})

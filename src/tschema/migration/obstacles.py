@@ -78,9 +78,13 @@ def _clashes(database: OpenDatabase, steps: Sequence[Step]) -> Iterator[Obstacle
         return
     from tschema.model.refusal import Obstacle as Cause
     from tschema.plan.nature import outdates_model
+    from tschema.plan.objects import is_elsewhere
 
     has_extension = False
     for step in steps:
+        names = (action.table or action.name or "" for action in step.actions if "refused" in action.flags)
+        if any(is_elsewhere(name, database.live) for name in names):
+            return
         refused = next((action for action in step.actions if "refused" in action.flags), None)
         if refused and refused.refusal and not (has_extension and refused.refusal.cause is Cause.UNDECLARED):
             message = f"{place_of(step.statement)}: {refused.refusal.reason}: {step.statement.opening}"

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from tschema.backends import get_backend
 from tschema.compare.schemas import compare
 from tschema.model.action import Action
 from tschema.model.difference import Difference
@@ -92,6 +93,12 @@ def definition_differences(action: Action, live: Schema) -> list[Difference]:
         getattr(expected, "views" if isinstance(holder, View) else "tables")[key.owner] = changed
     found = compare(replace(expected, live=False), actual).differences
     return [difference for difference in found if key.kind in RELATIONS or key_of(difference) == key]
+
+
+def is_elsewhere(name: str, live: Schema) -> bool:
+    """Whether it is in another database, so that `live` would lack it in any case."""
+    names_a_database = "." in name.partition("(")[0] and not get_backend(live.dialect).default_namespace
+    return names_a_database and not any(name in objects_of(live, kind) for kind in SCHEMA_OBJECTS)
 
 
 def holds(schema: Schema, key: Key) -> bool:

@@ -19,6 +19,7 @@ from tschema.plan.objects import (
     differences,
     excerpt,
     holds,
+    is_elsewhere,
     key_of,
     keys_of,
     new_key,
@@ -203,6 +204,8 @@ class Trace:
 
     def _hurts_twice(self, action: Action, statement: Statement, remade: set[Key], fits: bool) -> bool:
         old, new = action.before, action.after
+        if changes_schema(action) and is_elsewhere(key_of(action).owner, self._live):
+            return action.flags.isdisjoint(("if_not_exists", "or_replace"))
         if action.kind not in ("table", "column", "sequence") or getattr(old, "generated", None):
             return False
         if action.verb in ("drop", "rename"):
@@ -290,7 +293,8 @@ class Trace:
         """Whether a database that has had none of this version may well differ so from the model."""
         key = key_of(difference)
         tolerated = difference.change == "changed" or key in self._guarded
-        return key.kind in _PREPARED or key in self._misjudged or (tolerated and self.may_have_changed(key))
+        is_unknown = key in self._misjudged or is_elsewhere(key.owner, self._live)
+        return key.kind in _PREPARED or is_unknown or (tolerated and self.may_have_changed(key))
 
 
 def _computes_rows(action: Action) -> bool:

@@ -26,6 +26,7 @@ from tschema.plan.objects import (
     differences,
     excerpt,
     holds,
+    is_elsewhere,
     key_of,
     keys_of,
     new_key,
@@ -285,7 +286,7 @@ class _Judge:
         if not changes_schema(replace(action, flags=frozenset())) or "declared" in action.flags:
             return False
         key = key_of(action)
-        if self._is_changed(key):
+        if self._is_changed(key) or is_elsewhere(key.owner, self._live):
             return False
         own = next((a for a in intended if (a.verb, a.kind, a.name) == (action.verb, action.kind, action.name)), None)
         if own and "no_effect" in own.flags:
@@ -298,7 +299,8 @@ class _Judge:
         if action.verb == "alter" or action.before is not None or "no_effect" in action.flags:
             return False
         if action.verb == "rename":
-            return holds(self._live, new_key(own or action)) and not holds(self._live, key_of(own or action))
+            old, new = key_of(own or action), new_key(own or action)
+            return holds(self._live, new) and not (holds(self._live, old) or self._is_changed(new))
         # Dropping what never was is a mistake in the file, and the server should say so.
         existed = bool(own and own.before) or key.owner in self._situation.borrowed
         existed |= begun and self._trace.may_have_changed(key)
