@@ -83,6 +83,8 @@ REFUSED = {
     "has the trigger g": (PLAIN + "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET NEW.v = 1", WIDEN),
     "check positive would get another name": (PLAIN + "ALTER TABLE t ADD CONSTRAINT positive CHECK (v > 0)", WIDEN),
     "names the check": (PLAIN + "ALTER TABLE t ADD CHECK (v > 0)", f"{WIDEN}, DROP CHECK t_chk_1"),
+    "column e has a label": (PLAIN + "ALTER TABLE t ADD e enum('🙂', '🙁')", WIDEN),
+    "column b has a label": (PLAIN + "ALTER TABLE t ADD b enum(x'ff', x'00fe') CHARACTER SET binary", WIDEN),
     "histogram": (PLAIN + "ANALYZE TABLE t UPDATE HISTOGRAM ON s", WIDEN),
     "may give another value": (PLAIN, "ALTER TABLE t ADD day date DEFAULT (curdate())"),
     "leading zeros": (PLAIN + "ALTER TABLE t MODIFY v int zerofill", "ALTER TABLE t MODIFY v char(10)"),

@@ -156,6 +156,7 @@ FORESEEN = {
     "publication p": f"CREATE PUBLICATION p FOR TABLE t; {WIDEN}",
     "policy p": f"CREATE POLICY p ON t USING (true); {WIDEN}",
     "function f": f"CREATE FUNCTION f() RETURNS SETOF t LANGUAGE sql AS 'TABLE t'; {WIDEN}",
+    "table holder": f"CREATE TABLE holder (whole t); {WIDEN}",
     "not validated": f"ALTER TABLE t ADD CHECK (id < 5) NOT VALID; {WIDEN}",
     "fresh may not be immutable": f"ALTER TABLE t ADD CONSTRAINT fresh CHECK (s <> now()::text); {WIDEN}",
     "will have no primary key": f"ALTER TABLE t DROP CONSTRAINT t_pkey; {WIDEN}",
@@ -240,6 +241,14 @@ def test_a_table_is_copied_under_its_new_name(database, tmp_path, monkeypatch, r
     assert "1 rewrite; writes go on" in migrate().plan.summary[0]
     assert identity_of(database, "b.t") != before
     assert database.query("SELECT count(*) FROM b.t") == [(60,)]
+
+
+def test_a_table_may_have_the_name_of_a_built_in_type(database, tmp_path):
+    setup = PLAIN + "ALTER TABLE t RENAME TO money; CREATE TABLE prices (amount money)"
+    migrate = start(database, tmp_path, setup, "ALTER TABLE money ALTER v TYPE bigint")
+    before = identity_of(database, "public.money")
+    migrate(online=True)
+    assert identity_of(database, "public.money") != before
 
 
 def test_rows_that_row_security_hides_still_count(database, tmp_path):

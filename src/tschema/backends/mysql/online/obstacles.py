@@ -9,7 +9,7 @@ from tschema.backends.mysql.catalog.grants import Grants, read_grants
 from tschema.backends.mysql.datatypes import INTEGERS, SIZED_STRINGS, base_name
 from tschema.backends.mysql.names import CHECK_MARK
 from tschema.backends.mysql.online import marks
-from tschema.backends.mysql.online.layout import OLD, catalog_rows, helper_name
+from tschema.backends.mysql.online.layout import OLD, catalog_rows, helper_name, read_fields
 from tschema.errors import ServerError
 from tschema.model.online import TableChange
 from tschema.model.schema import Schema
@@ -20,6 +20,8 @@ RIGHTS = ("SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "DROP", "ALTER", "IN
 #: They are ordered as they compare, and their text is exact.
 _KEY_TYPES = (*INTEGERS, *SIZED_STRINGS, "decimal", "date", "datetime", "timestamp", "time", "year")
 _FIXED_ZONE = re.compile(r"UTC|GMT|Etc/.*|[-+]\d\d:\d\d")
+#: The catalog has `?` for an emoji in a label, and writes bytes in a way that a column's definition does not take.
+_GARBLED_LABELS = re.compile(r"(?s)(?:enum|set)\((?:.*\?|(?:.*',)?x')")
 _VARIABLES = """
     SHOW GLOBAL VARIABLES WHERE variable_name IN (
         'log_bin', 'binlog_format', 'log_bin_trust_function_creators', 'wsrep_on', 'group_replication_group_name',
@@ -108,5 +110,8 @@ def _of_the_table(connection: Connection, table: str, dropped: Collection[str], 
         yield "without the PROCESS privilege, this user cannot see foreign keys from other databases"
     if re.search(r"(?m)^\).* (?:DATA DIRECTORY|SECONDARY_ENGINE)=", marks.definition(connection, table)[0]):
         yield "it has a DATA DIRECTORY or a SECONDARY_ENGINE"
+    for each in read_fields(connection, table):
+        if _GARBLED_LABELS.match(each.type):
+            yield f"its column {each.name} has a label that the catalog may not show as it is"
     for (column,) in catalog_rows(connection, _HISTOGRAMS, table):
         yield f"its column {column} has a histogram, which a copy would lose"

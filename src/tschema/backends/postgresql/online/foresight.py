@@ -47,7 +47,9 @@ def _new_dependants(table: str, start: Schema, schema: Schema) -> Iterator[str]:
         if name not in start.functions and has_word(f"{name.partition('(')[2]} {function.returns or ''} {body}", word):
             yield f"function {name}"
     for other in schema.tables.values():
-        if any(column.type.removesuffix("[]") == table for column in other.columns.values()):
+        live = start.tables[other.name].columns if other.name in start.tables else {}
+        new = (each for each in other.columns.values() if each.name not in live or each.type != live[each.name].type)
+        if any(column.type.removesuffix("[]") == table for column in new):
             yield f"table {other.name}"
         for policy in other.policies.values():
             is_new = other.name not in start.tables or policy != start.tables[other.name].policies.get(policy.name)
