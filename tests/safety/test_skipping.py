@@ -259,6 +259,23 @@ def test_what_is_in_another_database_is_not_taken_for_gone(change, mysql, new_da
     assert not archive.tables() or "cents" not in archive.query("SHOW CREATE TABLE accounts")[0][1]
 
 
+@pytest.mark.parametrize(
+    ("kind", "rest"), [("PROCEDURE", "() SELECT 1"), ("TRIGGER", "BEFORE INSERT ON {}.a FOR EACH ROW SET NEW.id = 1")]
+)
+def test_a_program_in_another_database_is_not_taken_for_gone(kind, rest, mysql, new_database, tmp_path):
+    other = new_database("mysql")
+    first = [
+        *ACCOUNTS,
+        f"CREATE TABLE {other.name}.a (id int)",
+        f"CREATE {kind} {other.name}.p {rest.format(other.name)}",
+    ]
+
+    Upgrade(mysql, tmp_path, first, [f"DROP {kind} {other.name}.p"])()
+
+    assert other.query("SELECT routine_name FROM information_schema.routines WHERE routine_schema = DATABASE()") == []
+    assert other.query("SHOW TRIGGERS") == []
+
+
 def test_a_table_from_another_database_takes_a_name_that_the_run_frees(mysql, new_database, tmp_path):
     staging = new_database("mysql")
     staging.execute(*ACCOUNTS, SCALE)

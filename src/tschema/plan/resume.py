@@ -286,9 +286,11 @@ class _Judge:
         if not changes_schema(replace(action, flags=frozenset())) or "declared" in action.flags:
             return False
         key = key_of(action)
-        if self._is_changed(key) or is_elsewhere(key.owner, self._live):
+        if self._is_changed(key):
             return False
         own = next((a for a in intended if (a.verb, a.kind, a.name) == (action.verb, action.kind, action.name)), None)
+        if is_elsewhere(key_of(own or action).owner, self._live):
+            return False
         if own and "no_effect" in own.flags:
             return False  # So it goes on any database: the files alone account for it.
         if "no_effect" in action.flags and self._trace.may_have_changed(key):

@@ -114,7 +114,7 @@ def drop_trigger(parser: MysqlState, cursor: Cursor) -> Action:
 
 def create_routine(parser: MysqlState, cursor: Cursor, kind: RoutineKind, preamble: str) -> Action:
     flags = read_guard(cursor, "IF NOT EXISTS")
-    name = read_qualified_name(cursor)[1]
+    name = parser.read_routine_name(cursor)
     if cursor.at("RETURNS"):
         return Action("other")  # A loadable function belongs to the server, not to a database.
     routine = Function(
@@ -138,7 +138,7 @@ def create_routine(parser: MysqlState, cursor: Cursor, kind: RoutineKind, preamb
 
 
 def alter_routine(parser: MysqlState, cursor: Cursor, kind: RoutineKind) -> Action:
-    name = read_qualified_name(cursor)[1]
+    name = parser.read_routine_name(cursor)
     before = parser.routines.get(kind, name)
     after = (_read_event if kind == "event" else _read_characteristics)(cursor, before or Function(name, "", kind))
     cursor.finish()
@@ -156,7 +156,7 @@ def alter_routine(parser: MysqlState, cursor: Cursor, kind: RoutineKind) -> Acti
 
 def drop_routine(parser: MysqlState, cursor: Cursor, kind: RoutineKind) -> Action:
     flags = read_guard(cursor, "IF EXISTS")
-    name = read_qualified_name(cursor)[1]
+    name = parser.read_routine_name(cursor)
     cursor.finish()
     routine = parser.routines.get(kind, name)
     if routine is None:

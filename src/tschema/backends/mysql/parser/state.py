@@ -132,6 +132,12 @@ class MysqlState(GrammarParser):
                 return self._respelled(name)
         return name
 
+    def read_routine_name(self, cursor: Cursor) -> str:
+        """One that is known to be in another database keeps that in its name, as a table does."""
+        database, name = read_qualified_name(cursor)
+        own = self.schema.default_namespace
+        return f"{database}.{name}" if own and database not in (None, own) else name
+
     def _read_existing_table(self, cursor: Cursor) -> str:
         """A file that changes a table under another letter case is meant for a server that ignores case."""
         name = self.read_table_name(cursor)
