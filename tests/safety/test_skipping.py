@@ -307,3 +307,26 @@ def test_only_the_record_tells_of_a_change_in_another_database(mysql, new_databa
     upgrade(in_doubt="skip")
 
     assert (cents(upgrade), archive.tables()) == ([500], {"a", "b"})
+
+
+@pytest.mark.parametrize("first", [ACCOUNTS, []], ids=["after tables", "at the very start"])
+@pytest.mark.parametrize("change", ["DROP TABLE old", "ALTER TABLE old DROP cents", "RENAME TABLE old TO older"])
+def test_what_follows_a_use_of_another_database_is_not_taken_for_done(first, change, mysql, new_database, tmp_path):
+    archive = new_database("mysql")
+    use = f"USE {archive.name}"
+    upgrade = Upgrade(mysql, tmp_path, [*first, use, "CREATE TABLE old (id int, cents int)"], [use, change])
+
+    upgrade()
+
+    assert "old" not in archive.tables() or "cents" not in archive.query("SHOW CREATE TABLE old")[0][1]
+
+
+def test_a_use_of_the_own_database_is_followed(mysql, new_database, tmp_path):
+    archive = new_database("mysql")
+    steps = [f"USE {archive.name}", f"USE {mysql.name}", "CREATE TABLE more (id int)"]
+    upgrade = Upgrade(mysql, tmp_path, ACCOUNTS, steps)
+    cut_at(mysql, "after", steps[2], upgrade)
+
+    upgrade()
+
+    assert (mysql.tables() >= {"more"}, archive.tables()) == (True, set())

@@ -14,7 +14,7 @@ from tschema.layouts.folder import MigrationFolder
 from tschema.migration.forecast import forecast, replayed
 from tschema.migration.online.planning import made_online
 from tschema.migration.request import Request
-from tschema.model.schema import Schema
+from tschema.model.schema import CONNECTED, Schema
 from tschema.model.statement import Statement
 from tschema.model.version import Version
 from tschema.plan.edits import edit_of
@@ -162,7 +162,7 @@ def _clearing(database: OpenDatabase, old: Stage, new: Stage, situation: Situati
 
 
 def _applied(live: Schema, start: Version, directory: MigrationFolder | None, blocks: Mapping[str, Block]) -> Replay:
-    empty = Schema(live.dialect, default_namespace=live.default_namespace, options=live.options)
+    empty = Schema(live.dialect, default_namespace=live.default_namespace, options={**live.options, CONNECTED: "yes"})
     replay = Replay(live.dialect, empty, blocks)
     for version in directory.versions if directory else ():
         if directory and version <= start:

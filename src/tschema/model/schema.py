@@ -15,6 +15,8 @@ from tschema.model.table import Check, Column, Index, Table, Trigger, no_options
 
 #: Begins the name of each of a live schema's options that decides how its server reads a file.
 READING = "reading "
+#: Among a schema's options: its files run on a connection to its default namespace, whichever they name.
+CONNECTED = "connected"
 
 
 @frozen

@@ -17,6 +17,7 @@ from tschema.backends.mysql.routines import Routines
 from tschema.errors import FileError
 from tschema.model.action import Action, Flag
 from tschema.model.refusal import exists
+from tschema.model.schema import CONNECTED
 from tschema.model.statement import Statement
 from tschema.syntax.clauses import read_guard, read_name
 from tschema.syntax.cursor import Cursor
@@ -38,6 +39,7 @@ _NO_BEARING = (
     "START", "STOP", "RESET", "PURGE", "KILL", "HANDLER", "CACHE", "LOAD INDEX", "XA", "BINLOG", "SIGNAL", "HELP",
 )  # fmt: skip
 _MAINTENANCE = ("OPTIMIZE", "ANALYZE", "REPAIR", "CHECK", "CHECKSUM")
+_ON_OBJECTS = ("CREATE", "ALTER", "DROP", "RENAME", "TRUNCATE", "WITH", "LOAD", *ROW_VERBS)
 
 
 class MysqlParser(MysqlState):
@@ -47,6 +49,8 @@ class MysqlParser(MysqlState):
         super().start_session()
         self._dynamic = DynamicSql(self)
         self._follower: Follower | None = None
+        #: The other database that a USE has moved a run to.
+        self._elsewhere: str | None = None
 
     def apply(self, statement: Statement) -> list[Action]:
         self._dynamic.ran = None
@@ -70,6 +74,8 @@ class MysqlParser(MysqlState):
         return super().cursor_over(sql)
 
     def read(self, cursor: Cursor) -> list[Action]:
+        if self._elsewhere and cursor.peek() in _ON_OBJECTS:
+            raise NotUnderstood(f"it runs in another database, {self._elsewhere}")
         if cursor.accept("WITH"):
             cursor.until("SELECT", *ROW_VERBS)
         if cursor.at("SELECT"):
@@ -202,9 +208,13 @@ class MysqlParser(MysqlState):
 
     def _use(self, database: str) -> Action:
         schema = self.schema
-        if schema.default_namespace not in (None, database) and (schema.live or schema.tables):
+        is_other = schema.default_namespace not in (None, database)
+        if schema.live or CONNECTED in schema.options:
+            self._elsewhere = database if is_other else None
+        elif is_other and schema.tables:
             raise NotUnderstood(f"it moves to a second database, {database}, whose objects are read as this one's")
-        self._move_to(database)
+        if not self._elsewhere:
+            self._move_to(database)
         return Action("set", name="database", options={"value": database})
 
     def _create_database(self, cursor: Cursor) -> Action:
