@@ -25,11 +25,8 @@ BYTES = {
     "postgresql": f"SELECT pg_total_relation_size('{TABLE}')",
     "mysql": f"SELECT file_size FROM information_schema.innodb_tablespaces WHERE name = concat(database(), '/{TABLE}')",
 }
-#: Sized for a table of some gigabytes. Under the defaults, checkpoints and a cold cache set the pace of every way.
-SETTINGS = {
-    "postgresql": DURABLE["postgresql"] | {"shared_buffers": "4GB", "max_wal_size": "12GB"},
-    "mysql": DURABLE["mysql"] | {"innodb-buffer-pool-size": "6G", "innodb-redo-log-capacity": "1G"},
-}
+#: PostgreSQL reads through the system's cache, which holds these tables. InnoDB has only its own.
+SETTINGS = DURABLE | {"mysql": DURABLE["mysql"] | {"innodb-buffer-pool-size": "6G", "innodb-redo-log-capacity": "1G"}}
 INDEXES = f"SELECT indexname, indexdef FROM pg_indexes WHERE tablename = '{TABLE}' AND indexname !~ '_pkey$'"
 #: Where Debian's postgresql-15-repack puts the program, beside the only server that has its extension.
 REPACK = Path("/usr/lib/postgresql/15/bin/pg_repack")
