@@ -445,7 +445,7 @@ def test_the_default_blocks_and_names_the_option(granted, tmp_path, monkeypatch)
 
 
 def test_a_sample_of_wide_rows_has_few_of_them(granted, tmp_path, monkeypatch):
-    monkeypatch.setattr("tschema.backends.mysql.online.preparing._SAMPLE_BYTES", 1000)
+    monkeypatch.setattr("tschema.backends.mysql.online.preparing.SAMPLE_BYTES", 1000)
     granted.admin.execute(f"GRANT CREATE TEMPORARY TABLES ON {granted.name}.* TO {granted.name}")
     # A sample that reached the 11th row would fail.
     migrate = start(granted, tmp_path, PLAIN + "ANALYZE TABLE t", f"{WIDEN}, ADD CHECK (id <= 10)")

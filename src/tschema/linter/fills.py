@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 
-from tschema.linter.expressions import tokens_of
 from tschema.syntax.cursor import Cursor
 from tschema.syntax.lexer import SyntaxProblem, Token, has_word
 
@@ -16,11 +15,10 @@ _CONSTANT = re.compile(
 
 def is_never_null(expression: str, required: Collection[str], dialect: str) -> bool:
     """`required` are the table's NOT NULL columns."""
-    tokens = tokens_of(expression, dialect)
-    if len(tokens) == 1 and any(_names(tokens[0], column) for column in required):
-        return True
     with suppress(SyntaxProblem):
         cursor = Cursor.over(expression, dialect)
+        if len(cursor.tokens) == 1 and any(_names(cursor.tokens[0], column) for column in required):
+            return True
         if cursor.accept("COALESCE", "IFNULL"):
             values = cursor.group().items()
             return cursor.done and any(is_never_null(value.source(), required, dialect) for value in values)

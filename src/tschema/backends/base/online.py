@@ -20,6 +20,8 @@ from tschema.model.table import Table
 
 #: The longest that the application's writes queue behind a request for a lock.
 BRIEF_SECONDS = 0.25
+#: About the most that a sample of a table's rows may take.
+SAMPLE_BYTES = 32 * 2**20
 
 
 class NotYet(Exception):

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from tschema.backends.base.client.connection import Connection, Row
 from tschema.backends.base.client.session import Session
-from tschema.backends.base.online import CopyError
+from tschema.backends.base.online import SAMPLE_BYTES, CopyError
 from tschema.backends.mysql.client.connect import quote
 from tschema.backends.mysql.datatypes import FRACTIONS, INTEGERS
 from tschema.backends.mysql.online import marks, statements
@@ -20,7 +20,6 @@ from tschema.model.statement import Statement
 
 _CHECKED_ROWS = 100
 _TIMED_ROWS = 1000
-_SAMPLE_BYTES = 32 * 2**20
 _STAND_IN = "tschema_counter"
 _UNIQUE_KEY = re.compile(r"(?m)^  (UNIQUE KEY (`(?:[^`]|``)+`) .*?),?$")
 _KEY = """
@@ -148,7 +147,7 @@ def _timed(connection: Connection, layout: Layout, change: TableChange) -> Sampl
     kept = [name for name, *_, extra in columns if name.lower() in origins and " GENERATED" not in extra]
     values = ", ".join(quote(origins[name.lower()]) for name in kept)
     ((estimate, size, _),) = connection.query(_SIZE, [layout.table])
-    limit = max(min(_TIMED_ROWS, _SAMPLE_BYTES * (estimate or 0) // (size or 1)), 10)
+    limit = max(min(_TIMED_ROWS, SAMPLE_BYTES * (estimate or 0) // (size or 1)), 10)
     # A new column without a default then takes its implicit one.
     connection.query("SET SESSION sql_mode = 'NO_AUTO_VALUE_ON_ZERO'")
     start = time.monotonic()

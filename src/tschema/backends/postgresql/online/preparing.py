@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from tschema.backends.base.client.connection import Connection
-from tschema.backends.base.online import CopyError
+from tschema.backends.base.online import SAMPLE_BYTES, CopyError
 from tschema.backends.postgresql.changes.volatility import volatile_call
 from tschema.backends.postgresql.client.connect import quote
 from tschema.backends.postgresql.online import capture, definitions
@@ -25,7 +25,6 @@ from tschema.model.table import Column
 _SAMPLE = "tschema_sample"
 _CHECKED_ROWS = 200
 _TIMED_ROWS = 1500
-_SAMPLE_BYTES = 32 * 2**20
 #: A literal takes the column's type in an INSERT, but would be text in the subquery of an UPDATE.
 #: Nothing else may be cast, since a cast to a domain cuts a long value short.
 _UNTYPED = re.compile(r"(?i)[\s(]*(?:NULL|E?(?:'[^']*')+|\$\$[^$]*\$\$)[\s)]*")
@@ -145,7 +144,7 @@ class Preparation:
         layout, query = self._layout, self._connection.query
         ((pages, size, estimate),) = query(_SIZE, [layout.oid])
         ((space,),) = query("SHOW default_tablespace")
-        rows = max(min(rows, int(_SAMPLE_BYTES * estimate / max(size, 1))), 10)
+        rows = max(min(rows, int(SAMPLE_BYTES * estimate / max(size, 1))), 10)
         percent = min(100 * max(2 * rows / estimate, 20 / pages), 100)
         scattered = f"SELECT * FROM ONLY {layout.source} TABLESAMPLE SYSTEM ({percent}) LIMIT {rows}"
         # With another kind of storage, its values would be compressed where the table's are not.

@@ -117,12 +117,11 @@ def _lost_with_the_table(step: Step, rebuild: Rebuild) -> Iterator[Problem]:
         for child in step.before.tables.values()
         if child.name != dropped and any(key.parent == dropped for key in child.foreign_keys.values())
     ]
-    is_renamed = (dropped or "").lower() != table.lower()
-    if is_renamed:
-        children = [
-            child for child in children if _goes_on_referring(step, child, dropped) or _is_read_later(step, child)
-        ]
-    if broken := [child for child in children if is_renamed and _goes_on_referring(step, child, dropped)]:
+    broken: list[str] = []
+    if (dropped or "").lower() != table.lower():
+        broken = [child for child in children if _goes_on_referring(step, child, dropped)]
+        children = [child for child in children if _is_read_later(step, child)]
+    if broken:
         detail = (
             f"Renaming {table} to {dropped} turned the references of {listed(broken)} to the table that is dropped."
         )
